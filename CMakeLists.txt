@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/choose_compiler.cmake)
+project(swarmctl VERSION 0.1.0 LANGUAGES CXX)
+
+option(SWARMCTL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SWARMCTL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/targets.cmake)
+
+find_package(Boost 1.81 REQUIRED COMPONENTS json url)
+find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(prometheus-cpp REQUIRED COMPONENTS core)
+find_package(spdlog REQUIRED)
+
+# Each folder may include only the folders before it.
+set(SWARMCTL_LAYERS base state compose telemetry clients informers reconcilers stack api cmd)
+foreach(layer IN LISTS SWARMCTL_LAYERS)
+  if(EXISTS "${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt")
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(SWARMCTL_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

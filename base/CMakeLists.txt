@@ -1,0 +1,1 @@
+swarmctl_library(base PUBLIC Boost::json fmt::fmt)

@@ -1,0 +1,103 @@
+#include "base/json.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <utility>
+
+namespace swarmctl {
+namespace {
+
+void AppendPretty(const json::value& value, const std::string& indent, std::string& out) {
+  const std::string inner = indent + "  ";
+  const char* separator = "\n";
+  const auto next_line = [&] { out.append(std::exchange(separator, ",\n")).append(inner); };
+  if (const auto* object = value.if_object(); object != nullptr && !object->empty()) {
+    out += '{';
+    for (const auto& field : *object) {
+      next_line();
+      out.append(json::serialize(json::string_view(field.key()))).append(": ");
+      AppendPretty(field.value(), inner, out);
+    }
+    out.append("\n").append(indent).append("}");
+  } else if (const auto* array = value.if_array(); array != nullptr && !array->empty()) {
+    out += '[';
+    for (const auto& item : *array) {
+      next_line();
+      AppendPretty(item, inner, out);
+    }
+    out.append("\n").append(indent).append("]");
+  } else {
+    out += json::serialize(value);
+  }
+}
+
+}  // namespace
+
+std::string_view JsonView::Text() const {
+  if (value_ == nullptr || !value_->is_string()) return {};
+  return {value_->get_string().data(), value_->get_string().size()};
+}
+
+std::int64_t JsonView::Integer() const {
+  return value_ != nullptr && value_->is_int64() ? value_->get_int64() : 0;
+}
+
+double JsonView::Number() const {
+  return value_ != nullptr && value_->is_number() ? value_->to_number<double>() : 0;
+}
+
+bool JsonView::Flag() const { return value_ != nullptr && value_->is_bool() && value_->get_bool(); }
+
+const json::array& JsonView::Array() const {
+  static const json::array empty;
+  return value_ != nullptr && value_->is_array() ? value_->get_array() : empty;
+}
+
+const json::object& JsonView::Object() const {
+  static const json::object empty;
+  return object_ != nullptr ? *object_ : empty;
+}
+
+std::vector<JsonView> JsonView::Items() const { return {Array().begin(), Array().end()}; }
+
+std::vector<std::string> JsonView::Strings() const {
+  std::vector<std::string> strings;
+  for (const auto& item : Array()) strings.push_back(JsonView(item).String());
+  return strings;
+}
+
+std::map<std::string, std::string, std::less<>> JsonView::StringMap() const {
+  std::map<std::string, std::string, std::less<>> map;
+  for (const auto& field : Object()) map.emplace(field.key(), JsonView(field.value()).Text());
+  return map;
+}
+
+json::value JsonView::Copy() const {
+  // A plain copy would share the source's allocator, which may be a short-lived arena.
+  if (object_ != nullptr) return json::object(*object_, json::storage_ptr());
+  return value_ == nullptr ? json::value() : json::value(*value_, json::storage_ptr());
+}
+
+Result<json::value> ParseJson(std::string_view text) {
+  json::error_code error;
+  json::parse_options options;
+  options.max_depth = kDeepestJson;
+  auto value = json::parse(text, error, {}, options);
+  if (error) return Error{"not valid JSON: " + error.message()};
+  return Result<json::value>(boost::system::in_place_value, std::move(value));
+}
+
+std::string ToJsonText(const json::value& value) { return json::serialize(value); }
+
+std::string ToPrettyJsonText(const json::value& value) {
+  std::string text;
+  AppendPretty(value, "", text);
+  return text;
+}
+
+json::object& ObjectAt(json::object& parent, std::string_view key) {
+  auto& field = parent[key];
+  return field.is_object() ? field.get_object() : field.emplace_object();
+}
+
+}  // namespace swarmctl

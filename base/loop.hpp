@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+#include <utility>
+
+#include "base/time.hpp"
+
+namespace swarmctl {
+
+// Every asynchronous call takes a stop token and follows the same two rules: its callback runs on
+// the loop, never before the call returns; and once the token is stopped, it never runs. A Scope
+// member therefore makes capturing `this` safe.
+class Scope {
+ public:
+  Scope() = default;
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() { source_.request_stop(); }
+
+  std::stop_token Token() const { return source_.get_token(); }
+
+  // Cancels all that was started so far, and returns a token for new work.
+  std::stop_token Reset() {
+    std::exchange(source_, {}).request_stop();
+    return Token();
+  }
+
+ private:
+  std::stop_source source_;
+};
+
+// Clocks, timers and the worker pool: Asio in production, simulated time in tests.
+class Loop {
+ public:
+  virtual ~Loop() = default;
+
+  virtual Time Now() const = 0;
+  virtual WallTime WallNow() const = 0;
+  virtual void After(Duration delay, std::stop_token stop, std::function<void()> then) = 0;
+
+  // Runs `work` on another thread, then `then` on the loop. `work` may outlive a stop, so it must
+  // own all that it touches.
+  virtual void Offload(std::function<void()> work, std::stop_token stop,
+                       std::function<void()> then) = 0;
+};
+
+}  // namespace swarmctl

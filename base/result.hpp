@@ -1,0 +1,42 @@
+#pragma once
+
+#include <boost/system/result.hpp>
+#include <functional>
+#include <stdexcept>
+#include <string>
+
+namespace swarmctl {
+
+// Only the distinctions that some caller acts on.
+enum class ErrorKind {
+  kOther,
+  kUnreachable,  // No connection, or it broke: a write may or may not have landed.
+  kTimeout,      // Likewise.
+  kNotFound,
+  kConflict,  // The version sent with a write was stale, so nothing was written.
+};
+
+struct Error {
+  std::string message;
+  ErrorKind kind = ErrorKind::kOther;
+};
+
+// Boost's hook for value() on a failed result.
+[[noreturn]] inline void throw_exception_from_error(const Error& error,
+                                                    const boost::source_location& /*where*/) {
+  throw std::runtime_error(error.message);
+}
+
+template <class T>
+using Result = boost::system::result<T, Error>;
+
+template <class T>
+using Callback = std::function<void(Result<T>)>;
+
+// Builds a std::visit visitor from lambdas.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+}  // namespace swarmctl

@@ -1,0 +1,1 @@
+swarmctl_library(telemetry PUBLIC swarmctl::base prometheus-cpp::core PRIVATE spdlog::spdlog)
