@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace swarmctl {
 
@@ -17,8 +18,12 @@ enum class ErrorKind {
 };
 
 struct Error {
+  // Explicit, so that text returned as a Result<std::string> is a value.
+  explicit Error(std::string text, ErrorKind cause = ErrorKind::kOther)
+      : message(std::move(text)), kind(cause) {}
+
   std::string message;
-  ErrorKind kind = ErrorKind::kOther;
+  ErrorKind kind;
 };
 
 // Boost's hook for value() on a failed result.
