@@ -18,12 +18,14 @@ enum class ErrorKind {
 };
 
 struct Error {
-  // Explicit, so that text returned as a Result<std::string> is a value.
-  explicit Error(std::string text, ErrorKind cause = ErrorKind::kOther)
-      : message(std::move(text)), kind(cause) {}
-
   std::string message;
-  ErrorKind kind;
+  ErrorKind kind = ErrorKind::kOther;
+};
+
+// An Error that cannot be made from bare text, so that text returned as a Result is a value.
+struct Failure : Error {
+  Failure() = default;
+  Failure(Error error) : Error(std::move(error)) {}
 };
 
 // Boost's hook for value() on a failed result.
@@ -33,7 +35,7 @@ struct Error {
 }
 
 template <class T>
-using Result = boost::system::result<T, Error>;
+using Result = boost::system::result<T, Failure>;
 
 template <class T>
 using Callback = std::function<void(Result<T>)>;
