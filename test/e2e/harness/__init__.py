@@ -1,0 +1,30 @@
+"""Drives a real Swarm, started by hack/lab, for the end-to-end tests and the benchmarks."""
+
+from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, Controller, binary
+from .engine import Engine, EngineError, Json
+from .lab import ROOT, Host, Lab, Reply
+from .observer import Observer
+from .proxy import Proxy, Request
+from .services import IMAGE, service_spec
+from .wait import stays, wait_for
+
+__all__ = [
+    "DRAIN_TOKEN",
+    "IMAGE",
+    "REBALANCE_TOKEN",
+    "ROOT",
+    "Controller",
+    "Engine",
+    "EngineError",
+    "Host",
+    "Json",
+    "Lab",
+    "Observer",
+    "Proxy",
+    "Reply",
+    "Request",
+    "binary",
+    "service_spec",
+    "stays",
+    "wait_for",
+]

@@ -1,0 +1,298 @@
+"""A lab and its hosts."""
+
+import ctypes
+import itertools
+import json
+import os
+import subprocess
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import IO
+
+from .engine import Engine, Json
+from .services import NETWORK, service_spec
+from .wait import wait_for
+
+ROOT = Path(__file__).resolve().parents[3]
+Finished = subprocess.CompletedProcess[str]
+
+_serial = itertools.count()
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+def _enter(namespace: IO[bytes]) -> None:
+    if _libc.setns(namespace.fileno(), 0) != 0:
+        raise OSError(ctypes.get_errno(), f"cannot enter {namespace.name}")
+
+
+def _run(command: list[str], check: bool = True, **options: Json) -> Finished:
+    options.setdefault("timeout", 300)
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    if check and result.returncode != 0:
+        raise AssertionError(
+            f"{command} exited {result.returncode}:\n{result.stdout}{result.stderr}"
+        )
+    return result
+
+
+@dataclass
+class Reply:
+    status: int
+    text: str
+
+    @property
+    def json(self) -> Json:
+        return json.loads(self.text)
+
+
+class Host:
+    """A node of the lab, or its hub."""
+
+    def __init__(self, lab: "Lab", name: str) -> None:
+        self.lab = lab
+        self.name = name
+        self.address = lab.hack("address", name)
+        self.socket = lab.dir / name / "docker.sock"
+        self.engine = Engine(self.socket)
+
+    def command(self, *command: object) -> list[str]:
+        """For Popen: the command in this host's network, with DOCKER_HOST set. It keeps its PID."""
+        return self.lab.command("exec", self.name, *command)
+
+    def run(self, *command: object, check: bool = True, **options: Json) -> Finished:
+        """Options are those of subprocess.run."""
+        return _run(self.command(*command), check, **options)
+
+    def docker(self, *arguments: object, **options: Json) -> str:
+        return self.run("docker", *arguments, **options).stdout.strip()
+
+    @contextmanager
+    def network(self) -> Iterator[None]:
+        """Sockets that this thread opens inside the block belong to this host, for life."""
+        there = f"/run/netns/swarmctl-lab.{self.lab.name}.{self.name}"
+        with open("/proc/thread-self/ns/net", "rb") as home, open(there, "rb") as away:
+            _enter(away)
+            try:
+                yield
+            finally:
+                _enter(home)
+
+    def send(
+        self, method: str, address: str, path: str, headers: Mapping[str, str] | None = None
+    ) -> HTTPConnection:
+        """Sends a request from this host to "IP:port" without waiting for the answer."""
+        connection = HTTPConnection(address, timeout=120)
+        with self.network():
+            connection.connect()
+        connection.request(method, path, headers=headers or {})
+        return connection
+
+    def http(
+        self, method: str, address: str, path: str, headers: Mapping[str, str] | None = None
+    ) -> Reply:
+        with closing(self.send(method, address, path, headers)) as connection:
+            reply = connection.getresponse()
+            return Reply(reply.status, reply.read().decode())
+
+
+class Lab:
+    """A Swarm of managers m1... and workers w1..., with the overlay network "lab".
+
+    It goes down with this process, however that ends.
+    """
+
+    def __init__(self, managers: int = 1, workers: int = 2) -> None:
+        self.name = f"{os.getpid()}-{next(_serial)}"
+        self.size = (managers, workers)
+        self.dir = Path(self.hack("dir"))
+        self.hack("up", "-m", managers, "-w", workers, "--owner", os.getpid())
+        self.hub = Host(self, "hub")
+        names = [f"m{n + 1}" for n in range(managers)] + [f"w{n + 1}" for n in range(workers)]
+        self.hosts = {name: Host(self, name) for name in names}
+        self.cleanups = ExitStack()  # Run by reset() and down().
+        self.disturbed = False  # Nodes came, went or failed, which reset() does not undo.
+        self._unplugged: set[str] = set()
+        self._manager = "m1"
+        self._await_ready(*names)
+        self.api.post("/networks/create", {"Name": NETWORK, "Driver": "overlay"})
+
+    def __enter__(self) -> "Lab":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.down()
+
+    def __getitem__(self, name: str) -> Host:
+        return self.hosts[name]
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(ROOT / "hack/lab"), "-n", self.name, *map(str, arguments)]
+
+    def hack(self, *arguments: object) -> str:
+        return _run(self.command(*arguments)).stdout.strip()
+
+    def down(self) -> None:
+        try:
+            self.cleanups.close()
+        finally:
+            self.hack("down")
+
+    def reset(self) -> None:
+        """Removes services, configs, secrets and added networks; makes nodes active and unlabelled."""
+        self.cleanups.close()
+        api = self.api
+        for kind in ("services", "configs", "secrets"):
+            for item in api.get(f"/{kind}"):
+                api.delete(f"/{kind}/{item['ID']}")
+        for name, node in self.nodes().items():
+            if node["Spec"]["Labels"] or node["Spec"]["Availability"] != "active":
+                self.update_node(name, Availability="active", Labels={})
+        wait_for("the tasks to go", lambda: not api.get("/tasks"))
+        for network in api.get("/networks", filters={"scope": ["swarm"]}):
+            if network["Name"] not in (NETWORK, "ingress"):
+                api.delete(f"/networks/{network['Id']}")
+
+    # Membership and faults: see hack/lab --help.
+
+    def start(self, *names: str) -> None:
+        self._disturb("start", *names)
+
+    def join(self, *names: str) -> None:
+        self._disturb("join", *names)
+        self._await_ready(*names)
+
+    def leave(self, *names: str) -> None:
+        self._disturb("leave", *names)
+
+    def kill(self, *names: str) -> None:
+        self._disturb("kill", *names)
+
+    def restart(self, *names: str) -> None:
+        self._disturb("restart", *names)
+
+    def cut(self, *names: str) -> None:
+        self._unplugged.update(names)
+        self._disturb("cut", *names)
+
+    def heal(self, *names: str) -> None:
+        self._disturb("heal", *names)
+        self._unplugged.difference_update(names)
+
+    def _disturb(self, action: str, *names: str) -> None:
+        self.disturbed = True
+        self.hack(action, *names)
+        self.hosts = self.hosts | {n: Host(self, n) for n in names if n not in self.hosts}
+
+    def _await_ready(self, *names: str) -> None:
+        wait_for(f"{names} to be ready", lambda: set(names) <= set(self.ready()))
+
+    # The Swarm.
+
+    @property
+    def managers(self) -> list[str]:
+        return [name for name in self.hosts if name.startswith("m")]
+
+    @property
+    def workers(self) -> list[str]:
+        return [name for name in self.hosts if name.startswith("w")]
+
+    @property
+    def api(self) -> Engine:
+        """The Engine of a manager that can reach a quorum."""
+
+        def answers(name: str) -> bool:
+            try:
+                Engine(self[name].socket, timeout=2).get("/swarm")
+            except (OSError, HTTPException):
+                return False
+            return True
+
+        def find() -> str | None:
+            names = [n for n in (self._manager, *self.managers) if n not in self._unplugged]
+            return next((name for name in names if answers(name)), None)
+
+        if self.disturbed:
+            self._manager = wait_for("a manager with a quorum", find, timeout=180)
+        return self[self._manager].engine
+
+    def nodes(self) -> dict[str, Json]:
+        """By hostname."""
+        nodes = self.api.get("/nodes")
+        return {n["Description"]["Hostname"]: n for n in nodes if "Hostname" in n["Description"]}
+
+    def ready(self) -> list[str]:
+        return [name for name, node in self.nodes().items() if node["Status"]["State"] == "ready"]
+
+    def leader(self) -> str:
+        def find() -> str | None:
+            nodes = self.nodes().items()
+            return next(
+                (n for n, node in nodes if node.get("ManagerStatus", {}).get("Leader")), None
+            )
+
+        return wait_for("a leader", find)
+
+    def update_node(self, name: str, **fields: Json) -> None:
+        """Sets fields of the spec: update_node("w1", Availability="pause")."""
+        self.api.update(f"/nodes/{self.nodes()[name]['ID']}", lambda spec: spec.update(fields))
+
+    def service(self, name: str) -> Json:
+        return self.api.get(f"/services/{name}")
+
+    def specs(self) -> dict[str, Json]:
+        """Every service's spec, by name."""
+        return {s["Spec"]["Name"]: s["Spec"] for s in self.api.get("/services")}
+
+    def update_service(self, name: str, edit: Callable[[Json], object]) -> None:
+        self.api.update(f"/services/{name}", edit)
+
+    def create(self, name: str, replicas: int | None = 1, **options: Json) -> None:
+        """Deploys one service_spec()."""
+        self.deploy(service_spec(name, replicas, **options))
+
+    def deploy(self, *specs: Json) -> None:
+        """Creates services and waits until they run."""
+        for spec in specs:
+            self.api.post("/services/create", spec)
+        wait_for("the services to run", lambda: all(self.settled(s["Name"]) for s in specs))
+
+    def settled(self, service: str) -> bool:
+        """Whether a service runs as many tasks as its spec asks for, with none on the way."""
+        wanted = self.api.get(
+            "/tasks", filters={"service": [service], "desired-state": ["running"]}
+        )
+        replicated = self.service(service)["Spec"]["Mode"].get("Replicated")
+        count: int = replicated["Replicas"] if replicated else max(len(wanted), 1)
+        return len(wanted) == count == len(self.tasks(service))
+
+    def tasks(self, service: str | None = None) -> list[Json]:
+        """The tasks that run and are meant to, on nodes that are not down. Adds "Hostname"."""
+        filters = {"desired-state": ["running"]} | ({"service": [service]} if service else {})
+        up = {n["ID"]: name for name, n in self.nodes().items() if n["Status"]["State"] != "down"}
+        return [
+            task | {"Hostname": up[task["NodeID"]]}
+            for task in self.api.get("/tasks", filters=filters)
+            if task["Status"]["State"] == "running" and task["NodeID"] in up
+        ]
+
+    def placement(self, service: str | None = None) -> Counter[str]:
+        """Running tasks by hostname."""
+        return Counter(task["Hostname"] for task in self.tasks(service))
+
+    @contextmanager
+    def only_on(self, *names: str) -> Iterator[None]:
+        """Pauses the other workers for the block, so that new tasks land on these."""
+        nodes = self.nodes()
+        active = [
+            w for w in self.workers if w in nodes and nodes[w]["Spec"]["Availability"] == "active"
+        ]
+        others = [name for name in active if name not in names]
+        for name in others:
+            self.update_node(name, Availability="pause")
+        yield
+        for name in others:
+            self.update_node(name, Availability="active")

@@ -1,0 +1,159 @@
+"""A recording proxy in front of an Engine's socket, which can stop a client at an exact request."""
+
+import json
+import re
+import select
+import socket
+import socketserver
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import parse_headers
+from pathlib import Path
+
+from .engine import Json, connect
+
+
+@dataclass
+class Request:
+    method: str
+    path: str  # Without the API version and the query.
+    query: str
+    body: bytes
+    time: float = field(default_factory=time.time)
+
+    @property
+    def is_write(self) -> bool:
+        return self.method not in ("GET", "HEAD")
+
+    @property
+    def json(self) -> Json:
+        return json.loads(self.body)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """Those of the spec that the request writes."""
+        return (self.json.get("Labels") or {}) if self.body else {}
+
+    @property
+    def step(self) -> str | None:
+        """The step of a move that the request records, if any."""
+        record = self.labels.get("swarmctl.move")
+        return json.loads(record)["step"] if record else None
+
+
+class Hold:
+    """Stops the first request that matches until release() or cut()."""
+
+    def __init__(self, matches: Callable[[Request], object], applied: bool) -> None:
+        self.matches = matches
+        self.applied = applied
+        self._request: Request | None = None
+        self._caught = threading.Event()
+        self._decided = threading.Event()
+        self._passes = False
+
+    def wait(self, timeout: float = 120) -> Request:
+        self._caught.wait(timeout)
+        assert self._request, f"no request matched in {timeout:g} s"
+        return self._request
+
+    def release(self) -> None:
+        self._passes = True
+        self._decided.set()
+
+    def cut(self) -> None:
+        """Closes the client's connection without an answer."""
+        self._decided.set()
+
+    def catch(self, request: Request) -> bool:
+        self._request = request
+        self._caught.set()
+        self._decided.wait()
+        return self._passes
+
+
+class Proxy:
+    def __init__(self, path: Path, engine: Path) -> None:
+        self.path = path
+        self.requests: list[Request] = []
+        self._engine = engine
+        self._lock = threading.Lock()
+        self._holds: list[Hold] = []
+        self._armed: list[Hold] = []
+        serve = self._serve
+
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self) -> None:
+                with suppress(OSError):  # Either side may go away; the other sees it close.
+                    serve(self.request)
+
+        class Server(socketserver.ThreadingUnixStreamServer):
+            daemon_threads = True
+            request_queue_size = 256
+
+        self._server = Server(str(path), Handler)
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
+
+    @property
+    def writes(self) -> list[Request]:
+        return [request for request in self.requests if request.is_write]
+
+    def hold(self, matches: Callable[[Request], object], applied: bool = True) -> Hold:
+        """If `applied`, holds the answer to a request that succeeded; if not, the request itself."""
+        hold = Hold(matches, applied)
+        with self._lock:
+            self._holds.append(hold)
+            self._armed.append(hold)
+        return hold
+
+    def cut_all(self) -> None:
+        with self._lock:
+            self._armed.clear()
+        for hold in self._holds:
+            hold.cut()
+
+    def close(self) -> None:
+        self.cut_all()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _passes(self, request: Request, applied: bool) -> bool:
+        with self._lock:
+            hold = next(
+                (h for h in self._armed if h.applied == applied and h.matches(request)), None
+            )
+            if hold is None:
+                return True
+            self._armed.remove(hold)
+        return hold.catch(request)
+
+    def _serve(self, client: socket.socket) -> None:
+        """One request a connection, so that the answer needs no parsing."""
+        with client.makefile("rb") as stream:
+            line = stream.readline().decode()
+            if not line:
+                return
+            headers = parse_headers(stream)
+            body = stream.read(int(headers.get("Content-Length", 0)))
+        method, target, _ = line.split()
+        path, _, query = re.sub(r"^/v[\d.]+", "", target).partition("?")
+        request = Request(method, path, query, body)
+        self.requests.append(request)
+        if not self._passes(request, applied=False):
+            return
+        del headers["Connection"], headers["Expect"]
+        head = line + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        with connect(self._engine, None) as engine:
+            engine.sendall(f"{head}Connection: close\r\n\r\n".encode() + body)
+            first = True
+            # The client turns readable only by hanging up.
+            while engine in select.select([engine, client], [], [])[0]:
+                data = engine.recv(1 << 16)
+                succeeded = first and data.startswith(b"HTTP/1.1 2")
+                if not data or (succeeded and not self._passes(request, applied=True)):
+                    return
+                first = False
+                client.sendall(data)

@@ -1,0 +1,51 @@
+"""Specs for test services."""
+
+from collections.abc import Mapping, Sequence
+
+from .engine import Json
+
+IMAGE = "lab.invalid/busybox:latest"
+NETWORK = "lab"
+SECOND = 10**9
+
+
+def service_spec(
+    name: str,
+    replicas: int | None = 1,
+    *,
+    ready_after: int = 0,
+    script: str = "",
+    constraints: Sequence[str] = ("node.role==worker",),
+    labels: Mapping[str, str] | None = None,
+    memory: int = 0,
+    start_first: bool = False,
+) -> Json:
+    """A web server on port 80 of the lab's overlay network; global if `replicas` is None.
+
+    With `ready_after`, a task turns healthy that many seconds after it starts. Health checks are
+    what costs CPU in a lab, so ask only where it matters. `script` runs before the server.
+    """
+    container: Json = {"Image": IMAGE, "Init": True}
+    if ready_after:
+        script += f"\nsleep {ready_after - 0.5}"
+        container["Healthcheck"] = {
+            "Test": ["CMD", "wget", "-qO-", "http://127.0.0.1/"],
+            "Interval": ready_after * SECOND,
+            "Retries": 30,
+        }
+    container["Command"] = ["sh", "-c", f"{script}\nexec httpd -f -h /www".strip()]
+    spec: Json = {
+        "Name": name,
+        "Labels": dict(labels or {}),
+        "Mode": {"Global": {}} if replicas is None else {"Replicated": {"Replicas": replicas}},
+        "TaskTemplate": {
+            "ContainerSpec": container,
+            "Placement": {"Constraints": list(constraints)},
+            "Networks": [{"Target": NETWORK}],
+        },
+    }
+    if memory:
+        spec["TaskTemplate"]["Resources"] = {"Reservations": {"MemoryBytes": memory}}
+    if start_first:
+        spec["UpdateConfig"] = {"Order": "start-first", "Parallelism": 1}
+    return spec
