@@ -1,0 +1,1 @@
+swarmctl_library(state PUBLIC swarmctl::base)

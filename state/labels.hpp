@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+
+namespace swarmctl::state {
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+// Set by owners.
+inline constexpr std::string_view kRebalanceLabel = "swarmctl.rebalance";
+inline constexpr std::string_view kOverlapLabel = "swarmctl.overlap";
+
+// Set by us. Each value is a JSON object whose "v" is the format version.
+inline constexpr std::string_view kMoveLabel = "swarmctl.move";
+inline constexpr std::string_view kDrainLabel = "swarmctl.drain";
+inline constexpr std::string_view kDrainedLabel = "swarmctl.drained";
+inline constexpr std::string_view kHoldLabel = "swarmctl.hold";
+inline constexpr std::string_view kPendingLabel = "swarmctl.pending";
+inline constexpr std::int64_t kLabelFormat = 1;
+
+// A yes-or-no label. A value that is neither reads as "false", the cautious answer for both.
+std::optional<bool> ReadFlagLabel(JsonView labels, std::string_view name);
+
+// Fails for a label that is corrupt or of another format. Such a label must be left alone.
+Result<json::object> OpenRecord(std::string_view name, std::string_view text);
+std::string SealRecord(const json::object& fields);
+
+// These edit the "Labels" of a node's or a service's spec.
+void SetLabel(json::object& spec, std::string_view name, std::string_view value);
+void EraseLabel(json::object& spec, std::string_view name);
+
+}  // namespace swarmctl::state

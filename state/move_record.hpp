@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "state/ids.hpp"
+#include "state/labels.hpp"
+
+namespace swarmctl::state {
+
+// docs/moves.md explains each step.
+enum class MoveStep { kProbe, kAdd, kMark, kEvict, kRetire };
+
+std::string_view Name(MoveStep step);
+
+// Temporary changes to a service's placement and update policy.
+struct SpecEdits {
+  struct Updater {
+    bool start_first = true;
+    std::int64_t parallelism = 1;
+    bool stall = false;  // Each of Swarm's update workers takes one slot and no more.
+
+    bool operator==(const Updater&) const = default;
+  };
+
+  std::vector<NodeId> excluded;
+  bool unplaceable = false;
+  bool ignore_spread = false;
+  std::optional<Updater> updater;
+
+  bool operator==(const SpecEdits&) const = default;
+  bool Empty() const { return *this == SpecEdits(); }
+};
+
+// swarmctl.move: where a move stands. With it any leader can finish the move or undo it.
+struct MoveRecord {
+  MoveStep step = MoveStep::kAdd;
+  std::vector<NodeId> from;
+  std::int64_t count = 0;  // How many tasks are to leave `from`.
+  std::int64_t held = 0;   // How many were on `from` at the start.
+  bool stop_first = false;
+  std::int64_t replicas = 0;  // The owner's count.
+  std::int64_t extra = 0;     // What we have added to it.
+  std::int64_t ready = 0;     // Tasks that were ready at the start: the floor that we keep.
+  Version since = 0;          // Tasks that failed at a later version failed during this move.
+  WallTime deadline;
+  std::int64_t writes = 0;  // Makes each write's label differ, which tells ours from others'.
+  std::int64_t marks = 0;
+  bool yielded = false;   // Someone else wrote meanwhile, so a rollout may be theirs.
+  std::string abandoned;  // Why, if it was.
+  SpecEdits edits;
+
+  bool operator==(const MoveRecord&) const = default;
+};
+
+// A move as found in a live service.
+struct OpenMove {
+  // Already reflects a scale made since: then `replicas` is the new count and `extra` is 0.
+  MoveRecord record;
+  bool overwritten = false;  // The last write to the service was not ours.
+};
+
+// `owner_spec` with the record's edits and extra replicas, and the label that undoes them.
+json::object WithMove(json::object owner_spec, const MoveRecord& record);
+
+// These take a whole service, as the Engine gives it, and fail if the label is unreadable.
+Result<std::optional<OpenMove>> ReadMove(JsonView service);
+// The spec with our edits taken out, and everyone else's left in.
+Result<json::object> OwnerSpec(JsonView service);
+
+// The spec is clean, but `docker service rollback` would bring back a finished move and nothing
+// else. Writing the spec once more ends that.
+bool RollbackHoldsMove(JsonView service);
+
+}  // namespace swarmctl::state

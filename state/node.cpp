@@ -1,0 +1,124 @@
+#include "state/node.hpp"
+
+#include <fmt/core.h>
+
+#include "state/address.hpp"
+
+namespace swarmctl::state {
+namespace {
+
+// An availability that we do not know must not receive tasks.
+Availability DecodeAvailability(std::string_view text) {
+  if (text == "active") return Availability::kActive;
+  return text == "drain" ? Availability::kDrain : Availability::kPause;
+}
+
+NodeState DecodeNodeState(std::string_view text) {
+  if (text == "ready") return NodeState::kReady;
+  return text == "down" ? NodeState::kDown : NodeState::kUnknown;
+}
+
+DrainRecord DecodeDrain(JsonView record) {
+  DrainRecord drain{.deadline = ParseTimestamp(record["deadline"].Text()).value_or(WallTime()),
+                    .was = DecodeAvailability(record["was"].Text()),
+                    .by_itself = record["by_itself"].Flag(),
+                    .tasks = record["tasks"].Integer()};
+  for (const auto& service : record["wanted"].Object()) {
+    drain.wanted[ServiceId{service.key()}] = JsonView(service.value()).Integer();
+  }
+  return drain;
+}
+
+json::object EncodeDrain(const DrainRecord& drain) {
+  json::object wanted;
+  for (const auto& [service, count] : drain.wanted) wanted[service.text] = count;
+  return {{"deadline", FormatTimestamp(drain.deadline)},
+          {"was", Name(drain.was)},
+          {"by_itself", drain.by_itself},
+          {"tasks", drain.tasks},
+          {"wanted", std::move(wanted)}};
+}
+
+void DecodeRecords(JsonView labels, Node& node) {
+  const auto open = [&](std::string_view name) -> std::optional<json::object> {
+    if (!labels[name]) return std::nullopt;
+    auto record = OpenRecord(name, labels[name].Text());
+    if (record) return std::move(*record);
+    node.unreadable = record.error().message;
+    return std::nullopt;
+  };
+  if (const auto drain = open(kDrainLabel)) node.records.drain = DecodeDrain(JsonView(*drain));
+  if (const auto drained = open(kDrainedLabel)) {
+    node.records.drained_from = DecodeAvailability(JsonView(*drained)["was"].Text());
+  }
+  node.records.held = open(kHoldLabel).has_value();
+  node.records.pending = open(kPendingLabel).has_value();
+}
+
+}  // namespace
+
+std::string_view Name(Role role) { return role == Role::kManager ? "manager" : "worker"; }
+
+std::string_view Name(Availability availability) {
+  if (availability == Availability::kActive) return "active";
+  return availability == Availability::kDrain ? "drain" : "pause";
+}
+
+std::string_view Name(NodeState state) {
+  if (state == NodeState::kReady) return "ready";
+  return state == NodeState::kDown ? "down" : "unknown";
+}
+
+Result<Node> DecodeNode(JsonView node) {
+  const auto spec = node["Spec"];
+  const auto description = node["Description"];
+  const auto manager = node["ManagerStatus"];
+  if (node["ID"].Text().empty() || !spec) return Error{"a node has no ID or no spec"};
+
+  Node decoded{
+      .id = {node["ID"].String()},
+      .version = node["Version"]["Index"].Integer(),
+      .created = ParseTimestamp(node["CreatedAt"].Text()).value_or(WallTime()),
+      .hostname = description["Hostname"].String(),
+      .address = CanonicalAddress(node["Status"]["Addr"].Text()),
+      .role = spec["Role"].Text() == "manager" || manager ? Role::kManager : Role::kWorker,
+      .leader = manager["Leader"].Flag(),
+      .availability = DecodeAvailability(spec["Availability"].Text()),
+      .state = DecodeNodeState(node["Status"]["State"].Text()),
+      .capacity = DecodeResources(description["Resources"]),
+      .os = description["Platform"]["OS"].String(),
+      .architecture = description["Platform"]["Architecture"].String(),
+      .labels = spec["Labels"].StringMap(),
+      .engine_labels = description["Engine"]["Labels"].StringMap(),
+      .opted_out = ReadFlagLabel(spec["Labels"], kRebalanceLabel) == false,
+  };
+  if (decoded.hostname.empty()) decoded.hostname = decoded.id.text;
+  if (decoded.address.empty()) {
+    decoded.address = CanonicalAddress(WithoutPort(manager["Addr"].Text()));
+  }
+  for (const auto plugin : description["Engine"]["Plugins"].Items()) {
+    decoded.plugins.insert(fmt::format("{}/{}", plugin["Type"].Text(), plugin["Name"].Text()));
+  }
+  DecodeRecords(spec["Labels"], decoded);
+  return decoded;
+}
+
+void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec) {
+  const auto put = [&](std::string_view name, bool wanted, const json::object& fields) {
+    const auto standing = JsonView(spec)["Labels"][name];
+    if (standing && !OpenRecord(name, standing.Text())) return;
+    if (wanted) {
+      SetLabel(spec, name, SealRecord(fields));
+    } else {
+      EraseLabel(spec, name);
+    }
+  };
+  spec["Availability"] = Name(availability);
+  put(kDrainLabel, records.drain.has_value(), EncodeDrain(records.drain.value_or(DrainRecord())));
+  put(kDrainedLabel, records.drained_from.has_value(),
+      {{"was", Name(records.drained_from.value_or(Availability::kActive))}});
+  put(kHoldLabel, records.held, {});
+  put(kPendingLabel, records.pending, {});
+}
+
+}  // namespace swarmctl::state

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/time.hpp"
+#include "state/ids.hpp"
+#include "state/labels.hpp"
+#include "state/resources.hpp"
+
+namespace swarmctl::state {
+
+enum class Role { kWorker, kManager };
+enum class Availability { kActive, kPause, kDrain };
+// Every node is kUnknown for some seconds after a failover.
+enum class NodeState { kUnknown, kDown, kReady };
+
+std::string_view Name(Role role);
+std::string_view Name(Availability availability);
+std::string_view Name(NodeState state);
+
+// swarmctl.drain: a drain that has not been answered yet.
+struct DrainRecord {
+  WallTime deadline;
+  Availability was = Availability::kActive;
+  bool by_itself = false;
+  // For each service that had tasks on the node, how many ready tasks it must end up with.
+  std::map<ServiceId, std::int64_t> wanted;
+  std::int64_t tasks = 0;  // Replicated tasks that the node held.
+
+  bool operator==(const DrainRecord&) const = default;
+};
+
+// All that we keep in a node's spec.
+struct NodeRecords {
+  std::optional<DrainRecord> drain;
+  // swarmctl.drained: the node drained itself, and had this availability before.
+  std::optional<Availability> drained_from;
+  bool held = false;     // swarmctl.hold: we paused it for the moment that a slot is marked.
+  bool pending = false;  // swarmctl.pending: it is owed a pass.
+
+  bool operator==(const NodeRecords&) const = default;
+};
+
+struct Node {
+  NodeId id;
+  Version version = 0;
+  WallTime created;
+  std::string hostname;
+  std::string address;  // Canonical; empty when Swarm has only a placeholder.
+  Role role = Role::kWorker;
+  bool leader = false;
+  Availability availability = Availability::kActive;
+  NodeState state = NodeState::kUnknown;
+  Resources capacity;
+  std::string os;
+  std::string architecture;
+  Labels labels;
+  Labels engine_labels;
+  std::set<std::string> plugins;  // As "Volume/nfs" or "Log/gelf".
+  bool opted_out = false;
+  NodeRecords records;
+  std::string unreadable;  // Why one of our labels cannot be read. That label is never rewritten.
+
+  bool Schedulable() const {
+    return state == NodeState::kReady && availability == Availability::kActive;
+  }
+  // Active, but for a hold of ours.
+  bool MeantActive() const {
+    return availability == Availability::kActive ||
+           (availability == Availability::kPause && records.held);
+  }
+};
+
+Result<Node> DecodeNode(JsonView node);
+
+// Writes the availability and our labels into a node's spec, and touches nothing else.
+void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec);
+
+}  // namespace swarmctl::state

@@ -1,0 +1,144 @@
+#include "state/service.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace swarmctl::state {
+namespace {
+
+constexpr std::array<std::string_view, 8> kNetworkFileSystems{
+    "nfs", "nfs4", "cifs", "smb3", "smbfs", "ceph", "glusterfs", "lustre"};
+
+Mode DecodeMode(JsonView mode) {
+  if (mode["Replicated"]) return Mode::kReplicated;
+  return mode["Global"] ? Mode::kGlobal : Mode::kJob;
+}
+
+Rollout DecodeRollout(std::string_view state) {
+  if (state.empty() || state == "completed") return Rollout::kNone;
+  if (state == "rollback_completed") return Rollout::kRolledBack;
+  return state.ends_with("paused") ? Rollout::kPaused : Rollout::kRunning;
+}
+
+std::string_view VolumePlugin(JsonView mount) {
+  const auto driver = mount["VolumeOptions"]["DriverConfig"]["Name"].Text();
+  return driver == "local" ? "" : driver;
+}
+
+// A volume plugin is taken for network storage, unless its name says otherwise.
+bool IsLocalVolume(JsonView mount) {
+  const auto plugin = VolumePlugin(mount);
+  if (!plugin.empty()) return plugin.find("local") != std::string_view::npos;
+  const auto type = mount["VolumeOptions"]["DriverConfig"]["Options"]["type"].Text();
+  return type != "tmpfs" && std::ranges::count(kNetworkFileSystems, type) == 0;
+}
+
+// Only its name can tell: the path is on another machine.
+bool IsSocket(std::string_view path) {
+  return path.ends_with(".sock") || path.ends_with(".socket");
+}
+
+std::string LocalData(JsonView mounts) {
+  for (const auto mount : mounts.Items()) {
+    const auto type = mount["Type"].Text();
+    const auto source = mount["Source"].Text();
+    if (type == "volume" && IsLocalVolume(mount)) {
+      return "local volume " + Quote(source.empty() ? mount["Target"].Text() : source);
+    }
+    if ((type == "bind" || type.empty()) && !mount["ReadOnly"].Flag() && !IsSocket(source)) {
+      return "writable bind mount " + Quote(source);
+    }
+  }
+  return {};
+}
+
+// .Task.Name holds the slot number too.
+bool MentionsSlot(const json::value& value) {
+  if (const auto* text = value.if_string()) {
+    return text->find("{{") != json::string::npos &&
+           (text->find(".Task.Slot") != json::string::npos ||
+            text->find(".Task.Name") != json::string::npos);
+  }
+  if (const auto* list = value.if_array()) return std::ranges::any_of(*list, MentionsSlot);
+  return std::ranges::any_of(JsonView(value).Object(),
+                             [](const auto& field) { return MentionsSlot(field.value()); });
+}
+
+// Swarm expands templates in these fields only.
+bool UsesSlot(JsonView container) {
+  return std::ranges::any_of(std::array{"Hostname", "Env", "Mounts"}, [&](const char* name) {
+    const auto* field = container.Object().if_contains(name);
+    return field != nullptr && MentionsSlot(*field);
+  });
+}
+
+NodeNeeds DecodeNeeds(JsonView task) {
+  NodeNeeds needs{.constraints = task["Placement"]["Constraints"].Strings()};
+  for (const auto platform : task["Placement"]["Platforms"].Items()) {
+    needs.platforms.push_back({platform["OS"].String(), platform["Architecture"].String()});
+  }
+  for (const auto mount : task["ContainerSpec"]["Mounts"].Items()) {
+    const auto plugin = VolumePlugin(mount);
+    if (!plugin.empty()) needs.plugins.push_back(fmt::format("Volume/{}", plugin));
+  }
+  const auto logger = task["LogDriver"]["Name"].Text();
+  if (!logger.empty() && logger != "none") needs.plugins.push_back(fmt::format("Log/{}", logger));
+  return needs;
+}
+
+void DecodeServiceSpec(JsonView spec, Service& service) {
+  const auto task = spec["TaskTemplate"];
+  service.name = spec["Name"].String();
+  service.mode = DecodeMode(spec["Mode"]);
+  service.replicas = std::max<std::int64_t>(spec["Mode"]["Replicated"]["Replicas"].Integer(), 0);
+  service.force_update = task["ForceUpdate"].Integer();
+  service.needs = DecodeNeeds(task);
+  for (const auto preference : task["Placement"]["Preferences"].Items()) {
+    service.spread.push_back(preference["Spread"]["SpreadDescriptor"].String());
+  }
+  if (const auto most = task["Placement"]["MaxReplicas"].Integer(); most > 0) {
+    service.most_per_node = most;
+  }
+  service.reservation = DecodeResources(task["Resources"]["Reservations"]);
+  for (const auto port : spec["EndpointSpec"]["Ports"].Items()) {
+    if (port["PublishMode"].Text() != "host" || port["PublishedPort"].Integer() == 0) continue;
+    const auto protocol = port["Protocol"].Text();
+    service.host_ports.push_back(
+        fmt::format("{}/{}", port["PublishedPort"].Integer(), protocol.empty() ? "tcp" : protocol));
+  }
+  service.local_data = LocalData(task["ContainerSpec"]["Mounts"]);
+  service.uses_slot = UsesSlot(task["ContainerSpec"]);
+  service.starts_first = spec["UpdateConfig"]["Order"].Text() == "start-first";
+  service.restarts = task["RestartPolicy"]["Condition"].Text() != "none";
+  service.rebalance_label = ReadFlagLabel(spec["Labels"], kRebalanceLabel);
+  service.overlap_label = ReadFlagLabel(spec["Labels"], kOverlapLabel);
+}
+
+}  // namespace
+
+Result<Service> DecodeService(JsonView service) {
+  if (service["ID"].Text().empty() || !service["Spec"]) {
+    return Error{"a service has no ID or no spec"};
+  }
+  Service decoded{.id = {service["ID"].String()},
+                  .version = service["Version"]["Index"].Integer(),
+                  .rollout = DecodeRollout(service["UpdateStatus"]["State"].Text()),
+                  .rollout_message = service["UpdateStatus"]["Message"].String(),
+                  .rollback_holds_move = RollbackHoldsMove(service)};
+  if (auto move = ReadMove(service)) {
+    decoded.move = std::move(*move);
+  } else {
+    decoded.unreadable = move.error().message;
+  }
+  if (decoded.move) {
+    DecodeServiceSpec(JsonView(OwnerSpec(service).value()), decoded);
+  } else {
+    DecodeServiceSpec(service["Spec"], decoded);
+  }
+  return decoded;
+}
+
+}  // namespace swarmctl::state

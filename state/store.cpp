@@ -1,0 +1,116 @@
+#include "state/store.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "state/address.hpp"
+
+namespace swarmctl::state {
+namespace {
+
+bool OccupiesNode(const Task& task) { return !task.node.Empty() && !task.Stopped(); }
+
+}  // namespace
+
+Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks) {
+  for (auto& node : nodes) Put(std::make_shared<const Node>(std::move(node)));
+  std::unordered_map<std::string, Tasks> by_service;
+  for (auto& task : tasks) by_service[task.service.text].push_back(std::move(task));
+  for (auto& service : services) {
+    auto own = std::move(by_service[service.id.text]);
+    Put(std::make_shared<const Workload>(Workload{std::move(service), std::move(own)}));
+  }
+}
+
+void Store::Put(std::shared_ptr<const Node> node) {
+  const auto* known = Find(node->id);
+  if (known != nullptr && known->version > node->version) return;
+  Erase(node->id);
+  if (!node->address.empty()) by_address_.emplace(node->address, node->id);
+  nodes_.emplace(node->id, std::move(node));
+}
+
+void Store::Put(std::shared_ptr<const Workload> workload) {
+  const auto* known = Find(workload->service.id);
+  if (known != nullptr && known->service.version > workload->service.version) return;
+  Erase(workload->service.id);
+  for (const auto& task : workload->tasks) {
+    if (!OccupiesNode(task)) continue;
+    auto& listed = by_node_[task.node];
+    if (listed.empty() || listed.back() != workload.get()) listed.push_back(workload.get());
+  }
+  workloads_.emplace(workload->service.id, std::move(workload));
+}
+
+void Store::Erase(const NodeId& id) {
+  const auto found = nodes_.find(id);
+  if (found == nodes_.end()) return;
+  by_address_.erase({found->second->address, id});
+  nodes_.erase(found);
+}
+
+void Store::Erase(const ServiceId& id) {
+  const auto found = workloads_.find(id);
+  if (found == workloads_.end()) return;
+  for (const auto& task : found->second->tasks) {
+    const auto listed = by_node_.find(task.node);
+    if (listed == by_node_.end()) continue;
+    std::erase(listed->second, found->second.get());
+    if (listed->second.empty()) by_node_.erase(listed);
+  }
+  workloads_.erase(found);
+}
+
+const Node* Store::Find(const NodeId& id) const {
+  const auto found = nodes_.find(id);
+  return found == nodes_.end() ? nullptr : found->second.get();
+}
+
+const Workload* Store::Find(const ServiceId& id) const {
+  const auto found = workloads_.find(id);
+  return found == workloads_.end() ? nullptr : found->second.get();
+}
+
+std::vector<const Node*> Store::NodesAt(std::string_view address) const {
+  const auto canonical = CanonicalAddress(address);
+  std::vector<const Node*> nodes;
+  for (auto entry = by_address_.lower_bound({canonical, {}});
+       entry != by_address_.end() && entry->first == canonical; ++entry) {
+    nodes.push_back(Find(entry->second));
+  }
+  return nodes;
+}
+
+std::vector<const Workload*> Store::WorkloadsOn(const NodeId& node) const {
+  const auto found = by_node_.find(node);
+  if (found == by_node_.end()) return {};
+  auto workloads = found->second;
+  std::ranges::sort(workloads, {}, [](const Workload* one) -> auto& { return one->service.name; });
+  return workloads;
+}
+
+Snapshot Store::Snap() const {
+  Snapshot snapshot;
+  for (const auto& [id, node] : nodes_) snapshot.nodes.push_back(node);
+  for (const auto& [id, workload] : workloads_) snapshot.workloads.push_back(workload);
+  return snapshot;
+}
+
+bool Store::NodeIsUp(const NodeId& id) const {
+  const auto* node = Find(id);
+  return node != nullptr && node->state != NodeState::kDown;
+}
+
+bool Store::IsReady(const Task& task) const { return state::IsReady(task, Find(task.node)); }
+
+std::string Store::HostnameOf(const NodeId& id) const {
+  const auto* node = Find(id);
+  return node == nullptr ? id.text : node->hostname;
+}
+
+bool IsReady(const Task& task, const Node* node) {
+  return task.desired == TaskState::kRunning && task.state == TaskState::kRunning &&
+         node != nullptr && node->state != NodeState::kDown;
+}
+
+}  // namespace swarmctl::state

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "state/node.hpp"
+#include "state/service.hpp"
+#include "state/task.hpp"
+
+namespace swarmctl::state {
+
+// A service with its tasks. The tasks were read after the service, so they are no older.
+struct Workload {
+  Service service;
+  Tasks tasks;
+};
+
+// Immutable and cheap to take, so another thread can plan over it. Both lists are in ID order.
+struct Snapshot {
+  std::vector<std::shared_ptr<const Node>> nodes;
+  std::vector<std::shared_ptr<const Workload>> workloads;
+};
+
+// The cluster as last seen. A pointer into it holds until the next change.
+class Store {
+ public:
+  Store() = default;
+  // Tasks of a service that is not listed are dropped.
+  Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks);
+
+  // A Put is ignored if the store has a newer version, so a stale reply cannot undo a fresh one.
+  void Put(std::shared_ptr<const Node> node);
+  void Put(std::shared_ptr<const Workload> workload);
+  void Erase(const NodeId& id);
+  void Erase(const ServiceId& id);
+
+  const auto& Nodes() const { return nodes_; }
+  const auto& Workloads() const { return workloads_; }
+  const Node* Find(const NodeId& id) const;
+  const Workload* Find(const ServiceId& id) const;
+  std::vector<const Node*> NodesAt(std::string_view address) const;
+  // Those with a task on the node that has not stopped.
+  std::vector<const Workload*> WorkloadsOn(const NodeId& node) const;
+  Snapshot Snap() const;
+
+  // A task on a node that is down reads as running for a day, so the node has a say.
+  bool NodeIsUp(const NodeId& id) const;
+  bool IsReady(const Task& task) const;
+  // The node's hostname, or its ID once it is gone.
+  std::string HostnameOf(const NodeId& id) const;
+
+ private:
+  std::map<NodeId, std::shared_ptr<const Node>> nodes_;
+  std::map<ServiceId, std::shared_ptr<const Workload>> workloads_;
+  std::set<std::pair<std::string, NodeId>> by_address_;
+  std::map<NodeId, std::vector<const Workload*>> by_node_;
+};
+
+// Swarm means it to run and it does. `node` is null if the task's node is gone.
+bool IsReady(const Task& task, const Node* node);
+
+}  // namespace swarmctl::state

@@ -1,0 +1,41 @@
+#include "state/task.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace swarmctl::state {
+namespace {
+
+constexpr std::array<std::string_view, 14> kTaskStateNames{
+    "new",     "pending",  "assigned", "accepted", "preparing", "ready",  "starting",
+    "running", "complete", "shutdown", "failed",   "rejected",  "remove", "orphaned"};
+constexpr std::size_t kLongestTaskError = 500;
+
+// A state that we do not know counts as neither running nor stopped.
+TaskState DecodeTaskState(std::string_view text) {
+  const auto* found = std::ranges::find(kTaskStateNames, text);
+  return found == kTaskStateNames.end() ? TaskState::kNew
+                                        : static_cast<TaskState>(found - kTaskStateNames.begin());
+}
+
+}  // namespace
+
+std::string_view Name(TaskState state) {
+  return kTaskStateNames.at(static_cast<std::size_t>(state));
+}
+
+Result<Task> DecodeTask(JsonView task) {
+  if (task["ID"].Text().empty()) return Error{"a task has no ID"};
+  const auto status = task["Status"];
+  return Task{.id = {task["ID"].String()},
+              .service = {task["ServiceID"].String()},
+              .node = {task["NodeID"].String()},
+              .version = task["Version"]["Index"].Integer(),
+              .slot = task["Slot"].Integer(),
+              .force_update = task["Spec"]["ForceUpdate"].Integer(),
+              .desired = DecodeTaskState(task["DesiredState"].Text()),
+              .state = DecodeTaskState(status["State"].Text()),
+              .error = std::string(status["Err"].Text().substr(0, kLongestTaskError))};
+}
+
+}  // namespace swarmctl::state

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "state/ids.hpp"
+
+namespace swarmctl::state {
+
+// In Swarm's order: a task's state only ever goes up.
+enum class TaskState : std::uint8_t {
+  kNew,
+  kPending,
+  kAssigned,
+  kAccepted,
+  kPreparing,
+  kReady,
+  kStarting,
+  kRunning,  // Reached only once the health check, if there is one, has passed.
+  kComplete,
+  kShutdown,
+  kFailed,
+  kRejected,
+  kRemove,
+  kOrphaned,
+};
+
+std::string_view Name(TaskState state);
+
+// A task's spec is its service's, so it is not kept here.
+struct Task {
+  TaskId id;
+  ServiceId service;
+  NodeId node;  // Empty until the scheduler has placed it.
+  Version version = 0;
+  std::int64_t slot = 0;
+  std::int64_t force_update = 0;
+  TaskState desired = TaskState::kNew;
+  TaskState state = TaskState::kNew;
+  std::string error;
+
+  // Swarm means it to run.
+  bool Wanted() const { return desired <= TaskState::kRunning; }
+  bool Stopped() const { return state > TaskState::kRunning; }
+  bool Failed() const { return state == TaskState::kFailed || state == TaskState::kRejected; }
+};
+
+using Tasks = std::vector<Task>;
+
+Result<Task> DecodeTask(JsonView task);
+
+}  // namespace swarmctl::state
