@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "clients/engine.hpp"
+#include "clients/memory_source.hpp"
+#include "reconcilers/control.hpp"
+#include "reconcilers/settings.hpp"
+#include "telemetry/log.hpp"
+#include "telemetry/metrics.hpp"
+
+namespace swarmctl::reconcilers {
+
+// All that the controller touches. Each must outlive it.
+struct Dependencies {
+  Loop& loop;
+  clients::Engine& engine;
+  clients::MemorySource* memory;  // Null in phase 1.
+  telemetry::Log log;
+  telemetry::Metrics& metrics;
+};
+
+// One swarmctl instance: a follower that watches its lease, and the reconcilers while it holds it.
+// Destroying it cancels everything at once, as a crash would.
+class Controller final : public Control {
+ public:
+  Controller(Dependencies dependencies, Settings settings);
+  ~Controller() override;
+
+  // `on_leadership` hears of each gain and loss.
+  void Start(std::function<void(bool leader)> on_leadership = {});
+
+  // Refuses new work and cancels the pass. Calls `then` once drains have answered and moves have
+  // ended; the caller bounds the wait.
+  void Shutdown(std::function<void()> then);
+
+  // Brings the gauges up to date. Call it before each scrape.
+  void CollectMetrics();
+
+  bool IsLeader() const override;
+  int ActiveDrains() const override;
+  Status CurrentStatus() const override;
+  void Drain(Target target, std::stop_token caller, Reply<DrainReport> reply) override;
+  void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) override;
+  Answer<PassNumber> Rebalance() override;
+  Answer<PassNumber> CancelRebalance() override;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "base/time.hpp"
+
+namespace swarmctl::reconcilers {
+
+enum class RebalanceStrategy { kMinimal, kForceUpdate };
+enum class DrainStrategy { kStartFirst, kSwarm };
+enum class Phase { kNoSignal = 1, kUntilEven = 2, kHottestOnly = 3 };
+
+// docs/configuration.md describes each of these. The values here are the defaults.
+struct Settings {
+  std::string engine_name = "the Docker Engine";  // For messages.
+
+  DrainStrategy drain_strategy = DrainStrategy::kStartFirst;
+  Duration drain_timeout = std::chrono::seconds(45);
+
+  RebalanceStrategy rebalance_strategy = RebalanceStrategy::kMinimal;
+  Duration boot_quiescence = std::chrono::seconds(300);
+  Duration poll_interval = std::chrono::seconds(30);
+  Duration stabilization_delay = std::chrono::seconds(60);
+  Duration service_delay = std::chrono::seconds(5);
+  bool trigger_on_join = true;
+  bool trigger_on_return = false;
+  int max_in_flight = 4;
+  Duration move_timeout = std::chrono::minutes(5);
+  bool allow_interruption = false;
+  bool dry_run = false;
+
+  Phase phase = Phase::kNoSignal;
+  int max_hot_nodes = 2;
+  Duration signal_lag = std::chrono::minutes(2);
+  double variance_threshold = 25;
+};
+
+}  // namespace swarmctl::reconcilers

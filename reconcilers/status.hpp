@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Counts from 1 in each process.
+using PassNumber = std::int64_t;
+
+// A picture of the controller for operators. Nodes and services appear by name.
+struct Status {
+  struct Node {
+    std::string id;
+    std::string hostname;
+    std::string role;
+    std::string availability;
+    std::string state;
+    std::int64_t tasks = 0;  // Of replicated services.
+    std::optional<double> memory_percent;
+  };
+  struct Move {
+    std::string service;
+    std::string from;
+    std::string to;  // Empty until it is known.
+    std::string step;
+    Duration age{};
+  };
+  struct Drain {
+    std::string node;
+    std::string hostname;
+    std::string step;
+    std::int64_t tasks_left = 0;
+    Duration age{};
+  };
+  struct Skip {
+    std::string service;
+    std::string reason;
+    std::string advice;
+  };
+  struct Pass {
+    PassNumber number = 0;
+    std::string trigger;  // "join", "return", "manual" or "resumed".
+    WallTime started;
+    Duration duration{};
+    std::string exit_reason;  // Empty while it runs.
+    bool succeeded = false;
+    std::int64_t moved = 0;  // Tasks moved, or services force-updated.
+    std::int64_t failed = 0;
+  };
+
+  bool leader = false;
+  std::string leader_hostname;  // Empty when no leader is known.
+  // "follower", "syncing", "idle", "stabilizing" or "rebalancing".
+  std::string state;
+  std::vector<Node> nodes;
+  std::map<std::string, std::int64_t> queue_depths;
+  std::vector<Move> moves;
+  std::vector<Drain> drains;
+  std::vector<Skip> skipped;  // By the latest pass.
+  std::vector<Pass> passes;   // The last ten, the newest first, with the running one.
+};
+
+}  // namespace swarmctl::reconcilers
