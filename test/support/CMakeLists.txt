@@ -1,0 +1,1 @@
+swarmctl_library(test_support PUBLIC swarmctl::clients)
