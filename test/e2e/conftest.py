@@ -22,38 +22,18 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
-    """Shows what the controllers logged when a test fails, and retires that test's lab."""
+    """Shows what the controllers logged when a test fails."""
     report = (yield).get_result()
     lab = getattr(item, "funcargs", {}).get("lab")
     if report.failed and report.when == "call" and lab:
-        lab.disturbed = True
         for path in sorted(lab.dir.glob("controller-*/std*")):
             if text := path.read_text():
                 report.sections.append((f"{path.parent.name} {path.name}", text[-20000:]))
 
 
-@pytest.fixture(scope="session")
-def spare_labs():
-    """The lab that the last test left in good order, if any."""
-    labs = []
-    yield labs
-    for lab in labs:
-        lab.down()
-
-
 @pytest.fixture
-def lab(request, spare_labs):
-    """An empty Swarm. Consecutive tests that ask for the same size share one."""
+def lab(request):
+    """A new Swarm, which takes less time than emptying a used one."""
     marker = request.node.get_closest_marker("lab")
-    size = {"managers": 1, "workers": 2} | (marker.kwargs if marker else {})
-    if spare_labs and spare_labs[0].size != (size["managers"], size["workers"]):
-        spare_labs.pop().down()
-    lab = spare_labs.pop() if spare_labs else Lab(**size)
-    yield lab
-    try:
-        if not lab.disturbed:
-            lab.reset()
-            spare_labs.append(lab)
-    finally:
-        if lab not in spare_labs:
-            lab.down()
+    with Lab(**(marker.kwargs if marker else {})) as lab:
+        yield lab

@@ -107,14 +107,13 @@ class Lab:
 
     def __init__(self, managers: int = 1, workers: int = 2) -> None:
         self.name = f"{os.getpid()}-{next(_serial)}"
-        self.size = (managers, workers)
         self.dir = Path(self.hack("dir"))
         self.hack("up", "-m", managers, "-w", workers, "--owner", os.getpid())
         self.hub = Host(self, "hub")
         names = [f"m{n + 1}" for n in range(managers)] + [f"w{n + 1}" for n in range(workers)]
         self.hosts = {name: Host(self, name) for name in names}
         self.cleanups = ExitStack()  # Run by reset() and down().
-        self.disturbed = False  # Nodes came, went or failed, which reset() does not undo.
+        self._disturbed = False
         self._unplugged: set[str] = set()
         self._manager = "m1"
         self._await_ready(*names)
@@ -183,7 +182,7 @@ class Lab:
         self._unplugged.difference_update(names)
 
     def _disturb(self, action: str, *names: str) -> None:
-        self.disturbed = True
+        self._disturbed = True
         self.hack(action, *names)
         self.hosts = self.hosts | {n: Host(self, n) for n in names if n not in self.hosts}
 
@@ -215,7 +214,7 @@ class Lab:
             names = [n for n in (self._manager, *self.managers) if n not in self._unplugged]
             return next((name for name in names if answers(name)), None)
 
-        if self.disturbed:
+        if self._disturbed:
             self._manager = wait_for("a manager with a quorum", find, timeout=180)
         return self[self._manager].engine
 

@@ -1,0 +1,39 @@
+# Shared by the scripts in this folder, which all work from the top of the checkout.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PATH:/usr/sbin:/sbin
+export PYTHONDONTWRITEBYTECODE=1
+
+say() { echo "==> $*" >&2; }
+
+die() {
+  echo "${0##*/}: $*" >&2
+  exit 1
+}
+
+# usage STATUS: prints the comment at the top of the script, and exits.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "hack/${0##*/}" | grep -v '^shellcheck' >&$(($1 == 0 ? 1 : 2))
+  exit "$1"
+}
+
+# as_root [NAME=VALUE...] COMMAND...
+as_root() {
+  if ((EUID == 0)); then
+    env "$@"
+  elif command -v sudo >/dev/null; then
+    sudo env PYTHONDONTWRITEBYTECODE=1 "$@"
+  else
+    die "this needs root, or sudo: $*"
+  fi
+}
+
+# configure TREE [OPTION...]. Each target is one unit, so that its headers are parsed once.
+configure() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING \
+    -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:2}" >/dev/null
+}
+
+# compile TREE [TARGET...]
+compile() { ninja -C "$1" -j "${JOBS:-$(nproc)}" "${@:2}" >&2; }
