@@ -6,8 +6,10 @@
         controller = Controller(lab["m1"], DRAIN_TIMEOUT="20s").await_leading()
 """
 
+from collections import Counter, defaultdict
+
 import pytest
-from harness import Lab
+from harness import Controller, Lab
 
 
 def pytest_addoption(parser):
@@ -31,9 +33,29 @@ def pytest_runtest_makereport(item):
                 report.sections.append((f"{path.parent.name} {path.name}", text[-20000:]))
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Adds up the counts that tests gave to record_property()."""
+    totals = defaultdict(Counter)
+    for report in terminalreporter.stats.get("passed", []):
+        for name, counts in report.user_properties:
+            totals[name].update(counts)
+    for name, counts in totals.items():
+        terminalreporter.write_line(f"{name}: " + ", ".join(f"{n} {k}" for k, n in counts.items()))
+
+
 @pytest.fixture
 def lab(request):
     """A new Swarm, which takes less time than emptying a used one."""
     marker = request.node.get_closest_marker("lab")
     with Lab(**(marker.kwargs if marker else {})) as lab:
         yield lab
+
+
+@pytest.fixture
+def control(lab):
+    """Starts the leader's controller, which makes only the passes that the test asks for."""
+
+    def start(**env):
+        return Controller(lab[lab.leader()], REBALANCE_TRIGGERS="none", **env).await_leading()
+
+    return start

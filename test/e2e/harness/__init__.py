@@ -1,11 +1,13 @@
 """Drives a real Swarm, started by hack/lab, for the end-to-end tests and the benchmarks."""
 
+from .checks import await_clean, leftovers
 from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, Controller, binary
 from .engine import Engine, EngineError, Json
 from .lab import ROOT, Host, Lab, Reply
 from .observer import Observer
 from .proxy import Proxy, Request
 from .services import IMAGE, service_spec
+from .traffic import Traffic
 from .wait import stays, wait_for
 
 __all__ = [
@@ -23,7 +25,10 @@ __all__ = [
     "Proxy",
     "Reply",
     "Request",
+    "Traffic",
+    "await_clean",
     "binary",
+    "leftovers",
     "service_spec",
     "stays",
     "wait_for",

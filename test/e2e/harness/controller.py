@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from .engine import Json
@@ -36,7 +37,7 @@ def bearer(token: str | None) -> dict[str, str]:
 
 
 class Controller:
-    """Starts at once, and ends when the lab is reset. Keyword arguments are its environment.
+    """Starts at once, and ends with the lab. Keyword arguments are its environment.
 
     It reaches the Engine through `proxy`, which records every request and can hold one.
     """
@@ -92,8 +93,11 @@ class Controller:
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         """Returns the exit status."""
-        self._ended = True
         self.process.send_signal(how)
+        return self.wait()
+
+    def wait(self) -> int:
+        self._ended = True
         return self.process.wait(timeout=90)
 
     def _close(self) -> None:
@@ -139,15 +143,42 @@ class Controller:
         """A request over the manager's loopback."""
         return self.host.http(method, self.loopback, path, bearer(token))
 
-    def drain(self, caller: Host, method: str = "POST", token: str | None = DRAIN_TOKEN) -> Reply:
-        return caller.http(method, self.address, "/drain", bearer(token))
+    def drain(
+        self,
+        caller: Host,
+        method: str = "POST",
+        token: str | None = DRAIN_TOKEN,
+        timeout: float = 240,
+    ) -> Reply:
+        return caller.http(method, self.address, "/drain", bearer(token), timeout)
+
+    def begin_drain(self, caller: Host) -> Future[Reply]:
+        """drain(), in the background."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            return pool.submit(self.drain, caller)
+        finally:
+            pool.shutdown(wait=False)
+
+    def status(self) -> Json:
+        return self.local("GET", "/status").json
+
+    def passes(self) -> list[Json]:
+        """This process's "rebalance complete" records."""
+        return self.logs("rebalance complete")
+
+    def await_pass(self, count: int = 1) -> Json:
+        return self.await_log("rebalance complete", count, timeout=240)
+
+    def begin_rebalance(self) -> None:
+        reply = self.local("POST", "/rebalance")
+        assert reply.status == 202, reply
 
     def rebalance(self) -> Json:
         """Runs a manual pass and returns its "rebalance complete" record."""
-        done = len(self.logs("rebalance complete"))
-        reply = self.local("POST", "/rebalance")
-        assert reply.status == 202, reply
-        return self.await_log("rebalance complete", done + 1)
+        done = len(self.passes())
+        self.begin_rebalance()
+        return self.await_pass(done + 1)
 
     def metric(self, name: str, **labels: str) -> float:
         """The sum of the series that have these labels."""

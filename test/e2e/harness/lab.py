@@ -7,7 +7,7 @@ import os
 import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -18,6 +18,7 @@ from .services import NETWORK, service_spec
 from .wait import wait_for
 
 ROOT = Path(__file__).resolve().parents[3]
+SERVICE_LABEL = "com.docker.swarm.service.name"
 Finished = subprocess.CompletedProcess[str]
 
 _serial = itertools.count()
@@ -27,6 +28,16 @@ _libc = ctypes.CDLL(None, use_errno=True)
 def _enter(namespace: IO[bytes]) -> None:
     if _libc.setns(namespace.fileno(), 0) != 0:
         raise OSError(ctypes.get_errno(), f"cannot enter {namespace.name}")
+
+
+@contextmanager
+def in_network(namespace: str) -> Iterator[None]:
+    with open("/proc/thread-self/ns/net", "rb") as home, open(namespace, "rb") as away:
+        _enter(away)
+        try:
+            yield
+        finally:
+            _enter(home)
 
 
 def _run(command: list[str], check: bool = True, **options: Json) -> Finished:
@@ -70,31 +81,38 @@ class Host:
     def docker(self, *arguments: object, **options: Json) -> str:
         return self.run("docker", *arguments, **options).stdout.strip()
 
-    @contextmanager
-    def network(self) -> Iterator[None]:
+    def containers(self) -> list[str]:
+        """The service of each container that runs here, by the node's own account."""
+        return sorted(c["Labels"][SERVICE_LABEL] for c in self.engine.get("/containers/json"))
+
+    def network(self) -> AbstractContextManager[None]:
         """Sockets that this thread opens inside the block belong to this host, for life."""
-        there = f"/run/netns/swarmctl-lab.{self.lab.name}.{self.name}"
-        with open("/proc/thread-self/ns/net", "rb") as home, open(there, "rb") as away:
-            _enter(away)
-            try:
-                yield
-            finally:
-                _enter(home)
+        return in_network(f"/run/netns/swarmctl-lab.{self.lab.name}.{self.name}")
 
     def send(
-        self, method: str, address: str, path: str, headers: Mapping[str, str] | None = None
+        self,
+        method: str,
+        address: str,
+        path: str,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 240,
     ) -> HTTPConnection:
         """Sends a request from this host to "IP:port" without waiting for the answer."""
-        connection = HTTPConnection(address, timeout=120)
+        connection = HTTPConnection(address, timeout=timeout)
         with self.network():
             connection.connect()
         connection.request(method, path, headers=headers or {})
         return connection
 
     def http(
-        self, method: str, address: str, path: str, headers: Mapping[str, str] | None = None
+        self,
+        method: str,
+        address: str,
+        path: str,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 240,
     ) -> Reply:
-        with closing(self.send(method, address, path, headers)) as connection:
+        with closing(self.send(method, address, path, headers, timeout)) as connection:
             reply = connection.getresponse()
             return Reply(reply.status, reply.read().decode())
 
@@ -112,7 +130,7 @@ class Lab:
         self.hub = Host(self, "hub")
         names = [f"m{n + 1}" for n in range(managers)] + [f"w{n + 1}" for n in range(workers)]
         self.hosts = {name: Host(self, name) for name in names}
-        self.cleanups = ExitStack()  # Run by reset() and down().
+        self.cleanups = ExitStack()  # Run by down().
         self._disturbed = False
         self._unplugged: set[str] = set()
         self._manager = "m1"
@@ -140,20 +158,14 @@ class Lab:
         finally:
             self.hack("down")
 
-    def reset(self) -> None:
-        """Removes services, configs, secrets and added networks; makes nodes active and unlabelled."""
-        self.cleanups.close()
-        api = self.api
-        for kind in ("services", "configs", "secrets"):
-            for item in api.get(f"/{kind}"):
-                api.delete(f"/{kind}/{item['ID']}")
-        for name, node in self.nodes().items():
-            if node["Spec"]["Labels"] or node["Spec"]["Availability"] != "active":
-                self.update_node(name, Availability="active", Labels={})
-        wait_for("the tasks to go", lambda: not api.get("/tasks"))
-        for network in api.get("/networks", filters={"scope": ["swarm"]}):
-            if network["Name"] not in (NETWORK, "ingress"):
-                api.delete(f"/networks/{network['Id']}")
+    def clear(self) -> None:
+        """Removes every service, and makes every node active and unlabelled."""
+        for name in self.specs():
+            self.api.delete(f"/services/{name}")
+        for name in self.nodes():
+            self.update_node(name, Availability="active", Labels={})
+        hosts = self.hosts.values()
+        wait_for("the tasks to go", lambda: not any(h.containers() for h in hosts))
 
     # Membership and faults: see hack/lab --help.
 
@@ -277,6 +289,9 @@ class Lab:
             for task in self.api.get("/tasks", filters=filters)
             if task["Status"]["State"] == "running" and task["NodeID"] in up
         ]
+
+    def task_ids(self, service: str | None = None) -> set[str]:
+        return {task["ID"] for task in self.tasks(service)}
 
     def placement(self, service: str | None = None) -> Counter[str]:
         """Running tasks by hostname."""

@@ -14,9 +14,7 @@ from typing import NamedTuple
 from urllib.parse import urlencode
 
 from .engine import Json, connect
-from .lab import Host, Lab
-
-SERVICE = "com.docker.swarm.service.name"
+from .lab import SERVICE_LABEL, Host, Lab
 
 
 class Change(NamedTuple):
@@ -38,6 +36,7 @@ class Observer:
         self.started: Counter[str] = Counter()  # Containers, by service.
         self.missing: dict[str, float] = {}  # Replica-seconds below `wanted`, by service.
         self.fewest: dict[str, int] = {}  # The lowest number of serving replicas, by service.
+        self.most: dict[str, int] = {}  # And the highest.
         self._checked = {
             n for n, s in specs.items() if "Healthcheck" in s["TaskTemplate"]["ContainerSpec"]
         }
@@ -63,7 +62,7 @@ class Observer:
             serving: dict[str, str] = {}
             with suppress(ConnectionError, FileNotFoundError):  # The node is dead just now.
                 for container in host.engine.get("/containers/json"):
-                    service = container["Labels"].get(SERVICE)
+                    service = container["Labels"].get(SERVICE_LABEL)
                     if service not in self._checked or "(healthy)" in container["Status"]:
                         self._set(serving, container["Id"], service, True, self._began)
             self._threads.append(
@@ -91,7 +90,8 @@ class Observer:
                     levels.append(count)
                     since = change.time
                 count += change.delta
-            self.missing[service], self.fewest[service] = missing, min(levels)
+            self.missing[service] = missing
+            self.fewest[service], self.most[service] = min(levels), max(levels)
 
     def _set(
         self, serving: dict[str, str], container: str, service: str, up: bool, at: float
@@ -126,7 +126,7 @@ class Observer:
                 self._apply(json.loads(line), serving)
 
     def _apply(self, event: Json, serving: dict[str, str]) -> None:
-        action, service = event["Action"], event["Actor"]["Attributes"].get(SERVICE)
+        action, service = event["Action"], event["Actor"]["Attributes"].get(SERVICE_LABEL)
         if service not in self.wanted:
             return
         if action == "start":

@@ -19,10 +19,18 @@ from .engine import Json, connect
 @dataclass
 class Request:
     method: str
-    path: str  # Without the API version and the query.
-    query: str
+    target: str
     body: bytes
     time: float = field(default_factory=time.time)
+
+    @property
+    def path(self) -> str:
+        """Without the API version and the query."""
+        return re.sub(r"^/v[\d.]+|\?.*", "", self.target)
+
+    @property
+    def query(self) -> str:
+        return self.target.partition("?")[2]
 
     @property
     def is_write(self) -> bool:
@@ -38,10 +46,14 @@ class Request:
         return (self.json.get("Labels") or {}) if self.body else {}
 
     @property
+    def move(self) -> Json:
+        """The record of a move that the request writes, or {}."""
+        return json.loads(self.labels.get("swarmctl.move", "{}"))
+
+    @property
     def step(self) -> str | None:
-        """The step of a move that the request records, if any."""
-        record = self.labels.get("swarmctl.move")
-        return json.loads(record)["step"] if record else None
+        step: str | None = self.move.get("step")
+        return step
 
 
 class Hold:
@@ -54,6 +66,10 @@ class Hold:
         self._caught = threading.Event()
         self._decided = threading.Event()
         self._passes = False
+
+    @property
+    def caught(self) -> bool:
+        return self._caught.is_set()
 
     def wait(self, timeout: float = 120) -> Request:
         self._caught.wait(timeout)
@@ -109,6 +125,10 @@ class Proxy:
             self._armed.append(hold)
         return hold
 
+    def hold_step(self, step: str, applied: bool = True) -> Hold:
+        """Holds the first write that takes a move to this step."""
+        return self.hold(lambda request: request.step == step, applied)
+
     def cut_all(self) -> None:
         with self._lock:
             self._armed.clear()
@@ -139,8 +159,7 @@ class Proxy:
             headers = parse_headers(stream)
             body = stream.read(int(headers.get("Content-Length", 0)))
         method, target, _ = line.split()
-        path, _, query = re.sub(r"^/v[\d.]+", "", target).partition("?")
-        request = Request(method, path, query, body)
+        request = Request(method, target, body)
         self.requests.append(request)
         if not self._passes(request, applied=False):
             return

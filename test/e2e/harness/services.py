@@ -23,9 +23,10 @@ def service_spec(
     """A web server on port 80 of the lab's overlay network; global if `replicas` is None.
 
     With `ready_after`, a task turns healthy that many seconds after it starts. Health checks are
-    what costs CPU in a lab, so ask only where it matters. `script` runs before the server.
+    what costs CPU in a lab, so ask only where it matters. `script` runs before the server,
+    with the node's hostname in $NODE.
     """
-    container: Json = {"Image": IMAGE, "Init": True}
+    container: Json = {"Image": IMAGE, "Init": True, "Env": ["NODE={{.Node.Hostname}}"]}
     if ready_after:
         script += f"\nsleep {ready_after - 0.5}"
         container["Healthcheck"] = {

@@ -1,0 +1,234 @@
+"""Breaks a real Swarm in the middle of a pass and of a drain, and checks what is left.
+
+Prints the replica-seconds lost in each run. Exits 1 if an invariant does not hold.
+"""
+
+import argparse
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from http.client import HTTPException
+
+from harness import Controller, Json, Lab, Observer, await_clean, service_spec, wait_for
+
+OUTAGE = 10  # Seconds for which a killed controller stays away.
+DRAIN_TIMEOUT = 45
+
+
+class Scene:
+    """Three managers with a controller each, and two services that have yet to reach w3."""
+
+    def __init__(self, lab: Lab) -> None:
+        self.lab = lab
+        with lab.only_on("w1", "w2"):
+            lab.deploy(service_spec("web", 4, ready_after=3), service_spec("api", 2, ready_after=3))
+        lab.update_node("w3", Availability="pause")
+        self.written = lab.specs()
+        self.controllers = [
+            Controller(lab[name], REBALANCE_TRIGGERS="return") for name in lab.managers
+        ]
+        first = lab.leader()
+        self.leader = next(c for c in self.controllers if c.host.name == first).await_leading()
+        self.source = "w1"  # Of the move that the fault interrupts.
+        self.dead: set[str] = set()
+        self.cut: set[str] = set()
+
+    def await_successor(self) -> None:
+        others = [c for c in self.controllers if c is not self.leader]
+        wait_for("a new leader", lambda: any(c.leads() for c in others))
+
+    def drain_like_a_worker(self) -> None:
+        """Tries each manager in turn until one reports, and holds each to its deadline."""
+        give_up = time.monotonic() + 240
+        while "w1" not in self.dead:
+            assert time.monotonic() < give_up, "no manager reported on the drain"
+            for controller in self.controllers:
+                began = time.monotonic()
+                with suppress(OSError, HTTPException):
+                    reply = controller.drain(self.lab["w1"], timeout=DRAIN_TIMEOUT + 10)
+                    if reply.status == 200:
+                        return
+                # Only the network may keep a caller waiting.
+                late = time.monotonic() - began > DRAIN_TIMEOUT + 5
+                assert not late or controller.host.name in self.cut, "a drain was answered late"
+            time.sleep(1)
+
+
+def kill_controller(scene: Scene) -> None:
+    scene.leader.kill()
+    time.sleep(OUTAGE)
+    scene.leader.start()
+
+
+def kill_controller_and_touch_source(scene: Scene) -> None:
+    """Swarm does the like by itself when a node's overlay attachments change."""
+    scene.leader.kill()
+    node = scene.lab.nodes()[scene.source]["ID"]
+    scene.lab.api.update(f"/nodes/{node}", lambda spec: spec["Labels"].update(touched="yes"))
+    time.sleep(OUTAGE)
+    scene.leader.start()
+
+
+def kill_engine(scene: Scene) -> None:
+    scene.lab.kill(scene.leader.host.name)
+    scene.await_successor()
+    scene.lab.start(scene.leader.host.name)
+
+
+def cut_off_leader(scene: Scene) -> None:
+    scene.cut.add(scene.leader.host.name)
+    scene.lab.cut(*scene.cut)
+    scene.await_successor()
+    scene.lab.heal(*scene.cut)
+
+
+def lose_quorum(scene: Scene) -> None:
+    followers = [name for name in scene.lab.managers if name != scene.leader.host.name]
+    scene.lab.kill(*followers)
+    wait_for("the leader to step down", lambda: not scene.leader.leads())
+    assert scene.leader.local("GET", "/healthz").status == 200
+    time.sleep(OUTAGE)
+    scene.lab.start(*followers)
+
+
+def kill_source(scene: Scene) -> None:
+    scene.dead.add(scene.source)
+    scene.lab.kill(scene.source)
+
+
+def kill_destination(scene: Scene) -> None:
+    wait_for("a replacement on w3", scene.lab["w3"].containers)
+    scene.dead.add("w3")
+    scene.lab.kill("w3")
+
+
+def deploy(scene: Scene) -> None:
+    """Start-first, so that the rollout by itself costs nothing."""
+
+    def edit(spec: Json) -> None:
+        spec["TaskTemplate"]["ContainerSpec"]["Env"].append("RELEASE=2")
+        spec["UpdateConfig"] = {
+            "Parallelism": 1,
+            "Order": "start-first",
+            "FailureAction": "pause",
+            "MaxFailureRatio": 0,
+        }
+
+    for name, spec in scene.written.items():
+        scene.lab.update_service(name, edit)
+        edit(spec)
+
+
+@dataclass
+class Fault:
+    name: str
+    step: str  # The fault strikes just after Swarm has accepted this step of a move.
+    inject: Callable[[Scene], None]
+    lossless: bool  # Whether a missing replica breaks a promise.
+
+
+FAULTS = [
+    Fault("Controller killed", "add", kill_controller, True),
+    Fault("Leader's Engine killed", "add", kill_engine, True),
+    Fault("Leader cut off", "add", cut_off_leader, True),
+    Fault("Quorum lost", "add", lose_quorum, True),
+    Fault("Source worker killed", "add", kill_source, False),
+    Fault("Destination worker killed", "add", kill_destination, False),
+    Fault("Controller killed", "mark", kill_controller, True),
+    Fault(
+        "Controller killed, source node updated", "mark", kill_controller_and_touch_source, False
+    ),
+    Fault("Leader's Engine killed", "mark", kill_engine, False),
+    Fault("Owner deploys start-first", "add", deploy, False),
+]
+
+
+def run(fault: Fault, work: str) -> float:
+    """Returns the replica-seconds lost."""
+    with Lab(managers=3, workers=3) as lab, ThreadPoolExecutor(1) as worker:
+        scene = Scene(lab)
+        try:
+            return interrupt(scene, fault, work, worker)
+        except AssertionError:
+            scene.dead.add("w1")  # Ends the worker's retries.
+            for controller in scene.controllers:
+                print(f"--- {controller.host.name}\n{controller.output()}", file=sys.stderr)
+            raise
+
+
+def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor) -> float:
+    lab = scene.lab
+    hold = scene.leader.proxy.hold_step(fault.step)
+    with Observer(lab) as seen:
+        lab.update_node("w3", Availability="active")
+        drain = worker.submit(scene.drain_like_a_worker) if work == "drain" else None
+        sources = hold.wait().move["from"]
+        scene.source = next(name for name, node in lab.nodes().items() if node["ID"] in sources)
+        # The controller never hears of a mark, or it would retire it before the fault struck.
+        if fault.step != "mark":
+            hold.release()
+        fault.inject(scene)
+        hold.cut()
+        wait_for("Swarm to know who is up", lambda: set(lab.ready()) == set(lab.hosts) - scene.dead)
+        if drain:
+            drain.result()
+        wait_for("the controllers to be idle", lambda: idle(scene), timeout=400)
+        await_clean(lab, scene.written)
+
+    placement = lab.placement()
+    if drain:
+        assert lab.nodes()["w1"]["Spec"]["Availability"] == "drain" and "w1" not in placement
+    elif not scene.dead:
+        assert placement == {"w1": 2, "w2": 2, "w3": 2}, placement
+    assert not fault.lossless or seen.replica_seconds_missing == 0, seen.missing
+    return seen.replica_seconds_missing
+
+
+def idle(scene: Scene) -> bool:
+    statuses = [controller.status() for controller in scene.controllers]
+    busy = any(s["moves"] or s["drains"] or any(s["queue_depths"].values()) for s in statuses)
+    return not busy and sorted(s["state"] for s in statuses) == ["follower", "follower", "idle"]
+
+
+def attempt(fault: Fault, work: str) -> str:
+    try:
+        result = f"{run(fault, work):.1f}".removesuffix(".0")
+    except (AssertionError, OSError, HTTPException):
+        traceback.print_exc()
+        result = "FAILED"
+    print(f"{fault.name}, after {fault.step}, in a {work}: {result}", file=sys.stderr)
+    return result
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="of each fault (default: 3)")
+    parser.add_argument("--labs", type=int, default=3, help="to run at once (default: 3)")
+    parser.add_argument("--only", default="", help='faults whose "NAME after STEP" has this text')
+    options = parser.parse_args()
+    faults = [fault for fault in FAULTS if options.only in f"{fault.name} after {fault.step}"]
+    if not faults:
+        parser.error(f"no fault matches {options.only!r}")
+    with ThreadPoolExecutor(options.labs) as pool:
+        rows = [
+            [
+                [pool.submit(attempt, fault, work) for _ in range(options.runs)]
+                for work in ("pass", "drain")
+            ]
+            for fault in faults
+        ]
+    print("| Fault | After step | Lost in a pass | Lost in a drain |\n|---|---|---|---|")
+    failed = False
+    for fault, row in zip(faults, rows):
+        cells = " | ".join(", ".join(run.result() for run in runs) for runs in row)
+        print(f"| {fault.name} | {fault.step} | {cells} |")
+        failed |= "FAILED" in cells
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
