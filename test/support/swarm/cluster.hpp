@@ -1,0 +1,135 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/loop.hpp"
+#include "state/task.hpp"
+#include "test/support/random.hpp"
+#include "test/support/swarm/revision.hpp"
+
+namespace swarmctl::test {
+
+using state::TaskState;
+
+// What a machine is when it joins.
+struct Machine {
+  std::string hostname;
+  bool manager = false;
+  std::string address;  // Chosen for it if empty.
+  std::int64_t memory = std::int64_t{8} << 30;
+  std::int64_t nano_cpus = 4'000'000'000;
+  std::string architecture = "x86_64";
+  std::map<std::string, std::string> labels;
+};
+
+struct SimNode {
+  std::string id;
+  std::int64_t version = 0;
+  WallTime created;
+  Machine machine;
+  json::object spec;
+  std::string state = "unknown";
+  std::string status_address;
+  std::set<std::string> attachments;  // The overlay networks that its tasks need.
+
+  // The truth, which the API does not show.
+  bool alive = true;
+  Time hidden_until;  // A container whose task was deleted runs until then.
+
+  std::string_view Availability() const { return JsonView(spec)["Availability"].Text(); }
+  JsonView Labels() const { return JsonView(spec)["Labels"]; }
+  bool Down() const { return state == "down"; }
+  // Swarm takes every task off such a node.
+  bool Evicts() const { return Down() || Availability() == "drain"; }
+};
+
+struct SimTask {
+  std::int64_t serial = 0;
+  std::int64_t version = 0;
+  std::int64_t slot = 0;  // Zero in a global service.
+  std::string node;
+  RevisionPtr revision;
+  TaskState desired = TaskState::kRunning;
+  TaskState state = TaskState::kPending;
+  std::string error;
+  Time changed;  // When its state last did.
+
+  bool Wanted() const { return desired <= TaskState::kRunning; }
+  bool Stopped() const { return state > TaskState::kRunning; }
+  bool Serving() const { return desired == TaskState::kRunning && state == TaskState::kRunning; }
+};
+
+struct SimService {
+  std::string id;
+  std::string name;
+  std::int64_t version = 0;
+  RevisionPtr current;
+  RevisionPtr previous;
+  std::string update_state;  // Empty when there is no UpdateStatus.
+  std::string update_message;
+  std::map<std::int64_t, SimTask> tasks;  // By serial.
+
+  SimTask* Task(std::int64_t serial);
+};
+
+// Swarm's Raft store. A copy is a frozen view.
+struct ClusterState {
+  std::map<std::string, SimNode, std::less<>> nodes;        // By ID.
+  std::map<std::string, SimService, std::less<>> services;  // By ID.
+  std::string leader;                                       // A node ID; empty in an election.
+
+  // These take an ID or a name.
+  const SimNode* Node(std::string_view name) const;
+  const SimService* Service(std::string_view name) const;
+};
+
+// Why a task that was serving no longer is.
+enum class StopCause { kScaleDown, kUpdate, kDrain, kEnforcer, kNodeLost, kCrash };
+
+struct Change {
+  enum class Kind { kNode, kService, kTask };
+
+  Kind kind;
+  std::string_view action;  // "create", "update" or "remove".
+  std::string id;           // For a task, its service's.
+  std::int64_t task = 0;
+};
+
+// The store with its write path: each commit takes the next version and is announced.
+class Cluster : public ClusterState {
+ public:
+  Cluster(Loop& sim_loop, std::uint64_t seed) : loop(sim_loop), random(seed) {}
+
+  SimNode* EditNode(std::string_view id);
+  SimService* EditService(std::string_view id);
+  std::int64_t NextIndex() { return ++index_; }
+
+  void Commit(SimNode& node, std::string_view action = "update");
+  void Commit(SimService& service, std::string_view action = "update");
+  SimTask& CreateTask(SimService& service, std::int64_t slot, std::string node, TaskState desired);
+  void Assign(SimService& service, SimTask& task, std::string node);
+  // Neither a desired state nor a state ever goes back.
+  void Desire(SimService& service, SimTask& task, TaskState desired, StopCause cause = {});
+  void Report(SimService& service, SimTask& task, TaskState state, std::string error = {},
+              StopCause cause = StopCause::kCrash);
+  void DeleteTask(SimService& service, std::int64_t serial);
+
+  Loop& loop;
+  Random random;
+  // Neither listener may write.
+  std::function<void(const Change&)> on_change;
+  std::function<void(const SimService&, const SimTask&, StopCause)> on_stop;
+  // Each time that a real manager would have crashed, and why.
+  std::vector<std::string> manager_crashes;
+
+ private:
+  void Commit(const SimService& service, SimTask& task, std::string_view action = "update");
+
+  std::int64_t index_ = 10;
+};
+
+}  // namespace swarmctl::test
