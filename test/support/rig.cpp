@@ -80,10 +80,10 @@ class Instance::Process {
   explicit Process(Instance& host)
       : loop(host.rig_.loop, host.clock_skew),
         engine(loop, host.transport, kSimEngineUrl),
-        controller({loop, engine, host.rig_.memory,
-                    telemetry::Log([&host](auto& line) { host.rig_.Record(host.name, line); }),
-                    metrics},
-                   host.rig_.settings) {}
+        controller(
+            {loop, engine, host.rig_.memory,
+             telemetry::Log([&host](auto& line) { host.rig_.Record(host.name, line); }), metrics},
+            host.rig_.settings) {}
 
   SkewedLoop loop;
   clients::Engine engine;

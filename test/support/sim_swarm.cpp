@@ -35,7 +35,8 @@ const SimService& SimSwarm::Service(std::string_view name) const {
 
 std::string SimSwarm::Join(Machine machine) {
   ++joined_;
-  if (machine.address.empty()) machine.address = fmt::format("10.0.{}.{}", joined_ / 256, joined_ % 256);
+  if (machine.address.empty())
+    machine.address = fmt::format("10.0.{}.{}", joined_ / 256, joined_ % 256);
   auto id = fmt::format("{}-id{}", machine.hostname, joined_);
   json::object labels;
   for (const auto& [name, value] : machine.labels) labels[name] = value;

@@ -9,7 +9,7 @@ json::value& FieldAt(json::object& spec, std::string_view path) {
 }
 
 Spec::Spec(std::string_view name, std::int64_t replicas) {
-  Set("Name", name).Set(kReplicasPath, replicas).Set(kImagePath, "app:1");
+  Set("Name", json::string(name)).Set(kReplicasPath, replicas).Set(kImagePath, "app:1");
   Constraint("node.role==worker").Append("TaskTemplate/Networks", json::object{{"Target", "lab"}});
 }
 
@@ -30,7 +30,7 @@ Spec& Spec::Label(std::string_view name, std::string_view value) {
 }
 
 Spec& Spec::Constraint(std::string_view constraint) {
-  return Append("TaskTemplate/Placement/Constraints", constraint);
+  return Append("TaskTemplate/Placement/Constraints", json::string(constraint));
 }
 
 Spec& Spec::SpreadOver(std::string_view descriptor) {

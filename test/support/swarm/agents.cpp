@@ -18,7 +18,8 @@ struct AgentReport {
 AgentReport NextReport(const SimTask& task, const Conduct& conduct, bool dead) {
   using Fate = Conduct::Fate;
   const bool started = task.state >= TaskState::kStarting;
-  if (!task.Wanted()) return {TaskState::kShutdown, started && !dead ? conduct.stop : kAgentLatency};
+  if (!task.Wanted())
+    return {TaskState::kShutdown, started && !dead ? conduct.stop : kAgentLatency};
   if (dead) return {TaskState::kFailed, kAgentLatency, "task: non-zero exit (255)"};
   if (task.state == TaskState::kAssigned) {
     if (conduct.fate == Fate::kRejected) return {TaskState::kRejected, 200ms, "No such image"};
@@ -40,7 +41,8 @@ void SimAgents::Notice(const Change& change) {
   const auto container = containers_.extract(task.serial);
   auto* node = cluster_.EditNode(task.node);
   if (container && node != nullptr && task.state >= TaskState::kStarting) {
-    node->hidden_until = std::max(node->hidden_until, cluster_.loop.Now() + container.mapped().conduct.stop);
+    node->hidden_until =
+        std::max(node->hidden_until, cluster_.loop.Now() + container.mapped().conduct.stop);
   }
 }
 
@@ -72,14 +74,15 @@ void SimAgents::Drive(const SimService& service, const SimTask& task) {
   const auto stop = container.report.Reset();
   if (report.state == TaskState::kNew) return;
   const auto after = report.after + cluster_.random.Span(0ms, kAgentLatency);
-  cluster_.loop.After(after, stop, [this, &container, report, id = service.id, serial = task.serial] {
-    container.next = TaskState::kNew;
-    auto& owner = cluster_.services.at(id);
-    auto& live = owner.tasks.at(serial);
-    const auto* node = cluster_.EditNode(live.node);
-    if (node == nullptr || !node->alive || cluster_.leader.empty()) return;
-    cluster_.Report(owner, live, report.state, report.error);
-  });
+  cluster_.loop.After(after, stop,
+                      [this, &container, report, id = service.id, serial = task.serial] {
+                        container.next = TaskState::kNew;
+                        auto& owner = cluster_.services.at(id);
+                        auto& live = owner.tasks.at(serial);
+                        const auto* node = cluster_.EditNode(live.node);
+                        if (node == nullptr || !node->alive || cluster_.leader.empty()) return;
+                        cluster_.Report(owner, live, report.state, report.error);
+                      });
 }
 
 }  // namespace swarmctl::test

@@ -75,7 +75,9 @@ class ListReply {
     if (filters != request.query.end()) filters_ = ParseJson(filters->second).value();
   }
 
-  const json::object& Filter(std::string_view key) const { return JsonView(filters_)[key].Object(); }
+  const json::object& Filter(std::string_view key) const {
+    return JsonView(filters_)[key].Object();
+  }
   bool Admits(std::string_view key, std::string_view value, std::string_view alias = {}) const {
     const auto& any_of = Filter(key);
     return any_of.empty() || any_of.contains(value) || any_of.contains(alias);

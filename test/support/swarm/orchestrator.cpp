@@ -18,12 +18,13 @@ void SortForScaleDown(std::vector<SimSlot>& slots) {
                      slot.front().slot);
   });
   std::map<std::string, std::size_t> seen_on;
-  std::map<std::int64_t, std::size_t> rank;
+  std::map<std::int64_t, std::pair<std::size_t, std::size_t>> rank;
   for (const auto& slot : slots) {
     const auto& task = slot.front();
-    rank[task.slot] = slot.size() == 1 && !task.node.empty() ? ++seen_on[task.node] : SIZE_MAX;
+    const auto nth = slot.size() == 1 && !task.node.empty() ? ++seen_on[task.node] : SIZE_MAX;
+    rank.emplace(task.slot, std::pair(nth, rank.size()));
   }
-  std::ranges::stable_sort(slots, {}, [&](const SimSlot& slot) { return rank[slot.front().slot]; });
+  std::ranges::sort(slots, {}, [&](const SimSlot& slot) { return rank[slot.front().slot]; });
 }
 
 }  // namespace
@@ -200,12 +201,12 @@ void SimOrchestrator::Reap() {
     std::vector<std::int64_t> spent;
     for (auto entry = service.tasks.rbegin(); entry != service.tasks.rend(); ++entry) {
       const auto& task = entry->second;
-      const bool history =
-          ++newer[{task.slot, task.slot == 0 ? std::string_view(task.node) : ""}] >
-          kTasksKeptPerSlot;
+      const bool history = ++newer[{task.slot, task.slot == 0 ? std::string_view(task.node) : ""}] >
+                           kTasksKeptPerSlot;
       const bool over = task.Stopped() || task.state < TaskState::kAssigned;
       const bool orphaned = !task.node.empty() && !cluster_.nodes.contains(task.node);
-      if (!task.Wanted() && (orphaned || (over && (history || task.desired == TaskState::kRemove)))) {
+      if (!task.Wanted() &&
+          (orphaned || (over && (history || task.desired == TaskState::kRemove)))) {
         spent.push_back(task.serial);
       }
     }

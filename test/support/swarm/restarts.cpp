@@ -60,7 +60,8 @@ void SimRestarts::Restart(SimService& service, SimTask& task, const SimNode* nod
   if (global && (lost || node->Availability() != "active")) return;
   const auto& next =
       cluster_.CreateTask(service, task.slot, global ? task.node : "", TaskState::kReady);
-  if (next.revision->most_restarts > 0) ++attempts_[{service.id, next.slot, next.revision->version}];
+  if (next.revision->most_restarts > 0)
+    ++attempts_[{service.id, next.slot, next.revision->version}];
   StartLater(service, next.serial, drained ? Duration() : task.revision->restart_delay,
              lost || task.Stopped() ? 0 : task.serial);
 }

@@ -99,21 +99,13 @@ void SimScheduler::Notice(const Change& change) {
 
 void SimScheduler::Run() {
   due_ = false;
-  std::vector<std::pair<SimService*, SimTask*>> pending;
-  for (auto& [id, service] : cluster_.services) {
-    for (auto& [serial, task] : service.tasks) {
-      if (task.state == TaskState::kPending && !forgotten_.contains(serial)) {
-        pending.emplace_back(&service, &task);
-      }
+  std::vector<SimService*> services;
+  for (auto& [id, service] : cluster_.services) services.push_back(&service);
+  cluster_.random.Shuffle(services);
+  for (auto* service : services) {
+    for (auto& [serial, task] : service->tasks) {
+      if (task.state == TaskState::kPending && !forgotten_.contains(serial)) Place(*service, task);
     }
-  }
-  cluster_.random.Shuffle(pending);
-  // Swarm takes the services in any order, but each one's tasks together.
-  for (auto group = pending.begin(); group != pending.end();) {
-    const auto* service = group->first;
-    const auto end = std::stable_partition(group, pending.end(),
-                                           [&](const auto& item) { return item.first == service; });
-    for (; group != end; ++group) Place(*group->first, *group->second);
   }
 }
 

@@ -104,7 +104,8 @@ void SimUpdater::Begin(SimService& service, Worker& worker) {
   }
   const auto& first = worker.slot.front();
   const bool global = target_->mode == Revision::Mode::kGlobal;
-  auto& task = cluster_.CreateTask(service, first.slot, global ? first.node : "", TaskState::kReady);
+  auto& task =
+      cluster_.CreateTask(service, first.slot, global ? first.node : "", TaskState::kReady);
   task.revision = target_;
   worker.awaited = task.serial;
   worker.made_it = true;

@@ -1,0 +1,1 @@
+swarmctl_test(contract swarmctl::test_support)
