@@ -39,7 +39,7 @@ struct Contract::Backend {
       engine.emplace(*real, *transport, host.base_url);
       return;
     }
-    swarm.emplace(simulated, testing::UnitTest::GetInstance()->random_seed());
+    swarm.emplace(simulated, 1);
     swarm->SetConduct(ConductOfSpec);
     for (const auto* name : {"m1", "w1", "w2"}) swarm->Join({name, name[0] == 'm'});
     simulated.RunFor(1s);
