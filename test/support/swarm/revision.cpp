@@ -56,6 +56,7 @@ json::object AsStored(json::object spec) {
   StoreUpdatePolicy(ChildObject(spec, "RollbackConfig"));
   if (auto* endpoint = ChildObject(spec, "EndpointSpec")) endpoint->emplace("Mode", "vip");
   auto& task = ObjectAt(spec, "TaskTemplate");
+  DropIfZero(task, "Networks");
   task.emplace("ForceUpdate", 0);
   task.emplace("Runtime", "container");
   ObjectAt(task, "ContainerSpec").emplace("Isolation", "default");
