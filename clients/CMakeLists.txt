@@ -1,1 +1,1 @@
-swarmctl_library(clients PUBLIC swarmctl::state swarmctl::telemetry PRIVATE CURL::libcurl Threads::Threads)
+swarmctl_library(clients PUBLIC swarmctl::state swarmctl::telemetry PRIVATE CURL::libcurl OpenSSL::Crypto Threads::Threads)
