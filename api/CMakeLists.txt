@@ -1,0 +1,1 @@
+swarmctl_library(api PUBLIC swarmctl::clients PRIVATE Boost::url OpenSSL::Crypto)

@@ -1,0 +1,81 @@
+#include "api/bodies.hpp"
+
+namespace swarmctl::api {
+namespace {
+
+using reconcilers::Status;
+
+json::object NodeJson(const Status::Node& node) {
+  return {{"id", node.id},
+          {"hostname", node.hostname},
+          {"role", node.role},
+          {"availability", node.availability},
+          {"state", node.state},
+          {"tasks", node.tasks},
+          {"memory_percent", node.memory_percent ? json::value(*node.memory_percent) : nullptr}};
+}
+
+json::object MoveJson(const Status::Move& move) {
+  return {{"service", move.service},
+          {"from", move.from},
+          {"to", move.to},
+          {"step", move.step},
+          {"age_seconds", Seconds(move.age)}};
+}
+
+json::object DrainJson(const Status::Drain& drain) {
+  return {{"node", drain.node},
+          {"hostname", drain.hostname},
+          {"step", drain.step},
+          {"tasks_left", drain.tasks_left},
+          {"age_seconds", Seconds(drain.age)}};
+}
+
+json::object PassJson(const Status::Pass& pass) {
+  return {{"number", pass.number},
+          {"trigger", pass.trigger},
+          {"started", FormatTimestamp(pass.started)},
+          {"duration_seconds", Seconds(pass.duration)},
+          {"exit_reason", pass.exit_reason},
+          {"succeeded", pass.succeeded},
+          {"moved", pass.moved},
+          {"failed", pass.failed}};
+}
+
+json::object RemainingJson(const reconcilers::Remaining& remaining) {
+  return {{"service", remaining.service}, {"reason", remaining.reason}};
+}
+
+}  // namespace
+
+json::object ToJson(const reconcilers::DrainReport& report) {
+  return {{"node", report.node},
+          {"hostname", report.hostname},
+          {"status", Name(report.status)},
+          {"moved", report.moved},
+          {"remaining", ToJsonArray(report.remaining, RemainingJson)},
+          {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
+}
+
+json::object ToJson(const reconcilers::UndrainReport& report) {
+  return {
+      {"node", report.node}, {"hostname", report.hostname}, {"availability", report.availability}};
+}
+
+json::object ToJson(const Status::Skip& skip) {
+  return {{"service", skip.service}, {"reason", skip.reason}, {"advice", skip.advice}};
+}
+
+json::object ToJson(const Status& status) {
+  return {{"leader", status.leader},
+          {"leader_hostname", status.leader_hostname},
+          {"state", status.state},
+          {"nodes", ToJsonArray(status.nodes, NodeJson)},
+          {"queue_depths", json::object(status.queue_depths.begin(), status.queue_depths.end())},
+          {"moves", ToJsonArray(status.moves, MoveJson)},
+          {"drains", ToJsonArray(status.drains, DrainJson)},
+          {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
+          {"passes", ToJsonArray(status.passes, PassJson)}};
+}
+
+}  // namespace swarmctl::api

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "base/json.hpp"
+#include "reconcilers/control.hpp"
+
+namespace swarmctl::api {
+
+// The JSON of each reply, as docs/http-api.md describes it.
+json::object ToJson(const reconcilers::DrainReport& report);
+json::object ToJson(const reconcilers::UndrainReport& report);
+json::object ToJson(const reconcilers::Status& status);
+json::object ToJson(const reconcilers::Status::Skip& skip);
+
+template <class T, class Convert>
+json::array ToJsonArray(const std::vector<T>& items, Convert convert) {
+  json::array array;
+  for (const auto& item : items) array.emplace_back(convert(item));
+  return array;
+}
+
+}  // namespace swarmctl::api

@@ -1,0 +1,209 @@
+#include "api/routes.hpp"
+
+#include <fmt/format.h>
+#include <array>
+#include <boost/url/pct_string_view.hpp>
+#include <optional>
+
+#include "api/bodies.hpp"
+#include "api/token.hpp"
+#include "base/text.hpp"
+#include "state/address.hpp"
+
+namespace swarmctl::api {
+namespace {
+
+using reconcilers::Answer;
+using reconcilers::Refusal;
+using reconcilers::Refused;
+
+// A request that has passed its route's checks.
+struct Call {
+  const Backend& backend;
+  reconcilers::Target node;  // The one in the path, or else the caller.
+  std::stop_token caller;
+  Respond respond;
+};
+
+int StatusCode(Refusal refusal) {
+  switch (refusal) {
+    case Refusal::kForbidden:
+      return 403;
+    case Refusal::kNoSuchNode:
+      return 404;
+    case Refusal::kConflict:
+      return 409;
+    case Refusal::kUnavailable:
+      break;
+  }
+  return 503;
+}
+
+Response RefusalResponse(const Refused& refused) {
+  return ErrorResponse(StatusCode(refused.why), refused.message);
+}
+
+template <class Report>
+reconcilers::Reply<Report> ReplyWithReport(Respond respond) {
+  return [respond = std::move(respond)](const Answer<Report>& answer) {
+    if (const auto* refused = std::get_if<Refused>(&answer)) {
+      return respond(RefusalResponse(*refused));
+    }
+    respond(JsonResponse(200, ToJson(std::get<Report>(answer))));
+  };
+}
+
+Response PassResponse(const Answer<reconcilers::PassNumber>& answer, std::string_view status) {
+  if (const auto* refused = std::get_if<Refused>(&answer)) return RefusalResponse(*refused);
+  return JsonResponse(202, {{"status", status}, {"pass", std::get<0>(answer)}});
+}
+
+void PostDrain(const Call& call) {
+  call.backend.control.Drain(call.node, call.caller,
+                             ReplyWithReport<reconcilers::DrainReport>(call.respond));
+}
+
+void DeleteDrain(const Call& call) {
+  call.backend.control.Undrain(call.node, call.caller,
+                               ReplyWithReport<reconcilers::UndrainReport>(call.respond));
+}
+
+void PostRebalance(const Call& call) {
+  call.respond(PassResponse(call.backend.control.Rebalance(), "queued"));
+}
+
+void DeleteRebalance(const Call& call) {
+  call.respond(PassResponse(call.backend.control.CancelRebalance(), "cancelling"));
+}
+
+void GetStatus(const Call& call) {
+  call.respond(JsonResponse(200, ToJson(call.backend.control.CurrentStatus())));
+}
+
+void GetHealth(const Call& call) {
+  const auto beating = call.backend.heartbeat();
+  json::object body{{"status", beating ? "ok" : "stale"},
+                    {"leader", call.backend.control.IsLeader()},
+                    {"active_drains", call.backend.control.ActiveDrains()}};
+  if (!beating) body["error"] = beating.error().message;
+  call.respond(JsonResponse(beating ? 200 : 503, body));
+}
+
+void GetMetrics(const Call& call) {
+  call.respond({200, call.backend.metrics(), "text/plain; version=0.0.4; charset=utf-8"});
+}
+
+enum class Access {
+  kAnyone,
+  kWorker,    // The drain token.
+  kOperator,  // Loopback, and the rebalance token.
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  Access access;
+  void (*serve)(const Call&);
+};
+
+constexpr std::string_view kNodeDrainPath = "/nodes/{node}/drain";
+constexpr std::array kRoutes{
+    Route{"GET", "/healthz", Access::kAnyone, GetHealth},
+    Route{"GET", "/metrics", Access::kAnyone, GetMetrics},
+    Route{"POST", "/drain", Access::kWorker, PostDrain},
+    Route{"DELETE", "/drain", Access::kWorker, DeleteDrain},
+    Route{"GET", "/status", Access::kOperator, GetStatus},
+    Route{"POST", "/rebalance", Access::kOperator, PostRebalance},
+    Route{"DELETE", "/rebalance", Access::kOperator, DeleteRebalance},
+    Route{"POST", kNodeDrainPath, Access::kOperator, PostDrain},
+    Route{"DELETE", kNodeDrainPath, Access::kOperator, DeleteDrain},
+};
+
+// The decoded {node}, if the path has the shape of kNodeDrainPath.
+std::optional<std::string> NodeInPath(std::string_view path) {
+  const auto parts = Split(path, '/');
+  if (parts.size() != 4 || !path.starts_with("/nodes/") || parts[2].empty() ||
+      parts[3] != "drain") {
+    return std::nullopt;
+  }
+  const auto encoded = boost::urls::make_pct_string_view(parts[2]);
+  if (!encoded) return std::nullopt;
+  return encoded->decode();
+}
+
+bool IsLoopback(std::string_view peer) {
+  return peer == "::1" || state::AddressInRange(peer, "127.0.0.0/8").value_or(false);
+}
+
+Result<std::string> ExpectedToken(const Backend& backend, Access access) {
+  if (access == Access::kWorker) return backend.drain_token();
+  auto token = backend.rebalance_token();
+  // Every worker holds the drain token, so it must never open an operator's route.
+  const auto drain_token = backend.drain_token();
+  if (token && drain_token && *token == *drain_token) return Error{"it equals the drain token"};
+  return token;
+}
+
+// Checks loopback, then the secret, then the token. The controller checks leadership last.
+std::optional<Response> Deny(const Backend& backend, const Request& request, Access access) {
+  if (access == Access::kAnyone) return std::nullopt;
+  if (access == Access::kOperator && !IsLoopback(request.peer)) {
+    return ErrorResponse(403, "this route is served over loopback only");
+  }
+  const std::string_view name = access == Access::kWorker ? "drain" : "rebalance";
+  const auto expected = ExpectedToken(backend, access);
+  if (!expected) {
+    backend.log.Error("token is not configured",
+                      {{"token", name}, {"error", expected.error().message}});
+    return ErrorResponse(503, fmt::format("the {} token is not configured", name));
+  }
+  if (SameToken(BearerToken(request.authorization), *expected)) return std::nullopt;
+  auto denial = ErrorResponse(401, fmt::format("send the {} token as Authorization: Bearer", name));
+  denial.headers.emplace_back("WWW-Authenticate", "Bearer");
+  return denial;
+}
+
+// Leaves a record of who asked for a change, and of what they were told.
+Respond Logged(const telemetry::Log& log, const Route& route, const Request& request,
+               Respond respond) {
+  if (route.method == "GET") return respond;
+  return [log, &route, peer = request.peer, respond = std::move(respond)](Response response) {
+    log.Info("request answered", {{"method", route.method},
+                                  {"route", route.path},
+                                  {"peer", peer},
+                                  {"code", response.status}});
+    respond(std::move(response));
+  };
+}
+
+Response NoRoute(std::string_view path) {
+  std::vector<std::string_view> methods;
+  for (const auto& route : kRoutes) {
+    if (route.path == path) methods.push_back(route.method);
+  }
+  if (methods.empty()) return ErrorResponse(404, "no such route");
+  auto response = ErrorResponse(405, fmt::format("use {}", fmt::join(methods, " or ")));
+  response.headers.emplace_back("Allow", fmt::to_string(fmt::join(methods, ", ")));
+  return response;
+}
+
+}  // namespace
+
+void Serve(const Backend& backend, const Request& request, std::stop_token caller,
+           Respond respond) {
+  auto path = std::string_view(request.target).substr(0, request.target.find('?'));
+  reconcilers::Target node = reconcilers::Caller{request.peer};
+  if (auto name = NodeInPath(path)) {
+    node = reconcilers::Named{std::move(*name)};
+    path = kNodeDrainPath;
+  }
+  for (const auto& route : kRoutes) {
+    if (route.path != path || route.method != request.method) continue;
+    respond = Logged(backend.log, route, request, std::move(respond));
+    if (auto denial = Deny(backend, request, route.access)) return respond(std::move(*denial));
+    return route.serve({backend, std::move(node), std::move(caller), std::move(respond)});
+  }
+  respond(NoRoute(path));
+}
+
+}  // namespace swarmctl::api

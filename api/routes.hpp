@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/message.hpp"
+#include "base/result.hpp"
+#include "reconcilers/control.hpp"
+#include "telemetry/log.hpp"
+
+namespace swarmctl::api {
+
+// All that the routes touch.
+struct Backend {
+  reconcilers::Control& control;
+  telemetry::Log log;
+  // Asked at each request, so that a token can be replaced without a restart.
+  std::function<Result<std::string>()> drain_token;
+  std::function<Result<std::string>()> rebalance_token;
+  std::function<Result<void>()> heartbeat;
+  std::function<std::string()> metrics;
+};
+
+// Serves one request; see Handler. docs/http-api.md lists the routes.
+void Serve(const Backend& backend, const Request& request, std::stop_token caller, Respond respond);
+
+}  // namespace swarmctl::api
