@@ -1,0 +1,91 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/result.hpp"
+
+namespace swarmctl::compose {
+
+struct Place {
+  std::string_view file;  // The Source's name, which outlives every node.
+  std::size_t line = 0;
+  std::string path;  // "services.web.ports[0]"
+
+  std::string Text() const;
+};
+
+// A YAML value that remembers where it was written.
+struct Node {
+  // kInvalid stands in for a value already reported, so that one mistake gives one message.
+  enum class Type { kNull, kScalar, kList, kMap, kInvalid };
+  enum class Tag { kNone, kReset, kOverride };
+
+  Type type = Type::kNull;
+  Tag tag = Tag::kNone;
+  bool plain = false;  // Neither quoted nor interpolated, so YAML may read it as a number.
+  Place place;         // Normalize fills in the path.
+  std::string key;     // Within a mapping.
+  std::string text;
+  json::value value;  // What Normalize read the text as.
+  std::vector<Node> children;
+
+  // Present and not null.
+  explicit operator bool() const { return type != Type::kNull; }
+
+  // A null node if there is no such key.
+  const Node& operator[](std::string_view name) const;
+
+  JsonView Value() const { return JsonView(value); }
+
+  // A new node that stands at the same place, for writing a short form out in full.
+  Node Derive(Type new_type, std::string_view new_key = {}, std::string_view new_text = {}) const;
+
+  // Adds a scalar to a mapping, or with no key to a list.
+  void Add(std::string_view new_key, std::string_view new_text);
+
+  // Keeps only the key, the tag and the place.
+  void Become(Type new_type);
+};
+
+// Collects every problem of one run. A line reached through many aliases is reported once.
+class Report {
+ public:
+  void Fail(const Place& place, std::string message);
+  void Warn(const Place& place, std::string message);
+
+  // Fails, and marks the node as reported.
+  void Reject(Node& node, std::string message);
+
+  bool Failed() const { return !errors_.empty(); }
+  Error Failure() const;
+  std::vector<std::string> Warnings() const;
+
+ private:
+  struct Entry {
+    Place place;
+    std::string message;
+
+    bool operator<(const Entry& other) const {
+      return std::tie(place.file, place.line, message) <
+             std::tie(other.place.file, other.place.line, other.message);
+    }
+  };
+
+  static std::vector<std::string> Lines(const std::set<Entry>& entries);
+
+  std::set<Entry> errors_;
+  std::set<Entry> warnings_;
+};
+
+// The path of a mapping's entry. Long keys are cut short.
+std::string ChildPath(std::string_view parent, std::string_view key);
+
+// "; did you mean ...?", or nothing if there are no candidates.
+std::string Suggestion(std::string_view word, const std::vector<std::string_view>& candidates);
+
+}  // namespace swarmctl::compose

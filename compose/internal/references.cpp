@@ -1,0 +1,213 @@
+// The parts of a service that refer to something else: files, volumes, networks, secrets, configs.
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "compose/internal/conversion.hpp"
+#include "compose/internal/env_file.hpp"
+#include "compose/internal/policy.hpp"
+#include "compose/internal/scalars.hpp"
+#include "compose/internal/schema.hpp"
+#include "compose/internal/short_forms.hpp"
+#include "compose/internal/sorting.hpp"
+
+namespace swarmctl::compose {
+namespace {
+
+constexpr std::int64_t kDefaultFileMode = 0444;
+
+const Variables& LoadEnvFile(const Node& path, Conversion& conversion) {
+  const auto [entry, fresh] = conversion.env_files.try_emplace(path.text);
+  auto& file = entry->second;
+  if (auto source = fresh ? conversion.Read(path, kLargestFile) : std::nullopt) {
+    file.source = std::move(*source);
+    file.variables =
+        ParseServiceEnvFile(file.source, conversion.manifest.variables, conversion.report);
+  }
+  return file.variables;
+}
+
+std::string BindSource(const Node& source, Conversion& conversion) {
+  std::string path = source.text;
+  if (path.starts_with('~')) {
+    const auto& variables = conversion.manifest.variables;
+    if (const auto home = variables.find("HOME"); home != variables.end()) {
+      path.replace(0, 1, home->second);
+    } else {
+      conversion.report.Warn(source.place, "HOME is not set, so ~ is an ordinary name");
+    }
+  }
+  return IsWindowsPath(path) ? path : AbsolutePath(conversion.manifest.directory, path);
+}
+
+void AddNamedVolume(const Node& use, json::object& mount, Conversion& conversion) {
+  const auto* volume = conversion.Require("volumes", use["source"].text, use.place);
+  if (volume == nullptr) return;
+  mount["Source"] = conversion.NameOf(*volume);
+  CheckOutsider("volumes", *volume, conversion);
+  if (use["type"].text == "cluster") return;
+  auto& options = ObjectAt(mount, "VolumeOptions");
+  if (IsExternal(*volume)) return;
+  CheckVolumeOptions(*volume, conversion);
+  for (const auto& field : conversion.EmitObject(*volume, kVolumeShape)) {
+    options[field.key()] = field.value();
+  }
+  conversion.AddNamespaceLabel(options);
+}
+
+// False if the mount cannot be converted.
+bool CheckMount(const Node& use, std::string_view type, Report& report) {
+  const auto fail = [&](std::string message) {
+    report.Fail(use.place, std::move(message));
+    return false;
+  };
+  const std::vector<std::string_view> types = {"volume", "bind",    "tmpfs",
+                                               "npipe",  "cluster", "image"};
+  if (std::ranges::count(types, type) == 0) {
+    return fail(fmt::format("unknown mount type {}{}", Quote(type), Suggestion(type, types)));
+  }
+  for (const std::string_view group : {"bind", "volume", "tmpfs"}) {
+    if (use[group] && group != type && !(group == "bind" && type == "npipe")) {
+      return fail(fmt::format("{} options do not go with a mount of type {}", group, type));
+    }
+  }
+  const bool has_source = !use["source"].text.empty();
+  if (type == "tmpfs" && has_source) return fail("a tmpfs mount cannot have a source");
+  if (type != "tmpfs" && type != "volume" && !has_source) {
+    return fail(fmt::format("a mount of type {} needs a source", type));
+  }
+  return true;
+}
+
+json::object ConvertMount(const Node& use, Conversion& conversion) {
+  const auto& source = use["source"];
+  const std::string type = use["type"].text.empty() ? "volume" : use["type"].text;
+  if (use.type == Node::Type::kInvalid || source.type == Node::Type::kInvalid ||
+      !CheckMount(use, type, conversion.report)) {
+    return {};
+  }
+  auto mount = conversion.EmitObject(use, kMountShape);
+  if (type == "bind") mount["Source"] = BindSource(source, conversion);
+  if (type == "bind" || type == "npipe") {
+    CheckHostPath(JsonView(mount)["Source"].Text(), use.place, conversion);
+  } else if (type == "image") {
+    conversion.needs.push_back({use.place.Text(), 48});
+  } else if (type == "cluster") {
+    conversion.needs.push_back({use.place.Text(), 42});
+    mount["ClusterOptions"] = json::object();
+    if (source.text.starts_with("group:")) {
+      Node group = use.Derive(Node::Type::kMap);
+      group.Add("name", source.text);
+      CheckOutsider("volumes", group, conversion);
+    } else {
+      AddNamedVolume(use, mount, conversion);
+    }
+  } else if (type == "volume" && !source.text.empty()) {
+    AddNamedVolume(use, mount, conversion);
+  } else if (mount.erase("VolumeOptions") > 0) {
+    conversion.report.Warn(use["volume"].place, "this key has no effect on an anonymous volume");
+  }
+  return mount;
+}
+
+json::array SortedBy(std::string_view key, std::vector<json::object> objects) {
+  SortBy(objects, [&](const json::object& object) { return JsonView(object)[key].String(); });
+  json::array sorted(objects.begin(), objects.end());
+  return sorted;
+}
+
+}  // namespace
+
+json::array ConvertEnvironment(const Node& service, Conversion& conversion) {
+  std::map<std::string_view, std::string> entries;
+  for (const auto& path : service["env_file"].children) {
+    for (const auto& [name, value] : LoadEnvFile(path, conversion)) {
+      entries[name] = fmt::format("{}={}", name, value);
+    }
+  }
+  const auto& known = conversion.manifest.variables;
+  for (const auto& entry : service["environment"].children) {
+    const auto outer = known.find(entry.key);
+    const bool on_host = outer != known.end();
+    if (entry && entry.text.empty() && on_host && !outer->second.empty()) {
+      conversion.report.Warn(entry.place,
+                             "this stays empty; docker stack deploy would fill it from the host");
+    }
+    auto& text = entries[entry.key] = entry.key;
+    if (entry || on_host) text += "=" + (entry ? entry.text : outer->second);
+  }
+  std::vector<std::string_view> sorted;
+  for (const auto& [name, text] : entries) {
+    if (ValidUtf8(text) != text) {
+      conversion.report.Fail(service.place,
+                             fmt::format("the variable {} is not UTF-8 text", Quote(name)));
+    }
+    sorted.push_back(text);
+  }
+  std::ranges::sort(sorted);
+  json::array list(sorted.begin(), sorted.end());
+  return list;
+}
+
+json::array ConvertMounts(const Node& service, Conversion& conversion) {
+  json::array mounts;
+  for (const auto& use : service["volumes"].children) {
+    mounts.push_back(ConvertMount(use, conversion));
+  }
+  return mounts;
+}
+
+json::array ConvertAttachments(const Node& service, Conversion& conversion) {
+  const Node implied = service.Derive(Node::Type::kNull, "default");
+  const auto& uses = service["networks"].children;
+  std::vector<json::object> attachments;
+  for (const auto& use : uses.empty() ? std::span(&implied, 1) : std::span(uses)) {
+    const auto* network = use.key == "default" ? conversion.Find("networks", use.key)
+                                               : conversion.Require("networks", use.key, use.place);
+    conversion.used_networks.insert(use.key);
+    const auto name = network != nullptr ? conversion.NameOf(*network) : conversion.Scoped(use.key);
+    auto& attachment = attachments.emplace_back(conversion.EmitObject(use, kAttachmentShape));
+    attachment["Target"] = name;
+    if (!IsUserNetwork(name)) continue;
+    auto& aliases = attachment["Aliases"];
+    (aliases.is_array() ? aliases.get_array() : aliases.emplace_array()).emplace_back(service.key);
+  }
+  return SortedBy("Target", std::move(attachments));
+}
+
+json::array ConvertFileReferences(const Node& service, DataKind kind, Conversion& conversion) {
+  const auto words = WordsFor(kind);
+  std::vector<json::object> references;
+  const auto refer = [&](const Node& source, std::string_view how, json::object target) {
+    if (source.type != Node::Type::kScalar) return;
+    const auto* definition = conversion.Require(words.section, source.text, source.place);
+    if (definition == nullptr) return;
+    CheckOutsider(words.section, *definition, conversion);
+    auto& reference = references.emplace_back();
+    reference[how] = std::move(target);
+    reference[words.name] = conversion.NameOf(*definition);
+  };
+
+  std::set<std::string> targets;
+  for (const auto& use : service[words.section].children) {
+    if (use.type == Node::Type::kInvalid) continue;
+    json::object file{
+        {"Name", use["source"].text}, {"UID", "0"}, {"GID", "0"}, {"Mode", kDefaultFileMode}};
+    for (const auto& field : conversion.EmitObject(use, kFileReferenceShape)) {
+      file[field.key()] = field.value();
+    }
+    if (const auto target = JsonView(file)["Name"].String(); !targets.insert(target).second) {
+      conversion.report.Fail(
+          use.place, fmt::format("another {} has the target {}", words.noun, Quote(target)));
+    }
+    refer(use["source"], "File", std::move(file));
+  }
+  if (const auto& config = service["credential_spec"]["config"];
+      kind == DataKind::kConfig && !config.text.empty()) {
+    refer(config, "Runtime", {});
+  }
+  return SortedBy(words.name, std::move(references));
+}
+
+}  // namespace swarmctl::compose

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compose/internal/node.hpp"
+
+namespace swarmctl::compose {
+
+// Each sets a scalar's value from its text, or rejects it. The key decides the type, not the
+// quoting, so `user: 1000` and `replicas: "3"` both work.
+void ReadText(Node& node, Report& report);
+void ReadEntryText(Node& node, Report& report);  // A label, a variable or an option.
+void ReadFlag(Node& node, Report& report);
+void ReadInteger(Node& node, Report& report);
+void ReadCount(Node& node, Report& report);
+void ReadPortNumber(Node& node, Report& report);
+void ReadFileMode(Node& node, Report& report);
+void ReadRatio(Node& node, Report& report);
+void ReadDuration(Node& node, Report& report);  // To nanoseconds.
+void ReadBytes(Node& node, Report& report);     // "1.5GB" is binary.
+void ReadCpus(Node& node, Report& report);      // To billionths.
+void ReadOrder(Node& node, Report& report);
+
+// Splits as a shell does, with quotes, backslashes and comments but no expansion.
+Result<std::vector<std::string>> SplitWords(std::string_view text);
+
+// Without ".", ".." or repeated and final slashes. The path is taken as absolute.
+std::string CleanPath(std::string_view path);
+
+// An absolute path stays exactly as written; any other is joined to `directory` and cleaned.
+std::string AbsolutePath(std::string_view directory, std::string_view path);
+
+}  // namespace swarmctl::compose

@@ -1,0 +1,239 @@
+#include "compose/internal/yaml.hpp"
+
+#include <fmt/core.h>
+#include <yaml.h>
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.hpp"
+
+namespace swarmctl::compose {
+namespace {
+
+std::string_view View(const yaml_char_t* text) {
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+struct Extent {
+  std::size_t values = 0;
+  std::size_t bytes = 0;
+  std::size_t depth = 0;
+};
+
+Extent Measure(const Node& node) {
+  Extent extent{1, node.key.size() + node.text.size(), 0};
+  for (const auto& child : node.children) {
+    const auto inner = Measure(child);
+    extent.values += inner.values;
+    extent.bytes += inner.bytes;
+    extent.depth = std::max(extent.depth, inner.depth + 1);
+  }
+  return extent;
+}
+
+class YamlReader {
+ public:
+  YamlReader(const Source& file, Report& report) : file_(file), report_(report) {
+    yaml_parser_initialize(&parser_);
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(file.text.data()),
+                                 file.text.size());
+  }
+  YamlReader(const YamlReader&) = delete;
+  YamlReader& operator=(const YamlReader&) = delete;
+  ~YamlReader() {
+    yaml_event_delete(&event_);
+    yaml_parser_delete(&parser_);
+  }
+
+  std::optional<Node> ReadDocument() {
+    Node root{.place = {file_.name, 1}};
+    if (!Advance() || !Advance()) return std::nullopt;
+    if (event_.type == YAML_DOCUMENT_START_EVENT) {
+      if (!Advance() || !ReadValue(root, 0) || !Advance()) return std::nullopt;
+      WarnOfSecondDocument();
+    }
+    if (root.type == Node::Type::kMap) return root;
+    report_.Fail(root.place, root ? "the top level must be a mapping" : "the file is empty");
+    return std::nullopt;
+  }
+
+ private:
+  Place Here() const { return {file_.name, event_.start_mark.line + 1, path_}; }
+
+  bool Stop(std::string message) {
+    report_.Fail(Here(), std::move(message));
+    return false;
+  }
+
+  bool TryAdvance() {
+    yaml_event_delete(&event_);
+    return yaml_parser_parse(&parser_, &event_) != 0;
+  }
+
+  bool Advance() {
+    if (TryAdvance()) return true;
+    const std::string_view problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
+    if (parser_.error == YAML_READER_ERROR) {
+      const auto before = std::string_view(file_.text).substr(0, parser_.problem_offset);
+      report_.Fail({file_.name, static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1},
+                   fmt::format("not UTF-8 text ({}); save the file as UTF-8", problem));
+      return false;
+    }
+    std::string message = fmt::format("not valid YAML: {}", problem);
+    if (parser_.context != nullptr) {
+      message += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
+    }
+    if (LineHasTab(parser_.problem_mark.line)) message += "; YAML cannot be indented with tabs";
+    report_.Fail({file_.name, parser_.problem_mark.line + 1, path_}, std::move(message));
+    return false;
+  }
+
+  bool LineHasTab(std::size_t index) const {
+    const auto lines = Split(file_.text, '\n');
+    if (index >= lines.size()) return false;
+    const auto indent = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
+    return indent.find('\t') != std::string_view::npos;
+  }
+
+  void WarnOfSecondDocument() {
+    if (!TryAdvance() || event_.type != YAML_DOCUMENT_START_EVENT || !TryAdvance()) return;
+    if (event_.type != YAML_SCALAR_EVENT || event_.data.scalar.length > 0) {
+      report_.Warn(Here(), "only the first YAML document of a file is read");
+    }
+  }
+
+  bool Spend(const Extent& extent, std::size_t depth) {
+    spent_.values += extent.values;
+    spent_.bytes += extent.bytes;
+    if (depth + extent.depth > kDeepestNesting) {
+      return Stop(fmt::format("nested deeper than {} levels", kDeepestNesting));
+    }
+    if (spent_.values > kMostValues || spent_.bytes > kMostText) {
+      return Stop(fmt::format("more than {} values or {} bytes once aliases are expanded",
+                              kMostValues, kMostText));
+    }
+    return true;
+  }
+
+  // Reads the value that starts at the current event.
+  bool ReadValue(Node& node, std::size_t depth) {
+    if (event_.type == YAML_ALIAS_EVENT) return ReadAlias(node, depth);
+    node.place = {file_.name, event_.start_mark.line + 1};
+    // Scalars, sequences and mappings all begin with their anchor and tag.
+    const std::string anchor(View(event_.data.scalar.anchor));
+    const auto tag = View(event_.data.scalar.tag);
+    if (tag == "!reset") node.tag = Node::Tag::kReset;
+    if (tag == "!override") node.tag = Node::Tag::kOverride;
+    if (tag == "tag:yaml.org,2002:binary") return Stop("!!binary values are not supported");
+
+    if (event_.type == YAML_SCALAR_EVENT) ReadScalar(node, tag);
+    if (!Spend({1, node.text.size()}, depth)) return false;
+    if (event_.type == YAML_SEQUENCE_START_EVENT && !ReadList(node, depth)) return false;
+    if (event_.type == YAML_MAPPING_START_EVENT && !ReadMap(node, depth)) return false;
+    if (anchor.empty()) return true;
+    if (!Spend(Measure(node), depth)) return false;
+    anchors_.insert_or_assign(anchor, node);
+    return true;
+  }
+
+  bool ReadAlias(Node& node, std::size_t depth) {
+    const std::string name(View(event_.data.alias.anchor));
+    const auto anchor = anchors_.find(name);
+    if (anchor == anchors_.end()) {
+      return Stop(fmt::format("no anchor {} is complete before this alias", Quote(name)));
+    }
+    if (!Spend(Measure(anchor->second), depth)) return false;
+    node = anchor->second;
+    return true;
+  }
+
+  void ReadScalar(Node& node, std::string_view tag) const {
+    const auto& scalar = event_.data.scalar;
+    node.text.assign(reinterpret_cast<const char*>(scalar.value), scalar.length);
+    node.plain = scalar.style == YAML_PLAIN_SCALAR_STYLE && tag != YAML_STR_TAG;
+    const bool null = node.plain && (node.text.empty() || node.text == "~" || node.text == "null" ||
+                                     node.text == "Null" || node.text == "NULL");
+    node.type = null ? Node::Type::kNull : Node::Type::kScalar;
+  }
+
+  bool ReadList(Node& list, std::size_t depth) {
+    list.type = Node::Type::kList;
+    while (Advance()) {
+      if (event_.type == YAML_SEQUENCE_END_EVENT) return true;
+      if (!ReadValue(list.children.emplace_back(), depth + 1)) return false;
+    }
+    return false;
+  }
+
+  bool ReadMap(Node& map, std::size_t depth) {
+    map.type = Node::Type::kMap;
+    const std::string path = path_;
+    std::unordered_map<std::string, std::size_t> lines;
+    std::optional<Node> inherited;
+    while (Advance()) {
+      if (event_.type == YAML_MAPPING_END_EVENT) {
+        if (inherited) Inherit(map, *inherited);
+        return true;
+      }
+      const auto line = Here().line;
+      Node key;
+      Node value;
+      if (!ReadValue(key, depth + 1)) return false;
+      if (key.type == Node::Type::kList || key.type == Node::Type::kMap) {
+        return Stop("a key must be text; put quotes around a value that starts with { or [");
+      }
+      path_ = ChildPath(path, key.text);
+      if (!Advance() || !ReadValue(value, depth + 1)) return false;
+      value.key = key.text;
+      value.place.line = line;
+      if (const auto [first, fresh] = lines.emplace(key.text, line); !fresh) {
+        report_.Fail({file_.name, line, path_},
+                     fmt::format("this key is already defined at line {}", first->second));
+      } else if (key.plain && key.text == "<<") {
+        inherited = std::move(value);
+      } else {
+        map.children.push_back(std::move(value));
+      }
+      path_ = path;
+    }
+    return false;
+  }
+
+  // A merge key is shallow. The mapping's own keys win, then those of the earliest alias.
+  void Inherit(Node& map, Node& from) {
+    std::unordered_set<std::string> taken;
+    for (const auto& child : map.children) taken.insert(child.key);
+    for (auto& base :
+         from.type == Node::Type::kList ? std::span(from.children) : std::span(&from, 1)) {
+      if (base.type != Node::Type::kMap) {
+        report_.Fail({file_.name, from.place.line, path_},
+                     "<< takes a mapping or a list of mappings");
+        continue;
+      }
+      for (auto& child : base.children) {
+        if (taken.insert(child.key).second) map.children.push_back(std::move(child));
+      }
+    }
+  }
+
+  const Source& file_;
+  Report& report_;
+  yaml_parser_t parser_{};
+  yaml_event_t event_{};
+  std::string path_;
+  std::unordered_map<std::string, Node> anchors_;
+  Extent spent_;
+};
+
+}  // namespace
+
+std::optional<Node> ParseYaml(const Source& file, Report& report) {
+  if (file.text.size() > kLargestFile) {
+    report.Fail({file.name, 1}, fmt::format("the file is larger than {} bytes", kLargestFile));
+    return std::nullopt;
+  }
+  return YamlReader(file, report).ReadDocument();
+}
+
+}  // namespace swarmctl::compose

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+#include "base/result.hpp"
+
+namespace swarmctl::compose {
+
+// Limits on input. The last two apply to each file once its aliases and variables are expanded.
+inline constexpr std::size_t kLargestFile = std::size_t{8} << 20U;
+inline constexpr std::size_t kLargestData = std::size_t{1} << 20U;  // Of a secret or a config.
+inline constexpr std::size_t kDeepestNesting = 64;
+inline constexpr std::size_t kMostValues = 500'000;
+inline constexpr std::size_t kMostText = std::size_t{32} << 20U;
+
+struct Source {
+  std::string name;  // For messages only.
+  std::string text;
+};
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+// What a manifest may use outside its own stack.
+struct Allow {
+  std::vector<std::string> host_paths;  // Each allows itself and all below it.
+  std::set<std::string> secrets;
+  std::set<std::string> configs;
+  std::set<std::string> volumes;
+  std::set<std::string> networks;
+};
+
+struct Manifest {
+  std::string name;            // The stack's namespace.
+  std::vector<Source> files;   // Later files override earlier ones.
+  std::string directory;       // Absolute; relative paths start here.
+  Variables variables;         // The process's own environment is never read.
+  std::optional<Allow> allow;  // Without one, all is allowed but protected secrets and configs.
+
+  // Reads each env_file and the data of secrets and configs.
+  std::function<Result<std::string>(const std::string& path, std::size_t most_bytes)> read_file =
+      ReadFile;
+};
+
+// A YAML mapping with one list for each member of Allow.
+Result<Allow> ParseAllow(const Source& file);
+
+// Compose's .env syntax: quotes, comments, "export", and references to `known` or earlier lines.
+Result<Variables> ParseVariables(const Source& file, const Variables& known);
+
+}  // namespace swarmctl::compose
