@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "clients/docker_cli.hpp"
+
+namespace swarmctl::clients {
+
+// The X-Registry-Auth header for what `docker login` stored, from a credential helper or from
+// config.json. Empty if there is no login. Docker Hub is "docker.io".
+Result<std::string> RegistryAuth(const DockerCliConfig& config, std::string_view registry);
+
+}  // namespace swarmctl::clients

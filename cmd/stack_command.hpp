@@ -1,0 +1,12 @@
+#pragma once
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace swarmctl::cmd {
+
+// `swarmctl stack render|diff|apply|rm`. The one that runs sets `exit_code`.
+void AddStackCommand(CLI::App& app, int& exit_code);
+
+}  // namespace swarmctl::cmd

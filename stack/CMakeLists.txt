@@ -1,0 +1,1 @@
+swarmctl_library(stack PUBLIC swarmctl::clients swarmctl::compose PRIVATE OpenSSL::Crypto)

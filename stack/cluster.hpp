@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+
+namespace swarmctl::stack {
+
+// In the order of creation.
+enum class Kind { kNetwork, kSecret, kConfig, kService };
+
+std::string_view Name(Kind kind);
+
+// "/services", or with an ID "/services/ID".
+std::string PathOf(Kind kind, std::string_view id = {});
+
+// A network, secret, config or service, as the Engine gave it.
+struct Live {
+  Kind kind = Kind::kService;
+  json::object raw;
+
+  JsonView Spec() const { return kind == Kind::kNetwork ? JsonView(raw) : JsonView(raw)["Spec"]; }
+  std::string Id() const { return JsonView(raw)[kind == Kind::kNetwork ? "Id" : "ID"].String(); }
+  std::string Name() const { return Spec()["Name"].String(); }
+  std::int64_t Version() const { return JsonView(raw)["Version"]["Index"].Integer(); }
+  std::string_view Label(std::string_view name) const { return Spec()["Labels"][name].Text(); }
+  std::string_view Owner() const;  // Its stack; empty if it has none.
+};
+
+using LiveByName = std::map<std::string, Live, std::less<>>;
+using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
+
+// One stack's tasks, and what judging them needs.
+struct Workload {
+  std::map<std::string, std::vector<json::object>> tasks;  // By service ID.
+  std::set<std::string, std::less<>> down_nodes;
+};
+
+// All of every stack, since names, ports and networks are shared; but one stack's tasks.
+struct Cluster {
+  std::string api_version;
+  LiveByName networks;  // Of two with one name, the one with swarm scope.
+  LiveByName secrets;
+  LiveByName configs;
+  LiveByName services;
+  NetworkNames network_names;
+  Workload workload;
+
+  const LiveByName& All(Kind kind) const;
+  const Live* Find(Kind kind, std::string_view name) const;
+};
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,184 @@
+#include "stack/convergence.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <span>
+
+#include "base/text.hpp"
+#include "state/move_record.hpp"
+#include "state/task.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// New tasks must run this long, or for the service's own shorter monitor period. Swarm watches over
+// an update itself, but not over a creation or a scale.
+constexpr Duration kLongestHold = std::chrono::seconds(5);
+
+std::span<const json::object> TasksOf(const Live& service, const Workload& workload) {
+  const auto found = workload.tasks.find(service.Id());
+  if (found == workload.tasks.end()) return {};
+  return found->second;
+}
+
+std::string TaskError(const state::Task& task) {
+  return task.error.empty() ? std::string(Name(task.state)) : Printable(task.error);
+}
+
+struct SlotTask {
+  state::Task task;
+  WallTime created;
+  bool current = false;
+};
+
+using Slots = std::map<std::pair<std::int64_t, std::string>, std::vector<SlotTask>>;
+
+Slots GroupBySlot(const Live& service, const Workload& workload) {
+  const auto task_template = service.Spec()["TaskTemplate"];
+  const auto wanted = TaskFields(task_template);
+  const auto iteration = JsonView(service.raw)["JobStatus"]["JobIteration"]["Index"].Integer();
+  Slots slots;
+  for (const auto& raw : TasksOf(service, workload)) {
+    const JsonView view(raw);
+    auto task = state::DecodeTask(view);
+    if (!task || task->desired == state::TaskState::kRemove ||
+        view["JobIteration"]["Index"].Integer() != iteration) {
+      continue;
+    }
+    // On a node that is down, a task reads as running for a day.
+    if (workload.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
+    const bool current = task->force_update == task_template["ForceUpdate"].Integer() &&
+                         TaskFields(view["Spec"]) == wanted;
+    auto& slot = slots[{task->slot, task->slot == 0 ? task->node.text : ""}];
+    slot.push_back(
+        {std::move(*task), ParseTimestamp(view["CreatedAt"].Text()).value_or(WallTime()), current});
+  }
+  return slots;
+}
+
+// False if the slot is only history.
+bool CountSlot(const std::vector<SlotTask>& slot, bool job, TaskCount& count) {
+  const auto& [task, created, current] = std::ranges::max(slot, {}, &SlotTask::created);
+  // Swarm shuts a stopped task down and makes its successor in one write.
+  const bool last_word = task.desired > state::TaskState::kComplete;
+  if (current && task.state == state::TaskState::kComplete && (job || last_word)) {
+    ++count.completed;
+    count.good_tasks.insert(task.id.text);
+  } else if (last_word) {
+    if (!current || !task.Failed()) return false;
+    count.gave_up = TaskError(task);
+  } else if (current && !job && task.state == state::TaskState::kRunning &&
+             std::ranges::count_if(slot, [](auto& other) { return other.task.Wanted(); }) == 1) {
+    ++count.running;
+    count.good_tasks.insert(task.id.text);
+  } else {
+    ++count.unsettled;
+    if (current) count.waiting_for = TaskError(task);
+  }
+  return true;
+}
+
+std::string Describe(const TaskCount& count) {
+  if (count.completed > 0 && count.running == 0) {
+    return fmt::format("{}/{} completed", count.completed, count.wanted);
+  }
+  return fmt::format("{}/{} running{}", count.running + count.completed, count.wanted,
+                     count.waiting_for.empty() ? "" : " (" + count.waiting_for + ")");
+}
+
+}  // namespace
+
+TaskCount CountTasks(const Live& service, const Workload& workload) {
+  const auto mode = ModeOf(service.Spec());
+  TaskCount count;
+  for (const auto& [key, slot] : GroupBySlot(service, workload)) {
+    if (CountSlot(slot, mode.ends_with("Job"), count)) ++count.wanted;
+  }
+  const auto settings = service.Spec()["Mode"][mode];
+  if (mode == "ReplicatedJob") count.wanted = settings["TotalCompletions"].Integer();
+  if (mode != "Replicated") return count;
+  count.wanted = settings["Replicas"].Integer();
+  if (const auto move = state::ReadMove(JsonView(service.raw)); move && *move) {
+    // The extra tasks of a move are the controller's to wait for.
+    count.wanted = (*move)->record.replicas;
+    if (count.running + count.unsettled > count.wanted) {
+      count.running = std::min(count.running + (*move)->record.count, count.wanted);
+      count.unsettled = 0;
+    }
+  } else if (count.running > count.wanted) {
+    count.unsettled += count.running - count.wanted;
+  }
+  return count;
+}
+
+RolloutWatch::RolloutWatch(const Live* before, const Workload& workload, bool written)
+    : doubtful_(written) {
+  if (before == nullptr) return;
+  NoteFailures(*before, workload);
+  doubtful_ = written || !known_failures_.empty();
+  error_.clear();
+  // A write clears the status, so whatever it says afterwards is about our rollout.
+  const auto status = JsonView(before->raw)["UpdateStatus"];
+  if (!written && status && status["State"].Text() != "updating") {
+    old_rollout_ = status["StartedAt"].String();
+  }
+}
+
+void RolloutWatch::NoteFailures(const Live& service, const Workload& workload) {
+  for (const auto& raw : TasksOf(service, workload)) {
+    const auto task = state::DecodeTask(JsonView(raw));
+    if (task && task->Failed() && known_failures_.insert(task->id.text).second && error_.empty()) {
+      error_ = TaskError(*task);
+    }
+  }
+}
+
+std::string RolloutWatch::WithError(std::string text) const {
+  return error_.empty() ? std::move(text) : fmt::format("{}; a task failed: {}", text, error_);
+}
+
+bool RolloutWatch::Steady(const Live& service, const TaskCount& count, Time now) {
+  if (!steady_since_ || count.good_tasks != steady_tasks_) steady_since_ = now;
+  steady_tasks_ = count.good_tasks;
+  const Duration monitor(service.Spec()["UpdateConfig"]["Monitor"].Integer());
+  return now - *steady_since_ >=
+         (monitor > Duration() ? std::min(monitor, kLongestHold) : kLongestHold);
+}
+
+Verdict RolloutWatch::Observe(const Live& service, const Workload& workload, Time now) {
+  NoteFailures(service, workload);
+  const auto count = CountTasks(service, workload);
+  const auto status = JsonView(service.raw)["UpdateStatus"];
+  // The controller marks a slot by a rollout of its own.
+  const bool ours =
+      old_rollout_ != status["StartedAt"].String() && service.Label(state::kMoveLabel).empty();
+  const auto rollout = ours ? status["State"].Text() : "";
+  const auto fields = TaskFields(service.Spec()["TaskTemplate"]);
+  if (!task_fields_) task_fields_ = fields;
+  const bool all_completed = count.Enough() && count.completed > 0 && count.running == 0;
+
+  if (rollout == "rollback_started") return {Verdict::kWaiting, WithError("rolling back")};
+  if (rollout == "rollback_completed") return {Verdict::kFailed, WithError("rolled back")};
+  if (rollout == "rollback_paused") return {Verdict::kFailed, WithError("its rollback is paused")};
+  if (fields != *task_fields_) {
+    return {Verdict::kFailed, WithError("someone else has changed its spec")};
+  }
+  // Swarm pauses an update when a new task ends, even if it was meant to.
+  if (all_completed) return {Verdict::kConverged, Describe(count)};
+  if (rollout == "paused") {
+    return {Verdict::kFailed, WithError(Printable(status["Message"].Text()))};
+  }
+  if (!count.Enough() && !count.gave_up.empty() && rollout != "updating") {
+    return {Verdict::kFailed, "a task failed and will not be restarted: " + count.gave_up};
+  }
+  if (!count.Enough() || rollout == "updating") {
+    steady_since_.reset();
+    return {Verdict::kWaiting, WithError(Describe(count))};
+  }
+  if (rollout == "completed" || !(doubtful_ || !error_.empty()) || Steady(service, count, now)) {
+    return {Verdict::kConverged, Describe(count)};
+  }
+  return {Verdict::kWaiting, WithError(Describe(count))};
+}
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,124 @@
+#include "stack/daemon.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "compose/convert.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// Long enough for a manager to sit out an election, or to hear from a slow registry.
+constexpr Duration kCallTimeout = std::chrono::seconds(60);
+constexpr Duration kPollInterval = std::chrono::milliseconds(300);
+
+Result<json::object> KeepWhole(JsonView item) { return std::move(item.Copy().as_object()); }
+
+}  // namespace
+
+Daemon::Daemon(const clients::DockerHost& host)
+    : name_(host.name),
+      transport_(loop_, host.connection),
+      engine_(loop_, transport_, host.base_url) {}
+
+Result<json::value> Daemon::Call(clients::EngineCall call) {
+  call.timeout = kCallTimeout;
+  return loop_.Await<json::value>(
+      [&](auto stop, auto then) { engine_.Call(std::move(call), stop, then); });
+}
+
+Result<json::value> Daemon::UpdateService(const std::string& id, state::Version version,
+                                          json::object spec, clients::Pairs headers) {
+  return loop_.Await<json::value>([&](auto stop, auto then) {
+    engine_.UpdateService({id}, version, std::move(spec), stop, then,
+                          {.headers = std::move(headers), .timeout = kCallTimeout});
+  });
+}
+
+Result<std::vector<json::object>> Daemon::ListObjects(std::string path, std::string_view stack) {
+  clients::EngineCall call{.path = std::move(path), .timeout = kCallTimeout};
+  if (!stack.empty()) {
+    call.query = {
+        clients::Filter("label", {fmt::format("{}={}", compose::kNamespaceLabel, stack)})};
+  }
+  auto objects = loop_.Await<std::vector<json::object>>(
+      [&](auto stop, auto then) { engine_.List<json::object>(call, KeepWhole, stop, then); });
+  if (objects) return objects;
+  return Error{fmt::format("cannot read {} from {}: {}", call.path.substr(1), Printable(name_),
+                           objects.error().message),
+               objects.error().kind};
+}
+
+Result<LiveByName> Daemon::List(Kind kind, std::string_view stack) {
+  auto objects = ListObjects(PathOf(kind), stack);
+  if (!objects) return objects.error();
+  LiveByName all;
+  for (auto& object : *objects) {
+    Live live{kind, std::move(object)};
+    const auto name = live.Name();
+    if (!all.contains(name) || live.Spec()["Scope"].Text() == "swarm") all[name] = std::move(live);
+  }
+  return all;
+}
+
+Result<Workload> Daemon::ReadWorkload(std::string_view stack) {
+  auto tasks = ListObjects("/tasks", stack);
+  if (!tasks) return tasks.error();
+  const auto nodes = ListObjects("/nodes", {});
+  if (!nodes) return nodes.error();
+  Workload workload;
+  for (auto& task : *tasks) {
+    auto& siblings = workload.tasks[JsonView(task)["ServiceID"].String()];
+    siblings.push_back(std::move(task));
+  }
+  for (const auto& node : *nodes) {
+    const JsonView view(node);
+    if (view["Status"]["State"].Text() == "down") workload.down_nodes.insert(view["ID"].String());
+  }
+  return workload;
+}
+
+// Services on "host" or "bridge" refer to a stand-in that no list shows.
+void Daemon::NameHiddenNetworks(std::string_view stack, Cluster& cluster) {
+  for (const auto& [name, service] : cluster.services) {
+    if (service.Owner() != stack) continue;
+    for (const auto attachment : service.Spec()["TaskTemplate"]["Networks"].Items()) {
+      const auto id = attachment["Target"].String();
+      if (cluster.network_names.contains(id)) continue;
+      const auto network = Call({.path = PathOf(Kind::kNetwork, id)});
+      cluster.network_names[id] = network ? JsonView(*network)["Name"].String() : id;
+    }
+  }
+}
+
+Result<Cluster> Daemon::ReadCluster(std::string_view stack) {
+  const auto version = loop_.Await<clients::ApiVersion>(
+      [&](auto stop, auto then) { engine_.Negotiate(stop, then); });
+  if (!version) {
+    return Error{fmt::format("cannot reach {}: {}", Printable(name_), version.error().message)};
+  }
+  Cluster cluster{.api_version = fmt::format("{}.{}", version->major, version->minor)};
+  for (const auto& [kind, all] : {std::pair{Kind::kService, &cluster.services},
+                                  {Kind::kNetwork, &cluster.networks},
+                                  {Kind::kSecret, &cluster.secrets},
+                                  {Kind::kConfig, &cluster.configs}}) {
+    auto listed = List(kind);
+    if (!listed) return listed.error();
+    *all = std::move(*listed);
+  }
+  for (const auto& [name, network] : cluster.networks) cluster.network_names[network.Id()] = name;
+  NameHiddenNetworks(stack, cluster);
+  auto workload = ReadWorkload(stack);
+  if (!workload) return workload.error();
+  cluster.workload = std::move(*workload);
+  return cluster;
+}
+
+void Daemon::Pause() {
+  const Scope scope;
+  bool over = false;
+  loop_.After(kPollInterval, scope.Token(), [&over] { over = true; });
+  loop_.RunUntil([&over] { return over; });
+}
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "clients/docker_host.hpp"
+#include "clients/engine.hpp"
+#include "stack/cluster.hpp"
+
+namespace swarmctl::stack {
+
+// The Engine, one blocking call at a time: a command has nothing else to do meanwhile.
+class Daemon {
+ public:
+  explicit Daemon(const clients::DockerHost& host);
+
+  Result<json::value> Call(clients::EngineCall call);
+  Result<json::value> UpdateService(const std::string& id, state::Version version,
+                                    json::object spec, clients::Pairs headers);
+
+  // Those of one stack, or with no name all of them.
+  Result<LiveByName> List(Kind kind, std::string_view stack = {});
+  Result<Workload> ReadWorkload(std::string_view stack);
+  Result<Cluster> ReadCluster(std::string_view stack);
+
+  Time Now() const { return loop_.Now(); }
+  WallTime WallNow() const { return loop_.WallNow(); }
+
+  // The gap between two looks at the cluster.
+  void Pause();
+
+ private:
+  Result<std::vector<json::object>> ListObjects(std::string path, std::string_view stack);
+  void NameHiddenNetworks(std::string_view stack, Cluster& cluster);
+
+  std::string name_;
+  clients::AsioLoop loop_;
+  clients::CurlTransport transport_;
+  clients::Engine engine_;
+};
+
+}  // namespace swarmctl::stack

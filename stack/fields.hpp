@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "stack/cluster.hpp"
+
+namespace swarmctl::stack {
+
+// A spec as paths and JSON values, without whatever Swarm would fill in by itself. Two specs mean
+// the same exactly when their fields are equal. Lists whose order means nothing are keyed by name:
+//   TaskTemplate.ContainerSpec.Mounts[/data].Source = "shop_data"
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+Fields ServiceFields(JsonView spec, const NetworkNames& networks);
+
+// `wanted` says which of the settings that Swarm can choose were chosen by the manifest.
+Fields NetworkFields(JsonView spec, JsonView wanted);
+
+// Of a secret or a config; the name and the data are left out.
+Fields DataFields(JsonView spec);
+
+// The parts of a TaskTemplate whose change makes Swarm replace every task.
+Fields TaskFields(JsonView task_template);
+
+struct FieldChange {
+  std::string path;
+  // Nothing means absent or the default. A value that may be a secret reads "(hidden)".
+  std::optional<std::string> live;
+  std::optional<std::string> wanted;
+
+  bool operator==(const FieldChange&) const = default;
+};
+
+std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted);
+
+// "Replicated", "Global", "ReplicatedJob" or "GlobalJob".
+std::string_view ModeOf(JsonView spec);
+
+}  // namespace swarmctl::stack

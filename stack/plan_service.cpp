@@ -1,0 +1,144 @@
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "compose/image.hpp"
+#include "stack/convergence.hpp"
+#include "stack/planning.hpp"
+#include "state/move_record.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// Pins the image to a digest, or leaves it as it runs now. `current` is empty for a new service.
+void ChooseImage(json::object& spec, JsonView current, Planning& planning) {
+  auto& task = ObjectAt(spec, "TaskTemplate");
+  auto image = JsonView(task)["ContainerSpec"]["Image"].String();
+  const auto running = current["TaskTemplate"]["ContainerSpec"]["Image"].Text();
+  json::array platforms;
+  const auto mode = planning.options.resolve_image;
+  const bool ask = mode == ResolveImage::kAlways ||
+                   (mode == ResolveImage::kChanged && !compose::SameImage(image, running));
+  if (ask && !compose::IsImageId(image)) {
+    if (const auto pin = planning.registries.pin(image)) {
+      if (image.find('@') == std::string::npos) image += "@" + pin->digest;
+      platforms = pin->platforms;
+    } else {
+      auto warning = fmt::format(
+          "the image {} was not pinned to a digest, so nodes may run "
+          "different builds of it: {}",
+          Quote(image), pin.error().message);
+      auto& warnings = planning.plan.warnings;
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+    }
+  }
+  if (compose::SameImage(image, running)) {
+    image = running;
+    platforms = current["TaskTemplate"]["Placement"]["Platforms"].Array();
+  }
+  ObjectAt(task, "ContainerSpec")["Image"] = image;
+  if (!platforms.empty()) ObjectAt(task, "Placement")["Platforms"] = std::move(platforms);
+}
+
+// Swarm keeps a service's registry login but never shows it, so a label tells when to send it anew.
+void ChooseRegistryAuth(const compose::Resource& wanted, JsonView current, Step& step,
+                        Planning& planning) {
+  const auto auth = planning.registries.auth(
+      JsonView(wanted.spec)["TaskTemplate"]["ContainerSpec"]["Image"].String());
+  if (!auth) return planning.Fail(wanted, auth.error().message);
+  step.registry_auth = *auth;
+  auto fingerprint = current["Labels"][kRegistryAuthLabel].String();
+  if (!auth->empty() && !planning.fingerprints.Matches(fingerprint, *auth)) {
+    // Services with one login share one fingerprint, so that it is hashed once.
+    const auto& steps = planning.plan.steps;
+    const auto twin = std::ranges::find(steps, *auth, &Step::registry_auth);
+    fingerprint = twin == steps.end() ? planning.fingerprints.Make(*auth)
+                                      : JsonView(twin->spec)["Labels"][kRegistryAuthLabel].String();
+    if (current) step.reason = "sends the registry login";
+  }
+  if (!fingerprint.empty()) state::SetLabel(step.spec, kRegistryAuthLabel, fingerprint);
+}
+
+// Swarm restarts tasks for differences that mean nothing, such as null for {} or the order of
+// mounts. So each part that means the same is sent back exactly as it is stored.
+void ReuseEqualParts(Step& step, JsonView current) {
+  const auto reuse = [&](json::object& into, JsonView from, std::string_view prefix,
+                         std::string_view key) {
+    const auto path = fmt::format("{}{}", prefix, key);
+    if (std::ranges::any_of(step.fields,
+                            [&](auto& field) { return field.path.starts_with(path); })) {
+      return;
+    }
+    into.erase(key);
+    if (from[key]) into[key] = from[key].Copy();
+  };
+  auto& task = ObjectAt(step.spec, "TaskTemplate");
+  for (const auto* part :
+       {"ContainerSpec", "Resources", "RestartPolicy", "Networks", "LogDriver", "ForceUpdate"}) {
+    reuse(task, current["TaskTemplate"], "TaskTemplate.", part);
+  }
+  reuse(step.spec, current, "", "EndpointSpec");
+}
+
+// A write makes Swarm go on with a paused rollout.
+bool IsStuck(const Live& service, const Workload& workload) {
+  return JsonView(service.raw)["UpdateStatus"]["State"].Text().ends_with("paused") &&
+         !CountTasks(service, workload).Enough();
+}
+
+}  // namespace
+
+Step PlanService(const compose::Resource& wanted, Planning& planning) {
+  const auto* live = planning.cluster.Find(Kind::kService, wanted.name);
+  Step step{.action = Action::kCreate, .name = wanted.name};
+  json::value owners;
+  if (live != nullptr && planning.CheckOwner(wanted, *live)) {
+    const auto spec = state::OwnerSpec(JsonView(live->raw));
+    const auto move = state::ReadMove(JsonView(live->raw));
+    if (!spec || !move) {
+      planning.Fail(wanted, (spec ? move.error() : spec.error()).message);
+      return step;
+    }
+    step = Keep(*live);
+    owners = *spec;
+    if (*move) step.moving_until = (*move)->record.deadline;
+  }
+  const JsonView current(owners);
+  step.spec = wanted.spec;
+  ChooseImage(step.spec, current, planning);
+  ChooseRegistryAuth(wanted, current, step, planning);
+  if (!current) return step;
+
+  const auto mode = ModeOf(JsonView(step.spec));
+  if (planning.options.keep_replicas && mode == "Replicated" && ModeOf(current) == mode) {
+    step.spec["Mode"] = current["Mode"].Copy();
+  }
+  const auto& networks = planning.cluster.network_names;
+  step.fields =
+      Compare(ServiceFields(current, networks), ServiceFields(JsonView(step.spec), networks));
+  const bool new_login = std::erase_if(step.fields, [](const FieldChange& field) {
+                           return field.path == fmt::format("Labels[{}]", kRegistryAuthLabel);
+                         }) > 0;
+
+  const auto& steps = planning.plan.steps;
+  const auto replaced = std::ranges::find_if(steps, [&](const Step& other) {
+    return other.kind == Kind::kNetwork && other.action == Action::kRecreate &&
+           IsAttached(*live, other.id);
+  });
+  if (ModeOf(current) != mode) {
+    step.action = Action::kRecreate;
+    step.reason = "Swarm cannot change a service's mode";
+  } else if (replaced != steps.end()) {
+    step.action = Action::kRecreate;
+    step.reason = fmt::format("its network {} is recreated", replaced->name);
+  } else if (!step.fields.empty() || new_login) {
+    step.action = Action::kUpdate;
+  } else if (!step.moving_until && IsStuck(*live, planning.cluster.workload)) {
+    step.action = Action::kUpdate;
+    step.reason = "resumes its paused rollout";
+  }
+  if (step.action == Action::kUpdate) ReuseEqualParts(step, current);
+  return step;
+}
+
+}  // namespace swarmctl::stack

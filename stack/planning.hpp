@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "stack/plan.hpp"
+
+namespace swarmctl::stack {
+
+// What the parts of MakePlan share.
+struct Planning {
+  const compose::UnresolvedStack& stack;
+  const Cluster& cluster;
+  const PlanOptions& options;
+  const Registries& registries;
+  Fingerprints& fingerprints;
+  Plan plan;
+  std::vector<std::string> errors;
+
+  void Fail(const compose::Resource& resource, std::string_view message) {
+    errors.push_back(resource.where + ": " + std::string(message));
+  }
+
+  // Fails unless `live`, which has the name that `resource` wants, is this stack's.
+  bool CheckOwner(const compose::Resource& resource, const Live& live);
+};
+
+// A step that leaves `live` as it is.
+Step Keep(const Live& live);
+
+bool IsAttached(const Live& service, std::string_view network_id);
+
+// Keeps the version of a secret or config that holds the wanted data, or makes a new one.
+Step PlanData(Kind kind, const compose::Resource& wanted, Planning& planning);
+
+Step PlanService(const compose::Resource& wanted, Planning& planning);
+
+// What Swarm itself would refuse, once half the stack was already written.
+void CheckSpecs(Planning& planning);
+
+// The ports of a service that no other may publish, as "80/tcp", and whether each is in host mode.
+std::map<std::string, bool> PublishedPorts(JsonView spec);
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "clients/docker_cli.hpp"
+#include "stack/daemon.hpp"
+#include "stack/plan.hpp"
+
+namespace swarmctl::stack {
+
+// Asks registries through the daemon, with the logins in `config` if one is given. Each image and
+// each login is looked up once.
+Registries AskThrough(Daemon& daemon, std::optional<clients::DockerCliConfig> config);
+
+clients::Pairs RegistryAuthHeader(const std::string& auth);
+
+}  // namespace swarmctl::stack
