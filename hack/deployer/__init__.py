@@ -1,0 +1,1 @@
+"""What hack/deploy does around `swarmctl stack apply`."""
