@@ -99,7 +99,10 @@ def deploy(
     # A tag that follows the binary makes a new build roll out, and an equal one change nothing.
     tag = options.image_tag or "build-" + hashlib.sha256(binary.read_bytes()).hexdigest()[:12]
     image = f"{settings['image']}:{tag}"
-    command = [str(binary), "stack", "diff" if options.diff else "apply"]
+    # A secret that another tool made may hold any token, so it is replaced.
+    command = [str(binary), "stack", "diff" if options.diff else "apply", "--rotate-secrets"]
+    if settings["registry_auth"] == "true":
+        command.append("--with-registry-auth")
     if options.build:
         command.append("--resolve-image=never")
     if not options.diff:
@@ -109,8 +112,6 @@ def deploy(
         if mode not in (None, "global"):
             say(f"{SERVICE} is {mode}, and Swarm cannot change a mode: recreating it")
             command.append("--recreate")
-        if settings["registry_auth"] == "true":
-            command.append("--with-registry-auth")
         command.append(f"--timeout={options.timeout}" if options.wait else "--detach")
         say(f"Deploying {image} through {manager.hostname}")
 
