@@ -40,6 +40,12 @@ using Result = boost::system::result<T, Failure>;
 template <class T>
 using Callback = std::function<void(Result<T>)>;
 
+template <class T>
+Result<void> WithoutValue(const Result<T>& result) {
+  if (result) return {};
+  return result.error();
+}
+
 // Builds a std::visit visitor from lambdas.
 template <class... Cases>
 struct Overloaded : Cases... {

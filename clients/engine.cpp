@@ -8,7 +8,8 @@
 namespace swarmctl::clients {
 namespace {
 
-constexpr Duration kPingTimeout = std::chrono::seconds(10);
+// Over ssh the first call includes logging in, perhaps at a prompt.
+constexpr Duration kLoginTimeout = std::chrono::seconds(60);
 constexpr std::size_t kLongestEngineMessage = 1000;
 constexpr std::size_t kLongestEvent = 1UL << 20U;
 // Bytes of a list that may wait for the parser before the socket is left unread.
@@ -84,12 +85,6 @@ class PooledParse : public std::enable_shared_from_this<PooledParse> {
   std::optional<Result<void>> transfer_;
 };
 
-template <class T>
-Result<void> WithoutValue(const Result<T>& result) {
-  if (result) return {};
-  return result.error();
-}
-
 }  // namespace
 
 Pairs::value_type Filter(std::string_view key, const std::vector<std::string>& values) {
@@ -125,7 +120,11 @@ void Engine::Negotiate(std::stop_token stop, Callback<ApiVersion> then) {
   if (version_) {
     return loop_.After({}, stop, [version = *version_, then = std::move(then)] { then(version); });
   }
-  Send({.url = base_url_ + "/_ping", .timeout = kPingTimeout}, std::move(stop),
+  Ping(kLoginTimeout, std::move(stop), std::move(then));
+}
+
+void Engine::Ping(Duration timeout, std::stop_token stop, Callback<ApiVersion> then) {
+  Send({.url = base_url_ + "/_ping", .timeout = timeout}, std::move(stop),
        [this, then = std::move(then)](Result<HttpResponse> ping) {
          if (!ping) return then(ping.error());
          const auto version = ReadApiVersion(*ping);
@@ -137,7 +136,7 @@ void Engine::Negotiate(std::stop_token stop, Callback<ApiVersion> then) {
 void Engine::Exchange(EngineCall call, std::function<bool(std::string_view)> stream,
                       std::stop_token stop, Callback<HttpResponse> then) {
   if (!version_) {
-    return Negotiate(stop, [=, this](const Result<ApiVersion>& version) {
+    return Ping(call.timeout, stop, [=, this](const Result<ApiVersion>& version) {
       if (!version) return then(version.error());
       Exchange(call, stream, stop, then);
     });

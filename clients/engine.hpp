@@ -80,6 +80,7 @@ class Engine {
                 int tries = 5);
 
  private:
+  void Ping(Duration timeout, std::stop_token stop, Callback<ApiVersion> then);
   void Each(EngineCall call, ArrayParser::Visitor visit, std::stop_token stop, Callback<void> then);
   void Exchange(EngineCall call, std::function<bool(std::string_view)> stream, std::stop_token stop,
                 Callback<HttpResponse> then);

@@ -70,6 +70,7 @@ std::string EncodeMove(const MoveRecord& record, json::object replaced) {
                       {"since", record.since},
                       {"deadline", FormatTimestamp(record.deadline)},
                       {"yielded", record.yielded},
+                      {"forced", record.forced},
                       {"abandoned", record.abandoned},
                       {"edits", EncodeEdits(record.edits)},
                       {"replaced", std::move(replaced)}};
@@ -95,6 +96,7 @@ Result<StoredMove> DecodeMove(std::string_view text) {
                     .since = fields["since"].Integer(),
                     .deadline = *deadline,
                     .yielded = fields["yielded"].Flag(),
+                    .forced = fields["forced"].Flag(),
                     .abandoned = fields["abandoned"].String(),
                     .edits = DecodeEdits(fields["edits"])};
   for (const auto& [name, member] : kMoveCounts) {

@@ -49,6 +49,7 @@ struct MoveRecord {
   std::int64_t writes = 0;  // Makes each write's label differ, which tells ours from others'.
   std::int64_t marks = 0;
   bool yielded = false;   // Someone else wrote meanwhile, so a rollout may be theirs.
+  bool forced = false;    // The marked tasks go although their replacements are not ready.
   std::string abandoned;  // Why, if it was.
   SpecEdits edits;
 

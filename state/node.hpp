@@ -64,14 +64,12 @@ struct Node {
   NodeRecords records;
   std::string unreadable;  // Why one of our labels cannot be read. That label is never rewritten.
 
-  bool Schedulable() const {
-    return state == NodeState::kReady && availability == Availability::kActive;
-  }
   // Active, but for a hold of ours.
   bool MeantActive() const {
     return availability == Availability::kActive ||
            (availability == Availability::kPause && records.held);
   }
+  bool Usable() const { return state == NodeState::kReady && MeantActive(); }
 };
 
 Result<Node> DecodeNode(JsonView node);

@@ -89,6 +89,22 @@ std::vector<const Workload*> Store::WorkloadsOn(const NodeId& node) const {
   return workloads;
 }
 
+std::map<NodeId, std::int64_t> Store::ReplicatedTaskCounts() const {
+  std::map<NodeId, std::int64_t> counts;
+  for (const auto& [id, node] : nodes_) {
+    auto& count = counts.emplace_hint(counts.end(), id, 0)->second;
+    const auto listed = by_node_.find(id);
+    if (listed == by_node_.end() || node->state == NodeState::kDown) continue;
+    for (const auto* workload : listed->second) {
+      if (workload->service.mode != Mode::kReplicated) continue;
+      count += std::ranges::count_if(workload->tasks, [&](const Task& task) {
+        return task.Wanted() && !task.Stopped() && task.node == id;
+      });
+    }
+  }
+  return counts;
+}
+
 Snapshot Store::Snap() const {
   Snapshot snapshot;
   for (const auto& [id, node] : nodes_) snapshot.nodes.push_back(node);
@@ -102,6 +118,11 @@ bool Store::NodeIsUp(const NodeId& id) const {
 }
 
 bool Store::IsReady(const Task& task) const { return state::IsReady(task, Find(task.node)); }
+
+std::string Store::NameOf(const ServiceId& id) const {
+  const auto* workload = Find(id);
+  return workload == nullptr ? id.text : workload->service.name;
+}
 
 std::string Store::HostnameOf(const NodeId& id) const {
   const auto* node = Find(id);

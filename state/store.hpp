@@ -44,12 +44,15 @@ class Store {
   std::vector<const Node*> NodesAt(std::string_view address) const;
   // Those with a task on the node that has not stopped.
   std::vector<const Workload*> WorkloadsOn(const NodeId& node) const;
+  // For every node, the tasks of replicated services that are meant to run there.
+  std::map<NodeId, std::int64_t> ReplicatedTaskCounts() const;
   Snapshot Snap() const;
 
   // A task on a node that is down reads as running for a day, so the node has a say.
   bool NodeIsUp(const NodeId& id) const;
   bool IsReady(const Task& task) const;
-  // The node's hostname, or its ID once it is gone.
+  // These give the ID of one that is gone.
+  std::string NameOf(const ServiceId& id) const;
   std::string HostnameOf(const NodeId& id) const;
 
  private:

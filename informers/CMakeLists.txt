@@ -1,0 +1,1 @@
+swarmctl_library(informers PUBLIC swarmctl::clients)

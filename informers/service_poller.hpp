@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "clients/engine.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::informers {
+
+// Each service as the Engine gave it, for editing. One that no longer exists is absent.
+using Documents = std::map<state::ServiceId, std::shared_ptr<const json::value>>;
+
+// A hung read must not use up a drain's time, so these give up early.
+inline constexpr Duration kPollTimeout = std::chrono::seconds(5);
+
+// Reads chosen services and then their tasks. Swarm has no task events, so work in flight polls.
+// Requests made together share one pair of calls, and only one pair is under way at a time.
+class ServicePoller {
+ public:
+  // Gets each service that was asked for; null if it is gone. Returns false if the reading is older
+  // than one that it has already.
+  using Sink = std::function<bool(const state::ServiceId&, std::shared_ptr<const state::Workload>)>;
+
+  ServicePoller(Loop& loop, clients::Engine& engine, Sink sink);
+
+  // The reading begins after this call, so it shows every write that was answered before.
+  void Read(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then);
+
+ private:
+  struct Request {
+    std::set<state::ServiceId> ids;  // Still to be read.
+    std::stop_token stop;
+    Callback<Documents> then;
+    Documents documents;
+  };
+  struct Batch;
+
+  void StartBatch();
+  void ReadTasks(const std::shared_ptr<Batch>& batch);
+  void EndBatch(Batch& batch, Result<state::Tasks> tasks);
+
+  Loop& loop_;
+  clients::Engine& engine_;
+  Sink sink_;
+  std::deque<Request> waiting_;
+  bool busy_ = false;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::informers
