@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "reconcilers/control.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::reconcilers {
+
+// The node that a request means. A live node wins over stale entries with its address or name.
+Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target);
+
+// Adds the services among `on_node` that the record does not have yet.
+void NoteResidents(const state::Store& store, const state::Tasks& on_node,
+                   state::DrainRecord& record);
+
+struct DrainProgress {
+  std::map<state::ServiceId, std::int64_t> on_node;  // Tasks that have not stopped; jobs aside.
+  std::vector<Remaining> remaining;
+  std::vector<std::string> warnings;
+  std::int64_t moved = 0;
+  // The node is empty, and each replacement that is missing has failed or will never come.
+  bool stuck = false;
+};
+
+// Only failures after version `since` count against a replacement.
+DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
+                          const state::DrainRecord& record, state::Version since);
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,295 @@
+#include "reconcilers/planning/planner.hpp"
+
+#include <algorithm>
+
+#include "reconcilers/planning/load_model.hpp"
+#include "reconcilers/planning/plan_builder.hpp"
+#include "reconcilers/planning/safety.hpp"
+
+namespace swarmctl::reconcilers {
+namespace {
+
+using NodeTest = std::function<bool(NodeIndex)>;
+
+// How one task gets from its node to another.
+struct Route {
+  ServiceIndex service;
+  NodeIndex from;
+  std::vector<NodeIndex> landings;  // The coolest first.
+  std::optional<Detour> detour;
+};
+
+// A task that could leave a node, with the coolest node that may take it.
+struct Option {
+  ServiceIndex service;
+  NodeIndex to;
+  double weight;
+  double gain;
+  int planned;     // Moves of one service run one after another, so fewer is faster.
+  int scattering;  // How much more crowded with its replicas the source is than `to`.
+
+  auto Rank() const { return std::tuple(-gain, planned, -scattering, service); }
+};
+
+// Brings the model to where it will be once the moves in flight have landed.
+SchedulerModel& Project(SchedulerModel& model, const std::vector<Move>& in_flight) {
+  for (const auto& move : in_flight) {
+    const auto service = model.Find(move.service);
+    const auto from = model.Find(move.from);
+    const auto to = model.Find(move.to);
+    if (!service || !from || !to) continue;
+    if (model.CountOn(*service, *from) >= std::max(move.held, 1)) model.Add(*service, *from, -1);
+    std::int64_t placed = 0;
+    for (const auto& holding : model.Holders(*service)) placed += holding.count;
+    if (placed < model.ServiceAt(*service).replicas) model.Add(*service, *to, 1);
+  }
+  return model;
+}
+
+class Planner {
+ public:
+  Planner(const state::Snapshot& cluster, const Policy& policy)
+      : policy_(policy),
+        model_(cluster),
+        builder_(Project(model_, policy.in_flight)),
+        loads_(model_, policy.memory),
+        movable_(model_.NodeCount()),
+        planned_(model_.ServiceCount()) {
+    for (const auto& move : policy.in_flight) {
+      if (const auto service = model_.Find(move.service)) planned_[*service] = 1;
+    }
+    for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) Enrol(service);
+  }
+
+  Plan Run() {
+    // A move can make room for one that was impossible, so sweep until nothing changes.
+    for (std::size_t before = 0;; before = builder_.MoveCount()) {
+      if (!policy_.memory) RestoreSpreads();
+      EvenOut();
+      if (builder_.MoveCount() == before) break;
+    }
+    for (const auto service : eligible_) {
+      if (const auto reason = WhyItStays(service)) builder_.AddSkip(service, *reason);
+    }
+    auto plan = builder_.Finish();
+    for (auto& change : plan.nodes) {
+      change.memory_after = loads_.Percent(*model_.Find(change.node));
+      if (change.memory_after) change.memory_before = policy_.memory->use.at(change.node);
+    }
+    return plan;
+  }
+
+ private:
+  void Enrol(ServiceIndex service) {
+    const auto& spec = model_.ServiceAt(service);
+    // A move in flight makes its own service look busy and degraded.
+    auto reason = planned_[service] > 0
+                      ? std::nullopt
+                      : WhyNotMove(spec, model_.ReadyAtStart(service), policy_.allow_interruption);
+    if (policy_.given_up.contains(spec.id)) reason = SkipReason::kMovesFailed;
+    if (reason) return builder_.AddSkip(service, *reason);
+
+    eligible_.push_back(service);
+    for (auto [node, count] : model_.Holders(service)) {
+      if (!MayGive(node)) continue;
+      if (!policy_.arrived.empty()) {
+        const auto arrived = policy_.arrived.find({spec.id, model_.NodeAt(node).id});
+        if (arrived != policy_.arrived.end()) count -= arrived->second;
+      }
+      if (count > 0) movable_[node][service] = count;
+    }
+  }
+
+  bool MayGive(NodeIndex node) const {
+    return loads_.IsMember(node) && (!policy_.memory || !policy_.memory->sources ||
+                                     policy_.memory->sources->contains(model_.NodeAt(node).id));
+  }
+
+  bool MayTake(ServiceIndex service, NodeIndex node) const {
+    const auto& id = model_.NodeAt(node).id;
+    return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
+           (policy_.avoided_seats.empty() ||
+            !policy_.avoided_seats.contains({model_.ServiceAt(service).id, id})) &&
+           !model_.Obstacle(service, node);
+  }
+
+  bool Gathers(ServiceIndex service, NodeIndex from, NodeIndex to) const {
+    return model_.CountOn(service, to) >= model_.CountOn(service, from) ||
+           model_.SpreadChange(service, from, to) > 0;
+  }
+
+  bool Balances(ServiceIndex service, NodeIndex from, NodeIndex to, double weight) const {
+    return loads_.Improves(from, to, weight) && MayTake(service, to) && !Gathers(service, from, to);
+  }
+
+  bool Finished() const {
+    return builder_.MoveCount() == policy_.most_moves ||
+           (policy_.memory && loads_.PercentVariance() < policy_.memory->variance_threshold);
+  }
+
+  bool StopsFirst(ServiceIndex service) const {
+    return WhyNotOverlap(model_.ServiceAt(service)).has_value();
+  }
+
+  std::optional<Route> FindRoute(ServiceIndex service, NodeIndex from, const NodeTest& wanted,
+                                 bool steer) const {
+    Detour base;
+    if (StopsFirst(service)) base.excluded.push_back(from);
+    Route route{service, from};
+    if (steer) {
+      if (MayConstrain(model_.ServiceAt(service)))
+        route.detour = model_.Steer(service, base, wanted);
+      if (!route.detour) return std::nullopt;
+    }
+    route.landings = model_.Landings(service, route.detour.value_or(base));
+    if (route.landings.empty() || !std::ranges::all_of(route.landings, wanted)) return std::nullopt;
+    const auto coolest =
+        std::ranges::min_element(route.landings, {}, [&](auto node) { return loads_.Level(node); });
+    std::rotate(route.landings.begin(), coolest, std::next(coolest));
+    return route;
+  }
+
+  void Take(const Route& route, MoveReason reason) {
+    const double weight = loads_.Weight(route.service, route.from);
+    auto& move = builder_.AddMove(route.service, route.from, route.landings, reason,
+                                  StopsFirst(route.service));
+    if (policy_.memory) move.bytes = weight;
+    if (route.detour) {
+      move.steering.ignore_spread = route.detour->ignore_spread;
+      for (const auto node : route.detour->excluded) {
+        if (node != route.from) move.steering.excluded.push_back(model_.NodeAt(node).id);
+      }
+    }
+    loads_.Shift(route.from, route.landings.front(), weight);
+    if (--movable_[route.from][route.service] == 0) movable_[route.from].erase(route.service);
+    ++planned_[route.service];
+  }
+
+  void RestoreSpreads() {
+    for (const auto service : eligible_) {
+      if (model_.ServiceAt(service).spread.empty()) continue;
+      while (!Finished()) {
+        const auto route = SpreadRoute(service);
+        if (!route) break;
+        Take(*route, MoveReason::kSpread);
+      }
+    }
+  }
+
+  std::optional<Route> SpreadRoute(ServiceIndex service) const {
+    auto holders = model_.Holders(service);
+    std::ranges::stable_sort(holders, std::greater(), [&](const auto& holding) {
+      return std::pair(holding.count, loads_.Level(holding.node));
+    });
+    for (const auto& holding : holders) {
+      const auto from = holding.node;
+      if (!movable_[from].contains(service) || !model_.SpreadCouldGain(service, from)) continue;
+      const auto restores = [&](NodeIndex to) {
+        return model_.SpreadChange(service, from, to) < 0 && MayTake(service, to);
+      };
+      for (const bool steer : {false, true}) {
+        if (auto route = FindRoute(service, from, restores, steer)) return route;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void EvenOut() {
+    // The fullest first. A node that has nothing to give leaves the queue until the next sweep.
+    std::set<std::pair<double, NodeIndex>> sources;
+    for (const auto& [level, node] : loads_.CoolestFirst()) sources.emplace(-level, node);
+    while (!sources.empty() && !Finished()) {
+      const auto from = sources.extract(sources.begin()).value().second;
+      const auto route = BalancingRoute(from);
+      if (!route) continue;
+      const auto to = route->landings.front();
+      sources.erase({-loads_.Level(to), to});
+      Take(*route, loads_.Measure());
+      for (const auto node : {from, to}) sources.emplace(-loads_.Level(node), node);
+    }
+  }
+
+  std::vector<Option> Options(NodeIndex from) const {
+    std::vector<Option> options;
+    for (const auto& [service, count] : movable_[from]) {
+      const double weight = loads_.Weight(service, from);
+      for (const auto& [level, to] : loads_.CoolestFirst()) {
+        if (!loads_.CouldImprove(from, level, weight)) break;
+        if (!Balances(service, from, to, weight)) continue;
+        options.push_back({service, to, weight, loads_.Gain(from, to, weight), planned_[service],
+                           model_.CountOn(service, from) - model_.CountOn(service, to)});
+        break;
+      }
+    }
+    std::ranges::sort(options, {}, &Option::Rank);
+    return options;
+  }
+
+  // A landing that overfills its node costs another move later, so that is the last resort. Among
+  // options of equal gain, one that needs no steering wins.
+  std::optional<Route> BalancingRoute(NodeIndex from) const {
+    const auto options = Options(from);
+    for (const bool may_overfill : {false, true}) {
+      for (auto first = options.begin(); first != options.end();) {
+        const auto last = std::find_if(first, options.end(),
+                                       [&](const Option& one) { return one.gain != first->gain; });
+        for (const bool steer : {false, true}) {
+          for (auto option = first; option != last; ++option) {
+            if (auto route = RouteFor(*option, from, may_overfill, steer)) return route;
+          }
+        }
+        first = last;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Route> RouteFor(const Option& option, NodeIndex from, bool may_overfill,
+                                bool steer) const {
+    const double ceiling = std::max(loads_.EvenLevel(), loads_.Level(option.to, option.weight));
+    const auto wanted = [&](NodeIndex to) {
+      return (may_overfill || loads_.Level(to, option.weight) <= ceiling) &&
+             Balances(option.service, from, to, option.weight);
+    };
+    return FindRoute(option.service, from, wanted, steer);
+  }
+
+  // Nothing if the service moves, or if moving it would not help anyway.
+  std::optional<SkipReason> WhyItStays(ServiceIndex service) const {
+    const auto& holders = model_.Holders(service);
+    if (planned_[service] > 0 || holders.empty() || loads_.CoolestFirst().size() < 2) {
+      return std::nullopt;
+    }
+    const auto only = holders.size() == 1 ? std::optional(holders.front().node) : std::nullopt;
+    if (const auto reason = model_.WhyNoRoom(service, only)) return reason;
+    const auto to = loads_.CoolestFirst().begin()->second;
+    for (const auto& [from, count] : holders) {
+      if (!movable_[from].contains(service) ||
+          !loads_.Improves(from, to, loads_.Weight(service, from))) {
+        continue;
+      }
+      if (const auto obstacle = model_.Obstacle(service, to)) return obstacle;
+      if (Gathers(service, from, to)) return SkipReason::kWouldGather;
+      if (!MayTake(service, to) || Finished()) return std::nullopt;
+      return MayConstrain(model_.ServiceAt(service)) ? SkipReason::kCannotSteer
+                                                     : SkipReason::kHostPort;
+    }
+    return std::nullopt;
+  }
+
+  const Policy& policy_;
+  SchedulerModel model_;
+  PlanBuilder builder_;
+  LoadModel loads_;
+  std::vector<ServiceIndex> eligible_;
+  std::vector<std::map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
+  std::vector<int> planned_;                          // By service.
+};
+
+}  // namespace
+
+Plan PlanRebalance(const state::Snapshot& cluster, const Policy& policy) {
+  return Planner(cluster, policy).Run();
+}
+
+}  // namespace swarmctl::reconcilers
