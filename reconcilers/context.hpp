@@ -1,0 +1,44 @@
+#pragma once
+
+#include "informers/cluster_informer.hpp"
+#include "informers/memory_informer.hpp"
+#include "reconcilers/board.hpp"
+#include "reconcilers/instruments.hpp"
+#include "reconcilers/runtime/leader_gate.hpp"
+#include "reconcilers/settings.hpp"
+
+namespace swarmctl::reconcilers {
+
+// All that a reconciler works with during one term of leadership.
+struct Context {
+  Loop& loop;
+  clients::Engine& engine;
+  const Settings& settings;
+  const LeaderGate& gate;
+  Instruments& instruments;
+  informers::ClusterInformer& cluster;
+  const state::Store& store;
+  informers::MemoryInformer* memory;  // Null in phase 1.
+  Board& board;
+  WorkQueue& node_queue;
+  WorkQueue& service_queue;
+  WorkQueue& pass_queue;
+
+  void Wake(const state::NodeId& node) const { node_queue.Add(node.text); }
+  void Wake(const state::ServiceId& service) const { service_queue.Add(service.text); }
+  void WakePass() const { pass_queue.Add("pass"); }
+
+  // A reconcile can outlast the lease that it began under, so each write asks again.
+  Result<void> MayWrite() const {
+    if (gate.Held()) return {};
+    return Error{"the lease on leadership has run out"};
+  }
+
+  // A deadline that an earlier leader recorded, on our own clock. The wall clock may have jumped,
+  // so it lies between `least` and `most` from now.
+  Time Resume(WallTime deadline, Duration least, Duration most) const {
+    return loop.Now() + std::clamp(deadline - loop.WallNow(), std::min(least, most), most);
+  }
+};
+
+}  // namespace swarmctl::reconcilers

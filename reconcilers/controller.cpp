@@ -1,0 +1,134 @@
+#include "reconcilers/controller.hpp"
+
+#include "base/text.hpp"
+#include "reconcilers/term.hpp"
+
+namespace swarmctl::reconcilers {
+namespace {
+
+constexpr Duration kShutdownPoll = std::chrono::milliseconds(50);
+
+}  // namespace
+
+struct Controller::Parts {
+  Parts(Dependencies given, Settings chosen)
+      : dependencies(std::move(given)),
+        settings(std::move(chosen)),
+        log(dependencies.log.For("leader")),
+        instruments(dependencies.metrics),
+        quiet_until(dependencies.loop.Now() + settings.boot_quiescence),
+        gate(dependencies.loop, dependencies.engine, log, settings.engine_name) {}
+
+  void SetLeader(bool leader) {
+    instruments.leader.Set(leader ? 1 : 0);
+    if (leader && !shutting_down) {
+      term =
+          std::make_unique<Term>(dependencies, settings, gate, instruments, history, quiet_until);
+      term->Start();
+    } else if (const auto ended = std::exchange(term, nullptr)) {
+      log.Warn("lost leadership; standing by");
+      ended->End({Refusal::kUnavailable, "this manager has lost leadership"});
+    }
+  }
+
+  std::optional<Refused> WhyUnavailable() const {
+    const auto refuse = [](std::string why) {
+      return Refused{Refusal::kUnavailable, std::move(why)};
+    };
+    if (shutting_down) return refuse("shutting down");
+    if (!gate.Held()) {
+      return refuse(gate.LeaderName().empty() || term
+                        ? "not the leader, and no leader is known"
+                        : "not the leader; the leader is " + Printable(gate.LeaderName()));
+    }
+    if (!term->Synced()) return refuse("the cache is not ready");
+    return std::nullopt;
+  }
+
+  template <class T>
+  bool Refuses(const std::stop_token& caller, const Reply<T>& reply) const {
+    const auto refusal = WhyUnavailable();
+    if (refusal) dependencies.loop.After({}, caller, [=] { reply(*refusal); });
+    return refusal.has_value();
+  }
+
+  void AwaitQuiet(const std::function<void()>& then, Duration delay) {
+    dependencies.loop.After(delay, scope.Token(), [this, then] {
+      if (term && term->Busy()) return AwaitQuiet(then, kShutdownPoll);
+      then();
+    });
+  }
+
+  Dependencies dependencies;
+  Settings settings;
+  telemetry::Log log;
+  Instruments instruments;
+  PassHistory history;
+  Time quiet_until;
+  bool shutting_down = false;
+  LeaderGate gate;
+  std::unique_ptr<Term> term;
+  Scope scope;
+};
+
+Controller::Controller(Dependencies dependencies, Settings settings)
+    : parts_(std::make_unique<Parts>(std::move(dependencies), std::move(settings))) {}
+
+Controller::~Controller() = default;
+
+void Controller::Start(std::function<void(bool)> on_leadership) {
+  parts_->gate.Start([this, on_leadership = std::move(on_leadership)](bool leader) {
+    parts_->SetLeader(leader);
+    if (on_leadership) on_leadership(leader);
+  });
+}
+
+void Controller::Shutdown(std::function<void()> then) {
+  parts_->shutting_down = true;
+  if (parts_->term) parts_->term->BeginShutdown();
+  parts_->AwaitQuiet(then, {});
+}
+
+void Controller::CollectMetrics() {
+  parts_->instruments.ClearGauges();
+  if (parts_->term) parts_->term->CollectMetrics();
+}
+
+bool Controller::IsLeader() const { return parts_->gate.Held(); }
+
+int Controller::ActiveDrains() const {
+  return parts_->term ? static_cast<int>(parts_->term->Nodes().Drains().size()) : 0;
+}
+
+Status Controller::CurrentStatus() const {
+  Status status{.leader = IsLeader(),
+                .leader_hostname = parts_->gate.LeaderName(),
+                .state = "follower",
+                .skipped = parts_->history.skipped,
+                .passes = {parts_->history.passes.begin(), parts_->history.passes.end()}};
+  if (parts_->term) parts_->term->Describe(status);
+  if (status.passes.size() > PassHistory::kLength) status.passes.pop_back();
+  return status;
+}
+
+void Controller::Drain(Target target, std::stop_token caller, Reply<DrainReport> reply) {
+  if (parts_->Refuses(caller, reply)) return;
+  parts_->term->Nodes().Drain(std::move(target), std::move(caller), std::move(reply));
+}
+
+void Controller::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
+  if (parts_->Refuses(caller, reply)) return;
+  parts_->term->Nodes().Undrain(std::move(target), std::move(caller), std::move(reply));
+}
+
+Answer<PassNumber> Controller::Rebalance() {
+  if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
+  return parts_->term->Passes().Request();
+}
+
+Answer<PassNumber> Controller::CancelRebalance() {
+  if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
+  return parts_->term->Passes().Cancel(ExitReason::kCancelled);
+}
+
+}  // namespace swarmctl::reconcilers

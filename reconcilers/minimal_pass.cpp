@@ -1,0 +1,150 @@
+#include <algorithm>
+
+#include "reconcilers/pass.hpp"
+#include "reconcilers/planning/planner.hpp"
+
+namespace swarmctl::reconcilers {
+namespace {
+
+// A service is given up for the pass after this many moves that came to nothing.
+constexpr int kMostSetbacks = 3;
+
+// Plans again each time that a move ends, from what is true then, and starts the head of the plan.
+class MinimalPass final : public PassStrategy {
+ public:
+  MinimalPass(const Context& context, telemetry::Log log, Pass& pass, PassMemory& memory)
+      : context_(context), log_(std::move(log)), pass_(pass), memory_(memory) {}
+
+  void Step(Finish finish) override {
+    const auto& board = context_.board;
+    // A move that is not ours to account for, such as an earlier leader's, would skew the plan.
+    const bool others = std::ranges::any_of(
+        board.moving, [&](const auto& service) { return !board.orders.contains(service); });
+    if (others || std::ssize(board.orders) >= context_.settings.max_in_flight)
+      return finish(Done());
+
+    const auto policy = std::make_shared<const Policy>(MakePolicy());
+    const auto plan = std::make_shared<Plan>();
+    context_.loop.Offload(
+        [=, cluster = context_.store.Snap()] { *plan = PlanRebalance(cluster, *policy); },
+        scope_.Token(),
+        [=, this] {
+          // If a move ended meanwhile, the pass is queued already and will plan again.
+          if (context_.board.receipts.empty() && context_.board.draining.empty() && !pass_.exit) {
+            Follow(*plan, *policy);
+          }
+          finish(Done());
+        });
+  }
+
+  void Take(const Receipt& receipt) override {
+    const auto& move = receipt.move;
+    const auto now = context_.loop.Now();
+    const bool moved = receipt.kind == Receipt::Kind::kDone;
+    const auto landed = receipt.node.Empty() ? move.to : receipt.node;
+    if (moved) {
+      ++arrived_[{move.service, landed}];
+    } else if (++setbacks_[move.service] == kMostSetbacks) {
+      given_up_.insert(move.service);
+    }
+    if (receipt.kind == Receipt::Kind::kRefused) context_.instruments.Moves("refused").Increment();
+    if (receipt.kind == Receipt::Kind::kFailed && !context_.board.orders_cancelled) {
+      // Only a task that reached a node says anything about that node.
+      if (receipt.node.Empty()) given_up_.insert(move.service);
+      if (!receipt.node.Empty()) memory_.avoidance.Failed({move.service, landed}, now);
+    }
+    if (!pass_.uses_memory) return;
+    memory_.ledger.End(move, moved ? landed : state::NodeId(),
+                       CurrentMemory(context_, memory_.ledger), context_.store, now);
+    if (moved) {
+      memory_.avoidance.Left({move.service, move.from},
+                             now + context_.settings.signal_lag + informers::kStaleSample);
+    }
+  }
+
+ private:
+  Policy MakePolicy() {
+    const auto& settings = context_.settings;
+    const auto now = context_.loop.Now();
+    Policy policy{.allow_interruption = settings.allow_interruption,
+                  .arrived = arrived_,
+                  .given_up = given_up_};
+    for (const auto& [service, order] : context_.board.orders)
+      policy.in_flight.push_back(order.move);
+    if (planned_) policy.most_moves = settings.max_in_flight - policy.in_flight.size();
+    if (pass_.uses_memory) {
+      policy.memory = {CurrentMemory(context_, memory_.ledger), settings.variance_threshold,
+                       pass_.hot};
+    }
+    memory_.avoidance.Apply(now, policy);
+    if (pass_.trigger != Trigger::kManual) {
+      // A worker that is still stabilizing gets a pass of its own.
+      for (const auto& [node, debt] : context_.board.workers->Owed()) {
+        if (!pass_.debts.contains(node)) policy.avoided_nodes.insert(node);
+      }
+    }
+    return policy;
+  }
+
+  void Follow(const Plan& plan, const Policy& policy) {
+    if (!std::exchange(planned_, true)) Announce(plan, policy);
+    auto& orders = context_.board.orders;
+    if (context_.settings.dry_run || (plan.moves.empty() && orders.empty())) {
+      for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
+      const bool even =
+          policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
+      pass_.exit = even ? ExitReason::kVarianceBelowThreshold : ExitReason::kBalanced;
+      if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
+      return context_.WakePass();
+    }
+    for (const auto& move : plan.moves) {
+      // Later moves count on this one, so they wait with it.
+      if (std::ssize(orders) >= context_.settings.max_in_flight || orders.contains(move.service))
+        break;
+      orders[move.service] = {move, context_.loop.Now()};
+      if (policy.memory) {
+        memory_.ledger.Begin(move, policy.memory->use, context_.store, context_.loop.Now());
+      }
+      context_.Wake(move.service);
+    }
+  }
+
+  void Announce(const Plan& plan, const Policy& policy) const {
+    const auto& store = context_.store;
+    if (policy.memory && pass_.hot) {
+      std::set<state::ServiceId> kept;
+      for (const auto& node : *pass_.hot) {
+        for (const auto* workload : store.WorkloadsOn(node)) kept.insert(workload->service.id);
+      }
+      LogHotFilter(log_, store, *pass_.hot, kept.size());
+    }
+    log_.Info("planned", {{"moves", plan.moves.size()}, {"skipped", plan.skipped.size()}});
+    if (!context_.settings.dry_run) return;
+    for (const auto& move : plan.moves) {
+      context_.instruments.Moves("planned").Increment();
+      log_.Info("dry run: would move", {{"service", store.NameOf(move.service)},
+                                        {"from", store.HostnameOf(move.from)},
+                                        {"to", store.HostnameOf(move.to)},
+                                        {"reason", Name(move.reason)}});
+    }
+  }
+
+  const Context& context_;
+  telemetry::Log log_;
+  Pass& pass_;
+  PassMemory& memory_;
+  bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
+  std::map<Seat, int> arrived_;
+  std::map<state::ServiceId, int> setbacks_;
+  std::set<state::ServiceId> given_up_;
+  Scope scope_;
+};
+
+}  // namespace
+
+std::unique_ptr<PassStrategy> MakeMinimalPass(const Context& context, telemetry::Log log,
+                                              Pass& pass, PassMemory& memory) {
+  return std::make_unique<MinimalPass>(context, std::move(log), pass, memory);
+}
+
+}  // namespace swarmctl::reconcilers

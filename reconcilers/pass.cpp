@@ -1,0 +1,22 @@
+#include "reconcilers/pass.hpp"
+
+namespace swarmctl::reconcilers {
+
+MemoryUse CurrentMemory(const Context& context, const MemoryLedger& ledger) {
+  if (context.memory == nullptr) return {};
+  std::set<state::NodeId> newcomers;
+  for (const auto& [id, debt] : context.board.workers->Owed()) newcomers.insert(id);
+  const auto samples = ledger.Overlay(context.memory->Samples(context.store), context.loop.Now());
+  return WorkerMemory(context.store, samples, newcomers);
+}
+
+void LogHotFilter(const telemetry::Log& log, const state::Store& store,
+                  const std::set<state::NodeId>& hot, std::size_t kept) {
+  json::array hostnames;
+  for (const auto& node : hot) hostnames.emplace_back(store.HostnameOf(node));
+  log.Info(
+      "filterByHotNodes: filtered services",
+      {{"hot_nodes", std::move(hostnames)}, {"before", store.Workloads().size()}, {"after", kept}});
+}
+
+}  // namespace swarmctl::reconcilers

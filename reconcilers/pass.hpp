@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "reconcilers/context.hpp"
+#include "reconcilers/planning/avoidance.hpp"
+#include "reconcilers/planning/memory.hpp"
+
+namespace swarmctl::reconcilers {
+
+// One rebalancing pass.
+struct Pass {
+  Status::Pass summary;
+  Trigger trigger;
+  Time started;
+  WorkerTracker::Debts debts;  // What it pays off.
+  bool uses_memory = false;
+  std::optional<std::set<state::NodeId>> hot;  // Phase 3: fixed at the start.
+  std::map<std::string, Skip> skipped;         // By service name.
+  std::optional<ExitReason> exit;              // Once set, it only waits for its orders to end.
+};
+
+// What passes learn, and later ones of the same term must know.
+struct PassMemory {
+  MemoryLedger ledger;
+  Avoidance avoidance;
+};
+
+// The active workers' memory as best known; empty without a signal.
+MemoryUse CurrentMemory(const Context& context, const MemoryLedger& ledger);
+
+// Alerts match this line. `kept` counts the services with a task on a hot node.
+void LogHotFilter(const telemetry::Log& log, const state::Store& store,
+                  const std::set<state::NodeId>& hot, std::size_t kept);
+
+// Decides a pass's orders. The pass reconciler calls Step only while new orders may start.
+class PassStrategy {
+ public:
+  virtual ~PassStrategy() = default;
+
+  // Puts orders on the board, or sets the pass's exit.
+  virtual void Step(Finish finish) = 0;
+  virtual void Take(const Receipt& receipt) = 0;
+};
+
+std::unique_ptr<PassStrategy> MakeMinimalPass(const Context& context, telemetry::Log log,
+                                              Pass& pass, PassMemory& memory);
+std::unique_ptr<PassStrategy> MakeForceUpdatePass(const Context& context, telemetry::Log log,
+                                                  Pass& pass, const MemoryLedger& ledger);
+
+}  // namespace swarmctl::reconcilers

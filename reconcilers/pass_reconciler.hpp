@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "reconcilers/control.hpp"
+#include "reconcilers/pass.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Idle, stabilizing, rebalancing, idle. Starts a pass when one is due, and sees it to its end. It
+// writes nothing to Swarm: it gives orders to the service reconciler.
+class PassReconciler {
+ public:
+  // No automatic pass starts before `not_before`.
+  PassReconciler(const Context& context, telemetry::Log log, PassHistory& history, Time not_before);
+
+  void Reconcile(Finish finish);
+
+  Answer<PassNumber> Request();
+  // Orders that have begun are undone or finished first.
+  Answer<PassNumber> Cancel(ExitReason reason);
+  // For the end of a term, when nothing more can be done.
+  void Interrupt();
+
+  std::string_view State() const;
+  std::optional<Status::Pass> Running() const;
+
+ private:
+  void AwaitTrigger(const Finish& finish);
+  void Open(Trigger trigger);
+  void Prepare(const Finish& finish);
+  void ChooseStrategy();
+  void TakeReceipts();
+  void Close();
+  void Record(ExitReason reason, std::string_view message);
+
+  const Context& context_;
+  telemetry::Log log_;
+  PassHistory& history_;
+  Time not_before_;
+  Time term_started_;
+  PassMemory memory_;
+  std::optional<Pass> pass_;
+  std::unique_ptr<PassStrategy> strategy_;  // Null until the pass has read the cluster.
+  bool reread_ = false;                     // The pass must relist before it gives another order.
+  int read_failures_ = 0;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "clients/engine.hpp"
+#include "state/node.hpp"
+#include "telemetry/log.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Whether the local Engine is the Raft leader, held as a short lease. An error or a hung call ends
+// it. Two instances can overlap for a moment; Swarm's version checks make that harmless.
+class LeaderGate {
+ public:
+  static constexpr Duration kRenewal = std::chrono::seconds(1);
+  // Counted from when the question was sent, since the answer may have been true only then.
+  static constexpr Duration kLease = std::chrono::seconds(5);
+
+  LeaderGate(Loop& loop, clients::Engine& engine, telemetry::Log log, std::string engine_name);
+
+  void Start(std::function<void(bool leader)> on_change);
+
+  // Reads the clock, so it is right even after the process was frozen.
+  bool Held() const { return leading_ && loop_.Now() < expires_; }
+  const state::NodeId& Self() const { return self_; }
+  // Empty when no leader is known.
+  const std::string& LeaderName() const { return leader_name_; }
+
+ private:
+  void Identify();
+  void Ask();
+  void Answered(Time asked, const std::vector<state::Node>& managers);
+  void Fail(const Error& error);
+  void Set(bool leading);
+
+  Loop& loop_;
+  clients::Engine& engine_;
+  telemetry::Log log_;
+  std::string engine_name_;
+  std::function<void(bool)> on_change_;
+  state::NodeId self_;
+  std::string leader_name_;
+  bool leading_ = false;
+  Time expires_;
+  int failures_ = 0;
+  std::optional<Time> complained_at_;
+  Scope expiry_;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::reconcilers

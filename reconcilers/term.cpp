@@ -1,0 +1,163 @@
+#include "reconcilers/term.hpp"
+
+#include <algorithm>
+
+namespace swarmctl::reconcilers {
+namespace {
+
+// A reconcile mostly waits for a shared read, so many can be under way at once.
+constexpr int kNodeWorkers = 128;
+constexpr int kServiceWorkers = 256;
+
+}  // namespace
+
+Term::Term(const Dependencies& dependencies, const Settings& settings, const LeaderGate& gate,
+           Instruments& instruments, PassHistory& history, Time quiet_until)
+    : log_(dependencies.log.For("leader")),
+      started_(dependencies.loop.Now()),
+      cluster_(dependencies.loop, dependencies.engine, log_.For("informer"), settings.poll_interval,
+               {.relisted = [this] { Relisted(); },
+                .nodes_read =
+                    [this] {
+                      if (Synced()) nodes_.Notice();
+                    },
+                .service_hinted =
+                    [this](const state::ServiceId& id) {
+                      const auto* workload = cluster_.Store().Find(id);
+                      if (Synced() && workload != nullptr) services_.Notice(workload->service);
+                    }}),
+      memory_(dependencies.memory == nullptr
+                  ? nullptr
+                  : std::make_unique<informers::MemoryInformer>(
+                        dependencies.loop, *dependencies.memory, log_.For("memory"))),
+      node_loop_(
+          dependencies.loop, instruments.node, log_.For("node"),
+          Gated(kNodeWorkers, [this](auto& key, auto finish) { nodes_.Reconcile({key}, finish); })),
+      service_loop_(dependencies.loop, instruments.service, log_.For("service"),
+                    Gated(kServiceWorkers,
+                          [this](auto& key, auto finish) { services_.Reconcile({key}, finish); })),
+      pass_loop_(dependencies.loop, instruments.pass, log_.For("rebalance"),
+                 Gated(1, [this](auto& /*key*/, auto finish) { passes_.Reconcile(finish); })),
+      context_{dependencies.loop,
+               dependencies.engine,
+               settings,
+               gate,
+               instruments,
+               cluster_,
+               cluster_.Store(),
+               memory_.get(),
+               board_,
+               node_loop_.Queue(),
+               service_loop_.Queue(),
+               pass_loop_.Queue()},
+      nodes_(context_, log_.For("node")),
+      services_(context_, log_.For("service")),
+      passes_(context_, log_.For("rebalance"), history, quiet_until) {}
+
+ReconcileLoop::Parts Term::Gated(int workers,
+                                 std::function<void(const std::string&, Finish)> reconcile) {
+  return {std::move(reconcile), [this] { return context_.gate.Held(); }, workers};
+}
+
+void Term::Start() {
+  cluster_.Start();
+  if (memory_) memory_->Start(context_.settings.poll_interval);
+}
+
+void Term::Relisted() {
+  const auto& store = context_.store;
+  if (!Synced()) {
+    board_.workers.emplace(context_.settings, store, context_.loop.WallNow());
+    const auto workers = std::ranges::count_if(store.Nodes(), [](const auto& entry) {
+      return entry.second->role == state::Role::kWorker;
+    });
+    log_.Info("became leader; seeded known workers", {{"workers", workers}});
+  }
+  // Services first: a marked slot is the most urgent thing that an earlier leader can leave.
+  for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
+  nodes_.Notice();
+  ReportUnreadable();
+}
+
+void Term::ReportUnreadable() {
+  const auto known = std::exchange(unreadable_, {});
+  const auto report = [&](const char* kind, const std::string& name, const std::string& why) {
+    if (why.empty()) return;
+    const auto key = std::string(kind) + " " + name;
+    unreadable_[key] = why;
+    if (known.contains(key) && known.at(key) == why) return;
+    log_.Error("cannot read a label of ours; leaving it alone", {{kind, name}, {"error", why}});
+  };
+  for (const auto& [id, node] : context_.store.Nodes())
+    report("node", node->hostname, node->unreadable);
+  for (const auto& [id, workload] : context_.store.Workloads()) {
+    report("service", workload->service.name, workload->service.unreadable);
+  }
+}
+
+void Term::BeginShutdown() {
+  board_.shutting_down = true;
+  if (!Synced()) return;
+  passes_.Cancel(ExitReason::kShutdown);
+  for (const auto& service : board_.moving) context_.Wake(service);
+}
+
+bool Term::Busy() const {
+  return Synced() && (passes_.Running() || services_.Busy() || nodes_.Busy());
+}
+
+void Term::End(const Refused& refusal) {
+  passes_.Interrupt();
+  nodes_.RefuseAll(refusal);
+}
+
+void Term::Describe(Status& status) const {
+  status.state = Synced() ? passes_.State() : "syncing";
+  const auto& store = context_.store;
+  const auto counts = store.ReplicatedTaskCounts();
+  const auto samples = memory_ ? memory_->Samples(store) : MemoryUse();
+  for (const auto& [id, node] : store.Nodes()) {
+    status.nodes.push_back({id.text, node->hostname, std::string(Name(node->role)),
+                            std::string(Name(node->availability)), std::string(Name(node->state)),
+                            counts.at(id)});
+    if (samples.contains(id)) status.nodes.back().memory_percent = samples.at(id);
+  }
+  std::ranges::stable_sort(status.nodes, {}, &Status::Node::hostname);
+  status.queue_depths = {{"node", std::int64_t(node_loop_.Queue().Depth())},
+                         {"service", std::int64_t(service_loop_.Queue().Depth())},
+                         {"pass", std::int64_t(pass_loop_.Queue().Depth())}};
+  status.moves = services_.OpenMoves();
+  status.drains = nodes_.Drains();
+  if (const auto running = passes_.Running()) status.passes.insert(status.passes.begin(), *running);
+}
+
+void Term::CollectMetrics() const {
+  auto& gauges = context_.instruments;
+  const auto& store = context_.store;
+  const auto now = context_.loop.Now();
+  for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_})
+    loop->Queue().CollectMetrics();
+  gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
+  gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));
+  gauges.active_drains.Set(static_cast<double>(nodes_.Drains().size()));
+
+  const auto moves = services_.OpenMoves();
+  gauges.moves_open.Set(static_cast<double>(moves.size()));
+  if (!moves.empty()) {
+    gauges.oldest_move_age.Set(Seconds(std::ranges::max(moves, {}, &Status::Move::age).age));
+  }
+  std::vector<std::int64_t> counts;
+  for (const auto& [id, count] : store.ReplicatedTaskCounts()) {
+    const auto& node = *store.Find(id);
+    if (node.role == state::Role::kWorker && node.Usable()) counts.push_back(count);
+  }
+  if (!counts.empty()) {
+    gauges.task_spread.Set(
+        static_cast<double>(std::ranges::max(counts) - std::ranges::min(counts)));
+  }
+  if (!memory_) return;
+  gauges.signal_age.Set(Seconds(memory_->Age(store).value_or(now - started_)));
+  gauges.memory_variance.Set(VarianceOf(WorkerMemory(store, memory_->Samples(store), {})));
+}
+
+}  // namespace swarmctl::reconcilers

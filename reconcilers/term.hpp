@@ -1,0 +1,51 @@
+#pragma once
+
+#include "reconcilers/controller.hpp"
+#include "reconcilers/node_reconciler.hpp"
+#include "reconcilers/pass_reconciler.hpp"
+#include "reconcilers/service_reconciler.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Everything that runs during one term of leadership. Destroying it cancels all of it, so a
+// follower has nothing that could write.
+class Term {
+ public:
+  Term(const Dependencies& dependencies, const Settings& settings, const LeaderGate& gate,
+       Instruments& instruments, PassHistory& history, Time quiet_until);
+
+  void Start();
+  // Nothing reconciles, and no request is taken, before the first relist.
+  bool Synced() const { return board_.workers.has_value(); }
+  void BeginShutdown();
+  bool Busy() const;
+  // Answers every waiting caller. Call it just before destroying the term.
+  void End(const Refused& refusal);
+
+  NodeReconciler& Nodes() { return nodes_; }
+  PassReconciler& Passes() { return passes_; }
+  void Describe(Status& status) const;
+  void CollectMetrics() const;
+
+ private:
+  void Relisted();
+  void ReportUnreadable();
+  ReconcileLoop::Parts Gated(int workers,
+                             std::function<void(const std::string&, Finish)> reconcile);
+
+  telemetry::Log log_;
+  Time started_;
+  Board board_;
+  informers::ClusterInformer cluster_;
+  std::unique_ptr<informers::MemoryInformer> memory_;
+  ReconcileLoop node_loop_;
+  ReconcileLoop service_loop_;
+  ReconcileLoop pass_loop_;
+  Context context_;
+  NodeReconciler nodes_;
+  ServiceReconciler services_;
+  PassReconciler passes_;
+  std::map<std::string, std::string> unreadable_;  // Why, by the name of the service or node.
+};
+
+}  // namespace swarmctl::reconcilers
