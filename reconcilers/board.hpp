@@ -16,6 +16,7 @@ namespace swarmctl::reconcilers {
 struct Order {
   Move move;
   Time issued;
+  std::optional<std::int64_t> force_update;  // The counter that was sent, once one has been.
 };
 
 struct Receipt {

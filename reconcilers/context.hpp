@@ -28,6 +28,16 @@ struct Context {
   void Wake(const state::ServiceId& service) const { service_queue.Add(service.text); }
   void WakePass() const { pass_queue.Add("pass"); }
 
+  // Ends the pass's order for the service, if it has one.
+  void HandIn(const state::ServiceId& service, Receipt::Kind kind, std::string cause = {},
+              state::NodeId node = {}) const {
+    auto order = board.orders.extract(service);
+    if (order.empty()) return;
+    board.receipts.push_back(
+        {std::move(order.mapped().move), kind, std::move(node), std::move(cause)});
+    WakePass();
+  }
+
   // A reconcile can outlast the lease that it began under, so each write asks again.
   Result<void> MayWrite() const {
     if (gate.Held()) return {};

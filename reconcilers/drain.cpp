@@ -186,9 +186,7 @@ bool NodeDrain::Gathered() const {
 bool NodeDrain::WaitsFor(const state::ServiceId& service, const Evacuation& evacuation) {
   const auto& workload = *context_.store.Find(service);
   if (context_.board.moving.contains(service)) return true;
-  if (std::ranges::none_of(workload.tasks, [&](auto& t) { return t.Wanted() && t.node == id_; })) {
-    return true;  // Only stopping.
-  }
+  if (!workload.WantedOn(id_)) return true;  // Its tasks are stopping.
   if (evacuation.MethodFor(service) == DrainMethod::kLeaveToSwarm) return false;
   if (!evacuation.Exhausted(service) && workload.service.rollout != state::Rollout::kPaused) {
     return true;

@@ -103,7 +103,7 @@ void Term::BeginShutdown() {
 }
 
 bool Term::Busy() const {
-  return Synced() && (passes_.Running() || services_.Busy() || nodes_.Busy());
+  return Synced() && (passes_.Running() || !board_.moving.empty() || nodes_.Busy());
 }
 
 void Term::End(const Refused& refusal) {

@@ -12,6 +12,10 @@ bool OccupiesNode(const Task& task) { return !task.node.Empty() && !task.Stopped
 
 }  // namespace
 
+bool Workload::WantedOn(const NodeId& node) const {
+  return std::ranges::any_of(tasks, [&](auto& task) { return task.Wanted() && task.node == node; });
+}
+
 Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks) {
   for (auto& node : nodes) Put(std::make_shared<const Node>(std::move(node)));
   std::unordered_map<std::string, Tasks> by_service;
@@ -118,6 +122,10 @@ bool Store::NodeIsUp(const NodeId& id) const {
 }
 
 bool Store::IsReady(const Task& task) const { return state::IsReady(task, Find(task.node)); }
+
+std::int64_t Store::CountReady(const Workload& workload) const {
+  return std::ranges::count_if(workload.tasks, [&](const Task& task) { return IsReady(task); });
+}
 
 std::string Store::NameOf(const ServiceId& id) const {
   const auto* workload = Find(id);

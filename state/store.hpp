@@ -16,6 +16,8 @@ namespace swarmctl::state {
 struct Workload {
   Service service;
   Tasks tasks;
+
+  bool WantedOn(const NodeId& node) const;
 };
 
 // Immutable and cheap to take, so another thread can plan over it. Both lists are in ID order.
@@ -51,6 +53,7 @@ class Store {
   // A task on a node that is down reads as running for a day, so the node has a say.
   bool NodeIsUp(const NodeId& id) const;
   bool IsReady(const Task& task) const;
+  std::int64_t CountReady(const Workload& workload) const;
   // These give the ID of one that is gone.
   std::string NameOf(const ServiceId& id) const;
   std::string HostnameOf(const NodeId& id) const;

@@ -22,10 +22,6 @@ bool StillRuns(const state::Task& task, const state::Store& store) {
   return !task.Stopped() && store.NodeIsUp(task.node);
 }
 
-std::int64_t ReadyTasks(const state::Workload& workload, const state::Store& store) {
-  return std::ranges::count_if(workload.tasks, [&](auto& task) { return store.IsReady(task); });
-}
-
 // Empty if the replacement may simply need more time.
 std::string WhyNoReplacement(const state::Workload& workload, const state::Store& store,
                              state::Version since) {
@@ -73,7 +69,7 @@ void NoteResidents(const state::Store& store, const state::Tasks& on_node,
   }
   for (const auto& [id, unready] : arrivals) {
     const auto& workload = *store.Find(id);
-    record.wanted[id] = std::min(workload.service.replicas, ReadyTasks(workload, store) + unready);
+    record.wanted[id] = std::min(workload.service.replicas, store.CountReady(workload) + unready);
   }
 }
 
@@ -105,8 +101,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   for (const auto& [id, wanted] : record.wanted) {
     const auto* workload = store.Find(id);
     if (workload == nullptr || progress.on_node.contains(id)) continue;
-    const auto missing =
-        std::min(wanted, workload->service.replicas) - ReadyTasks(*workload, store);
+    const auto missing = std::min(wanted, workload->service.replicas) - store.CountReady(*workload);
     if (missing <= 0) continue;
     const auto error = WhyNoReplacement(*workload, store, since);
     all_stuck = all_stuck && !error.empty();

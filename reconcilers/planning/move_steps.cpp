@@ -301,12 +301,11 @@ class MoveMachine {
 
 }  // namespace
 
-std::optional<WriteMove> BeginMove(const state::Workload& workload, const state::Store& store,
-                                   const MoveRequest& request) {
+WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
+                    const MoveRequest& request) {
   const auto since = NewestTaskVersion(workload.tasks);
   const auto slots = SlotsOf(workload, store, since);
   const auto held = CountLiveOn(slots, request.from);
-  if (held == 0) return std::nullopt;
   const auto replicas = workload.service.replicas;
   const MoveRecord record{.from = request.from,
                           .count = std::min(request.count.value_or(held), held),

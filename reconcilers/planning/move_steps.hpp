@@ -46,9 +46,9 @@ struct MoveRequest {
   WallTime deadline;
 };
 
-// The first write of a move. Nothing if the service has no task on those nodes.
-std::optional<WriteMove> BeginMove(const state::Workload& workload, const state::Store& store,
-                                   const MoveRequest& request);
+// The first write of a move, for a service that has a task on those nodes.
+WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
+                    const MoveRequest& request);
 
 // For a service that has a move open.
 MoveAction NextMoveAction(const MoveFacts& facts);

@@ -43,9 +43,8 @@ std::optional<SkipReason> WhyNotMove(const state::Service& service, std::int64_t
 }
 
 bool MaySteer(const state::Workload& workload, const Steering& steering) {
-  return MayConstrain(workload.service) &&
-         std::ranges::none_of(workload.tasks, [&](const state::Task& task) {
-           return task.Wanted() && std::ranges::count(steering.excluded, task.node) > 0;
+  return MayConstrain(workload.service) && std::ranges::none_of(steering.excluded, [&](auto& node) {
+           return workload.WantedOn(node);
          });
 }
 
