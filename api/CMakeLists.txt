@@ -1,1 +1,1 @@
-swarmctl_library(api PUBLIC swarmctl::clients PRIVATE Boost::url OpenSSL::Crypto)
+swarmctl_library(api PUBLIC swarmctl::reconcilers PRIVATE Boost::url OpenSSL::Crypto)

@@ -93,15 +93,13 @@ struct Shared {
 
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
-  enum class Stage { kReading, kHandling, kAnswering, kClosed };
-
   Connection(Shared& shared, tcp::socket socket, std::string peer)
       : shared_(shared),
         socket_(std::move(socket)),
         peer_(std::move(peer)),
         input_(shared.limits.header_bytes) {}
 
-  Stage CurrentStage() const { return stage_; }
+  bool AwaitsHandler() const { return stage_ == Stage::kHandling; }
   const std::string& Peer() const { return peer_; }
 
   void Start() {
@@ -120,6 +118,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     Close();
   }
 
+  void WindUp() {
+    if (stage_ == Stage::kReading) Close();
+    if (stage_ == Stage::kHandling) Answer(Serialize(ErrorResponse(503, "shutting down"), true));
+  }
+
   void Close() {
     if (std::exchange(stage_, Stage::kClosed) == Stage::kClosed) return;
     const auto self = shared_from_this();
@@ -131,6 +134,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
  private:
+  enum class Stage { kReading, kHandling, kAnswering, kClosed };
+
   // A completion handler that runs `next`, unless the connection has left its present stage.
   std::function<void(error_code, std::size_t)> Step(void (Connection::*next)(error_code)) {
     return [self = shared_from_this(), stage = stage_, next](error_code error, std::size_t) {
@@ -252,7 +257,7 @@ class Server::Listener {
     error_code ignored;
     acceptor_.close(ignored);
     for (const auto& connection : std::list(shared_.connections)) {
-      if (connection->CurrentStage() == Connection::Stage::kReading) connection->Close();
+      connection->WindUp();
     }
   }
 
@@ -294,7 +299,7 @@ class Server::Listener {
     std::vector<Connection*> counted;
     std::map<std::string_view, int> held;
     for (const auto& connection : shared_.connections) {
-      if (connection->CurrentStage() == Connection::Stage::kHandling) continue;
+      if (connection->AwaitsHandler()) continue;
       counted.push_back(connection.get());
       ++held[connection->Peer()];
     }

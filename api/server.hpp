@@ -34,7 +34,8 @@ class Server {
   // Gives the port, which the system chooses if `address` has 0.
   Result<std::uint16_t> Listen(const ListenAddress& address);
 
-  // Stops listening, and drops the connections that have not sent a request yet.
+  // Stops listening, drops the connections that have sent no request yet, and answers 503 to those
+  // that still wait. The last one then closes within `client_time` and a second.
   void Close();
   bool HasConnections() const;
 

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/server.hpp"
+#include "clients/cloud_monitoring_source.hpp"
+#include "clients/docker_host.hpp"
+#include "clients/prometheus_source.hpp"
+#include "clients/snitch.hpp"
+#include "cmd/variables.hpp"
+#include "reconcilers/settings.hpp"
+#include "telemetry/log.hpp"
+
+namespace swarmctl::cmd {
+
+// docs/configuration.md describes each variable. A command reads only the part that it needs, so
+// a bad value elsewhere does not stop it.
+
+using MemoryOptions =
+    std::variant<std::monostate, clients::CloudMonitoringOptions, clients::PrometheusOptions>;
+
+// What `plan` shares with the controller.
+struct ClusterConfig {
+  clients::DockerHost docker;
+  reconcilers::Settings settings;
+  MemoryOptions memory;  // None in phase 1.
+};
+
+// What `healthcheck` and the operator commands share with the controller.
+struct ApiConfig {
+  api::ListenAddress listen;
+  std::string drain_token_file = "/run/secrets/drain_token";
+  std::string rebalance_token_file = "/run/secrets/rebalance_token";
+};
+
+struct Config {
+  ClusterConfig cluster;
+  ApiConfig api;
+  telemetry::Level log_level = telemetry::Level::kInfo;
+  Duration shutdown_timeout = std::chrono::seconds(60);
+  std::string heartbeat_path = "/tmp/swarmctl-heartbeat";
+  clients::SnitchOptions snitch;
+};
+
+Result<ClusterConfig> ParseClusterConfig(const Environment& environment);
+Result<ApiConfig> ParseApiConfig(const Environment& environment);
+
+// `read_token` reads a token file, to check that the two tokens differ.
+using TokenReader = std::function<Result<std::string>(const std::string& path)>;
+Result<Config> ParseConfig(const Environment& environment, const TokenReader& read_token);
+
+// A variable that has one of our prefixes and that nothing reads.
+struct UnknownVariable {
+  std::string name;
+  std::string nearest;
+};
+std::vector<UnknownVariable> UnknownVariables(const Environment& environment);
+void ComplainOfUnknownVariables(const Environment& environment);  // On stderr.
+
+// As the variables spell them.
+std::string_view Spelling(reconcilers::RebalanceStrategy strategy);
+std::string_view Spelling(reconcilers::DrainStrategy strategy);
+
+}  // namespace swarmctl::cmd

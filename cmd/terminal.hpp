@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "cmd/variables.hpp"
+
+namespace swarmctl::cmd {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+// To stdout, flushed at once. Throws if that fails.
+void Print(std::string_view text);
+void PrintJson(const json::value& value);
+
+// To stderr, after the program's name. Fail returns `exit_code`.
+void Complain(std::string_view message);
+int Fail(const Error& error, int exit_code = kExitFailure);
+
+// The values are ANSI's.
+enum class Colour { kPlain = 0, kBold = 1, kRed = 31, kGreen = 32, kYellow = 33, kCyan = 36 };
+
+struct Style {
+  bool colour = false;
+
+  // The text is made printable first, so a name cannot smuggle in an escape sequence.
+  std::string Paint(std::string_view text, Colour with = Colour::kPlain) const;
+};
+
+bool StdoutIsTerminal();
+
+// Colour only on a terminal, and neither with NO_COLOR nor with TERM=dumb.
+Style ChooseStyle(const Environment& environment, bool terminal = StdoutIsTerminal());
+
+struct Cell {
+  Cell(std::string_view content, Colour with = Colour::kPlain) : text(content), colour(with) {}
+
+  std::string text;
+  Colour colour;
+};
+using Row = std::vector<Cell>;
+
+// Aligned columns. A column that is empty in every row is left out, and so is a table with no rows.
+std::string Table(const Style& style, const std::vector<std::string_view>& headings,
+                  const std::vector<Row>& rows);
+
+// `value` as a share of `full`, in a fixed width. Only nothing shows as empty.
+std::string Bar(double value, double full);
+
+}  // namespace swarmctl::cmd

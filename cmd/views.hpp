@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "cmd/terminal.hpp"
+#include "reconcilers/preview.hpp"
+
+namespace swarmctl::cmd {
+
+// What the commands print. Each text is drawn from the JSON that --json prints instead.
+
+json::object PlanJson(const reconcilers::Preview& preview);
+std::string PlanText(const Style& style, JsonView plan);
+
+std::string StatusText(const Style& style, JsonView status);
+std::string PassText(const Style& style, JsonView pass);
+std::string DrainText(const Style& style, JsonView report);
+
+// A line for each move and drain in flight. A line changes only when its work advances.
+std::vector<std::string> ProgressLines(JsonView status);
+
+}  // namespace swarmctl::cmd
