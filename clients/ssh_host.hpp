@@ -13,6 +13,7 @@ namespace swarmctl::clients {
 Result<std::vector<std::string>> SshCommand(std::string_view url);
 
 // Runs that command for each connection, so the user's keys, agent and ~/.ssh/config all apply.
+// For commands: the thread that does so lasts as long as the process.
 Result<DockerHost> ParseSshHost(std::string_view url);
 
 }  // namespace swarmctl::clients

@@ -9,13 +9,9 @@
 
 namespace swarmctl::clients {
 
-struct Child {
-  pid_t pid = 0;    // The caller waits for it.
-  int socket = -1;  // Joined to its standard input and output. The caller closes it.
-};
-
-// Runs a program from PATH, with no shell. It shares our standard error.
-Result<Child> Spawn(std::vector<std::string> command);
+// Runs a program from PATH, with no shell. `socket` becomes its standard input and output, and is
+// closed here; standard error is ours. The caller waits for the process.
+Result<pid_t> Spawn(std::vector<std::string> command, int socket);
 
 struct Finished {
   bool succeeded = false;

@@ -57,11 +57,14 @@ Slots GroupBySlot(const Live& service, const Workload& workload) {
 }
 
 // False if the slot is only history.
-bool CountSlot(const std::vector<SlotTask>& slot, bool job, TaskCount& count) {
+bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, TaskCount& count) {
+  const bool job = ModeOf(spec).ends_with("Job");
+  const auto restart = spec["TaskTemplate"]["RestartPolicy"]["Condition"].Text();
+  const bool may_end = job || restart == "none" || restart == "on-failure";
   const auto& [task, created, current] = std::ranges::max(slot, {}, &SlotTask::created);
   // Swarm shuts a stopped task down and makes its successor in one write.
   const bool last_word = task.desired > state::TaskState::kComplete;
-  if (current && task.state == state::TaskState::kComplete && (job || last_word)) {
+  if (current && task.state == state::TaskState::kComplete && (may_end || last_word)) {
     ++count.completed;
     count.good_tasks.insert(task.id.text);
   } else if (last_word) {
@@ -73,7 +76,10 @@ bool CountSlot(const std::vector<SlotTask>& slot, bool job, TaskCount& count) {
     count.good_tasks.insert(task.id.text);
   } else {
     ++count.unsettled;
-    if (current) count.waiting_for = TaskError(task);
+    if (current) {
+      ++count.starting;
+      count.waiting_for = TaskError(task);
+    }
   }
   return true;
 }
@@ -92,7 +98,7 @@ TaskCount CountTasks(const Live& service, const Workload& workload) {
   const auto mode = ModeOf(service.Spec());
   TaskCount count;
   for (const auto& [key, slot] : GroupBySlot(service, workload)) {
-    if (CountSlot(slot, mode.ends_with("Job"), count)) ++count.wanted;
+    if (CountSlot(slot, service.Spec(), count)) ++count.wanted;
   }
   const auto settings = service.Spec()["Mode"][mode];
   if (mode == "ReplicatedJob") count.wanted = settings["TotalCompletions"].Integer();
@@ -163,9 +169,12 @@ Verdict RolloutWatch::Observe(const Live& service, const Workload& workload, Tim
   if (fields != *task_fields_) {
     return {Verdict::kFailed, WithError("someone else has changed its spec")};
   }
-  // Swarm pauses an update when a new task ends, even if it was meant to.
   if (all_completed) return {Verdict::kConverged, Describe(count)};
-  if (rollout == "paused") {
+  // Swarm pauses an update when a new task ends, even cleanly. That matters only if it has left a
+  // slot behind.
+  const bool harmless = count.completed > 0 && error_.empty() &&
+                        count.completed + count.running + count.starting >= count.wanted;
+  if (rollout == "paused" && !harmless) {
     return {Verdict::kFailed, WithError(Printable(status["Message"].Text()))};
   }
   if (!count.Enough() && !count.gave_up.empty() && rollout != "updating") {

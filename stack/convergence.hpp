@@ -16,7 +16,8 @@ struct TaskCount {
   std::int64_t running = 0;
   std::int64_t completed = 0;  // Ran to a clean end, and Swarm will not start it again.
   std::int64_t unsettled = 0;  // Still starting, or still holding a task of an earlier spec.
-  std::string waiting_for;     // What one of those is doing.
+  std::int64_t starting = 0;   // Those of them whose newest task is of the present spec.
+  std::string waiting_for;     // What one such task is doing.
   std::string gave_up;         // The error of a task that Swarm will not start again.
   std::set<std::string> good_tasks;
 

@@ -29,7 +29,7 @@ std::size_t ClosingBrace(std::string_view text) {
     if (text[i] == '{') ++open;
     if (text[i] == '}' && --open == 0) return i;
   }
-  return std::string_view::npos;
+  return text.find('}');
 }
 
 class Interpolator {

@@ -38,6 +38,9 @@ std::string BindSource(const Node& source, Conversion& conversion) {
       conversion.report.Warn(source.place, "HOME is not set, so ~ is an ordinary name");
     }
   }
+  if (path.starts_with(R"(\\.\)")) {
+    conversion.report.Warn(source.place, "docker stack deploy would take this for a relative path");
+  }
   return IsWindowsPath(path) ? path : AbsolutePath(conversion.manifest.directory, path);
 }
 
@@ -53,6 +56,7 @@ void AddNamedVolume(const Node& use, json::object& mount, Conversion& conversion
   for (const auto& field : conversion.EmitObject(*volume, kVolumeShape)) {
     options[field.key()] = field.value();
   }
+  if ((*volume)["driver_opts"]) ObjectAt(options, "DriverConfig");
   conversion.AddNamespaceLabel(options);
 }
 

@@ -64,7 +64,10 @@ void ReadWhole(Node& node, Report& report, std::int64_t least, std::int64_t most
 bool DockerReprints(const std::string& text) {
   if (text.empty() || IsLetter(text[0])) return false;
   if (const auto whole = ParseYamlInteger(text)) return std::to_string(*whole) != text;
-  if (const auto decimal = ParseDecimal(text)) return fmt::format("{}", *decimal) != text;
+  if (const auto decimal = ParseDecimal(text)) {
+    return std::abs(*decimal) >= 1e6 || fmt::format("{}", *decimal) != text;
+  }
+  if (IsDigits(text)) return text.size() > 20;  // Too large for 64 bits.
   const auto date = Split(std::string_view(text).substr(0, text.find_first_of("Tt ")), '-');
   return date.size() == 3 && date[0].size() == 4 && date[1].size() <= 2 && date[2].size() <= 2 &&
          std::ranges::all_of(date, IsDigits);

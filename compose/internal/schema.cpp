@@ -206,6 +206,9 @@ constexpr Field kFileReferenceFields[] = {
 constexpr std::string_view kFileReferenceIdentity[] = {"source"};
 constexpr Shape kFileReferences = ListOf(kFileReferenceShape, 0, nullptr, kFileReferenceIdentity);
 
+constexpr Shape kBuild = DictionaryOf(kAny, 0, ExpandSource);
+constexpr Shape kDependencies = DictionaryOf(kAny, Shape::kUnique, ExpandNames);
+
 constexpr Field kServiceFields[] = {
     {"image", &kText, "Image"},
     {"labels", &kAssignments, "Labels"},
@@ -241,11 +244,11 @@ constexpr Field kServiceFields[] = {
     {"restart", &kText},
     {"secrets", &kFileReferences},
     {"volumes", &kMounts},
-    NoEffect("build", kAny),
+    NoEffect("build", kBuild),
     NoEffect("cgroup_parent", kText),
     NoEffect("cgroupns_mode", kText),
     NoEffect("container_name", kText),
-    NoEffect("depends_on", kAny),
+    NoEffect("depends_on", kDependencies),
     NoEffect("devices", kTextSet),
     NoEffect("domainname", kText),
     NoEffect("expose", kTextSet),

@@ -75,6 +75,7 @@ json::object ConvertContainer(const Node& service, Conversion& conversion) {
   }
   PutCapabilities(service, container);
   ListUlimits(container);
+  if (service["dns"] || service["dns_search"]) ObjectAt(container, "DNSConfig");
 
   auto& privileges = ObjectAt(container, "Privileges");
   const auto sources = JsonView(privileges)["CredentialSpec"].Object().size();

@@ -11,6 +11,8 @@
 namespace swarmctl::compose {
 namespace {
 
+constexpr std::size_t kMostRereading = 1UL << 20U;
+
 std::string_view View(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
@@ -34,10 +36,11 @@ Extent Measure(const Node& node) {
 
 class YamlReader {
  public:
-  YamlReader(const Source& file, Report& report) : file_(file), report_(report) {
+  YamlReader(std::string_view name, std::string_view text, Report& report)
+      : name_(name), text_(text), report_(report) {
     yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(file.text.data()),
-                                 file.text.size());
+    yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t*>(text.data()),
+                                 text.size());
   }
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
@@ -47,7 +50,7 @@ class YamlReader {
   }
 
   std::optional<Node> ReadDocument() {
-    Node root{.place = {file_.name, 1}};
+    Node root{.place = {name_, 1}};
     if (!Advance() || !Advance()) return std::nullopt;
     if (event_.type == YAML_DOCUMENT_START_EVENT) {
       if (!Advance() || !ReadValue(root, 0) || !Advance()) return std::nullopt;
@@ -58,8 +61,26 @@ class YamlReader {
     return std::nullopt;
   }
 
+  // The offset of the backslash, if reading stopped at \' between double quotes.
+  std::optional<std::size_t> EscapedApostrophe() const {
+    if (parser_.error != YAML_SCANNER_ERROR ||
+        std::string_view(parser_.problem) != "found unknown escape character") {
+      return std::nullopt;
+    }
+    const auto lines = Split(text_, '\n');
+    if (parser_.problem_mark.line >= lines.size()) return std::nullopt;
+    auto rest = lines[parser_.problem_mark.line];
+    // Columns count characters, not bytes.
+    for (auto column = parser_.problem_mark.column; column > 0 && !rest.empty(); --column) {
+      do rest.remove_prefix(1);
+      while (!rest.empty() && (static_cast<unsigned char>(rest[0]) & 0xC0U) == 0x80);
+    }
+    if (!rest.starts_with("\\'")) return std::nullopt;
+    return rest.data() - text_.data();
+  }
+
  private:
-  Place Here() const { return {file_.name, event_.start_mark.line + 1, path_}; }
+  Place Here() const { return {name_, event_.start_mark.line + 1, path_}; }
 
   bool Stop(std::string message) {
     report_.Fail(Here(), std::move(message));
@@ -75,8 +96,8 @@ class YamlReader {
     if (TryAdvance()) return true;
     const std::string_view problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
     if (parser_.error == YAML_READER_ERROR) {
-      const auto before = std::string_view(file_.text).substr(0, parser_.problem_offset);
-      report_.Fail({file_.name, static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1},
+      const auto before = text_.substr(0, parser_.problem_offset);
+      report_.Fail({name_, static_cast<std::size_t>(std::ranges::count(before, '\n')) + 1},
                    fmt::format("not UTF-8 text ({}); save the file as UTF-8", problem));
       return false;
     }
@@ -85,12 +106,12 @@ class YamlReader {
       message += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
     }
     if (LineHasTab(parser_.problem_mark.line)) message += "; YAML cannot be indented with tabs";
-    report_.Fail({file_.name, parser_.problem_mark.line + 1, path_}, std::move(message));
+    report_.Fail({name_, parser_.problem_mark.line + 1, path_}, std::move(message));
     return false;
   }
 
   bool LineHasTab(std::size_t index) const {
-    const auto lines = Split(file_.text, '\n');
+    const auto lines = Split(text_, '\n');
     if (index >= lines.size()) return false;
     const auto indent = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
     return indent.find('\t') != std::string_view::npos;
@@ -119,7 +140,7 @@ class YamlReader {
   // Reads the value that starts at the current event.
   bool ReadValue(Node& node, std::size_t depth) {
     if (event_.type == YAML_ALIAS_EVENT) return ReadAlias(node, depth);
-    node.place = {file_.name, event_.start_mark.line + 1};
+    node.place = {name_, event_.start_mark.line + 1};
     // Scalars, sequences and mappings all begin with their anchor and tag.
     const std::string anchor(View(event_.data.scalar.anchor));
     const auto tag = View(event_.data.scalar.tag);
@@ -188,7 +209,7 @@ class YamlReader {
       value.key = key.text;
       value.place.line = line;
       if (const auto [first, fresh] = lines.emplace(key.text, line); !fresh) {
-        report_.Fail({file_.name, line, path_},
+        report_.Fail({name_, line, path_},
                      fmt::format("this key is already defined at line {}", first->second));
       } else if (key.plain && key.text == "<<") {
         inherited = std::move(value);
@@ -207,8 +228,7 @@ class YamlReader {
     for (auto& base :
          from.type == Node::Type::kList ? std::span(from.children) : std::span(&from, 1)) {
       if (base.type != Node::Type::kMap) {
-        report_.Fail({file_.name, from.place.line, path_},
-                     "<< takes a mapping or a list of mappings");
+        report_.Fail({name_, from.place.line, path_}, "<< takes a mapping or a list of mappings");
         continue;
       }
       for (auto& child : base.children) {
@@ -217,7 +237,8 @@ class YamlReader {
     }
   }
 
-  const Source& file_;
+  std::string_view name_;
+  std::string_view text_;
   Report& report_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
@@ -233,7 +254,19 @@ std::optional<Node> ParseYaml(const Source& file, Report& report) {
     report.Fail({file.name, 1}, fmt::format("the file is larger than {} bytes", kLargestFile));
     return std::nullopt;
   }
-  return YamlReader(file, report).ReadDocument();
+  // Docker's parser takes \' for ', which YAML does not. Each is mended, and the file read again.
+  std::string text = file.text;
+  for (std::size_t reread = 0;; reread += text.size()) {
+    Report attempt = report;
+    YamlReader reader(file.name, text, attempt);
+    auto root = reader.ReadDocument();
+    const auto backslash = root ? std::nullopt : reader.EscapedApostrophe();
+    if (!backslash || reread > kMostRereading) {
+      report = std::move(attempt);
+      return root;
+    }
+    text.erase(*backslash, 1);
+  }
 }
 
 }  // namespace swarmctl::compose

@@ -207,7 +207,7 @@ def test_completion_is_success_and_a_failed_one_shot_is_not(stack):
     stack.write({"once": service("true; exit 0", deploy=once)})
     stack.apply()
     assert len(stack.writes) == 1
-    stack.write({"once": service(deploy=once, entrypoint="/no/such/program")})
+    stack.write({"once": service(deploy=once, init=False, entrypoint="/no/such/program")})
     assert "/no/such/program" in stack.apply(status=1).stderr
 
 

@@ -1,0 +1,182 @@
+#include "stack/plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "stack/output.hpp"
+#include "state/move_record.hpp"
+#include "test/compose/helpers.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+using compose::Web;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class Planned : public testing::Test {
+ protected:
+  Result<Plan> PlanFor(const std::string& text, const std::string& data = "one") {
+    const auto wanted = compose::ConvertUnresolved(compose::ManifestOf({text}, {{"DATA", data}}));
+    return MakePlan(wanted.value(), cluster, options, registries, fingerprints);
+  }
+
+  std::string Diff(const std::string& text, const std::string& data = "one") {
+    const auto plan = PlanFor(text, data);
+    return plan ? StepsAsText(Differences(*plan, options)) : plan.error().message;
+  }
+
+  // Stores each spec as it is planned; the lab tests cover what a real Swarm makes of it.
+  void Store(const std::string& text, const std::string& data = "one") {
+    const auto plan = PlanFor(text, data).value();
+    for (const auto& step : plan.steps) {
+      json::object raw{{"ID", PendingId(step.kind, step.name)}, {"Spec", step.spec}};
+      if (step.kind == Kind::kNetwork) {
+        raw = step.spec;
+        raw["Id"] = step.name;
+      }
+      const_cast<LiveByName&>(cluster.All(step.kind))[step.name] = {step.kind, raw};
+    }
+  }
+
+  json::object& LiveSpec() { return ObjectAt(cluster.services.at("demo_web").raw, "Spec"); }
+  json::object& LiveTask() { return ObjectAt(LiveSpec(), "TaskTemplate"); }
+
+  Cluster cluster{.api_version = "1.50"};
+  PlanOptions options{.resolve_image = ResolveImage::kNever};
+  Registries registries{.auth = [](const std::string&) { return std::string(); }};
+  Fingerprints fingerprints;
+};
+
+TEST_F(Planned, SwarmsDefaultsAndForceUpdateAreNoDifference) {
+  Store(
+      Web("stop_grace_period: 10s, isolation: default, deploy: {replicas: 1, endpoint_mode: vip, "
+          "restart_policy: {condition: any, delay: 5s, max_attempts: 0}, "
+          "update_config: {monitor: 5s, order: stop-first}, rollback_config: {failure_action: "
+          "pause}}"));
+  LiveTask()["ForceUpdate"] = 3;
+  EXPECT_EQ(Diff(Web("")), "");
+}
+
+TEST_F(Planned, AZeroThatIsNotTheDefaultIsADifference) {
+  Store(Web(""));
+  for (const auto* keys : {"deploy: {replicas: 0}", "deploy: {update_config: {parallelism: 0}}",
+                           "deploy: {restart_policy: {delay: 0s}}", "stop_grace_period: 0s",
+                           "init: false", "labels: [empty=]", "environment: [EMPTY=]",
+                           "ulimits: {core: 0}", "volumes: [/anonymous]", "ports: [80]"}) {
+    EXPECT_THAT(Diff(Web(keys)), HasSubstr("update service demo_web\n  ")) << keys;
+  }
+}
+
+TEST_F(Planned, ValuesThatMayBeSecretAreHidden) {
+  Store(Web("environment: [A=old1]"));
+  EXPECT_EQ(Diff(Web("environment: [A=new1], logging: {options: {splunk-token: t, tag: \"\\e\"}}")),
+            "update service demo_web\n"
+            "  TaskTemplate.ContainerSpec.Env[A]: (hidden) -> (hidden)\n"
+            "  TaskTemplate.LogDriver.Options[splunk-token]: (unset) -> (hidden)\n"
+            "  TaskTemplate.LogDriver.Options[tag]: (unset) -> \"\\u001b\"\n");
+}
+
+TEST_F(Planned, AnUpdateSendsBackUnchangedPartsExactly) {
+  Store(Web("volumes: [/b, /a]"));
+  LiveTask()["ForceUpdate"] = 3;
+  LiveTask().erase("Resources");
+  const auto plan = PlanFor(Web("volumes: [/a, /b], deploy: {replicas: 2}")).value();
+  EXPECT_EQ(plan.steps.back().action, Action::kUpdate);
+  EXPECT_EQ(plan.steps.back().spec.at("TaskTemplate").as_object(), LiveTask());
+}
+
+TEST_F(Planned, AMoveInProgressIsNoDifference) {
+  Store(Web("deploy: {replicas: 2}"));
+  const WallTime deadline(std::chrono::seconds(1'800'000'000));
+  LiveSpec() = state::WithMove(LiveSpec(), {.step = state::MoveStep::kMark,
+                                            .from = {{"node"}},
+                                            .count = 1,
+                                            .replicas = 2,
+                                            .extra = 1,
+                                            .deadline = deadline,
+                                            .edits = {{{"node"}}, true, false, {{}}}});
+  EXPECT_EQ(Diff(Web("deploy: {replicas: 2}")), "");
+
+  options.keep_replicas = true;
+  const auto step = PlanFor(Web("user: new")).value().steps.back();
+  EXPECT_EQ(step.moving_until, deadline);
+  EXPECT_EQ(JsonView(step.spec)["Mode"]["Replicated"]["Replicas"].Integer(), 2);
+  EXPECT_THAT(ToJsonText(step.spec), Not(HasSubstr("node")));
+
+  state::SetLabel(LiveSpec(), state::kMoveLabel, "corrupt");
+  EXPECT_FALSE(PlanFor(Web("")));
+}
+
+TEST_F(Planned, AVersionInUseIsKeptAndANewOneSkipsTakenNames) {
+  const auto text = Web("configs: [c]", "configs: {c: {environment: DATA}}");
+  Store(text, "one");
+  const auto first = cluster.services;
+  cluster.configs["demo_c.v2"] = {Kind::kConfig, {}};
+  EXPECT_THAT(Diff(text, "two"), HasSubstr("create config demo_c.v3 (replaces demo_c)"));
+  Store(text, "two");
+  EXPECT_EQ(Diff(text, "two"), "");
+  cluster.services = first;  // As after a rollback.
+  EXPECT_EQ(Diff(text, "one"), "");
+  EXPECT_THAT(Diff(text, "two"), Not(HasSubstr("create")));
+}
+
+TEST_F(Planned, ALongNameMakesRoomForItsVersion) {
+  const auto text =
+      Web("", "configs: {c: {environment: DATA, name: " + std::string(64, 'n') + "}}");
+  Store(text, "one");
+  Store(text, "two");
+  EXPECT_TRUE(cluster.configs.contains(std::string(61, 'n') + ".v2"));
+  EXPECT_EQ(Diff(text, "two"), "");
+}
+
+TEST_F(Planned, AnotherStacksObjectsAreNeverTaken) {
+  const auto text = Web("", "configs: {c: {environment: DATA}}");
+  Store(text);
+  for (auto* spec : {&LiveSpec(), &ObjectAt(cluster.configs.at("demo_c").raw, "Spec"),
+                     &cluster.networks.at("demo_default").raw}) {
+    state::SetLabel(*spec, compose::kNamespaceLabel, "other");
+  }
+  EXPECT_EQ(std::ranges::count(Diff(text), '\n'), 2);
+  EXPECT_THAT(Diff(text), HasSubstr("belongs to the stack \"other\""));
+}
+
+TEST_F(Planned, ANetworkIsNotRecreatedUnderAnotherStacksService) {
+  Store(Web(""));
+  auto& guest = cluster.services["guest"] = cluster.services.at("demo_web");
+  ObjectAt(guest.raw, "Spec").erase("Labels");
+  ObjectAt(guest.raw, "Spec")["Name"] = "guest";
+  options.recreate = options.prune = true;
+  EXPECT_THAT(PlanFor(Web("", "networks: {default: {internal: true}}")).value().refusals,
+              ElementsAre(HasSubstr("\"guest\" is on the changed network")));
+}
+
+TEST_F(Planned, WhatSwarmWouldRefuseIsFoundBeforeAnyWrite) {
+  const std::vector<std::array<std::string, 2>> cases = {
+      {Web("deploy: {restart_policy: {condition: always}}"), "none, on-failure, any"},
+      {Web("deploy: {update_config: {failure_action: stop}}"), "failure_action"},
+      {Web("deploy: {resources: {limits: {memory: 512}}}"), "at least 4M"},
+      {Web("deploy: {placement: {constraints: [node.role=worker]}}"), "KEY==VALUE"},
+      {Web("deploy: {mode: global-job, update_config: {}}"), "a job"},
+      {Web("deploy: {endpoint_mode: dnsrr}, ports: [80]"), "mode host"},
+      {Web("volumes: ['/a:/x', '/b:/x']"), "two mounts"},
+      {Web("volumes: ['/a:relative']"), "absolute"},
+      {Web("", "networks: {default: {driver: bridge}}"), "services cannot use"},
+      {Web("", "networks: {default: {ipam: {config: [{subnet: 10.0.0.0}]}}}"), "not a subnet"},
+      {Web("", "secrets: {s: {environment: DATA}}"), "0 bytes"},
+      {"services: {a.b: {image: a}}", "the name"},
+      {"services: {a: &a {image: a, ports: ['80:80']}, b: *a}", "also publishes port 80/tcp"},
+  };
+  for (const auto& [text, cause] : cases) EXPECT_THAT(Diff(text, ""), HasSubstr(cause));
+}
+
+TEST(Fingerprints, TellSameFromDifferentAndNeverRepeat) {
+  const auto made = Fingerprints().Make("secret");
+  EXPECT_NE(Fingerprints().Make("secret"), made);
+  EXPECT_TRUE(Fingerprints().Matches(made, "secret"));
+  EXPECT_FALSE(Fingerprints().Matches(made, "secret\n"));
+  EXPECT_FALSE(Fingerprints().Matches("", ""));
+}
+
+}  // namespace
+}  // namespace swarmctl::stack
