@@ -111,6 +111,9 @@ void Merge(Node& base, Node later, const Shape& shape, Report& report) {
       HasKeysBeyond(base, later)) {
     WarnOfMerge(later, "drop the earlier definition", report);
   }
+  if (&shape == &kServiceShape && base["environment"] && later["env_file"]) {
+    WarnOfMerge(later["env_file"], "let this override the earlier environment", report);
+  }
   const bool had_mounts = static_cast<bool>(base["volumes"]);
   const bool had_ports = static_cast<bool>(base["ports"]);
   MergeEntries(base, std::move(later), shape, report);

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 from harness import IMAGE, Json, Lab, Proxy, binary
@@ -76,6 +77,13 @@ class Stack:
 
     def spec(self, key: str) -> Json:
         return self.lab.service(f"{self.name}_{key}")["Spec"]
+
+    def edit(self, key: str, change: Callable[[Json], object]) -> None:
+        """Updates a service behind swarmctl's back."""
+        self.lab.update_service(f"{self.name}_{key}", change)
+
+    def scale(self, key: str, replicas: int) -> None:
+        self.edit(key, lambda spec: spec["Mode"]["Replicated"].update(Replicas=replicas))
 
     def running(self, key: str) -> set[str]:
         return {task["ID"] for task in self.lab.tasks(f"{self.name}_{key}")}

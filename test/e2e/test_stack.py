@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import subprocess
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from harness import IMAGE, Lab, stays, wait_for
@@ -269,9 +270,9 @@ def test_prune_removes_all_but_volumes_and_reports_every_error(stack):
 def test_diff_shows_drift_and_keep_replicas_keeps_a_manual_scale(stack):
     stack.write({"web": service(environment={"PASSWORD": "old-value"})})
     stack.apply("--detach")
-    stack.docker("service", "update", "-d", "--force", "--no-resolve-image", f"{stack.name}_web")
+    stack.edit("web", lambda spec: spec["TaskTemplate"].update(ForceUpdate=1))
     stack.run("diff")
-    stack.docker("service", "scale", "-d", f"{stack.name}_web=2")
+    stack.scale("web", 2)
     stack.run("diff", "--keep-replicas")
 
     stack.write({"web": service(environment={"PASSWORD": "new-value"})})
@@ -326,6 +327,7 @@ def test_an_interrupted_apply_is_finished_by_the_next(stack):
     assert stack.running("a") and stack.running("b")
 
 
+@pytest.mark.full
 def test_a_write_by_someone_else_is_not_overwritten_blindly(stack):
     stack.write({"web": service()})
     stack.apply("--detach")
@@ -333,11 +335,40 @@ def test_a_write_by_someone_else_is_not_overwritten_blindly(stack):
     hold = stack.proxy.hold(lambda request: request.is_write, applied=False)
     with subprocess.Popen(stack.command("apply", "--keep-replicas"), env=stack.env) as process:
         hold.wait()
-        stack.docker("service", "scale", "-d", f"{stack.name}_web=2")
+        stack.scale("web", 2)
         hold.release()
     assert process.returncode == 0
     assert stack.spec("web")["TaskTemplate"]["ContainerSpec"]["Labels"]["new"] == "label"
     assert len(stack.running("web")) == 2
+
+
+def test_a_move_in_progress_is_no_drift_and_ends_before_a_write(stack):
+    stack.write({"web": service()})
+    stack.apply("--detach")
+    deadline = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat()
+    record = {"v": 1, "step": "add", "from": ["node"], "count": 1, "replicas": 1, "extra": 1}
+
+    def begin_move(spec):
+        spec["Labels"]["swarmctl.move"] = json.dumps(record | {"deadline": deadline})
+        spec["Mode"]["Replicated"]["Replicas"] = 2
+
+    def end_move(spec):
+        del spec["Labels"]["swarmctl.move"]
+        spec["Mode"]["Replicated"]["Replicas"] = 1
+
+    stack.edit("web", begin_move)
+    stack.assert_settled()
+
+    stack.write({"web": service(user="1")})
+    command = stack.command("apply", "--detach")
+    before = len(stack.proxy.writes)
+    with subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, text=True) as process:
+        first_line, writes = process.stdout.readline(), len(stack.proxy.writes)
+        stack.edit("web", end_move)
+        process.communicate()
+    assert "waiting for a move" in first_line and writes == before
+    assert process.returncode == 0
+    stack.run("diff")
 
 
 def test_a_renamed_service_takes_over_its_port(stack):
