@@ -1,0 +1,1 @@
+swarmctl_test(api swarmctl::api swarmctl::test_support)

@@ -1,0 +1,172 @@
+#include "api/routes.hpp"
+
+#include <gmock/gmock.h>
+#include <optional>
+
+namespace swarmctl::api {
+namespace {
+
+using namespace reconcilers;
+using testing::_;
+using testing::Contains;
+using testing::Field;
+using testing::HasSubstr;
+using testing::InvokeArgument;
+using testing::Not;
+using testing::Pair;
+using testing::Return;
+using testing::VariantWith;
+
+class MockControl : public Control {
+ public:
+  MOCK_METHOD(bool, IsLeader, (), (const, override));
+  MOCK_METHOD(int, ActiveDrains, (), (const, override));
+  MOCK_METHOD(Status, CurrentStatus, (), (const, override));
+  MOCK_METHOD(void, Drain, (Target, std::stop_token, Reply<DrainReport>), (override));
+  MOCK_METHOD(void, Undrain, (Target, std::stop_token, Reply<UndrainReport>), (override));
+  MOCK_METHOD(Answer<PassNumber>, Rebalance, (), (override));
+  MOCK_METHOD(Answer<PassNumber>, CancelRebalance, (), (override));
+};
+
+constexpr const char* kWorker = "192.0.2.101";
+constexpr const char* kLocal = "127.0.0.1";
+constexpr const char* kDrainBearer = "Bearer drain-secret";
+constexpr const char* kRebalanceBearer = "Bearer rebalance-secret";
+
+// The mock is strict, so each test also shows that a denied request never reaches the controller.
+class RoutesTest : public testing::Test {
+ protected:
+  Response Ask(const Request& request) {
+    std::optional<Response> answer;
+    Serve(backend, request, {}, [&](Response response) { answer = std::move(response); });
+    return answer.value();
+  }
+
+  testing::StrictMock<MockControl> control;
+  Result<std::string> drain_token = "drain-secret";
+  Result<std::string> rebalance_token = "rebalance-secret";
+  Result<void> heartbeat;
+  std::string logged;
+  Backend backend{control,
+                  telemetry::Log([this](const auto& line) { logged += ToJsonText(line.fields); }),
+                  [this] { return drain_token; },
+                  [this] { return rebalance_token; },
+                  [this] { return heartbeat; },
+                  [] { return "up 1\n"; }};
+};
+
+TEST_F(RoutesTest, OperatorRoutesCheckLoopbackThenSecretThenToken) {
+  for (const auto& [method, path] : clients::Pairs{{"POST", "/rebalance"},
+                                                   {"DELETE", "/rebalance"},
+                                                   {"GET", "/status"},
+                                                   {"POST", "/nodes/w1/drain"},
+                                                   {"DELETE", "/nodes/w1/drain"}}) {
+    SCOPED_TRACE(testing::Message() << method << " " << path);
+    rebalance_token = Error{"missing"};
+    EXPECT_EQ(Ask({method, path, "", kWorker}).status, 403);
+    EXPECT_EQ(Ask({method, path, "", kLocal}).status, 503);
+    rebalance_token = "rebalance-secret";
+    EXPECT_EQ(Ask({method, path, kRebalanceBearer, kWorker}).status, 403);
+    EXPECT_EQ(Ask({method, path, kRebalanceBearer, ""}).status, 403);
+    for (const auto* peer : {kLocal, "127.8.0.1", "::1"}) {
+      EXPECT_EQ(Ask({method, path, kDrainBearer, peer}).status, 401);
+    }
+  }
+}
+
+TEST_F(RoutesTest, DrainNeedsItsOwnTokenExactly) {
+  for (const auto* header : {"", "Bearer", "Bearer ", "drain-secret", "Basic drain-secret",
+                             "Bearer drain-secre", "Bearer drain-secrets", kRebalanceBearer}) {
+    for (const auto* method : {"POST", "DELETE"}) {
+      const auto response = Ask({method, "/drain", header, kWorker});
+      EXPECT_EQ(response.status, 401) << header;
+      EXPECT_THAT(response.headers, Contains(Pair("WWW-Authenticate", "Bearer")));
+    }
+  }
+  drain_token = Error{"missing"};
+  EXPECT_EQ(Ask({"POST", "/drain", "Bearer ", kWorker}).status, 503);
+  EXPECT_THAT(logged, HasSubstr(kWorker));
+  EXPECT_THAT(logged, Not(HasSubstr("secre")));
+}
+
+TEST_F(RoutesTest, ATokenThatWorkersHoldOpensNoOperatorRoute) {
+  rebalance_token = drain_token;
+  EXPECT_EQ(Ask({"POST", "/rebalance", kDrainBearer, kLocal}).status, 503);
+}
+
+TEST_F(RoutesTest, DrainNamesTheCallerByAddressAndAnswersWhenTheControllerDoes) {
+  const std::stop_source caller;
+  Reply<DrainReport> reply;
+  EXPECT_CALL(control,
+              Drain(VariantWith<Caller>(Field(&Caller::address, kWorker)), caller.get_token(), _))
+      .WillOnce(testing::SaveArg<2>(&reply));
+  std::optional<Response> answer;
+  Serve(backend, {"POST", "/drain?node=w2", "bearer  drain-secret", kWorker}, caller.get_token(),
+        [&](Response response) { answer = std::move(response); });
+  ASSERT_FALSE(answer);
+
+  reply(DrainReport{"n1", "w1", DrainStatus::kTimedOut, 2, {{"db", "no room"}}, {"slow"}});
+  EXPECT_EQ(answer.value().status, 200);
+  EXPECT_EQ(answer->body, R"({"node":"n1","hostname":"w1","status":"timed_out","moved":2,)"
+                          R"("remaining":[{"service":"db","reason":"no room"}],)"
+                          R"("warnings":["slow"]})"
+                          "\n");
+}
+
+TEST_F(RoutesTest, EachRefusalHasItsStatus) {
+  for (const auto& [why, status] : {std::pair{Refusal::kForbidden, 403},
+                                    {Refusal::kNoSuchNode, 404},
+                                    {Refusal::kConflict, 409},
+                                    {Refusal::kUnavailable, 503}}) {
+    const Refused refused{why, "no"};
+    EXPECT_CALL(control, Drain).WillOnce(InvokeArgument<2>(refused));
+    EXPECT_CALL(control, Rebalance).WillOnce(Return(refused));
+    for (const auto& response : {Ask({"POST", "/drain", kDrainBearer, kWorker}),
+                                 Ask({"POST", "/rebalance", kRebalanceBearer, kLocal})}) {
+      EXPECT_EQ(response.status, status);
+      EXPECT_EQ(response.body, "{\"error\":\"no\"}\n");
+    }
+  }
+}
+
+TEST_F(RoutesTest, TheNodeInAPathIsDecoded) {
+  EXPECT_CALL(control, Undrain(VariantWith<Named>(Field(&Named::name, "a/b c")), _, _))
+      .WillOnce(InvokeArgument<2>(UndrainReport{"n1", "w1", "active"}));
+  EXPECT_THAT(Ask({"DELETE", "/nodes/a%2Fb%20c/drain", kRebalanceBearer, kLocal}).body,
+              HasSubstr(R"("availability":"active")"));
+}
+
+TEST_F(RoutesTest, PassesAreQueuedAndCancelledByNumber) {
+  EXPECT_CALL(control, Rebalance).WillOnce(Return(7));
+  EXPECT_CALL(control, CancelRebalance).WillOnce(Return(7));
+  for (const auto* method : {"POST", "DELETE"}) {
+    const auto response = Ask({method, "/rebalance", kRebalanceBearer, kLocal});
+    EXPECT_EQ(response.status, 202);
+    EXPECT_THAT(response.body, HasSubstr(R"("pass":7)"));
+  }
+}
+
+TEST_F(RoutesTest, HealthFollowsTheHeartbeatAlone) {
+  EXPECT_CALL(control, IsLeader).WillRepeatedly(Return(false));
+  EXPECT_CALL(control, ActiveDrains).WillRepeatedly(Return(2));
+  drain_token = rebalance_token = Error{"missing"};
+  const auto healthy = Ask({"GET", "/healthz", "", kWorker});
+  EXPECT_EQ(healthy.status, 200);
+  EXPECT_EQ(healthy.body, "{\"status\":\"ok\",\"leader\":false,\"active_drains\":2}\n");
+  heartbeat = Error{"stale"};
+  EXPECT_EQ(Ask({"GET", "/healthz", "", kWorker}).status, 503);
+  EXPECT_EQ(Ask({"GET", "/metrics", "", kWorker}).body, "up 1\n");
+}
+
+TEST_F(RoutesTest, UnknownPathsAndMethodsAreRefused) {
+  for (const auto* path : {"", "/", "/drain/", "//drain", "/nodes//drain", "/nodes/%zz/drain",
+                           "/nodes/a/b/drain", "/nodes/w1/drain/"}) {
+    EXPECT_EQ(Ask({"POST", path, kRebalanceBearer, kLocal}).status, 404) << path;
+  }
+  const auto response = Ask({"GET", "/drain", kDrainBearer, kWorker});
+  EXPECT_EQ(response.status, 405);
+  EXPECT_THAT(response.headers, Contains(Pair("Allow", "POST, DELETE")));
+}
+
+}  // namespace
+}  // namespace swarmctl::api

@@ -1,0 +1,1 @@
+swarmctl_test(clients swarmctl::clients swarmctl::test_support)

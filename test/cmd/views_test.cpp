@@ -1,0 +1,106 @@
+#include "cmd/views.hpp"
+
+#include <gmock/gmock.h>
+
+#include "api/bodies.hpp"
+
+namespace swarmctl::cmd {
+namespace {
+
+using namespace std::chrono_literals;
+
+reconcilers::Status BusyStatus() {
+  return {.leader = true,
+          .leader_hostname = "m1",
+          .state = "rebalancing",
+          .nodes = {{"n1", "w1", "worker", "active", "ready", 8, 75.2},
+                    {"n2", "w2", "worker", "pause", "ready", 0}},
+          .queue_depths = {{"node", 0}, {"service", 2}},
+          .moves = {{"web", "w1", "", "adding", 1500ms}},
+          .drains = {{"n2", "w2", "moving", 1, 3s}},
+          .skipped = {{"db", "tied", "label it"}},
+          .passes = {{2, "manual", WallTime(90s), 2s}, {1, "join", {}, 6s, "balanced", true, 6}}};
+}
+
+TEST(ViewsTest, Status) {
+  EXPECT_EQ(StatusText({}, JsonView(api::ToJson(BusyStatus()))), R"(Leader  m1 (this manager)
+State   rebalancing
+Queues  node 0, service 2
+
+NODE  ROLE    STATE  AVAILABILITY  TASKS           MEMORY
+w1    worker  ready  active        ████████████ 8  █████████░░░ 75%
+w2    worker  ready  pause         ░░░░░░░░░░░░ 0
+
+MOVING  FROM  STEP    FOR
+web     w1    adding  1.5s
+
+DRAINING  STEP    TASKS LEFT  FOR
+w2        moving  1           3.0s
+
+SKIPPED  REASON  ADVICE
+db       tied    label it
+
+PASS  TRIGGER  STARTED               TOOK  MOVED  FAILED  RESULT
+2     manual   1970-01-01T00:01:30Z  2.0s  0      0       running
+1     join     1970-01-01T00:00:00Z  6.0s  6      0       balanced
+)");
+}
+
+TEST(ViewsTest, Progress) {
+  EXPECT_THAT(ProgressLines(JsonView(api::ToJson(BusyStatus()))),
+              testing::ElementsAre("w2: moving, 1 task left", "web from w1: adding"));
+}
+
+TEST(ViewsTest, Plan) {
+  const reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "uneven", false, {"w2"}},
+                                               {"db", "w1", "w2", "uneven", true, {"w2", "w3"}}},
+                                     .nodes = {{"w1", 4, 2}, {"w2", 0, 2}},
+                                     .notes = {"no signal"}};
+  EXPECT_EQ(PlanText({}, JsonView(PlanJson(preview))), R"(NODE  TASKS BEFORE    TASKS AFTER
+w1    ████████████ 4  ██████░░░░░░ 2
+w2    ░░░░░░░░░░░░ 0  ██████░░░░░░ 2
+
+MOVE  FROM  TO             INTERRUPTS  REASON
+web   w1    w2                         uneven
+db    w1    w2 (or a tie)  yes         uneven
+
+Note: no signal
+2 moves, 1 interruption.
+)");
+}
+
+TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
+  const std::string evil = "\x1b[2J\r";
+  const auto status = api::ToJson(reconcilers::Status{true,
+                                                      evil,
+                                                      evil,
+                                                      {{evil, evil, evil, evil, evil}},
+                                                      {{evil, 1}},
+                                                      {{evil, evil, evil, evil}},
+                                                      {{evil, evil, evil}},
+                                                      {{evil, evil, evil}},
+                                                      {{1, evil, {}, {}, evil}}});
+  const auto drain =
+      api::ToJson(reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}});
+  const auto plan = PlanJson({{{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {evil}});
+  auto texts = ProgressLines(JsonView(status));
+  texts.insert(texts.end(), {StatusText({}, JsonView(status)), DrainText({}, JsonView(drain)),
+                             PlanText({}, JsonView(plan))});
+  for (const auto& text : texts) EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos) << text;
+}
+
+TEST(ViewsTest, ColourNeedsATerminalThatWantsIt) {
+  EXPECT_EQ(ChooseStyle({{"NO_COLOR", ""}}, true).Paint("x", Colour::kRed), "\x1b[31mx\x1b[0m");
+  EXPECT_EQ(ChooseStyle({}, false).Paint("x", Colour::kRed), "x");
+  EXPECT_FALSE(ChooseStyle({{"NO_COLOR", "1"}}, true).colour);
+  EXPECT_FALSE(ChooseStyle({{"TERM", "dumb"}}, true).colour);
+}
+
+TEST(ViewsTest, ABarStaysWithinItsWidth) {
+  EXPECT_EQ(Bar(1, 1000), "█░░░░░░░░░░░");
+  EXPECT_EQ(Bar(250, 100), Bar(100, 100));
+  EXPECT_EQ(Bar(0, 0), Bar(-5, 100));
+}
+
+}  // namespace
+}  // namespace swarmctl::cmd
