@@ -24,6 +24,7 @@ foreach(layer IN LISTS SWARMCTL_LAYERS)
     add_subdirectory(${layer})
   endif()
 endforeach()
+include(cmake/install.cmake)
 
 if(SWARMCTL_TESTS)
   enable_testing()
