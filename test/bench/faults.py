@@ -155,8 +155,7 @@ def run(fault: Fault, work: str) -> float:
             return interrupt(scene, fault, work, worker)
         except AssertionError:
             scene.dead.add("w1")  # Ends the worker's retries.
-            for controller in scene.controllers:
-                print(f"--- {controller.host.name}\n{controller.output()}", file=sys.stderr)
+            print(lab.story(), file=sys.stderr)
             raise
 
 

@@ -24,13 +24,10 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
-    """Shows what the controllers logged when a test fails."""
     report = (yield).get_result()
     lab = getattr(item, "funcargs", {}).get("lab")
     if report.failed and report.when == "call" and lab:
-        for path in sorted(lab.dir.glob("controller-*/std*")):
-            if text := path.read_text():
-                report.sections.append((f"{path.parent.name} {path.name}", text[-20000:]))
+        report.sections.append(("What happened in the lab", lab.story()[-60000:]))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -41,6 +41,7 @@ def test_a_lab_goes_down_with_its_owner():
     wait_for("the lab to go", lambda: not traces(name))
 
 
+@pytest.mark.full
 def test_the_proxy_holds_a_write_before_or_after_it_lands(lab):
     proxy = Proxy(lab.dir / "proxy.sock", lab["m1"].socket)
     lab.cleanups.callback(proxy.close)

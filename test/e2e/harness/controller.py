@@ -47,7 +47,7 @@ class Controller:
         self.address = f"{host.address}:{port}"
         self.loopback = f"127.0.0.1:{port}"
         self.dir = Path(tempfile.mkdtemp(prefix="controller-", dir=host.lab.dir))
-        self.proxy = Proxy(self.dir / "docker.sock", host.socket)
+        self.proxy = Proxy(self.dir / "docker.sock", host.socket, host.lab.note)
         (self.dir / "drain_token").write_text(DRAIN_TOKEN + "\n")
         (self.dir / "rebalance_token").write_text(REBALANCE_TOKEN + "\n")
         self.env = {
@@ -93,6 +93,7 @@ class Controller:
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         """Returns the exit status."""
+        self.host.lab.note(f"{how.name} to the controller on {self.host.name}")
         self.process.send_signal(how)
         return self.wait()
 

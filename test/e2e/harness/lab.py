@@ -4,11 +4,14 @@ import ctypes
 import itertools
 import json
 import os
+import re
 import subprocess
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import IO
@@ -131,6 +134,7 @@ class Lab:
         names = [f"m{n + 1}" for n in range(managers)] + [f"w{n + 1}" for n in range(workers)]
         self.hosts = {name: Host(self, name) for name in names}
         self.cleanups = ExitStack()  # Run by down().
+        self._notes: list[tuple[float, str]] = []
         self._disturbed = False
         self._unplugged: set[str] = set()
         self._manager = "m1"
@@ -157,6 +161,25 @@ class Lab:
             self.cleanups.close()
         finally:
             self.hack("down")
+
+    def note(self, text: str, at: float | None = None) -> None:
+        self._notes.append((at or time.time(), text))
+
+    def story(self) -> str:
+        """For a failure: faults, writes, container events and controller logs; then the tasks."""
+        notes = list(self._notes)
+        for path in self.dir.glob("controller-*/std*"):
+            for line in path.read_text().splitlines():
+                stamp = re.match(r'{"time":"(.*?)",', line)
+                at = datetime.fromisoformat(stamp[1]).timestamp() if stamp else time.time()
+                notes.append((at, line[stamp.end() :] if stamp else line))
+        notes.sort(key=lambda note: note[0])
+        story = [f"{at - notes[0][0]:7.3f} {text}" for at, text in notes]
+        with suppress(AssertionError, OSError, HTTPException):  # The Swarm may be what failed.
+            manager = self[self.leader()]
+            story.append(manager.docker("node", "ls"))
+            story += [manager.docker("service", "ps", name) for name in self.specs()]
+        return "\n".join(story)
 
     def clear(self) -> None:
         """Removes every service, and makes every node active and unlabelled."""
@@ -195,6 +218,7 @@ class Lab:
 
     def _disturb(self, action: str, *names: str) -> None:
         self._disturbed = True
+        self.note(f"{action} {names}")
         self.hack(action, *names)
         self.hosts = self.hosts | {n: Host(self, n) for n in names if n not in self.hosts}
 

@@ -63,6 +63,9 @@ class Observer:
             with suppress(ConnectionError, FileNotFoundError):  # The node is dead just now.
                 for container in host.engine.get("/containers/json"):
                     service = container["Labels"].get(SERVICE_LABEL)
+                    self._lab.note(
+                        f"{host.name}: {container['Names'][0][1:]} {container['Status']}"
+                    )
                     if service not in self._checked or "(healthy)" in container["Status"]:
                         self._set(serving, container["Id"], service, True, self._began)
             self._threads.append(
@@ -123,14 +126,16 @@ class Observer:
                 self._streams.append(connection.sock)
             connection.request("GET", f"/events?{query}")
             for line in connection.getresponse():
-                self._apply(json.loads(line), serving)
+                self._apply(host, json.loads(line), serving)
 
-    def _apply(self, event: Json, serving: dict[str, str]) -> None:
+    def _apply(self, host: Host, event: Json, serving: dict[str, str]) -> None:
         action, service = event["Action"], event["Actor"]["Attributes"].get(SERVICE_LABEL)
         if service not in self.wanted:
             return
+        at = event["timeNano"] / 1e9
+        self._lab.note(f"{host.name}: {event['Actor']['Attributes']['name']} {action}", at)
         if action == "start":
             with self._lock:
                 self.started[service] += 1
         up = action == ("health_status: healthy" if service in self._checked else "start")
-        self._set(serving, event["Actor"]["ID"], service, up, event["timeNano"] / 1e9)
+        self._set(serving, event["Actor"]["ID"], service, up, at)

@@ -55,6 +55,12 @@ class Request:
         step: str | None = self.move.get("step")
         return step
 
+    def __str__(self) -> str:
+        spec = self.json if self.body else {}
+        move = {name: value for name, value in self.move.items() if value and name != "replaced"}
+        what = [spec.get("Name"), spec.get("Availability"), spec.get("Mode"), move or self.labels]
+        return " ".join(map(str, filter(None, [self.method, self.path, *what])))
+
 
 class Hold:
     """Stops the first request that matches until release() or cut()."""
@@ -92,10 +98,11 @@ class Hold:
 
 
 class Proxy:
-    def __init__(self, path: Path, engine: Path) -> None:
+    def __init__(self, path: Path, engine: Path, note: Callable[[str], object] = print) -> None:
         self.path = path
         self.requests: list[Request] = []
         self._engine = engine
+        self._note = note
         self._lock = threading.Lock()
         self._holds: list[Hold] = []
         self._armed: list[Hold] = []
@@ -161,6 +168,8 @@ class Proxy:
         method, target, _ = line.split()
         request = Request(method, target, body)
         self.requests.append(request)
+        if request.is_write:
+            self._note(str(request))
         if not self._passes(request, applied=False):
             return
         del headers["Connection"], headers["Expect"]
