@@ -272,11 +272,21 @@ class MoveMachine {
     return write;
   }
 
+  // Swarm's orchestrator can lose a race with its own scheduler, and does not retry the removal.
+  WriteMove ShedAgain(std::int64_t surplus) const {
+    if (Count(&Slot::Doomed) >= surplus) return Retire();
+    auto write = Advance(record_, MoveStep::kAdd);
+    write.record.extra = surplus;
+    return write;
+  }
+
   // A write made before the old task has stopped would hide it while its container still runs.
   MoveAction AfterRetire() const {
     if (const auto wait = AwaitRollout()) return *wait;
     const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
-    if (patient && (Count(&Slot::live) > record_.replicas || AnyTwin())) return Poll();
+    const auto surplus = Count(&Slot::live) - record_.replicas;
+    if (surplus > 0 && !Settling() && !facts_.late) return ShedAgain(surplus);
+    if (patient && (surplus > 0 || AnyTwin())) return Poll();
     const bool drain_waits = OnLeavingNodes() > 0;
     const bool stopping = std::ranges::any_of(
         facts_.workload.tasks, [&](const auto& task) { return IsStopping(task, facts_.store); });
