@@ -68,6 +68,7 @@ class MinimalPass final : public PassStrategy {
     const auto now = context_.loop.Now();
     Policy policy{.allow_interruption = settings.allow_interruption,
                   .arrived = arrived_,
+                  .avoided_seats = shunned_,
                   .given_up = given_up_};
     for (const auto& [service, order] : context_.board.orders)
       policy.in_flight.push_back(order.move);
@@ -88,6 +89,7 @@ class MinimalPass final : public PassStrategy {
 
   void Follow(const Plan& plan, const Policy& policy) {
     if (!std::exchange(planned_, true)) Announce(plan, policy);
+    shunned_.insert(plan.shunned.begin(), plan.shunned.end());
     auto& orders = context_.board.orders;
     if (context_.settings.dry_run || (plan.moves.empty() && orders.empty())) {
       for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
@@ -135,6 +137,7 @@ class MinimalPass final : public PassStrategy {
   PassMemory& memory_;
   bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
   std::map<Seat, int> arrived_;
+  std::set<Seat> shunned_;
   std::map<state::ServiceId, int> setbacks_;
   std::set<state::ServiceId> given_up_;
   Scope scope_;

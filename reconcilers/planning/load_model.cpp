@@ -113,10 +113,6 @@ bool LoadModel::Improves(NodeIndex from, NodeIndex to, double weight) const {
   return weight > 0 && Level(to, weight * kImprovementMargin) <= Level(from);
 }
 
-bool LoadModel::CouldImprove(NodeIndex from, double level, double weight) const {
-  return weight > 0 && level + weight * kImprovementMargin / largest_ <= Level(from);
-}
-
 double LoadModel::Gain(NodeIndex from, NodeIndex to, double weight) const {
   return weight * (Level(from) + Level(from, -weight) - Level(to) - Level(to, weight));
 }

@@ -34,8 +34,8 @@ class LoadModel {
   // The destination must end below where the source began, by a tenth of the task. So no task is
   // passed back and forth, and none moves for a rounding error.
   bool Improves(NodeIndex from, NodeIndex to, double weight) const;
-  // False once no node at `level` or above could be improved on by taking `weight` from `from`.
-  bool CouldImprove(NodeIndex from, double level, double weight) const;
+  // No node at `level` or above is below this after taking `weight`.
+  double LeastLevelWith(double level, double weight) const { return level + weight / largest_; }
   // The fall in the size-weighted sum of squared levels.
   double Gain(NodeIndex from, NodeIndex to, double weight) const;
 

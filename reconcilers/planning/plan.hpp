@@ -56,6 +56,7 @@ struct Plan {
   std::vector<Move> moves;  // In order: each assumes that those before it have landed.
   std::vector<Skip> skipped;
   std::vector<NodeChange> nodes;
+  std::set<Seat> shunned;  // Dead ends that it avoids. Later plans of the same pass should too.
 
   bool operator==(const Plan&) const = default;
 };

@@ -9,6 +9,11 @@
 namespace swarmctl::reconcilers {
 namespace {
 
+constexpr double kRounding = 1e-12;
+// Planning again is worth its time only for plans of this size, and only so often.
+constexpr std::size_t kMostMovesToRevise = 200;
+constexpr int kMostRevisions = 6;
+
 using NodeTest = std::function<bool(NodeIndex)>;
 
 // How one task gets from its node to another.
@@ -48,8 +53,9 @@ SchedulerModel& Project(SchedulerModel& model, const std::vector<Move>& in_fligh
 
 class Planner {
  public:
-  Planner(const state::Snapshot& cluster, const Policy& policy)
+  Planner(const state::Snapshot& cluster, const Policy& policy, std::set<Seat> shunned)
       : policy_(policy),
+        shunned_(std::move(shunned)),
         model_(cluster),
         builder_(Project(model_, policy.in_flight)),
         loads_(model_, policy.memory),
@@ -64,7 +70,7 @@ class Planner {
   Plan Run() {
     // A move can make room for one that was impossible, so sweep until nothing changes.
     for (std::size_t before = 0;; before = builder_.MoveCount()) {
-      if (!policy_.memory) RestoreSpreads();
+      RestoreSpreads();
       EvenOut();
       if (builder_.MoveCount() == before) break;
     }
@@ -76,7 +82,25 @@ class Planner {
       change.memory_after = loads_.Percent(*model_.Find(change.node));
       if (change.memory_after) change.memory_before = policy_.memory->use.at(change.node);
     }
+    plan.shunned = shunned_;
     return plan;
+  }
+
+  // After Run: the seats that the next pass would move a task away from.
+  std::set<Seat> Regrets() {
+    std::set<Seat> regrets;
+    if (Finished()) return regrets;
+    shunned_.clear();
+    for (const auto& [service, node] : arrivals_) {
+      if (MayGive(node)) ++movable_[node][service];
+    }
+    const auto note = [&](const std::optional<Route>& route) {
+      if (route)
+        regrets.emplace(model_.ServiceAt(route->service).id, model_.NodeAt(route->from).id);
+    };
+    for (const auto service : eligible_) note(SpreadRoute(service));
+    for (const auto& [level, node] : loads_.CoolestFirst()) note(BalancingRoute(node));
+    return regrets;
   }
 
  private:
@@ -107,10 +131,11 @@ class Planner {
 
   bool MayTake(ServiceIndex service, NodeIndex node) const {
     const auto& id = model_.NodeAt(node).id;
+    const auto among = [&](const std::set<Seat>& seats) {
+      return !seats.empty() && seats.contains({model_.ServiceAt(service).id, id});
+    };
     return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
-           (policy_.avoided_seats.empty() ||
-            !policy_.avoided_seats.contains({model_.ServiceAt(service).id, id})) &&
-           !model_.Obstacle(service, node);
+           !among(policy_.avoided_seats) && !among(shunned_) && !model_.Obstacle(service, node);
   }
 
   bool Gathers(ServiceIndex service, NodeIndex from, NodeIndex to) const {
@@ -143,8 +168,9 @@ class Planner {
     }
     route.landings = model_.Landings(service, route.detour.value_or(base));
     if (route.landings.empty() || !std::ranges::all_of(route.landings, wanted)) return std::nullopt;
-    const auto coolest =
-        std::ranges::min_element(route.landings, {}, [&](auto node) { return loads_.Level(node); });
+    const double weight = loads_.Weight(service, from);
+    const auto coolest = std::ranges::min_element(
+        route.landings, {}, [&](auto node) { return loads_.Level(node, weight); });
     std::rotate(route.landings.begin(), coolest, std::next(coolest));
     return route;
   }
@@ -163,20 +189,19 @@ class Planner {
     loads_.Shift(route.from, route.landings.front(), weight);
     if (--movable_[route.from][route.service] == 0) movable_[route.from].erase(route.service);
     ++planned_[route.service];
+    arrivals_.emplace_back(route.service, route.landings.front());
   }
 
   void RestoreSpreads() {
     for (const auto service : eligible_) {
-      if (model_.ServiceAt(service).spread.empty()) continue;
-      while (!Finished()) {
-        const auto route = SpreadRoute(service);
-        if (!route) break;
+      for (auto route = SpreadRoute(service); route && !Finished(); route = SpreadRoute(service)) {
         Take(*route, MoveReason::kSpread);
       }
     }
   }
 
   std::optional<Route> SpreadRoute(ServiceIndex service) const {
+    if (policy_.memory || model_.ServiceAt(service).spread.empty()) return std::nullopt;
     auto holders = model_.Holders(service);
     std::ranges::stable_sort(holders, std::greater(), [&](const auto& holding) {
       return std::pair(holding.count, loads_.Level(holding.node));
@@ -209,17 +234,28 @@ class Planner {
     }
   }
 
+  // The one that ends coolest. A large node may, although a small one is cooler now.
+  std::optional<NodeIndex> BestDestination(ServiceIndex service, NodeIndex from,
+                                           double weight) const {
+    std::optional<NodeIndex> best;
+    double limit = loads_.Level(from);
+    for (const auto& [level, to] : loads_.CoolestFirst()) {
+      if (loads_.LeastLevelWith(level, weight) >= limit * (1 - kRounding)) break;
+      if (loads_.Level(to, weight) >= limit || !Balances(service, from, to, weight)) continue;
+      best = to;
+      limit = loads_.Level(to, weight);
+    }
+    return best;
+  }
+
   std::vector<Option> Options(NodeIndex from) const {
     std::vector<Option> options;
     for (const auto& [service, count] : movable_[from]) {
       const double weight = loads_.Weight(service, from);
-      for (const auto& [level, to] : loads_.CoolestFirst()) {
-        if (!loads_.CouldImprove(from, level, weight)) break;
-        if (!Balances(service, from, to, weight)) continue;
-        options.push_back({service, to, weight, loads_.Gain(from, to, weight), planned_[service],
-                           model_.CountOn(service, from) - model_.CountOn(service, to)});
-        break;
-      }
+      const auto to = BestDestination(service, from, weight);
+      if (!to) continue;
+      options.push_back({service, *to, weight, loads_.Gain(from, *to, weight), planned_[service],
+                         model_.CountOn(service, from) - model_.CountOn(service, *to)});
     }
     std::ranges::sort(options, {}, &Option::Rank);
     return options;
@@ -278,18 +314,37 @@ class Planner {
   }
 
   const Policy& policy_;
+  std::set<Seat> shunned_;
   SchedulerModel model_;
   PlanBuilder builder_;
   LoadModel loads_;
   std::vector<ServiceIndex> eligible_;
   std::vector<std::map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
-  std::vector<int> planned_;                          // By service.
+  std::vector<std::pair<ServiceIndex, NodeIndex>> arrivals_;
+  std::vector<int> planned_;  // By service.
 };
 
 }  // namespace
 
 Plan PlanRebalance(const state::Snapshot& cluster, const Policy& policy) {
-  return Planner(cluster, policy).Run();
+  // A greedy choice can leave a task where the next pass would move it again. If one does, plan
+  // afresh without that seat, and keep the plan that leaves the least to do.
+  std::optional<Plan> best;
+  std::size_t fewest_regrets = 0;
+  std::set<Seat> shunned;
+  for (int revision = 0; revision <= kMostRevisions; ++revision) {
+    Planner planner(cluster, policy, shunned);
+    auto plan = planner.Run();
+    if (!best && (plan.moves.empty() || plan.moves.size() > kMostMovesToRevise)) return plan;
+    const auto regrets = planner.Regrets();
+    if (!best || regrets.size() < fewest_regrets) {
+      best = std::move(plan);
+      fewest_regrets = regrets.size();
+    }
+    if (std::ranges::includes(shunned, regrets)) break;
+    shunned.insert(regrets.begin(), regrets.end());
+  }
+  return std::move(*best);
 }
 
 }  // namespace swarmctl::reconcilers
