@@ -1,0 +1,1 @@
+swarmctl_test(informers swarmctl::informers swarmctl::test_support)

@@ -1,0 +1,1 @@
+swarmctl_test(state swarmctl::state swarmctl::test_support)
