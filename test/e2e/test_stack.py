@@ -347,6 +347,7 @@ def test_a_move_in_progress_is_no_drift_and_ends_before_a_write(stack):
     stack.apply("--detach")
     deadline = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat()
     record = {"v": 1, "step": "add", "from": ["node"], "count": 1, "replicas": 1, "extra": 1}
+    record |= {"held": 1, "ready": 1, "writes": 1, "marks": 0}
 
     def begin_move(spec):
         spec["Labels"]["swarmctl.move"] = json.dumps(record | {"deadline": deadline})
