@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <memory>
 
@@ -125,8 +126,9 @@ class StackCommand {
   }
 
   stack::Run StartRun() {
+    // A reader that has gone away is no reason to leave a stack half applied.
+    std::signal(SIGPIPE, SIG_IGN);
     const auto progress = [this](const std::string& line) {
-      // A reader that has gone away is no reason to leave a stack half applied.
       if (!arguments_.quiet && !arguments_.json) (void)PrintStackOutput(line + "\n");
     };
     return {.daemon = *daemon_,

@@ -20,6 +20,11 @@ inline constexpr std::size_t kDeepestNesting = 64;
 inline constexpr std::size_t kMostValues = 500'000;
 inline constexpr std::size_t kMostText = std::size_t{32} << 20U;
 
+// Limits on all that a manifest grows by: port ranges, split commands, data, and the copies of env
+// files and volume definitions in each service that uses them.
+inline constexpr std::size_t kMostAddedValues = 1'000'000;
+inline constexpr std::size_t kMostAddedText = std::size_t{256} << 20U;
+
 struct Source {
   std::string name;  // For messages only.
   std::string text;

@@ -10,8 +10,8 @@
 namespace swarmctl::compose {
 namespace {
 
-// A suggestion compares a name with every other, so a huge section gets none.
-constexpr std::size_t kMostCandidates = 2000;
+// A suggestion compares a name with every other, so only so many are made in one run.
+constexpr std::size_t kMostComparisons = 20'000;
 
 }  // namespace
 
@@ -30,7 +30,8 @@ const Node* Conversion::Require(std::string_view section, std::string_view key, 
   const auto& all = root[section];
   if (definition != nullptr || all.type == Node::Type::kInvalid) return definition;
   std::vector<std::string_view> keys;
-  if (all.children.size() <= kMostCandidates) {
+  comparisons += all.children.size();
+  if (comparisons <= kMostComparisons) {
     for (const auto& entry : all.children) keys.push_back(entry.key);
   }
   report.Fail(use, fmt::format("{} is not defined under top-level {}{}", Quote(key), section,
@@ -60,6 +61,7 @@ std::optional<Source> Conversion::Read(const Node& path, std::size_t most_bytes)
     report.Fail(path.place, text.error().message);
     return std::nullopt;
   }
+  if (!report.Afford(path.place, {1, text->size()})) return std::nullopt;
   return Source{std::move(absolute), std::move(*text)};
 }
 

@@ -20,6 +20,8 @@ struct Conversion {
   std::vector<ApiNeed> needs;
   std::set<std::string> used_networks;  // By key.
 
+  std::size_t comparisons = 0;  // Made for suggestions.
+
   struct EnvFile {
     Source source;
     Variables variables;

@@ -142,6 +142,9 @@ Variables ParseServiceEnvFile(const Source& file, const Variables& known, Report
       report.Warn(place, "this stays empty; docker stack deploy would fill it from the host");
     } else if (StartsWithQuote(*value) && value->ends_with(value->front())) {
       report.Warn(place, "the quotes are part of the value, as with docker stack deploy");
+    } else if (value->find(" #") != std::string_view::npos) {
+      report.Warn(place,
+                  "the # and what follows are part of the value, as with docker stack deploy");
     } else if (Trim(*value) != *value) {
       report.Warn(place, "the outer spaces are part of the value, as with docker stack deploy");
     }

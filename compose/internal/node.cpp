@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compose/manifest.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -37,6 +38,30 @@ void Node::Become(Type new_type) {
   plain = false;
   text.clear();
   children.clear();
+}
+
+Extent Measure(const Node& node) {
+  Extent extent{1, node.key.size() + node.text.size(), 0};
+  for (const auto& child : node.children) {
+    const auto inner = Measure(child);
+    extent.values += inner.values;
+    extent.bytes += inner.bytes;
+    extent.depth = std::max(extent.depth, inner.depth + 1);
+  }
+  return extent;
+}
+
+bool Report::Afford(const Place& place, const Extent& added) {
+  const auto within = [&] {
+    return added_.values <= kMostAddedValues && added_.bytes <= kMostAddedText;
+  };
+  if (!within()) return false;
+  added_.values += added.values;
+  added_.bytes += added.bytes;
+  if (within()) return true;
+  Fail(place, fmt::format("ranges, commands and files add more than {} values or {} bytes",
+                          kMostAddedValues, kMostAddedText));
+  return false;
 }
 
 void Report::Fail(const Place& place, std::string message) {

@@ -52,6 +52,14 @@ struct Node {
   void Become(Type new_type);
 };
 
+struct Extent {
+  std::size_t values = 0;
+  std::size_t bytes = 0;
+  std::size_t depth = 0;
+};
+
+Extent Measure(const Node& node);
+
 // Collects every problem of one run. A line reached through many aliases is reported once.
 class Report {
  public:
@@ -60,6 +68,9 @@ class Report {
 
   // Fails, and marks the node as reported.
   void Reject(Node& node, std::string message);
+
+  // Counts what `place` adds to the manifest. Past the limit it fails, and gives false ever after.
+  bool Afford(const Place& place, const Extent& added);
 
   bool Failed() const { return !errors_.empty(); }
   Error Failure() const;
@@ -80,6 +91,7 @@ class Report {
 
   std::set<Entry> errors_;
   std::set<Entry> warnings_;
+  Extent added_;
 };
 
 // The path of a mapping's entry. Long keys are cut short.

@@ -46,7 +46,12 @@ std::string BindSource(const Node& source, Conversion& conversion) {
 
 void AddNamedVolume(const Node& use, json::object& mount, Conversion& conversion) {
   const auto* volume = conversion.Require("volumes", use["source"].text, use.place);
-  if (volume == nullptr) return;
+  auto& report = conversion.report;
+  // Measuring is work too, so it stops with the allowance.
+  if (volume == nullptr || !report.Afford(use.place, {}) ||
+      !report.Afford(use.place, Measure(*volume))) {
+    return;
+  }
   mount["Source"] = conversion.NameOf(*volume);
   CheckOutsider("volumes", *volume, conversion);
   if (use["type"].text == "cluster") return;
@@ -127,6 +132,7 @@ json::array ConvertEnvironment(const Node& service, Conversion& conversion) {
   std::map<std::string_view, std::string> entries;
   for (const auto& path : service["env_file"].children) {
     for (const auto& [name, value] : LoadEnvFile(path, conversion)) {
+      if (!conversion.report.Afford(path.place, {1, name.size() + value.size()})) break;
       entries[name] = fmt::format("{}={}", name, value);
     }
   }
@@ -138,6 +144,7 @@ json::array ConvertEnvironment(const Node& service, Conversion& conversion) {
       conversion.report.Warn(entry.place,
                              "this stays empty; docker stack deploy would fill it from the host");
     }
+    if (on_host && !conversion.report.Afford(entry.place, {0, outer->second.size()})) break;
     auto& text = entries[entry.key] = entry.key;
     if (entry || on_host) text += "=" + (entry ? entry.text : outer->second);
   }

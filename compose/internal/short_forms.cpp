@@ -12,7 +12,7 @@
 namespace swarmctl::compose {
 namespace {
 
-constexpr std::size_t kMostPorts = 65536;
+constexpr std::size_t kValuesInPort = 5;
 
 // Empties `list` into a vector of its scalars, and reports every other item.
 std::vector<Node> TakeScalars(Node& list, Report& report, std::string_view expected) {
@@ -41,7 +41,7 @@ std::optional<PortRange> ParsePortRange(std::string_view text) {
 }
 
 // [[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL], where either port may be a range.
-Result<void> AppendPorts(const Node& item, std::vector<Node>& ports) {
+Result<void> AppendPorts(const Node& item, std::vector<Node>& ports, Report& report) {
   std::string_view rest = item.text;
   const auto take_last = [&] {
     const auto colon = rest.rfind(':');
@@ -70,7 +70,7 @@ Result<void> AppendPorts(const Node& item, std::vector<Node>& ports) {
     return Error{fmt::format("the two ranges in {} differ in length", Quote(item.text))};
   }
   const auto count = std::max(target->count, published->count);
-  if (ports.size() + count > kMostPorts) return Error{fmt::format("over {} ports", kMostPorts)};
+  if (!report.Afford(item.place, {kValuesInPort * count})) return {};
   for (std::int64_t i = 0; i < count; ++i) {
     auto& port = ports.emplace_back(item.Derive(Node::Type::kMap));
     port.Add("protocol", protocol);
@@ -142,6 +142,7 @@ void ExpandCommand(Node& node, Report& report) {
   const auto words = SplitWords(node.text);
   if (!words) return report.Reject(node, words.error().message);
   node.Become(Node::Type::kList);
+  if (!report.Afford(node.place, {words->size()})) return;
   for (const auto& word : *words) node.Add("", word);
 }
 
@@ -234,7 +235,7 @@ void ExpandPorts(Node& node, Report& report) {
     item.place.path = fmt::format("{}[{}]", node.place.path, index++);
     if (item.type != Node::Type::kScalar) {
       node.children.push_back(std::move(item));
-    } else if (const auto appended = AppendPorts(item, node.children); !appended) {
+    } else if (const auto appended = AppendPorts(item, node.children, report); !appended) {
       report.Fail(item.place, appended.error().message);
     }
   }

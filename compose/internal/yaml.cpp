@@ -17,23 +17,6 @@ std::string_view View(const yaml_char_t* text) {
   return text == nullptr ? "" : reinterpret_cast<const char*>(text);
 }
 
-struct Extent {
-  std::size_t values = 0;
-  std::size_t bytes = 0;
-  std::size_t depth = 0;
-};
-
-Extent Measure(const Node& node) {
-  Extent extent{1, node.key.size() + node.text.size(), 0};
-  for (const auto& child : node.children) {
-    const auto inner = Measure(child);
-    extent.values += inner.values;
-    extent.bytes += inner.bytes;
-    extent.depth = std::max(extent.depth, inner.depth + 1);
-  }
-  return extent;
-}
-
 class YamlReader {
  public:
   YamlReader(std::string_view name, std::string_view text, Report& report)
@@ -105,16 +88,26 @@ class YamlReader {
     if (parser_.context != nullptr) {
       message += fmt::format(" {} from line {}", parser_.context, parser_.context_mark.line + 1);
     }
-    if (LineHasTab(parser_.problem_mark.line)) message += "; YAML cannot be indented with tabs";
+    message += LikelyCause(parser_.problem_mark.line);
     report_.Fail({name_, parser_.problem_mark.line + 1, path_}, std::move(message));
     return false;
   }
 
-  bool LineHasTab(std::size_t index) const {
+  // What libyaml's words do not reveal: characters that look right, and pasted Markdown.
+  std::string LikelyCause(std::size_t index) const {
     const auto lines = Split(text_, '\n');
-    if (index >= lines.size()) return false;
-    const auto indent = lines[index].substr(0, lines[index].find_first_not_of(" \t"));
-    return indent.find('\t') != std::string_view::npos;
+    if (index >= lines.size()) return "";
+    const auto line = lines[index];
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+      return "; YAML cannot be indented with tabs";
+    }
+    if (line.starts_with("```")) return "; remove the Markdown fence";
+    for (std::size_t back = 0; back <= index; ++back) {
+      if (lines[index - back].find("\u00A0") == std::string_view::npos) continue;
+      return fmt::format("; line {} has a no-break space, which YAML takes for a letter",
+                         index - back + 1);
+    }
+    return "";
   }
 
   void WarnOfSecondDocument() {

@@ -57,6 +57,8 @@ TEST(Yaml, NamesTheCauseOfEachRefusal) {
       {"x-a: 'open\nx-b: 1", "not valid YAML"},
       {"services:\n\tweb: {}", "tabs"},
       {"x-a: 1\nx-b: caf\xE9 x\n", "1.yml:2: not UTF-8"},
+      {"x-a:\u00A01\nx-b: 2", "line 1 has a no-break space"},
+      {"```yaml\nx-a: 1\n```", "Markdown"},
       {"x-a: &a [*a]", "no anchor \"a\""},
       {"x-a: {<<: text}", "<< takes"},
       {"x-a: {{.Node.ID}}", "put quotes around"},
@@ -109,6 +111,20 @@ TEST(SavedFiles, GiveTheSameStackHoweverTheyWereSaved) {
       EXPECT_TRUE(stack.warnings.empty());
     }
   }
+}
+
+TEST(EnvFile, WarnsOfWhatOtherToolsWouldStrip) {
+  for (const std::string value : {"'quoted'", "spaced ", "text # note"}) {
+    const auto stack =
+        ConvertUnresolved(ManifestOf({Web("env_file: e")}, {}, {{"/app/e", "A=" + value}})).value();
+    EXPECT_EQ(At(stack, ".Env"), "[\"A=" + value + "\"]");
+    EXPECT_THAT(stack.warnings, ElementsAre(HasSubstr("part of the value")));
+  }
+}
+
+TEST(Limits, CoverWhatShortFormsAdd) {
+  const auto command = Web("command: " + Repeated("a ", kMostAddedValues + 1));
+  EXPECT_THAT(ErrorOf(ManifestOf({command})), HasSubstr("add more than 1000000 values"));
 }
 
 TEST(EnvFile, IsOverriddenByLaterFilesAndByEnvironment) {
