@@ -166,9 +166,10 @@ Result<Variables> ParseVariables(const Source& file, const Variables& known) {
     const std::string name(Trim(assignment->before));
     if (!CheckName(name, place, report) || !assignment->after) continue;
     const auto value = ReadDotenvValue(*assignment->after, lines, row, scope);
+    bytes += value ? value->size() : 0;
     if (!value) {
       report.Fail(place, value.error().message);
-    } else if ((bytes += value->size()) > kMostText) {
+    } else if (bytes > kMostText) {
       report.Fail(place, fmt::format("more than {} bytes once variables are expanded", kMostText));
       break;
     } else {

@@ -169,7 +169,8 @@ struct TreeInterpolator {
     if (result && ValidUtf8(result->text) != result->text) {
       result = Error{"a variable holds text that is not UTF-8"};
     }
-    if (result && (bytes += result->text.size()) > kMostText) {
+    bytes += result ? result->text.size() : 0;
+    if (bytes > kMostText) {
       result = Error{fmt::format("more than {} bytes once variables are expanded", kMostText)};
     }
     if (!result) {
