@@ -1,0 +1,99 @@
+"""The commands that an operator types."""
+
+import json
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+import pytest
+from harness import await_clean, binary, wait_for
+
+
+def on_a_terminal(command):
+    ours, theirs = pty.openpty()
+    output = b""
+    with open(ours, "rb", 0) as screen, subprocess.Popen(command, stdout=theirs):
+        os.close(theirs)
+        with suppress(OSError):  # How a terminal says that its other end has closed.
+            while block := screen.read(4096):
+                output += block
+    return output.decode()
+
+
+@pytest.mark.parametrize(
+    "arguments", [["nonsense"], ["drain"], ["drain", ""], ["rebalance", "--wait", "--cancel"]]
+)
+def test_bad_usage_exits_2(arguments):
+    # The bad address would stop the command before it dialled anything.
+    env = {"SWARMCTL_LISTEN": "nowhere"}
+    result = subprocess.run([binary(), *arguments], env=env, capture_output=True, text=True)
+    assert result.returncode == 2 and "--help" in result.stderr
+
+
+def test_plan_rebalance_drain_and_undrain(lab, control):
+    with lab.only_on("w1"):
+        lab.create("web", 4, ready_after=1)
+        lab.create("single")
+    written = lab.specs()
+    controller = control()
+
+    plan = json.loads(controller.cli("plan", "--json").stdout)
+    assert [(m["service"], m["from"], m["to"]) for m in plan["moves"]] == [("web", "w1", "w2")] * 2
+    assert [skip["service"] for skip in plan["skipped"] if skip["advice"]] == ["single"]
+    assert "2 moves, no interruption." in controller.cli("plan").stdout
+    assert "5 moves, 1 interruption." in controller.cli("plan", "--drain", "w1").stdout
+    assert not controller.proxy.writes
+
+    shown = controller.cli("rebalance", "--wait").stdout
+    assert "web from w1" in shown and "(2 moved, 0 failed)" in shown
+    status = json.loads(controller.cli("status", "--json").stdout)
+    tasks = {node["hostname"]: node["tasks"] for node in status["nodes"]}
+    assert tasks == {node["hostname"]: node["after"] for node in plan["nodes"]}
+    assert tasks == {"m1": 0, **lab.placement()}
+
+    shown = controller.cli("status").stdout
+    assert "Leader  m1" in shown and "single" in shown and "\x1b" not in shown
+    assert "\x1b[" in on_a_terminal(controller.host.command(*controller.command("status")))
+    controller.env["NO_COLOR"] = "1"
+    plain = on_a_terminal(controller.host.command(*controller.command("status")))
+    assert "Leader  m1" in plain and "\x1b" not in plain
+
+    watch = controller.host.command(*controller.command("status", "--watch", "--json"))
+    with subprocess.Popen(watch, stdout=subprocess.PIPE) as watching:
+        try:
+            shown = controller.cli("drain", "w2").stdout
+            assert "tasks left" in shown and shown.endswith("w2: drained, 2 tasks moved\n")
+            frames = map(json.loads, watching.stdout)
+            assert any("drain" in [n["availability"] for n in frame["nodes"]] for frame in frames)
+        finally:
+            watching.kill()
+    assert controller.cli("undrain", "w2").stdout == "w2: active\n"
+    assert lab.nodes()["w2"]["Spec"]["Availability"] == "active"
+    await_clean(lab, written)
+
+    for command in ["drain"], ["undrain"], ["plan", "--drain"]:
+        unknown = controller.cli(*command, "no/such node", check=False)
+        assert unknown.returncode == 1 and "no/such node" in unknown.stderr
+
+
+@pytest.mark.full
+def test_work_that_fails_or_is_cancelled_exits_1(lab, control):
+    with lab.only_on("w1"):
+        lab.create("web", 2, ready_after=1, script='[ "$NODE" = w1 ] || sleep inf')
+    written, tasks = lab.specs(), lab.task_ids()
+    controller = control(DRAIN_TIMEOUT="4s")
+    assert controller.cli("rebalance", "--cancel", check=False).returncode == 1
+
+    wait = controller.host.command(*controller.command("rebalance", "--wait", "--json"))
+    with subprocess.Popen(wait, stdout=subprocess.PIPE) as waiting:
+        wait_for("the hung replacement", lab["w2"].containers)
+        assert "409" in controller.cli("rebalance", check=False).stderr
+        controller.cli("rebalance", "--cancel")
+        assert json.load(waiting.stdout)["exit_reason"] == "cancelled"
+    assert waiting.returncode == 1
+    await_clean(lab, written)
+    assert lab.task_ids() == tasks
+
+    drain = controller.cli("drain", "w1", check=False)
+    assert drain.returncode == 1 and "REMAINING" in drain.stdout and "web" in drain.stdout
