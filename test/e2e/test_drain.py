@@ -149,11 +149,11 @@ def test_a_drain_outlives_its_caller_and_a_retry_joins_it(lab, control):
     controller = control()
     add = controller.proxy.hold_step("add")
     token = {"Authorization": f"Bearer {DRAIN_TOKEN}"}
-    caller = lab["w1"].send("POST", controller.address, "/drain", token)
-    add.wait()
-    caller.close()
-    add.release()
     with Observer(lab) as seen:
+        caller = lab["w1"].send("POST", controller.address, "/drain", token)
+        add.wait()
+        caller.close()
+        add.release()
         wait_for("the retry to be accepted", lambda: controller.drain(lab["w1"]).status == 200)
     assert lab.placement() == {"w2": 2}
     assert seen.replica_seconds_missing == 0
