@@ -96,6 +96,7 @@ class MinimalPass final : public PassStrategy {
       const bool even =
           policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
       pass_.exit = even ? ExitReason::kVarianceBelowThreshold : ExitReason::kBalanced;
+      if (policy.memory && policy.memory->use.empty()) pass_.exit = ExitReason::kNoSignal;
       if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
       return context_.WakePass();
     }

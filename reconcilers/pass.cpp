@@ -6,8 +6,10 @@ MemoryUse CurrentMemory(const Context& context, const MemoryLedger& ledger) {
   if (context.memory == nullptr) return {};
   std::set<state::NodeId> newcomers;
   for (const auto& [id, debt] : context.board.workers->Owed()) newcomers.insert(id);
-  const auto samples = ledger.Overlay(context.memory->Samples(context.store), context.loop.Now());
-  return WorkerMemory(context.store, samples, newcomers);
+  auto samples = context.memory->Samples(context.store);
+  if (samples.empty()) return {};
+  return WorkerMemory(context.store, ledger.Overlay(std::move(samples), context.loop.Now()),
+                      newcomers);
 }
 
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,

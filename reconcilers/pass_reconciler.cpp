@@ -69,9 +69,9 @@ void PassReconciler::Open(Trigger trigger) {
 }
 
 void PassReconciler::Prepare(const Finish& finish) {
-  const auto ready = [=, this](const Result<void>& /*signal*/) {
+  const auto ready = [=, this](const Result<void>& signal) {
     reread_ = false;
-    if (!strategy_ && !pass_->exit) ChooseStrategy();
+    if (!strategy_ && !pass_->exit) ChooseStrategy(signal.has_value());
     finish(RequeueAfter());
   };
   context_.cluster.Relist(scope_.Token(), [=, this](const Result<void>& listed) {
@@ -85,9 +85,9 @@ void PassReconciler::Prepare(const Finish& finish) {
   });
 }
 
-void PassReconciler::ChooseStrategy() {
+void PassReconciler::ChooseStrategy(bool refreshed) {
   const auto& settings = context_.settings;
-  const auto use = CurrentMemory(context_, memory_.ledger);
+  const auto use = refreshed ? CurrentMemory(context_, memory_.ledger) : MemoryUse();
   pass_->uses_memory = !use.empty();
   if (context_.memory != nullptr && use.empty()) {
     const json::object cause{{"cause", context_.memory->Problem()}};

@@ -29,7 +29,7 @@ class PassReconciler {
   void AwaitTrigger(const Finish& finish);
   void Open(Trigger trigger);
   void Prepare(const Finish& finish);
-  void ChooseStrategy();
+  void ChooseStrategy(bool refreshed);
   void TakeReceipts();
   void Close();
   void Record(ExitReason reason, std::string_view message);

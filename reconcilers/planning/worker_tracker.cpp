@@ -42,7 +42,7 @@ std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Tim
   std::erase_if(away_, [&](const auto& entry) { return store.Find(entry.first) == nullptr; });
   std::erase_if(owed_, [&](const auto& entry) {
     const auto* node = store.Find(entry.first);
-    return node == nullptr || node->role != state::Role::kWorker;
+    return node == nullptr || node->role != state::Role::kWorker || node->opted_out;
   });
 
   std::vector<state::NodeId> stabilizing;
@@ -52,7 +52,7 @@ std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Tim
     const bool usable = node->Usable();
     const bool is_back = known->second && usable;
     known->second = IsAway(*node) || (known->second && !usable);
-    if (node->role != state::Role::kWorker) continue;
+    if (node->role != state::Role::kWorker || node->opted_out) continue;
     if (is_new && settings_.trigger_on_join) owed_.emplace(id, Debt{Trigger::kJoin});
     if (is_back && settings_.trigger_on_return) owed_.emplace(id, Debt{Trigger::kReturn});
 
