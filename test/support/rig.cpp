@@ -99,6 +99,7 @@ Instance::~Instance() = default;
 void Instance::Start() {
   rig_.Trace(name + " starts");
   process_.reset();
+  ++life_;
   process_ = std::make_unique<Process>(*this);
   process_->controller.Start();
 }
@@ -106,6 +107,7 @@ void Instance::Start() {
 void Instance::Crash() {
   rig_.Trace(name + " is gone");
   process_.reset();
+  ++life_;
 }
 
 Instance::Process& Instance::Live() {
@@ -227,6 +229,11 @@ std::vector<std::string> Rig::Leftovers() const {
     return revision && revision->View()["Labels"][state::kMoveLabel];
   };
   for (const auto& [id, service] : swarm.State().services) {
+    // A label that cannot be read is to be left alone.
+    if (JsonView label = service.current->View()["Labels"][state::kMoveLabel];
+        label && !state::OpenRecord(state::kMoveLabel, label.Text())) {
+      continue;
+    }
     if (moving(service.current)) found.push_back(service.name + " has a move");
     // Writing again after an owner would take their rollback target from them.
     if (moving(service.previous) && service.current->sender.name != Sender().name) {

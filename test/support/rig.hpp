@@ -51,6 +51,8 @@ class Instance {
   void Crash();
   bool Running() const { return process_ != nullptr; }
   bool Leads() const;
+  // Changes whenever the process ends, and with it every connection.
+  std::int64_t Life() const { return life_; }
   // Both throw unless it is running.
   reconcilers::Controller& Controller();
   telemetry::Metrics& Metrics();
@@ -68,6 +70,7 @@ class Instance {
 
   Rig& rig_;
   std::unique_ptr<Process> process_;
+  std::int64_t life_ = 0;
 };
 
 struct RigOptions {

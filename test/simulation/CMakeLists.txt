@@ -1,0 +1,1 @@
+swarmctl_test(simulation swarmctl::test_support rapidcheck)

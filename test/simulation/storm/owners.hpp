@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "test/support/rig.hpp"
+
+namespace swarmctl::test {
+
+// What a service's owner means it to be, and what the safety rules then allow.
+struct Intent {
+  json::object spec;
+  bool tied = false;
+  bool opted_out = false;
+  bool untouchable = false;  // Global, a job, or with a label that cannot be read.
+  bool exclusive = false;    // Two tasks of one slot must never run together.
+  bool confined = false;     // It may not fit on a worker, so it may have nowhere to go.
+  // The owner scaled to the very count that a move held, and this is the count before.
+  std::optional<std::int64_t> hidden_scale_from;
+
+  std::int64_t Replicas() const;
+  bool MayOverlap() const;
+};
+
+// The people who own the services. They keep their own account of each spec, apart from Swarm's.
+class Owners {
+ public:
+  Owners(Rig& rig, Random& random);
+
+  void CreateService();
+  // Like `docker service update`, these edit the live spec, whatever else is in it.
+  void Deploy(const std::string& id);
+  void Scale(const std::string& id);
+  void Tweak(const std::string& id);
+  void RotateCredential(const std::string& id);
+  // Like `docker stack deploy`, this writes the whole spec.
+  void Overwrite(const std::string& id);
+  void Rollback(const std::string& id);
+  // Deploys afresh each service whose rollout is stuck or whose image is broken.
+  void Repair();
+
+  const Intent& IntentOf(const SimService& service) const;
+  static bool IsBroken(const Revision& revision);
+
+ private:
+  Intent Invent(const std::string& name);
+  void Patch(const std::string& id, const EditSpec& edit, Sender sender = {});
+  void Notice(const Change& change);
+
+  Rig& rig_;
+  Random& random_;
+  int serial_ = 0;
+  std::optional<Intent> writing_;
+  // By revision, so that a rollback brings back the intent that went with the spec.
+  std::map<RevisionPtr, Intent> intents_;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::test

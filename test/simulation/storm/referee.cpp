@@ -1,0 +1,240 @@
+#include "test/simulation/storm/referee.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+namespace swarmctl::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A slow read, a frozen view and a slow write, one after another.
+constexpr Duration kOldestNews = 12s;
+constexpr Duration kAnswerSlack = 1s;
+
+bool ByController(const Revision& revision) { return revision.sender.name != Sender().name; }
+bool HoldsMove(const Revision& revision) { return !!revision.View()["Labels"]["swarmctl.move"]; }
+
+// As Swarm sees it: a task on a dead machine serves until the death is noticed.
+std::int64_t CountServing(const SimService& service) {
+  return std::ranges::count_if(service.tasks, [](auto& entry) { return entry.second.Serving(); });
+}
+
+// A force-update leaves its counter, and any write leaves a Placement.
+json::object Comparable(json::object spec) {
+  auto& task = ObjectAt(spec, "TaskTemplate");
+  task.erase("ForceUpdate");
+  ObjectAt(task, "Placement");
+  return AsStored(std::move(spec));
+}
+
+}  // namespace
+
+Referee::Referee(Rig& rig, const Owners& owners, Findings& findings)
+    : rig_(rig), owners_(owners), findings_(findings) {
+  rig.swarm.OnChange(scope_.Token(), [this](const Change& change) { Notice(change); });
+  rig.swarm.OnStop([this](auto& service, auto& task, auto why) { JudgeStop(service, task, why); });
+}
+
+void Referee::Violate(const std::string& what) {
+  rig_.Trace("VIOLATION: " + what);
+  findings_.violations.push_back(what);
+}
+
+void Referee::NoteNodeLabel(const std::string& node, std::string value) {
+  node_labels_[node] = std::move(value);
+}
+
+void Referee::Notice(const Change& change) {
+  if (change.kind == Change::Kind::kNode) return NoticeNode(rig_.swarm.Node(change.id));
+  const auto& service = rig_.swarm.Service(change.id);
+  auto& watch = watches_[change.id];
+  const auto serving = CountServing(service);
+  if (watch.serving.empty() || watch.serving.back().second != serving) {
+    watch.serving.emplace_back(rig_.loop.Now(), serving);
+  }
+  const auto before = std::exchange(watch.seen, service.current);
+  if (!before || before == service.current) return;
+  const bool ours = ByController(*service.current) && service.update_state.empty();
+  watch.rotated |= before->sender.credential != service.current->sender.credential;
+  if (ours) return JudgeWrite(service, *before);
+  watch.overwritten |= HoldsMove(*before) || HoldsMove(*service.current);
+}
+
+void Referee::NoticeNode(const SimNode& node) {
+  const auto label = node_labels_.find(node.id);
+  if (label != node_labels_.end() && node.Labels()["owner"].Text() != label->second) {
+    Violate("lost edit: the label on " + node.id);
+  }
+  const auto drain = drains_.find(node.id);
+  const bool open = drain != drains_.end() && !drain->second.ended;
+  if (node.Labels()["swarmctl.drain"]) {
+    if (!open) drains_[node.id] = {rig_.loop.Now()};
+  } else if (open) {
+    drain->second.ended = rig_.loop.Now();
+  }
+}
+
+const Referee::DrainWatch* Referee::RecentDrain(const std::string& node) const {
+  const auto found = drains_.find(node);
+  if (found == drains_.end()) return nullptr;
+  const auto& ended = found->second.ended;
+  return ended && rig_.loop.Now() - *ended > kOldestNews ? nullptr : &found->second;
+}
+
+std::int64_t Referee::RecentLow(const Watch& watch) const {
+  auto low = watch.serving.back().second;
+  for (auto entry = watch.serving.rbegin(); entry != watch.serving.rend(); ++entry) {
+    low = std::min(low, entry->second);
+    if (rig_.loop.Now() - entry->first > kOldestNews) break;
+  }
+  return low;
+}
+
+std::string Referee::Difference(const SimService& service) const {
+  const auto& intent = owners_.IntentOf(service);
+  auto wanted = Comparable(intent.spec);
+  const auto live = Comparable(service.current->spec);
+  if (wanted == live) return {};
+  const auto difference = fmt::format("lost edit: {} should be {} but is {}", service.name,
+                                      ToJsonText(wanted), ToJsonText(live));
+  if (!intent.hidden_scale_from) return difference;
+  FieldAt(wanted, kReplicasPath) = *intent.hidden_scale_from;
+  if (wanted != live) return difference;
+  ++findings_.counts["exception: a scale to the count that we held"];
+  return {};
+}
+
+void Referee::JudgeWrite(const SimService& service, const Revision& before) {
+  const auto& intent = owners_.IntentOf(service);
+  const auto& written = *service.current;
+  if (intent.untouchable) return Violate("wrote a service that must be left alone: " + service.name);
+  if (!written.Placement()) Violate("wrote no Placement: " + service.name);
+  if (intent.exclusive && written.replicas > std::max(intent.Replicas(), before.replicas)) {
+    Violate("added a replica to a service that may not overlap: " + service.name);
+  }
+  if (!HoldsMove(written)) {
+    if (const auto difference = Difference(service); !difference.empty()) Violate(difference);
+  }
+  if (!written.SameContainer(before)) {
+    ++findings_.counts["work: force-updates"];
+    if (intent.opted_out) Violate("force-updated an opted-out service: " + service.name);
+  }
+  if (HoldsMove(written) && !HoldsMove(before)) JudgeStart(service, intent);
+}
+
+void Referee::JudgeStart(const SimService& service, const Intent& intent) {
+  ++findings_.counts["work: moves"];
+  auto& watch = watches_[service.id];
+  watch.floor = RecentLow(watch);
+  watch.overwritten = false;
+  const bool draining = std::ranges::any_of(
+      service.tasks, [&](auto& entry) { return RecentDrain(entry.second.node) != nullptr; });
+  if (!draining && (intent.tied || intent.opted_out)) {
+    Violate("rebalanced a tied or opted-out service: " + service.name);
+  }
+}
+
+bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const {
+  const auto& current = *service.current;
+  switch (cause) {
+    case StopCause::kScaleDown:
+      return ByController(current);
+    case StopCause::kUpdate:
+      // A task with an old image goes because of its owner's rollout, whoever wrote last.
+      return (ByController(current) || HoldsMove(current)) && current.SameContainer(*task.revision);
+    case StopCause::kEnforcer:
+      return true;
+    case StopCause::kDrain:
+      return rig_.settings.drain_strategy == reconcilers::DrainStrategy::kStartFirst;
+    default:
+      return false;
+  }
+}
+
+// Each of these is listed in docs/simulation.md.
+std::string Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) const {
+  (void)cause;
+  const auto& intent = owners_.IntentOf(service);
+  if (const auto* drain = RecentDrain(task.node)) {
+    const bool overdue =
+        clock_jumped_ || rig_.loop.Now() - drain->began >= rig_.settings.drain_timeout * 6 / 10;
+    if (overdue && faulted_) return "a drain ran out of time";
+    const bool room = std::ranges::any_of(rig_.swarm.State().nodes, [](const auto& entry) {
+      const SimNode& node = entry.second;
+      return !node.machine.manager && node.alive && node.Availability() == "active";
+    });
+    if (intent.confined || !room) return "a drain had nowhere to put the task";
+    if (service.update_state.ends_with("paused")) return "a drain met a paused rollout";
+  }
+  return {};
+}
+
+void Referee::JudgeStop(const SimService& service, const SimTask& task, StopCause cause) {
+  const auto& intent = owners_.IntentOf(service);
+  auto& watch = watches_[service.id];
+  if (!intent.MayOverlap()) {
+    watch.floor.reset();
+    return;
+  }
+  if (IsOurDoing(service, task, cause)) {
+    const auto serving = CountServing(service);
+    const auto floor = cause == StopCause::kDrain || !watch.floor ? serving + 1 : *watch.floor;
+    if (serving >= std::min(floor, intent.Replicas())) return;
+    const auto excuse = Excuse(service, task, cause);
+    if (excuse.empty()) {
+      return Violate(fmt::format("missing replica: {} fell to {} of {} when #{} stopped (cause {})",
+                                 service.name, serving, intent.Replicas(), task.serial,
+                                 static_cast<int>(cause)));
+    }
+    ++findings_.counts["exception: " + excuse];
+  }
+  if (watch.floor) --*watch.floor;
+}
+
+void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::DrainReport>& drain) {
+  if (drain.took > rig_.settings.drain_timeout + kAnswerSlack) {
+    Violate(fmt::format("late drain: {} waited {}", id, FormatDuration(drain.took)));
+  }
+  const auto* report = drain.Report();
+  if (report == nullptr) return;
+  ++findings_.counts[fmt::format("work: drains {}", Name(report->status))];
+  const auto* node = rig_.swarm.State().Node(id);
+  if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive) return;
+  for (const auto& [service_id, service] : rig_.swarm.State().services) {
+    for (const auto& [serial, task] : service.tasks) {
+      if (task.node == id && task.Serving()) {
+        Violate(fmt::format("false answer: {} is drained but runs {}", id, service.name));
+      }
+    }
+  }
+}
+
+std::vector<std::string> Referee::Unsettled() const {
+  auto found = rig_.Leftovers();
+  for (const auto& [id, node] : rig_.swarm.State().nodes) {
+    if (node.Availability() == "pause") found.push_back(id + " is paused");
+  }
+  for (const auto& [id, service] : rig_.swarm.State().services) {
+    const auto& intent = owners_.IntentOf(service);
+    if (auto difference = Difference(service); !difference.empty()) found.push_back(difference);
+    const bool fills = !intent.untouchable && !intent.confined && service.current->restarts;
+    if (fills && rig_.swarm.Serving(id) != service.current->replicas) {
+      found.push_back(fmt::format("{} runs {} of {}", service.name, rig_.swarm.Serving(id),
+                                  service.current->replicas));
+    }
+  }
+  for (auto& instance : rig_.instances) {
+    const auto status = instance.Controller().CurrentStatus();
+    if (status.state != (&instance == &rig_.Leader() ? "idle" : "follower")) {
+      found.push_back(fmt::format("{} is {}", instance.name, status.state));
+    }
+    for (const auto& [queue, depth] : status.queue_depths) {
+      if (depth != 0) found.push_back(fmt::format("{} has work in its {} queue", instance.name, queue));
+    }
+    if (!status.moves.empty() || !status.drains.empty()) found.push_back(instance.name + " is busy");
+  }
+  return found;
+}
+
+}  // namespace swarmctl::test

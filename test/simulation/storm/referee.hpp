@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "test/simulation/storm/findings.hpp"
+#include "test/simulation/storm/owners.hpp"
+
+namespace swarmctl::test {
+
+// Watches every commit in the Swarm, and holds the controllers to the invariants in
+// docs/simulation.md. It reads the Swarm's truth, and never asks a controller what it meant.
+class Referee {
+ public:
+  Referee(Rig& rig, const Owners& owners, Findings& findings);
+
+  // Something has gone wrong in this run, so a drain may run out of time.
+  void NoteFault() { faulted_ = true; }
+  void NoteClockJump() { clock_jumped_ = true; }
+  void NoteNodeLabel(const std::string& node, std::string value);
+  void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
+  // Empty once all has come to rest as it should.
+  std::vector<std::string> Unsettled() const;
+  void Violate(const std::string& what);
+
+ private:
+  struct Watch {
+    RevisionPtr seen;
+    std::deque<std::pair<Time, std::int64_t>> serving;  // Each change of the count.
+    // Set by a move's first write: what served then, less what others have stopped since.
+    std::optional<std::int64_t> floor;
+    bool rotated = false;
+    bool overwritten = false;  // The owner has written during the latest move.
+  };
+  struct DrainWatch {
+    Time began;
+    std::optional<Time> ended;
+  };
+
+  void Notice(const Change& change);
+  void NoticeNode(const SimNode& node);
+  void JudgeWrite(const SimService& service, const Revision& before);
+  void JudgeStart(const SimService& service, const Intent& intent);
+  void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
+  bool IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const;
+  std::string Excuse(const SimService& service, const SimTask& task, StopCause cause) const;
+  std::string Difference(const SimService& service) const;
+  std::int64_t RecentLow(const Watch& watch) const;
+  const DrainWatch* RecentDrain(const std::string& node) const;
+
+  Rig& rig_;
+  const Owners& owners_;
+  Findings& findings_;
+  std::map<std::string, Watch> watches_;
+  std::map<std::string, DrainWatch> drains_;
+  std::map<std::string, std::string> node_labels_;
+  bool faulted_ = false;
+  bool clock_jumped_ = false;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::test

@@ -1,0 +1,171 @@
+#include "test/simulation/storm/storm.hpp"
+
+#include <fmt/core.h>
+#include <list>
+
+#include "test/simulation/storm/faults.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kStormLength = 30s;
+constexpr Duration kLongestCalm = 6min;
+
+class Storm {
+ public:
+  Storm(std::uint64_t seed, Findings& findings)
+      : random_(seed), rig_({.managers = 3, .workers = 0, .seed = seed}), findings_(findings) {}
+
+  void Run() {
+    ChooseSettings();
+    for (int n = random_.Between(2, 3); n > 0; --n) JoinWorker();
+    rig_.loop.RunFor(1min);
+    for (int n = random_.Between(3, 5); n > 0; --n) owners_.CreateService();
+    rig_.loop.RunFor(1min);
+    rig_.Start();
+
+    faults_.Begin();
+    for (int n = random_.Between(2, 5); n > 0; --n) {
+      rig_.loop.After(random_.Span(0s, kStormLength * 2 / 3), scope_.Token(), [this] { Work(); });
+    }
+    rig_.loop.RunFor(kStormLength);
+    faults_.Calm();
+    Settle();
+  }
+
+ private:
+  // A worker's shutdown hook, which tries each manager in turn until one takes the request.
+  struct Leaver {
+    std::string node;
+    reconcilers::Caller caller;
+    std::size_t tries = 0;
+    Instance* asked = nullptr;
+    std::int64_t life = 0;
+    Time since;
+    PendingDrain drain;
+  };
+
+  void ChooseSettings() {
+    auto& settings = rig_.settings;
+    settings.boot_quiescence = 2s;
+    settings.stabilization_delay = 2s;
+    settings.poll_interval = 5s;
+    settings.move_timeout = 10s;
+    settings.drain_timeout = 24s;
+    settings.trigger_on_return = random_.Percent(50);
+    settings.allow_interruption = random_.Percent(30);
+    settings.max_in_flight = random_.Between(1, 4);
+    if (random_.Percent(15)) settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
+    if (random_.Percent(15)) settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
+  }
+
+  void JoinWorker() {
+    ++workers_;
+    rig_.swarm.Join({.hostname = fmt::format("w{}", workers_),
+                     .labels = {{"zone", workers_ % 2 == 1 ? "a" : "b"}}});
+  }
+
+  void Work() {
+    if (rig_.swarm.State().leader.empty()) return;
+    auto& leader = rig_.Leader();
+    const auto choice = random_.Between(0, 9);
+    if (choice < 4) return JoinWorker();
+    if (choice < 8) return BeginLeaving();
+    if (!leader.Running()) return;
+    choice == 8 ? leader.Controller().Rebalance() : leader.Controller().CancelRebalance();
+  }
+
+  void BeginLeaving() {
+    std::vector<std::string> staying;
+    for (const auto& [id, node] : rig_.swarm.State().nodes) {
+      if (!node.machine.manager && !leaving_.contains(id)) staying.push_back(id);
+    }
+    if (staying.size() < 2) return;
+    const auto id = random_.Pick(staying);
+    leaving_.insert(id);
+    rig_.Trace(id + " asks to be drained");
+    Ask(leavers_.insert(leavers_.end(), {.node = id, .caller = rig_.CallerAt(id)}));
+  }
+
+  void Ask(std::list<Leaver>::iterator leaver) {
+    if (leaver->drain && leaver->asked->Life() != leaver->life) leaver->drain.reset();
+    if (leaver->drain && leaver->drain->answer) {
+      const auto drain = std::move(leaver->drain);
+      referee_.JudgeDrain(leaver->node, *drain);
+      if (drain->Report() != nullptr) return Leave(leaver);
+    }
+    if (leaver->drain && rig_.loop.Now() - leaver->since > 2 * rig_.settings.drain_timeout) {
+      referee_.Violate("late drain: no answer for " + leaver->node);
+      return Leave(leaver);
+    }
+    auto& instance = rig_.instances[leaver->tries % rig_.instances.size()];
+    if (!leaver->drain && ++leaver->tries > 0 && instance.Running()) {
+      leaver->asked = &instance;
+      leaver->life = instance.Life();
+      leaver->since = rig_.loop.Now();
+      leaver->drain = instance.Drain(leaver->caller);
+    }
+    rig_.loop.After(100ms, scope_.Token(), [this, leaver] { Ask(leaver); });
+  }
+
+  // The machine goes for good, or stays drained, or reboots and asks to come back.
+  void Leave(std::list<Leaver>::iterator leaver) {
+    const auto choice = random_.Between(0, 3);
+    if (choice < 2) rig_.swarm.Kill(leaver->node, 5s);
+    if (choice == 0 && !rig_.swarm.State().leader.empty()) rig_.swarm.RemoveNode(leaver->node);
+    for (auto& instance : rig_.instances) {
+      if (choice == 2 && instance.Leads()) returns_.push_back(instance.Undrain(leaver->caller));
+    }
+    leavers_.erase(leaver);
+  }
+
+  void Settle() {
+    const auto end = rig_.loop.Now() + kLongestCalm;
+    std::vector<std::string> unsettled;
+    // It must stay so for longer than a relist takes to bring up more work.
+    for (int calm_looks = 0; calm_looks < 2 && findings_.violations.empty();) {
+      rig_.loop.RunFor(6s);
+      const bool whole = !rig_.swarm.State().leader.empty() && leavers_.empty() &&
+                         std::ranges::all_of(rig_.instances, &Instance::Running);
+      if (whole) owners_.Repair();
+      unsettled = whole ? referee_.Unsettled() : std::vector<std::string>{"a drain is refused"};
+      calm_looks = unsettled.empty() ? calm_looks + 1 : 0;
+      if (rig_.loop.Now() < end) continue;
+      for (const auto& what : unsettled) referee_.Violate("unsettled: " + what);
+    }
+  }
+
+  Random random_;
+  Rig rig_;
+  Findings& findings_;
+  Owners owners_{rig_, random_};
+  Referee referee_{rig_, owners_, findings_};
+  Faults faults_{rig_, random_, owners_, referee_, findings_};
+  int workers_ = 0;
+  std::set<std::string> leaving_;
+  std::list<Leaver> leavers_;
+  std::vector<PendingUndrain> returns_;
+  Scope scope_;
+};
+
+}  // namespace
+
+Findings RunStorm(std::uint64_t seed) {
+  Findings findings;
+  try {
+    Storm(seed, findings).Run();
+  } catch (const std::exception& error) {
+    findings.violations.push_back(fmt::format("exception: {}", error.what()));
+  }
+  return findings;
+}
+
+std::vector<std::string> FaultCounts() {
+  auto names = Faults::Names();
+  for (auto& name : names) name.insert(0, "fault: ");
+  return names;
+}
+
+}  // namespace swarmctl::test

@@ -1,0 +1,42 @@
+#include "test/simulation/storm/storm.hpp"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+constexpr std::int64_t kQuickSeeds = 40;
+constexpr std::int64_t kFullSeeds = 10'000;
+
+// SWARMCTL_SEEDS is one seed, or a range such as 1-500.
+std::pair<std::int64_t, std::int64_t> ChosenSeeds() {
+  if (const char* text = std::getenv("SWARMCTL_SEEDS")) {
+    const auto ends = Split(text, '-');
+    return {ParseInteger(ends.front()).value(), ParseInteger(ends.back()).value()};
+  }
+  return {1, std::getenv("SWARMCTL_FULL") != nullptr ? kFullSeeds : kQuickSeeds};
+}
+
+TEST(Storm, TheInvariantsHoldUnderFaults) {
+  const auto [first, last] = ChosenSeeds();
+  std::map<std::string, std::int64_t> counts;
+  for (auto seed = first; seed <= last; ++seed) {
+    const auto findings = RunStorm(seed);
+    for (const auto& [name, count] : findings.counts) counts[name] += count;
+    if (findings.violations.empty()) continue;
+    ADD_FAILURE() << "seed " << seed << ": " << findings.violations.front()
+                  << "\nReplay it with SWARMCTL_TRACE=1 SWARMCTL_SEEDS=" << seed;
+  }
+  for (const auto& [name, count] : counts) fmt::print("{:8} {}\n", count, name);
+  if (last - first + 1 < kQuickSeeds) return;
+  for (const auto& name : FaultCounts()) EXPECT_GT(counts[name], 0) << name;
+}
+
+TEST(Storm, ASeedReplays) { EXPECT_EQ(RunStorm(7).counts, RunStorm(7).counts); }
+
+}  // namespace
+}  // namespace swarmctl::test
