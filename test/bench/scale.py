@@ -1,0 +1,146 @@
+"""Planning and relisting on a served cluster of 1,100 workers, 5,000 services and 30,000 tasks.
+
+Exits 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median, quantiles
+
+from big_cluster import Cluster
+from harness.controller import binary
+from harness.wait import wait_for
+
+# A list is still being parsed and indexed for a moment after its last byte was sent.
+RELIST_TAIL = 0.1
+
+
+@dataclass
+class Planning:
+    moves: int
+    seconds: float
+    megabytes: float
+    parse_seconds: float
+
+
+@contextmanager
+def serve(workers: int, reserve: bool = False) -> Iterator[tuple[Cluster, str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        cluster = Cluster(Path(folder), workers, reserve)
+        cluster.write()
+        with cluster.served() as host:
+            yield cluster, host
+
+
+def plan_once(cluster: Cluster, host: str) -> Planning:
+    """GNU time reports the peak memory: a child of this process would inherit ours as its own."""
+    yardstick = Path(os.environ["SWARMCTL_BUILD"]) / "test/bench/scale_bench"
+    parse_seconds = float(subprocess.check_output([yardstick, *cluster.files]))
+    peak = cluster.dir / "peak"
+    began = time.monotonic()
+    output = subprocess.check_output(
+        ["/usr/bin/time", "-f%M", "-o", peak, binary(), "plan", "--json"], env={"DOCKER_HOST": host}
+    )
+    seconds = time.monotonic() - began
+    megabytes = int(peak.read_text()) * 1024 / 1e6
+    return Planning(len(json.loads(output)["moves"]), seconds, megabytes, parse_seconds)
+
+
+def plan(workers: int, runs: int, reserve: bool = False) -> tuple[Planning, int]:
+    """Prints a row, and returns the medians with the least number of moves."""
+    with serve(workers, reserve) as (cluster, host):
+        done = [plan_once(cluster, host) for _ in range(runs)]
+        size = sum(path.stat().st_size for path in cluster.files) / 1e6
+    result = Planning(
+        max(run.moves for run in done),
+        median(run.seconds for run in done),
+        max(run.megabytes for run in done),
+        median(run.parse_seconds for run in done),
+    )
+    print(
+        f"| {workers * 30:,}{', reserving memory' if reserve else ''} | {size:.0f} "
+        f"| {result.moves:,} | {result.parse_seconds:.3f} | {result.seconds:.3f} "
+        f"| {result.seconds / result.parse_seconds:.2f} | {result.megabytes:.0f} |",
+        flush=True,
+    )
+    return result, cluster.least_moves
+
+
+def probe(port: int) -> tuple[float, float, bool]:
+    """When one GET /healthz began, how long it took, and whether the controller leads."""
+    began = time.monotonic()
+    with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+        connection.request("GET", "/healthz")
+        body = connection.getresponse().read()
+    return began, time.monotonic() - began, json.loads(body)["leader"]
+
+
+def healthz(seconds: float) -> tuple[float, float]:
+    """The 99th percentile of /healthz between relists, and during them."""
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    with serve(1000) as (cluster, host):
+        env = {
+            "DOCKER_HOST": host,
+            "SWARMCTL_LISTEN": f"127.0.0.1:{port}",
+            "HEARTBEAT_PATH": str(cluster.dir / "heartbeat"),
+            "REBALANCE_POLL_INTERVAL": "2s",
+        }
+        with subprocess.Popen([binary()], env=env, stdout=subprocess.DEVNULL) as controller:
+            try:
+                wait_for("the controller to lead", lambda: probe(port)[2])
+                samples = []
+                end = time.monotonic() + seconds
+                while time.monotonic() < end:
+                    samples.append(probe(port))
+                    time.sleep(0.002)
+            finally:
+                controller.kill()
+        windows = cluster.relists()
+    groups: tuple[list[float], list[float]] = ([], [])
+    for began, took, _ in samples:
+        groups[any(a < began + took and began < b + RELIST_TAIL for a, b in windows)].append(took)
+    idle, busy = (quantiles(group, n=100)[98] for group in groups)
+    print(
+        f"\n/healthz p99: {idle * 1e3:.2f} ms idle ({len(groups[0])} requests), {busy * 1e3:.2f} ms "
+        f"in a relist ({len(groups[1])}); the slowest took {max(groups[1]) * 1e3:.1f} ms\n"
+    )
+    return idle, busy
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5, help="of each plan (default: 5)")
+    runs = parser.parse_args().runs
+    print("| Tasks | Replies, MB | Moves | Bare parse, s | `plan`, s | Ratio | Peak MB |")
+    print("|---|---|---|---|---|---|---|")
+    (small, _), (full, least), (huge, _) = (plan(size, runs) for size in (100, 1000, 10_000))
+    plan(1000, runs, reserve=True)
+    idle, busy = healthz(30)
+    ratio = full.seconds / full.parse_seconds
+    growth = max(full.seconds / small.seconds, huge.seconds / full.seconds)
+    targets = {
+        f"plan makes {full.moves} moves (the least is {least})": full.moves == least,
+        f"plan takes {ratio:.2f} times a bare parse (at most 3)": ratio <= 3,
+        f"plan needs {full.megabytes:.0f} MB (at most 150)": full.megabytes <= 150,
+        f"ten times the size takes {growth:.1f} times as long (at most 12)": growth <= 12,
+        f"a relist slows /healthz {busy / idle:.1f} times at p99 (at most 5)": busy <= 5 * idle,
+    }
+    for target, met in targets.items():
+        print("met   " if met else "MISSED", target)
+    return 0 if all(targets.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
