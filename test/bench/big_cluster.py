@@ -25,7 +25,12 @@ def digest(*parts: object) -> str:
 
 def header(kind: str, number: int) -> Json:
     identity = digest(kind, number)[:25]
-    return {"ID": identity, "Version": {"Index": number + 9}, "CreatedAt": STAMP, "UpdatedAt": STAMP}
+    return {
+        "ID": identity,
+        "Version": {"Index": number + 9},
+        "CreatedAt": STAMP,
+        "UpdatedAt": STAMP,
+    }
 
 
 def node(number: int) -> Json:

@@ -192,8 +192,8 @@ bool Faults::Failover(bool split) {
 
 bool Faults::KillNode(const SimService& service) {
   if (service.tasks.empty()) return false;
-  const auto& task = random_.Percent(50) ? service.tasks.rbegin()->second
-                                         : random_.Pick(service.tasks).second;
+  const auto& task =
+      random_.Percent(50) ? service.tasks.rbegin()->second : random_.Pick(service.tasks).second;
   const auto* node = rig_.swarm.State().Node(task.node);
   if (node == nullptr || !node->alive || node->machine.manager) return false;
   rig_.swarm.Kill(node->id, random_.Span(1s, 10s));

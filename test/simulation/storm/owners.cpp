@@ -25,7 +25,8 @@ void Owners::Notice(const Change& change) {
   if (change.kind != Change::Kind::kService) return;
   const auto& service = rig_.swarm.Service(change.id);
   if (intents_.contains(service.current)) return;
-  intents_[service.current] = writing_ ? *std::exchange(writing_, {}) : intents_.at(service.previous);
+  intents_[service.current] =
+      writing_ ? *std::exchange(writing_, {}) : intents_.at(service.previous);
 }
 
 const Intent& Owners::IntentOf(const SimService& service) const {

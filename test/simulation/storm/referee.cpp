@@ -108,7 +108,8 @@ std::string Referee::Difference(const SimService& service) const {
 void Referee::JudgeWrite(const SimService& service, const Revision& before) {
   const auto& intent = owners_.IntentOf(service);
   const auto& written = *service.current;
-  if (intent.untouchable) return Violate("wrote a service that must be left alone: " + service.name);
+  if (intent.untouchable)
+    return Violate("wrote a service that must be left alone: " + service.name);
   if (!written.Placement()) Violate("wrote no Placement: " + service.name);
   if (intent.exclusive && written.replicas > std::max(intent.Replicas(), before.replicas)) {
     Violate("added a replica to a service that may not overlap: " + service.name);
@@ -200,7 +201,8 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
   if (report == nullptr) return;
   ++findings_.counts[fmt::format("work: drains {}", Name(report->status))];
   const auto* node = rig_.swarm.State().Node(id);
-  if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive) return;
+  if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive)
+    return;
   for (const auto& [service_id, service] : rig_.swarm.State().services) {
     for (const auto& [serial, task] : service.tasks) {
       if (task.node == id && task.Serving()) {
@@ -230,9 +232,11 @@ std::vector<std::string> Referee::Unsettled() const {
       found.push_back(fmt::format("{} is {}", instance.name, status.state));
     }
     for (const auto& [queue, depth] : status.queue_depths) {
-      if (depth != 0) found.push_back(fmt::format("{} has work in its {} queue", instance.name, queue));
+      if (depth != 0)
+        found.push_back(fmt::format("{} has work in its {} queue", instance.name, queue));
     }
-    if (!status.moves.empty() || !status.drains.empty()) found.push_back(instance.name + " is busy");
+    if (!status.moves.empty() || !status.drains.empty())
+      found.push_back(instance.name + " is busy");
   }
   return found;
 }

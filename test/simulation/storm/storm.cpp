@@ -57,7 +57,8 @@ class Storm {
     settings.trigger_on_return = random_.Percent(50);
     settings.allow_interruption = random_.Percent(30);
     settings.max_in_flight = random_.Between(1, 4);
-    if (random_.Percent(15)) settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
+    if (random_.Percent(15))
+      settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
     if (random_.Percent(15)) settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
   }
 

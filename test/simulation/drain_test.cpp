@@ -1,0 +1,181 @@
+#include "test/simulation/scenario.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+using reconcilers::DrainStatus;
+using reconcilers::Refusal;
+using reconcilers::Remaining;
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Drains : public Scenario {
+ protected:
+  Refusal RefusalOf(reconcilers::Target target) {
+    const auto drain = Leader().Drain(std::move(target));
+    return std::get<reconcilers::Refused>(Await(drain).answer.value()).why;
+  }
+};
+
+TEST_F(Drains, StartFirstLosesNoReplicaAndStopsGlobalAgentsLast) {
+  DeployNine();
+  Deploy({Spec("agent").Global()});
+  swarm.EditNode("w1", [](json::object& spec) { FieldAt(spec, "Labels/zone") = "a"; });
+  Begin();
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(loop.RunUntil([&] { return !swarm.Placement("agent").contains("w1"); }));
+  EXPECT_FALSE(swarm.Placement().contains("w1"));
+
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_EQ(drain->Report()->status, DrainStatus::kDrained);
+  EXPECT_EQ(drain->Report()->moved, 8);
+  EXPECT_EQ(started, 8);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+  EXPECT_TRUE(swarm.Converged());
+  EXPECT_EQ(swarm.Node("w1").Labels()["zone"].Text(), "a");
+  EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
+}
+
+TEST_F(Drains, TheSwarmStrategyWritesNoServiceAndWaitsForReplacements) {
+  settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
+  DeployNine();
+  Begin();
+  EXPECT_EQ(DrainItself("w1").moved, 8);
+  EXPECT_TRUE(swarm.Converged());
+  EXPECT_THAT(writes, testing::Each(HasSubstr("/nodes/")));
+}
+
+TEST_F(Drains, TheAnswerWaitsForASlowContainerToStop) {
+  swarm.SetConduct([](auto&, auto&) { return Conduct{.stop = 12s}; });
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  const auto began = loop.Now();
+  EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
+  EXPECT_GT(loop.Now() - began, 15s);
+  EXPECT_LE(swarm.Node("w1").hidden_until, loop.Now());
+}
+
+TEST_F(Drains, WhatMayNotOverlapMovesStopFirstWithAWarning) {
+  DeployOn("w1", {Spec("web", 3), Spec("db").LocalVolume(),
+                  Spec("once").Set("TaskTemplate/RestartPolicy/Condition", "none")});
+  Begin();
+  const auto report = DrainItself("w1");
+  EXPECT_EQ(report.status, DrainStatus::kDrained);
+  EXPECT_THAT(report.warnings, AllOf(Contains(HasSubstr("db")), Contains(HasSubstr("once"))));
+  EXPECT_THAT(Interrupted(), ElementsAre("db", "once"));
+  EXPECT_TRUE(swarm.Converged());
+}
+
+TEST_F(Drains, WorkersThatLeaveTogetherNeverGetEachOthersTasks) {
+  DeployNine();
+  Begin();
+  const auto first = Leader().Drain(CallerAt("w1"));
+  loop.RunFor(100ms);
+  EXPECT_EQ(DrainItself("w2").status, DrainStatus::kDrained);
+  EXPECT_NE(Await(first).Report(), nullptr);
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w3", 24}}));
+  EXPECT_EQ(started, 16);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+TEST_F(Drains, AMissingImageIsReportedAsDegraded) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  swarm.SetConduct([](auto&, auto&) { return Conduct{.fate = Conduct::Fate::kRejected}; });
+  const auto report = DrainItself("w1");
+  EXPECT_EQ(report.status, DrainStatus::kDegraded);
+  EXPECT_THAT(report.remaining,
+              ElementsAre(AllOf(Field(&Remaining::service, "web"),
+                                Field(&Remaining::reason, HasSubstr("No such image")))));
+}
+
+TEST_F(Drains, OldTasksServeUntilTheMarginAndTheAnswerComesAtTheTimeout) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  swarm.SetConduct([](auto&, auto&) { return Conduct{.fate = Conduct::Fate::kHangs}; });
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  loop.RunFor(settings.drain_timeout - 12s);
+  EXPECT_EQ(swarm.Serving("web"), 2);
+  loop.RunFor(4s);
+  EXPECT_EQ(swarm.Node("w1").Availability(), "drain");
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_EQ(drain->Report()->status, DrainStatus::kTimedOut);
+  EXPECT_LE(drain->took, settings.drain_timeout + 500ms);
+}
+
+TEST_F(Drains, ADrainDoesNotWaitForAPass) {
+  DeployNine();
+  Begin();
+  swarm.Join({.hostname = "w4"});
+  ASSERT_TRUE(loop.RunUntil([&] { return !swarm.Converged(); }));
+  const auto began = loop.Now();
+  EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
+  EXPECT_LT(loop.Now() - began, 15s);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+TEST_F(Drains, StrangersManagersAndSecondCallersAreRefused) {
+  Deploy({Spec("web", 3)});
+  Begin();
+  EXPECT_EQ(RefusalOf(reconcilers::Caller{"10.9.9.9"}), Refusal::kNoSuchNode);
+  EXPECT_EQ(RefusalOf(CallerAt("m2")), Refusal::kForbidden);
+  auto first = Leader().Drain(CallerAt("w1"));
+  loop.RunFor(1s);
+  EXPECT_EQ(RefusalOf(CallerAt("w1")), Refusal::kConflict);
+  first.reset();
+  EXPECT_EQ(DrainItself("w1").moved, 1);
+}
+
+TEST_F(Drains, ALiveNodeWinsOverAStaleEntryAtItsAddress) {
+  swarm.Kill("w1");
+  swarm.Join({.hostname = "fresh", .address = CallerAt("w1").address});
+  loop.RunFor(1h);
+  Begin();
+  EXPECT_EQ(DrainItself("w1").hostname, "fresh");
+}
+
+TEST_F(Drains, ANodeMayUndoOnlyItsOwnDrain) {
+  Begin();
+  DrainItself("w1");
+  swarm.SetAvailability("w2", "drain");
+  loop.RunFor(1s);
+  EXPECT_NE(Await(Leader().Undrain(CallerAt("w1"))).Report(), nullptr);
+  EXPECT_NE(Await(Leader().Undrain(CallerAt("w2"))).Refused(), nullptr);
+  EXPECT_EQ(swarm.Node("w1").Availability(), "active");
+  EXPECT_EQ(swarm.Node("w2").Availability(), "drain");
+}
+
+TEST_F(Drains, AShutdownLetsAnOpenDrainAnswerAndRefusesNewOnes) {
+  Deploy({Spec("web", 3)});
+  Begin();
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  bool done = false;
+  Leader().Controller().Shutdown([&] { done = true; });
+  EXPECT_EQ(RefusalOf(CallerAt("w2")), Refusal::kUnavailable);
+  ASSERT_TRUE(loop.RunUntil([&] { return done; }, 1min));
+  ASSERT_NE(drain->Report(), nullptr);
+  EXPECT_EQ(drain->Report()->status, DrainStatus::kDrained);
+}
+
+class CutShortDrain : public Drains, public testing::WithParamInterface<std::string> {};
+
+TEST_P(CutShortDrain, IsResumedByTheNextLeaderAndARetryJoinsIt) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  const auto first = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("web", GetParam()));
+  Failover("m2");
+  ASSERT_TRUE(AwaitLog("became leader; seeded known workers", 2));
+  EXPECT_TRUE(Await(first).Refused() != nullptr);
+  EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(, CutShortDrain, testing::Values("add", "mark", "retire"));
+
+}  // namespace
+}  // namespace swarmctl::test

@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include "test/simulation/scenario.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+// Samples each worker's memory, and reports it late, with noise, and stamped with the query's time
+// as Prometheus does. A task of a service named "heavy..." takes 12 points, and any other 2.
+class LaggingMemory final : public clients::MemorySource {
+ public:
+  static constexpr Duration kLag = 3min;
+
+  LaggingMemory(Rig& rig, std::uint64_t seed) : rig_(rig), random_(seed) { Sample(); }
+
+  std::map<std::string, double> Truth() const {
+    std::map<std::string, double> used;
+    for (const auto& [id, node] : rig_.swarm.State().nodes) {
+      if (!node.machine.manager) used[node.machine.hostname] = 10;
+    }
+    for (const auto& [id, service] : rig_.swarm.State().services) {
+      for (const auto& [node, tasks] : rig_.swarm.Placement(id)) {
+        used[node] += tasks * (service.name.starts_with("heavy") ? 12 : 2);
+      }
+    }
+    return used;
+  }
+
+  double Variance() const {
+    const auto used = Truth();
+    const auto count = static_cast<double>(used.size());
+    double mean = 0;
+    double mean_square = 0;
+    for (const auto& [node, percent] : used) {
+      mean += percent / count;
+      mean_square += percent * percent / count;
+    }
+    return mean_square - mean * mean;
+  }
+
+  void Fetch(std::stop_token stop, Callback<std::vector<clients::MemorySample>> then) override {
+    Result<std::vector<clients::MemorySample>> samples;
+    for (const auto& [node, percent] : history_.front()) {
+      samples->push_back({node, percent + random_.Between(-20, 20) / 10.0, rig_.loop.WallNow()});
+    }
+    if (down) samples = Error{"connection refused"};
+    rig_.loop.After(50ms, std::move(stop), [samples, then = std::move(then)] { then(samples); });
+  }
+
+  bool down = false;
+
+ private:
+  void Sample() {
+    history_.push_back(Truth());
+    if (std::ssize(history_) > kLag / 10s) history_.pop_front();
+    rig_.loop.After(10s, scope_.Token(), [this] { Sample(); });
+  }
+
+  Rig& rig_;
+  Random random_;
+  std::deque<std::map<std::string, double>> history_;
+  Scope scope_;
+};
+
+class ByMemory : public Scenario {
+ protected:
+  // Equal task counts, with w1 at 82 percent and the others at 22.
+  LaggingMemory& Prepare(reconcilers::Phase phase, std::uint64_t seed = 1) {
+    settings.phase = phase;
+    settings.signal_lag = LaggingMemory::kLag;
+    settings.poll_interval = 30s;
+    DeployOn("w1", {Spec("heavy-a", 2), Spec("heavy-b", 2), Spec("heavy-c", 2)});
+    for (const auto* node : {"w2", "w3"}) {
+      DeployOn(node, {Spec(fmt::format("light-{}", node), 6)});
+    }
+    memory = &signal_.emplace(*this, seed);
+    return *signal_;
+  }
+
+ private:
+  std::optional<LaggingMemory> signal_;
+};
+
+class Settling : public ByMemory, public testing::WithParamInterface<reconcilers::Phase> {};
+
+TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
+  const auto& signal = Prepare(GetParam());
+  Begin();
+  // A service moves back if it loses a task on a node where it has gained one, or the reverse.
+  std::map<std::pair<std::string, std::string>, int> direction;
+  const auto pass = [&] {
+    std::map<std::string, Counts> before;
+    for (const auto& [id, service] : swarm.State().services) before[id] = swarm.Placement(id);
+    const auto moved = RunPass().moved;
+    for (auto& [id, counts] : before) {
+      for (const auto* node : {"w1", "w2", "w3"}) {
+        const auto gain = swarm.Placement(id)[node] - counts[node];
+        auto& earlier = direction[{id, node}];
+        EXPECT_GE(gain * earlier, 0) << id << " moved back at " << node;
+        if (gain != 0) earlier = gain;
+      }
+    }
+    loop.RunFor(40s);
+    return moved;
+  };
+  for (int n = 0; n < 10; ++n) pass();
+  EXPECT_LT(signal.Variance(), settings.variance_threshold);
+  for (int n = 0; n < 5; ++n) EXPECT_EQ(pass(), 0);
+  EXPECT_THAT(Interrupted(), testing::IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(, Settling,
+                         testing::Values(reconcilers::Phase::kUntilEven,
+                                         reconcilers::Phase::kHottestOnly));
+
+TEST_F(ByMemory, PhaseTwoWithoutASignalEvensOutTheCounts) {
+  Prepare(reconcilers::Phase::kUntilEven).down = true;
+  Begin();
+  swarm.Join({.hostname = "w4"});
+  EXPECT_EQ(AwaitPass().moved, 4);
+}
+
+TEST_F(ByMemory, PhaseThreeWithoutASignalSkipsThePassAndTriesAgain) {
+  auto& signal = Prepare(reconcilers::Phase::kHottestOnly);
+  signal.down = true;
+  Begin();
+  swarm.Join({.hostname = "w4"});
+  EXPECT_EQ(AwaitPass().moved, 0);
+  signal.down = false;
+  // The new worker has no sample yet.
+  EXPECT_GT(AwaitPass().moved, 0);
+  EXPECT_TRUE(swarm.Placement().contains("w4"));
+}
+
+}  // namespace
+}  // namespace swarmctl::test

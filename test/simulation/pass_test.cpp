@@ -1,0 +1,181 @@
+#include "test/simulation/scenario.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+using reconcilers::Status;
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+class Passes : public Scenario {
+ protected:
+  Passes() { settings.trigger_on_join = false; }
+
+  // One task of "web" has to go from w1, where it has two others beside it.
+  void PrepareOneMove() {
+    swarm.RemoveNode("w3");
+    DeployOn("w1", {Spec("web", 3)});
+    Begin();
+    owners_ = swarm.Service("web").current->spec;
+    Leader().Controller().Rebalance();
+  }
+  std::map<std::string, json::object> Specs() const {
+    std::map<std::string, json::object> specs;
+    for (const auto& [id, service] : swarm.State().services) specs[id] = service.current->spec;
+    return specs;
+  }
+  void SetFate(Conduct::Fate fate) {
+    swarm.SetConduct([fate](auto&, auto&) { return Conduct{.fate = fate}; });
+  }
+  void ExpectUndone() {
+    loop.RunFor(1min);
+    EXPECT_THAT(Interrupted(), IsEmpty());
+    EXPECT_EQ(swarm.Service("web").current->spec, owners_);
+    EXPECT_TRUE(swarm.Converged());
+  }
+
+  json::object owners_;
+};
+
+TEST_F(Passes, AScaleOutTakesSixRestartsAndLeavesTheSpecsAsTheyWere) {
+  DeployNine();
+  swarm.Join({.hostname = "w4"});
+  const auto before = Specs();
+  Begin();
+  EXPECT_EQ(RunPass().moved, 6);
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 6}, {"w2", 6}, {"w3", 6}, {"w4", 6}}));
+  EXPECT_EQ(started, 6);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+  EXPECT_EQ(Specs(), before);
+  EXPECT_THAT(Leftovers(), IsEmpty());
+
+  writes.clear();
+  EXPECT_EQ(RunPass().moved, 0);
+  EXPECT_THAT(writes, IsEmpty());
+}
+
+TEST_F(Passes, ForceUpdateRestartsAllButWhatItMustSkip) {
+  settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
+  Deploy({Spec("small", 1), Spec("big", 3), Spec("agent").Global(), Spec("job").Job(),
+          Spec("none", 0), Spec("shy", 2).Label("swarmctl.rebalance", "false")});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 2);
+  EXPECT_THAT(writes, ElementsAre(testing::HasSubstr("big"), testing::HasSubstr("small")));
+  EXPECT_EQ(started, 4);
+  EXPECT_TRUE(swarm.Converged());
+}
+
+TEST_F(Passes, ServicesThatAreUnsafeToMoveAreSkippedWithAReason) {
+  DeployOn("w1", {Spec("db", 2).LocalVolume(), Spec("shard", 2).UsesSlot(), Spec("solo", 1),
+                  Spec("shy", 2).Label("swarmctl.rebalance", "false"),
+                  Spec("newer", 2).Label("swarmctl.move", R"({"v":99})")});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 0);
+  EXPECT_THAT(writes, IsEmpty());
+  const auto skipped = [](const char* name) { return Field(&Status::Skip::service, name); };
+  EXPECT_THAT(Leader().Controller().CurrentStatus().skipped,
+              UnorderedElementsAre(skipped("db"), skipped("shard"), skipped("solo"), skipped("shy"),
+                                   skipped("newer")));
+}
+
+TEST_F(Passes, WithInterruptionAllowedASlotServiceMovesAndKeepsItsSlots) {
+  settings.allow_interruption = true;
+  DeployOn("w1", {Spec("shard", 3).UsesSlot()});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 2);
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 1}, {"w2", 1}, {"w3", 1}}));
+  EXPECT_EQ(lowest["shard"], 2);
+  for (const auto& [serial, task] : swarm.Service("shard").tasks) EXPECT_LE(task.slot, 3);
+}
+
+TEST_F(Passes, ADryRunWritesNothing) {
+  settings.dry_run = true;
+  settings.trigger_on_join = true;
+  DeployNine();
+  Begin();
+  swarm.Join({.hostname = "w4"});
+  AwaitPass();
+  loop.RunFor(1min);
+  EXPECT_EQ(PassCount(), 1);
+  EXPECT_THAT(writes, IsEmpty());
+}
+
+TEST_F(Passes, AReplacementThatFailsOrHangsIsAbandoned) {
+  PrepareOneMove();
+  for (const auto fate :
+       {Conduct::Fate::kRejected, Conduct::Fate::kUnhealthy, Conduct::Fate::kHangs}) {
+    SetFate(fate);
+    EXPECT_EQ(AwaitPass().failed, 1);
+    ExpectUndone();
+    EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 3}}));
+    // A new process does not know which nodes to avoid.
+    Start();
+    Leader().Controller().Rebalance();
+  }
+}
+
+TEST_F(Passes, CancellingUndoesAMoveThatHangs) {
+  PrepareOneMove();
+  SetFate(Conduct::Fate::kHangs);
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  loop.RunFor(1s);
+  Leader().Controller().CancelRebalance();
+  EXPECT_LT(AwaitPass().duration, settings.move_timeout / 2);
+  ExpectUndone();
+}
+
+TEST_F(Passes, AShutdownLeavesNoMoveOpen) {
+  PrepareOneMove();
+  ASSERT_TRUE(AwaitStep("web", "mark"));
+  bool done = false;
+  Leader().Controller().Shutdown([&] { done = true; });
+  ASSERT_TRUE(loop.RunUntil([&] { return done; }, 1min));
+  Leader().Crash();
+  ExpectUndone();
+}
+
+TEST_F(Passes, AnOwnersDeployAndScaleDuringAMoveSurvive) {
+  PrepareOneMove();
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  const EditSpec edit = [](json::object& spec) {
+    FieldAt(spec, kImagePath) = "app:2";
+    FieldAt(spec, kReplicasPath) = 6;
+  };
+  swarm.EditService("web", edit);
+  edit(owners_);
+  loop.RunFor(2min);
+  EXPECT_EQ(swarm.Service("web").current->spec, owners_);
+  EXPECT_EQ(swarm.Serving("web"), 6);
+}
+
+TEST_F(Passes, ARotatedCredentialCostsNoReplicaAndNoRestart) {
+  DeployOn("w1", {Spec("web", 3)});
+  swarm.EditService("web", [](json::object&) {}, {.credential = "new"});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 2);
+  EXPECT_EQ(started, 2);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+// The parameters are the step, and whether Swarm's leader changes or only our process dies.
+class CutShortMove : public Passes,
+                     public testing::WithParamInterface<std::tuple<std::string, bool>> {};
+
+TEST_P(CutShortMove, IsFinishedByTheNextLeaderWithoutWaitingForQuiescence) {
+  const auto& [step, failover] = GetParam();
+  PrepareOneMove();
+  settings.boot_quiescence = 1h;
+  ASSERT_TRUE(AwaitStep("web", step));
+  failover ? Failover("m2") : Leader().Start();
+  ExpectUndone();
+  EXPECT_THAT(Leftovers(), IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(, CutShortMove,
+                         testing::Combine(testing::Values("add", "mark", "retire"),
+                                          testing::Bool()));
+
+}  // namespace
+}  // namespace swarmctl::test
