@@ -213,7 +213,7 @@ TEST_P(TriggerProperty, NoFollowerWritesNoJoinIsLostAndNoPassLacksATrigger) {
   params.seed = 1;
   params.maxSuccess = std::getenv("SWARMCTL_FULL") != nullptr ? 2000 : 20;
   params.maxSize = 14;
-  const auto result = rc::detail::checkTestable(property, {}, params);
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), params);
   std::ostringstream message;
   printResultMessage(result, message);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
