@@ -38,7 +38,10 @@ NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
   const auto& board = context_.board;
   NodeUpkeep upkeep{.wants_hold = board.Claimed(node.id, true),
                     .exposed = board.Claimed(node.id, false)};
-  if (!context_.settings.dry_run) upkeep.owed = board.workers->Owed().contains(node.id);
+  // A worker that has left may never return to be paid, and must not carry the label for ever.
+  const bool left =
+      node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;
+  if (!context_.settings.dry_run) upkeep.owed = !left && board.workers->Owed().contains(node.id);
   return WithUpkeep(node, upkeep);
 }
 

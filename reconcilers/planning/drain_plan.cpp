@@ -26,11 +26,24 @@ DrainStep ChooseDrainStep(const SchedulerModel& model, ServiceIndex service) {
   return {DrainMethod::kStopFirst, MakeSkip(spec, *no_overlap)};
 }
 
+// After a failover every node is unknown for some seconds. A drain must not take that for a cluster
+// with no room: its new tasks wait until the nodes are back.
+state::Snapshot WithUnknownNodesReady(state::Snapshot cluster) {
+  for (auto& node : cluster.nodes) {
+    if (node->state != state::NodeState::kUnknown) continue;
+    auto ready = std::make_shared<state::Node>(*node);
+    ready->state = state::NodeState::kReady;
+    node = std::move(ready);
+  }
+  return cluster;
+}
+
 }  // namespace
 
 DrainPlan PlanDrain(const state::Snapshot& cluster, const state::NodeId& node,
                     const std::set<state::NodeId>& leaving, bool start_first) {
-  SchedulerModel model(cluster);
+  const auto expected = WithUnknownNodesReady(cluster);
+  SchedulerModel model(expected);
   const auto from = model.Find(node);
   if (!from) return {};
   model.Close(*from);

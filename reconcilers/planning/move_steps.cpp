@@ -88,6 +88,12 @@ class MoveMachine {
   }
   bool AnyTwin() const { return Count(&Slot::twinned) > 0; }
   bool Settling() const { return facts_.unchanged_for < kOrchestratorLag; }
+  // As they do within seconds of a failover.
+  bool NodesMayReturn() const {
+    return std::ranges::any_of(facts_.store.Nodes(), [](const auto& entry) {
+      return entry.second->state == state::NodeState::kUnknown && entry.second->MeantActive();
+    });
+  }
   bool ForDrain() const {
     return std::ranges::any_of(record_.from, [&](auto& id) { return facts_.leaving.contains(id); });
   }
@@ -141,7 +147,9 @@ class MoveMachine {
   MoveAction AfterEvict() {
     const bool left = CountLiveOn(slots_, record_.from) <= record_.held - record_.count;
     if (left && Count(&Slot::Doomed) == 0) return Retire();
-    if (!Settling() && Count(&Slot::Unplaceable) > 0) return Abandon(FirstError());
+    if (!Settling() && !NodesMayReturn() && Count(&Slot::Unplaceable) > 0) {
+      return Abandon(FirstError());
+    }
     if (facts_.unchanged_for > kLongestCleanUp) return Abandon("Swarm did not replace the task");
     return Poll();
   }
@@ -194,7 +202,7 @@ class MoveMachine {
     return std::ranges::any_of(record_.from,
                                [&](auto& id) { return facts_.overdue.contains(id); }) ||
            (record_.step == MoveStep::kMark && record_.forced) ||
-           (!Settling() && unplaceable > 0 &&
+           (!Settling() && !NodesMayReturn() && unplaceable > 0 &&
             unplaceable + Count(&Slot::ready) == std::ssize(slots_));
   }
 
@@ -291,6 +299,10 @@ class MoveMachine {
     const bool stopping = std::ranges::any_of(
         facts_.workload.tasks, [&](const auto& task) { return IsStopping(task, facts_.store); });
     if (patient && stopping && !drain_waits) return Poll();
+    // Any write makes Swarm's scheduler give up on a task that fits nowhere yet, so room gets until
+    // the deadline to appear.
+    const auto waiting = Count([](const Slot& slot) { return slot.live && slot.node.Empty(); });
+    if (waiting > 0 && !facts_.late && !drain_waits) return Settling() ? Poll() : WaitFor{1s, true};
 
     if (!record_.abandoned.empty()) return EndMove{record_.abandoned};
     if (CountLiveOn(slots_, record_.from) >= record_.held) return EndMove{"the task did not leave"};

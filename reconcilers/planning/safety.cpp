@@ -17,6 +17,8 @@ std::optional<SkipReason> WhyNotWrite(const state::Service& service) {
 
 std::optional<SkipReason> WhyNotOverlap(const state::Service& service) {
   if (service.uses_slot) return SkipReason::kUsesSlot;
+  // Swarm counts such a service's retired slot again at the next write, and scales down once more.
+  if (!service.restarts && service.replicas > 1) return SkipReason::kNeverRestarts;
   if (service.overlap_label == true) return std::nullopt;
   if (service.overlap_label == false || !service.local_data.empty()) {
     return SkipReason::kOverlapForbidden;

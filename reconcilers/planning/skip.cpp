@@ -26,6 +26,9 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"uses_task_slot",
      "a second task would get another slot number; stop using .Task.Slot and .Task.Name, or set "
      "REBALANCE_ALLOW_INTERRUPTION"},
+    {"never_restarts",
+     "with the restart condition none, Swarm may drop a healthy task after a scale-down; use "
+     "on-failure, or set REBALANCE_ALLOW_INTERRUPTION"},
     {"overlap_not_allowed",
      "label it swarmctl.overlap=true if two tasks may run side by side, or set "
      "REBALANCE_ALLOW_INTERRUPTION"},

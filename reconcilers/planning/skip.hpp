@@ -20,6 +20,7 @@ enum class SkipReason {
   kDegraded,
   kLocalData,
   kUsesSlot,
+  kNeverRestarts,
   kOverlapForbidden,
   kSingleReplica,
   kConstrained,

@@ -74,7 +74,7 @@ TEST_F(Longevity, MemoryAndSeriesStayFlatOverJoinsAndDrains) {
     Leader().Controller().CollectMetrics();
     return std::ranges::count(Leader().Metrics().Text(), '\n');
   };
-  churn(12);
+  churn(20);
   const auto series_before = series();
   const auto heap_before = HeapInUse();
   churn(cycles);
@@ -82,8 +82,9 @@ TEST_F(Longevity, MemoryAndSeriesStayFlatOverJoinsAndDrains) {
   fmt::print("{} rounds: the heap grew by {} bytes; {} lines of metrics\n", cycles, growth,
              series());
   EXPECT_EQ(series(), series_before);
-  // One forgotten map entry a round would be over 64 bytes.
-  EXPECT_LT(growth, 1024 + 16 * cycles);
+  // The allocator's own caches vary by some kilobytes. A forgotten map entry is over 64 bytes.
+  EXPECT_LT(growth,
+            (&__sanitizer_get_current_allocated_bytes != nullptr ? 1024 : 16384) + 16 * cycles);
 }
 
 }  // namespace

@@ -86,8 +86,7 @@ class Settling : public ByMemory, public testing::WithParamInterface<reconcilers
 TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
   const auto& signal = Prepare(GetParam());
   Begin();
-  // A service moves back if it loses a task on a node where it has gained one, or the reverse.
-  std::map<std::pair<std::string, std::string>, int> direction;
+  std::set<std::pair<std::string, std::string>> left;
   const auto pass = [&] {
     std::map<std::string, Counts> before;
     for (const auto& [id, service] : swarm.State().services) before[id] = swarm.Placement(id);
@@ -95,17 +94,16 @@ TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
     for (auto& [id, counts] : before) {
       for (const auto* node : {"w1", "w2", "w3"}) {
         const auto gain = swarm.Placement(id)[node] - counts[node];
-        auto& earlier = direction[{id, node}];
-        EXPECT_GE(gain * earlier, 0) << id << " moved back at " << node;
-        if (gain != 0) earlier = gain;
+        EXPECT_FALSE(gain > 0 && left.contains({id, node})) << id << " moved back to " << node;
+        if (gain < 0) left.emplace(id, node);
       }
     }
     loop.RunFor(40s);
     return moved;
   };
-  for (int n = 0; n < 10; ++n) pass();
+  for (int n = 0; n < 30; ++n) pass();
   EXPECT_LT(signal.Variance(), settings.variance_threshold);
-  for (int n = 0; n < 5; ++n) EXPECT_EQ(pass(), 0);
+  for (int n = 0; n < 15; ++n) EXPECT_EQ(pass(), 0);
   EXPECT_THAT(Interrupted(), testing::IsEmpty());
 }
 

@@ -185,8 +185,10 @@ bool Faults::Shutdown() {
 bool Faults::Failover(bool split) {
   if (split) rig_.Leader().transport.FreezeView(random_.Span(1s, 4s));
   rig_.swarm.LoseLeader();
-  Later(50ms, split ? 200ms : 7s,
-        [this] { rig_.swarm.Elect(random_.Pick(rig_.instances).name, random_.Span(1s, 8s)); });
+  Later(50ms, split ? 200ms : 7s, [this] {
+    referee_.NoteFailover();
+    rig_.swarm.Elect(random_.Pick(rig_.instances).name, random_.Span(1s, 8s));
+  });
   return true;
 }
 

@@ -12,7 +12,8 @@ std::int64_t Intent::Replicas() const {
 
 bool Intent::MayOverlap() const {
   const JsonView view(spec);
-  return !exclusive && !untouchable &&
+  const bool restarts = view["TaskTemplate"]["RestartPolicy"]["Condition"].Text() != "none";
+  return !exclusive && !untouchable && (restarts || Replicas() == 1) &&
          (Replicas() > 1 || view["UpdateConfig"]["Order"].Text() == "start-first" ||
           view["Labels"]["swarmctl.overlap"].Text() == "true");
 }

@@ -15,6 +15,12 @@ constexpr Duration kAnswerSlack = 1s;
 bool ByController(const Revision& revision) { return revision.sender.name != Sender().name; }
 bool HoldsMove(const Revision& revision) { return !!revision.View()["Labels"]["swarmctl.move"]; }
 
+bool HoldsEdits(const Revision& revision) {
+  const auto label = revision.View()["Labels"]["swarmctl.move"].Text();
+  return !label.empty() && label.find(R"("edits":{})") == std::string_view::npos;
+}
+bool IsUnplaceable(const Revision& revision) { return !!revision.Placement()["Platforms"]; }
+
 // As Swarm sees it: a task on a dead machine serves until the death is noticed.
 std::int64_t CountServing(const SimService& service) {
   return std::ranges::count_if(service.tasks, [](auto& entry) { return entry.second.Serving(); });
@@ -56,9 +62,9 @@ void Referee::Notice(const Change& change) {
   const auto before = std::exchange(watch.seen, service.current);
   if (!before || before == service.current) return;
   const bool ours = ByController(*service.current) && service.update_state.empty();
-  watch.rotated |= before->sender.credential != service.current->sender.credential;
+  watch.written = rig_.loop.Now();
   if (ours) return JudgeWrite(service, *before);
-  watch.overwritten |= HoldsMove(*before) || HoldsMove(*service.current);
+  watch.edited_over |= HoldsEdits(*before) || HoldsEdits(*service.current);
 }
 
 void Referee::NoticeNode(const SimNode& node) {
@@ -67,11 +73,23 @@ void Referee::NoticeNode(const SimNode& node) {
     Violate("lost edit: the label on " + node.id);
   }
   const auto drain = drains_.find(node.id);
-  const bool open = drain != drains_.end() && !drain->second.ended;
+  if (drain == drains_.end()) return;
+  auto& ended = drain->second.ended;
   if (node.Labels()["swarmctl.drain"]) {
-    if (!open) drains_[node.id] = {rig_.loop.Now()};
-  } else if (open) {
-    drain->second.ended = rig_.loop.Now();
+    ended.reset();
+  } else if (!ended && node.Availability() == "drain") {
+    ended = rig_.loop.Now();
+  }
+}
+
+void Referee::CountForgottenTasks() {
+  for (const auto& [id, service] : rig_.swarm.State().services) {
+    for (const auto& [serial, task] : service.tasks) {
+      if (task.Wanted() && task.node.empty() && task.revision != service.current &&
+          ByController(*service.current)) {
+        ++findings_.counts["exception: we wrote while a task fitted nowhere"];
+      }
+    }
   }
 }
 
@@ -128,7 +146,7 @@ void Referee::JudgeStart(const SimService& service, const Intent& intent) {
   ++findings_.counts["work: moves"];
   auto& watch = watches_[service.id];
   watch.floor = RecentLow(watch);
-  watch.overwritten = false;
+  watch.edited_over = false;
   const bool draining = std::ranges::any_of(
       service.tasks, [&](auto& entry) { return RecentDrain(entry.second.node) != nullptr; });
   if (!draining && (intent.tied || intent.opted_out)) {
@@ -154,12 +172,16 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
 }
 
 // Each of these is listed in docs/simulation.md.
-std::string Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) const {
-  (void)cause;
+std::string Referee::Excuse(const SimService& service, const SimTask& task) const {
+  const auto& watch = watches_.at(service.id);
+  if (watch.edited_over) return "an owner wrote over our edits";
+  if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
+    return "a failover met a mark";
+  }
   const auto& intent = owners_.IntentOf(service);
   if (const auto* drain = RecentDrain(task.node)) {
     const bool overdue =
-        clock_jumped_ || rig_.loop.Now() - drain->began >= rig_.settings.drain_timeout * 6 / 10;
+        clock_jumped_ || rig_.loop.Now() - drain->asked >= rig_.settings.drain_timeout * 6 / 10;
     if (overdue && faulted_) return "a drain ran out of time";
     const bool room = std::ranges::any_of(rig_.swarm.State().nodes, [](const auto& entry) {
       const SimNode& node = entry.second;
@@ -182,7 +204,7 @@ void Referee::JudgeStop(const SimService& service, const SimTask& task, StopCaus
     const auto serving = CountServing(service);
     const auto floor = cause == StopCause::kDrain || !watch.floor ? serving + 1 : *watch.floor;
     if (serving >= std::min(floor, intent.Replicas())) return;
-    const auto excuse = Excuse(service, task, cause);
+    const auto excuse = Excuse(service, task);
     if (excuse.empty()) {
       return Violate(fmt::format("missing replica: {} fell to {} of {} when #{} stopped (cause {})",
                                  service.name, serving, intent.Replicas(), task.serial,
@@ -212,18 +234,28 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
   }
 }
 
+// Tasks that wait for a node are Swarm's business, unless an edit of ours keeps them from one.
+std::string Referee::Shortfall(const SimService& service) const {
+  if (owners_.IntentOf(service).untouchable) return {};
+  std::int64_t waiting = 0;
+  for (const auto& [serial, task] : service.tasks) {
+    if (!task.Wanted() || !task.node.empty()) continue;
+    if (IsUnplaceable(*task.revision)) return service.name + " has a task that we made unplaceable";
+    ++waiting;
+  }
+  const auto serving = rig_.swarm.Serving(service.id);
+  if (!service.current->restarts || serving + waiting == service.current->replicas) return {};
+  return fmt::format("{} runs {} of {}", service.name, serving, service.current->replicas);
+}
+
 std::vector<std::string> Referee::Unsettled() const {
   auto found = rig_.Leftovers();
   for (const auto& [id, node] : rig_.swarm.State().nodes) {
     if (node.Availability() == "pause") found.push_back(id + " is paused");
   }
   for (const auto& [id, service] : rig_.swarm.State().services) {
-    const auto& intent = owners_.IntentOf(service);
-    if (auto difference = Difference(service); !difference.empty()) found.push_back(difference);
-    const bool fills = !intent.untouchable && !intent.confined && service.current->restarts;
-    if (fills && rig_.swarm.Serving(id) != service.current->replicas) {
-      found.push_back(fmt::format("{} runs {} of {}", service.name, rig_.swarm.Serving(id),
-                                  service.current->replicas));
+    for (const auto& problem : {Difference(service), Shortfall(service)}) {
+      if (!problem.empty()) found.push_back(problem);
     }
   }
   for (auto& instance : rig_.instances) {

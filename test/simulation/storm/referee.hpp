@@ -19,10 +19,13 @@ class Referee {
   // Something has gone wrong in this run, so a drain may run out of time.
   void NoteFault() { faulted_ = true; }
   void NoteClockJump() { clock_jumped_ = true; }
+  void NoteFailover() { failed_over_ = rig_.loop.Now(); }
+  void NoteDrainAsked(const std::string& node) { drains_[node] = {rig_.loop.Now()}; }
   void NoteNodeLabel(const std::string& node, std::string value);
   void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
   // Empty once all has come to rest as it should.
   std::vector<std::string> Unsettled() const;
+  void CountForgottenTasks();
   void Violate(const std::string& what);
 
  private:
@@ -31,11 +34,11 @@ class Referee {
     std::deque<std::pair<Time, std::int64_t>> serving;  // Each change of the count.
     // Set by a move's first write: what served then, less what others have stopped since.
     std::optional<std::int64_t> floor;
-    bool rotated = false;
-    bool overwritten = false;  // The owner has written during the latest move.
+    Time written;
+    bool edited_over = false;  // In the latest move, the owner wrote while our edits stood.
   };
   struct DrainWatch {
-    Time began;
+    Time asked;
     std::optional<Time> ended;
   };
 
@@ -45,8 +48,9 @@ class Referee {
   void JudgeStart(const SimService& service, const Intent& intent);
   void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
   bool IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const;
-  std::string Excuse(const SimService& service, const SimTask& task, StopCause cause) const;
+  std::string Excuse(const SimService& service, const SimTask& task) const;
   std::string Difference(const SimService& service) const;
+  std::string Shortfall(const SimService& service) const;
   std::int64_t RecentLow(const Watch& watch) const;
   const DrainWatch* RecentDrain(const std::string& node) const;
 
@@ -56,6 +60,7 @@ class Referee {
   std::map<std::string, Watch> watches_;
   std::map<std::string, DrainWatch> drains_;
   std::map<std::string, std::string> node_labels_;
+  Time failed_over_;
   bool faulted_ = false;
   bool clock_jumped_ = false;
   Scope scope_;

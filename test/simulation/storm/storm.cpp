@@ -33,6 +33,7 @@ class Storm {
     rig_.loop.RunFor(kStormLength);
     faults_.Calm();
     Settle();
+    referee_.CountForgottenTasks();
   }
 
  private:
@@ -86,6 +87,7 @@ class Storm {
     if (staying.size() < 2) return;
     const auto id = random_.Pick(staying);
     leaving_.insert(id);
+    referee_.NoteDrainAsked(id);
     rig_.Trace(id + " asks to be drained");
     Ask(leavers_.insert(leavers_.end(), {.node = id, .caller = rig_.CallerAt(id)}));
   }
