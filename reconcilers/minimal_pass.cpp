@@ -8,6 +8,9 @@ namespace {
 
 // A service is given up for the pass after this many moves that came to nothing.
 constexpr int kMostSetbacks = 3;
+// A task's memory is only a guess at its share of its node. A heavy task among light ones would be
+// passed back and forth by one pass after another, each time that the signal caught up.
+constexpr Duration kNoWayBack = std::chrono::hours(24);
 
 // Plans again each time that a move ends, from what is true then, and starts the head of the plan.
 class MinimalPass final : public PassStrategy {
@@ -56,10 +59,7 @@ class MinimalPass final : public PassStrategy {
     if (!pass_.uses_memory) return;
     memory_.ledger.End(move, moved ? landed : state::NodeId(),
                        CurrentMemory(context_, memory_.ledger), context_.store, now);
-    if (moved) {
-      memory_.avoidance.Left({move.service, move.from},
-                             now + context_.settings.signal_lag + informers::kStaleSample);
-    }
+    if (moved) memory_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
   }
 
  private:

@@ -154,7 +154,19 @@ class MoveMachine {
     return Poll();
   }
 
+  // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
+  // way.
+  bool BlocksRollout() const {
+    const auto stuck = [](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && !task.error.empty();
+    };
+    return record_.yielded && facts_.late && record_.extra > 0 &&
+           facts_.workload.service.rollout == state::Rollout::kRunning &&
+           std::ranges::any_of(facts_.workload.tasks, stuck);
+  }
+
   MoveAction AfterAdd() {
+    if (BlocksRollout()) return Abandon("its rollout found no room");
     if (const auto wait = AwaitRollout()) return *wait;
     if (record_.extra == 0) return Abandon("the service was scaled meanwhile");
     // Until Swarm has acted on the last write, the slots say nothing about the next.
@@ -199,9 +211,10 @@ class MoveMachine {
   bool Forced() const {
     if (!ForDrain()) return false;
     const auto unplaceable = Count(&Slot::Unplaceable);
-    return std::ranges::any_of(record_.from,
-                               [&](auto& id) { return facts_.overdue.contains(id); }) ||
-           (record_.step == MoveStep::kMark && record_.forced) ||
+    const auto overdue = [&](const Slot& slot) {
+      return slot.live && Among(record_.from, slot.node) && facts_.overdue.contains(slot.node);
+    };
+    return Count(overdue) > 0 || (record_.step == MoveStep::kMark && record_.forced) ||
            (!Settling() && !NodesMayReturn() && unplaceable > 0 &&
             unplaceable + Count(&Slot::ready) == std::ssize(slots_));
   }

@@ -68,6 +68,25 @@ TEST_F(Orchestration, AScaleDownRemovesTheMarkedSlotAndAnotherWriteHidesItsTask)
   EXPECT_THAT(before, Contains(Serving("web").at(0)));
 }
 
+TEST_F(Orchestration, ARemovedSlotThatMayNotRestartCountsAgainAtTheNextWrite) {
+  auto owners = Server("once", 1)
+                    .Set("TaskTemplate/RestartPolicy/Condition", "none")
+                    .Set("TaskTemplate/ContainerSpec/Init", false)
+                    .Set("TaskTemplate/ContainerSpec/StopGracePeriod", 8'000'000'000);
+  DeployOnW1(owners);
+  SetAvailability("w1", "pause");
+  Scale("once", 3);
+  ASSERT_TRUE(Reaches("once", {{"w1", 1}, {"w2", 2}}));
+  Apply("once", MarkOnW1());
+  ASSERT_TRUE(HasUnplaced("once"));
+  Update("once", [&](json::object& spec) { spec = owners.Set(kReplicasPath, 2); });
+  ASSERT_TRUE(Eventually([&] { return Tasks("once").size() == 3; }));
+  ASSERT_EQ(Placement("once"), (Counts{{"w2", 2}}));
+
+  Update("once", [](json::object&) {});
+  EXPECT_TRUE(Reaches("once", {{"w2", 1}}));
+}
+
 TEST_F(Orchestration, WithoutAMarkAScaleDownTakesFromTheFullestNodeThenTheNewest) {
   DeployOnW1(Server("web", 2));
   Scale("web", 3);

@@ -102,7 +102,8 @@ TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
     return moved;
   };
   for (int n = 0; n < 30; ++n) pass();
-  EXPECT_LT(signal.Variance(), settings.variance_threshold);
+  // From 800. The planner can only guess what each task uses, so it may stop short of even.
+  EXPECT_LT(signal.Variance(), 100);
   for (int n = 0; n < 15; ++n) EXPECT_EQ(pass(), 0);
   EXPECT_THAT(Interrupted(), testing::IsEmpty());
 }

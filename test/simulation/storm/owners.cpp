@@ -1,6 +1,7 @@
 #include "test/simulation/storm/owners.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 namespace swarmctl::test {
 
@@ -167,6 +168,15 @@ void Owners::Rollback(const std::string& id) {
 
 void Owners::Repair() {
   for (const auto& [id, service] : rig_.swarm.State().services) {
+    // Replicas that the owner did not ask for are not the owner's to remove.
+    const bool no_room = std::ranges::any_of(service.tasks, [&](const auto& entry) {
+      const SimTask& task = entry.second;
+      return task.Wanted() && task.node.empty() && rig_.loop.Now() - task.changed > 1min;
+    });
+    if (no_room && !service.update_state.empty() &&
+        service.current->replicas == IntentOf(service).Replicas()) {
+      Patch(id, [](json::object& spec) { FieldAt(spec, kReplicasPath) = 0; });
+    }
     if (!IsBroken(*service.current) && !service.update_state.ends_with("paused")) continue;
     const auto image = fmt::format("app:{}", ++serial_ + 1);
     Patch(id, [&](json::object& spec) { FieldAt(spec, kImagePath) = image; });

@@ -37,7 +37,7 @@ class Owners {
   // Like `docker stack deploy`, this writes the whole spec.
   void Overwrite(const std::string& id);
   void Rollback(const std::string& id);
-  // Deploys afresh each service whose rollout is stuck or whose image is broken.
+  // Ends each rollout that never would: with a new image, or with no replicas if it has no room.
   void Repair();
 
   const Intent& IntentOf(const SimService& service) const;

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 // A slow read, a frozen view and a slow write, one after another.
 constexpr Duration kOldestNews = 12s;
+constexpr Duration kLongestFrozenView = 4s;
 constexpr Duration kAnswerSlack = 1s;
 
 bool ByController(const Revision& revision) { return revision.sender.name != Sender().name; }
@@ -51,6 +52,21 @@ void Referee::NoteNodeLabel(const std::string& node, std::string value) {
   node_labels_[node] = std::move(value);
 }
 
+void Referee::NoteDrainAsked(const std::string& node) {
+  drains_[node] = {rig_.loop.Now()};
+  NoticeRoom();
+}
+
+void Referee::NoticeRoom() {
+  const bool room = std::ranges::any_of(rig_.swarm.State().nodes, [&](const auto& entry) {
+    const auto& [id, node] = entry;
+    const auto drain = drains_.find(id);
+    return !node.machine.manager && !node.Evicts() &&
+           (drain == drains_.end() || drain->second.ended);
+  });
+  room_since_ = room ? std::min(room_since_, rig_.loop.Now()) : Time::max();
+}
+
 void Referee::Notice(const Change& change) {
   if (change.kind == Change::Kind::kNode) return NoticeNode(rig_.swarm.Node(change.id));
   const auto& service = rig_.swarm.Service(change.id);
@@ -61,13 +77,15 @@ void Referee::Notice(const Change& change) {
   }
   const auto before = std::exchange(watch.seen, service.current);
   if (!before || before == service.current) return;
-  const bool ours = ByController(*service.current) && service.update_state.empty();
+  watch.ours = ByController(*service.current) && service.update_state.empty();
+  watch.over_a_move = HoldsMove(*before);
   watch.written = rig_.loop.Now();
-  if (ours) return JudgeWrite(service, *before);
+  if (watch.ours) return JudgeWrite(service, *before);
   watch.edited_over |= HoldsEdits(*before) || HoldsEdits(*service.current);
 }
 
 void Referee::NoticeNode(const SimNode& node) {
+  NoticeRoom();
   const auto label = node_labels_.find(node.id);
   if (label != node_labels_.end() && node.Labels()["owner"].Text() != label->second) {
     Violate("lost edit: the label on " + node.id);
@@ -156,12 +174,13 @@ void Referee::JudgeStart(const SimService& service, const Intent& intent) {
 
 bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const {
   const auto& current = *service.current;
+  const auto& watch = watches_.at(service.id);
   switch (cause) {
     case StopCause::kScaleDown:
-      return ByController(current);
+      return watch.ours || watch.over_a_move;
     case StopCause::kUpdate:
       // A task with an old image goes because of its owner's rollout, whoever wrote last.
-      return (ByController(current) || HoldsMove(current)) && current.SameContainer(*task.revision);
+      return (watch.ours || HoldsMove(current)) && current.SameContainer(*task.revision);
     case StopCause::kEnforcer:
       return true;
     case StopCause::kDrain:
@@ -175,6 +194,7 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
 std::string Referee::Excuse(const SimService& service, const SimTask& task) const {
   const auto& watch = watches_.at(service.id);
   if (watch.edited_over) return "an owner wrote over our edits";
+  if (!watch.ours && watch.over_a_move) return "an owner wrote over our extra replica";
   if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
     return "a failover met a mark";
   }
@@ -183,10 +203,7 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task) cons
     const bool overdue =
         clock_jumped_ || rig_.loop.Now() - drain->asked >= rig_.settings.drain_timeout * 6 / 10;
     if (overdue && faulted_) return "a drain ran out of time";
-    const bool room = std::ranges::any_of(rig_.swarm.State().nodes, [](const auto& entry) {
-      const SimNode& node = entry.second;
-      return !node.machine.manager && node.alive && node.Availability() == "active";
-    });
+    const bool room = room_since_ < drain->asked - kLongestFrozenView;
     if (intent.confined || !room) return "a drain had nowhere to put the task";
     if (service.update_state.ends_with("paused")) return "a drain met a paused rollout";
   }
@@ -237,14 +254,15 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
 // Tasks that wait for a node are Swarm's business, unless an edit of ours keeps them from one.
 std::string Referee::Shortfall(const SimService& service) const {
   if (owners_.IntentOf(service).untouchable) return {};
-  std::int64_t waiting = 0;
+  std::set<std::int64_t> slots;
   for (const auto& [serial, task] : service.tasks) {
+    if (task.Serving()) slots.insert(task.slot);
     if (!task.Wanted() || !task.node.empty()) continue;
     if (IsUnplaceable(*task.revision)) return service.name + " has a task that we made unplaceable";
-    ++waiting;
+    slots.insert(task.slot);
   }
-  const auto serving = rig_.swarm.Serving(service.id);
-  if (!service.current->restarts || serving + waiting == service.current->replicas) return {};
+  const auto serving = std::ssize(slots);
+  if (!service.current->restarts || serving == service.current->replicas) return {};
   return fmt::format("{} runs {} of {}", service.name, serving, service.current->replicas);
 }
 

@@ -20,7 +20,7 @@ class Referee {
   void NoteFault() { faulted_ = true; }
   void NoteClockJump() { clock_jumped_ = true; }
   void NoteFailover() { failed_over_ = rig_.loop.Now(); }
-  void NoteDrainAsked(const std::string& node) { drains_[node] = {rig_.loop.Now()}; }
+  void NoteDrainAsked(const std::string& node);
   void NoteNodeLabel(const std::string& node, std::string value);
   void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
   // Empty once all has come to rest as it should.
@@ -35,6 +35,8 @@ class Referee {
     // Set by a move's first write: what served then, less what others have stopped since.
     std::optional<std::int64_t> floor;
     Time written;
+    bool ours = false;         // A controller made the last write,
+    bool over_a_move = false;  // and the spec that it replaced held a move.
     bool edited_over = false;  // In the latest move, the owner wrote while our edits stood.
   };
   struct DrainWatch {
@@ -44,6 +46,7 @@ class Referee {
 
   void Notice(const Change& change);
   void NoticeNode(const SimNode& node);
+  void NoticeRoom();
   void JudgeWrite(const SimService& service, const Revision& before);
   void JudgeStart(const SimService& service, const Intent& intent);
   void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
@@ -61,6 +64,7 @@ class Referee {
   std::map<std::string, DrainWatch> drains_;
   std::map<std::string, std::string> node_labels_;
   Time failed_over_;
+  Time room_since_ = Time::max();  // Since when some worker has been there to take tasks.
   bool faulted_ = false;
   bool clock_jumped_ = false;
   Scope scope_;
