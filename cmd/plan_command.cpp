@@ -28,7 +28,7 @@ int RunPlan(const Environment& environment, const std::optional<std::string>& dr
   if (as_json) {
     PrintJson(plan);
   } else {
-    Print(PlanText(ChooseStyle(environment), JsonView(plan)));
+    Print(PlanText(ChooseStyle(environment), JsonView(plan), drain.has_value()));
   }
   return kExitSuccess;
 }

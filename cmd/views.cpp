@@ -58,8 +58,8 @@ std::string Remarks(const Style& style, std::string_view label, JsonView texts) 
   return lines;
 }
 
-std::string SkippedTable(const Style& style, JsonView skipped) {
-  return TableOf(style, skipped, {"SKIPPED", "REASON", "ADVICE"}, [](JsonView skip) {
+std::string SkippedTable(const Style& style, JsonView skipped, std::string_view heading) {
+  return TableOf(style, skipped, {heading, "REASON", "ADVICE"}, [](JsonView skip) {
     return Row{TextCell(skip["service"]), TextCell(skip["reason"], Colour::kYellow),
                TextCell(skip["advice"])};
   });
@@ -167,7 +167,7 @@ json::object PlanJson(const Preview& preview) {
           {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
 }
 
-std::string PlanText(const Style& style, JsonView plan) {
+std::string PlanText(const Style& style, JsonView plan, bool of_drain) {
   const auto most = std::max(Largest(plan["nodes"], "before"), Largest(plan["nodes"], "after"));
   const auto node_row = [most](JsonView node) {
     return Row{TextCell(node["hostname"]), TasksCell(node["before"], most),
@@ -179,7 +179,8 @@ std::string PlanText(const Style& style, JsonView plan) {
                {"NODE", "TASKS BEFORE", "TASKS AFTER", "MEMORY BEFORE", "MEMORY AFTER"}, node_row),
        TableOf(style, plan["moves"], {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"},
                PlannedMoveRow),
-       SkippedTable(style, plan["skipped"]),
+       // A drain leaves nothing alone: these are the services that it cannot move cleanly.
+       SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
        Remarks(style, "Note:", plan["notes"]) + PlanSummary(plan["moves"])});
 }
 
@@ -189,7 +190,7 @@ std::string StatusText(const Style& style, JsonView status) {
        TableOf(style, status["moves"], {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
        TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR"},
                DrainInFlightRow),
-       SkippedTable(style, status["skipped"]),
+       SkippedTable(style, status["skipped"], "SKIPPED"),
        TableOf(style, status["passes"],
                {"PASS", "TRIGGER", "STARTED", "TOOK", "MOVED", "FAILED", "RESULT"}, PassRow)});
 }

@@ -12,7 +12,7 @@ namespace swarmctl::cmd {
 // What the commands print. Each text is drawn from the JSON that --json prints instead.
 
 json::object PlanJson(const reconcilers::Preview& preview);
-std::string PlanText(const Style& style, JsonView plan);
+std::string PlanText(const Style& style, JsonView plan, bool of_drain = false);
 
 std::string StatusText(const Style& style, JsonView status);
 std::string PassText(const Style& style, JsonView pass);
