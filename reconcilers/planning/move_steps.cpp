@@ -160,7 +160,7 @@ class MoveMachine {
     const auto stuck = [](const state::Task& task) {
       return task.Wanted() && task.node.Empty() && !task.error.empty();
     };
-    return record_.yielded && facts_.late && record_.extra > 0 &&
+    return record_.yielded && facts_.late && record_.extra > 0 && !Settling() &&
            facts_.workload.service.rollout == state::Rollout::kRunning &&
            std::ranges::any_of(facts_.workload.tasks, stuck);
   }

@@ -22,6 +22,8 @@ bool HoldsEdits(const Revision& revision) {
 }
 bool IsUnplaceable(const Revision& revision) { return !!revision.Placement()["Platforms"]; }
 
+bool IsOwnersCrash(const std::string& what) { return what.ends_with("Placement by owner"); }
+
 // As Swarm sees it: a task on a dead machine serves until the death is noticed.
 std::int64_t CountServing(const SimService& service) {
   return std::ranges::count_if(service.tasks, [](auto& entry) { return entry.second.Serving(); });
@@ -58,13 +60,14 @@ void Referee::NoteDrainAsked(const std::string& node) {
 }
 
 void Referee::NoticeRoom() {
-  const bool room = std::ranges::any_of(rig_.swarm.State().nodes, [&](const auto& entry) {
-    const auto& [id, node] = entry;
-    const auto drain = drains_.find(id);
-    return !node.machine.manager && !node.Evicts() &&
-           (drain == drains_.end() || drain->second.ended);
-  });
-  room_since_ = room ? std::min(room_since_, rig_.loop.Now()) : Time::max();
+  for (const auto& [id, node] : rig_.swarm.State().nodes) {
+    const bool leaving = drains_.contains(id) && !drains_[id].ended;
+    if (node.machine.manager || node.Evicts() || leaving) {
+      open_since_.erase(id);
+    } else {
+      open_since_.emplace(id, rig_.loop.Now());
+    }
+  }
 }
 
 void Referee::Notice(const Change& change) {
@@ -74,6 +77,9 @@ void Referee::Notice(const Change& change) {
   const auto serving = CountServing(service);
   if (watch.serving.empty() || watch.serving.back().second != serving) {
     watch.serving.emplace_back(rig_.loop.Now(), serving);
+  }
+  if (std::exchange(watch.was_paused, service.update_state.ends_with("paused"))) {
+    watch.paused = rig_.loop.Now();
   }
   const auto before = std::exchange(watch.seen, service.current);
   if (!before || before == service.current) return;
@@ -100,7 +106,10 @@ void Referee::NoticeNode(const SimNode& node) {
   }
 }
 
-void Referee::CountForgottenTasks() {
+void Referee::CountAftermath() {
+  if (std::ranges::any_of(rig_.swarm.ManagerCrashes(), IsOwnersCrash)) {
+    ++findings_.counts["exception: a rollback brought back an absent Placement"];
+  }
   for (const auto& [id, service] : rig_.swarm.State().services) {
     for (const auto& [serial, task] : service.tasks) {
       if (task.Wanted() && task.node.empty() && task.revision != service.current &&
@@ -195,6 +204,10 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task) cons
   const auto& watch = watches_.at(service.id);
   if (watch.edited_over) return "an owner wrote over our edits";
   if (!watch.ours && watch.over_a_move) return "an owner wrote over our extra replica";
+  if (!task.revision->Placement() &&
+      task.revision->sender.credential != service.current->sender.credential) {
+    return "a new credential met an absent Placement";
+  }
   if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
     return "a failover met a mark";
   }
@@ -203,9 +216,11 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task) cons
     const bool overdue =
         clock_jumped_ || rig_.loop.Now() - drain->asked >= rig_.settings.drain_timeout * 6 / 10;
     if (overdue && faulted_) return "a drain ran out of time";
-    const bool room = room_since_ < drain->asked - kLongestFrozenView;
+    const bool room = std::ranges::any_of(open_since_, [&](const auto& entry) {
+      return entry.second < drain->asked - kLongestFrozenView;
+    });
     if (intent.confined || !room) return "a drain had nowhere to put the task";
-    if (service.update_state.ends_with("paused")) return "a drain met a paused rollout";
+    if (watch.was_paused || watch.paused >= drain->asked) return "a drain met a paused rollout";
   }
   return {};
 }
@@ -268,6 +283,7 @@ std::string Referee::Shortfall(const SimService& service) const {
 
 std::vector<std::string> Referee::Unsettled() const {
   auto found = rig_.Leftovers();
+  std::erase_if(found, IsOwnersCrash);
   for (const auto& [id, node] : rig_.swarm.State().nodes) {
     if (node.Availability() == "pause") found.push_back(id + " is paused");
   }

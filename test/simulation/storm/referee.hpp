@@ -25,7 +25,7 @@ class Referee {
   void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
   // Empty once all has come to rest as it should.
   std::vector<std::string> Unsettled() const;
-  void CountForgottenTasks();
+  void CountAftermath();
   void Violate(const std::string& what);
 
  private:
@@ -35,6 +35,8 @@ class Referee {
     // Set by a move's first write: what served then, less what others have stopped since.
     std::optional<std::int64_t> floor;
     Time written;
+    Time paused;  // When its rollout was last seen so.
+    bool was_paused = false;
     bool ours = false;         // A controller made the last write,
     bool over_a_move = false;  // and the spec that it replaced held a move.
     bool edited_over = false;  // In the latest move, the owner wrote while our edits stood.
@@ -64,7 +66,7 @@ class Referee {
   std::map<std::string, DrainWatch> drains_;
   std::map<std::string, std::string> node_labels_;
   Time failed_over_;
-  Time room_since_ = Time::max();  // Since when some worker has been there to take tasks.
+  std::map<std::string, Time> open_since_;  // The workers that are there to take tasks.
   bool faulted_ = false;
   bool clock_jumped_ = false;
   Scope scope_;

@@ -33,7 +33,7 @@ class Storm {
     rig_.loop.RunFor(kStormLength);
     faults_.Calm();
     Settle();
-    referee_.CountForgottenTasks();
+    referee_.CountAftermath();
   }
 
  private:

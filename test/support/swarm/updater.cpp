@@ -38,7 +38,8 @@ bool SimUpdater::IsDirty(const SimService& service, const SimTask& task) {
     const auto* node = cluster_.EditNode(task.node);
     if (!same_credential || node == nullptr) return true;
     if (!target_->Placement()) {
-      cluster_.manager_crashes.push_back(service.name + " was written without a Placement");
+      cluster_.manager_crashes.push_back(service.name + " was written without a Placement by " +
+                                         target_->sender.name);
     }
     return !MeetsConstraints(*target_, *node);
   }
