@@ -134,10 +134,11 @@ void NodeDrain::Advance(const Finish& finish) {
     return finish(RequeueAfter());
   }
   if (node->records.drain) return Evacuate(finish);
-  const bool at_once =
-      context_.settings.drain_strategy == DrainStrategy::kSwarm || !context_.store.NodeIsUp(id_);
-  Write([record = record_, at_once](auto& fresh) { return WithDrainBegun(fresh, record, at_once); },
-        finish);
+  const bool plain = context_.settings.drain_strategy == DrainStrategy::kSwarm;
+  const auto begin = [record = record_, plain](const state::Node& fresh) {
+    return WithDrainBegun(fresh, record, plain || fresh.state == state::NodeState::kDown);
+  };
+  Write(begin, finish);
 }
 
 Evacuation& NodeDrain::OpenEvacuation() {

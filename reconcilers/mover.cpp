@@ -58,6 +58,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.deadline =
         context_.Resume(record.deadline, kLeastTimeForAdoptedMove, context_.settings.move_timeout);
   }
+  tracked.yielded = record.yielded || service.move->overwritten;
   if (!tracked.version) {
     log_.Info(adopted ? "resuming a move" : "moving",
               {{"service", service.name},
@@ -141,6 +142,8 @@ void Mover::Conclude(const state::ServiceId& id) {
   }
 
   if (!tracked.ordered) {
+    // A move that its owner cut short says nothing of the next one's chances.
+    if (!tracked.ending || tracked.yielded) return;
     for (auto& [node, evacuation] : context_.board.evacuations) ++evacuation.attempts[id];
   } else if (!tracked.ending) {
     context_.HandIn(id, Receipt::Kind::kRefused, cause);

@@ -30,6 +30,7 @@ class Mover {
   struct Tracked {
     Time started;
     Time deadline;
+    bool yielded = false;  // Its owner wrote meanwhile.
     bool ordered = false;  // It serves the pass's order.
     std::optional<Steering> intent;
     std::set<state::TaskId> earlier_tasks;

@@ -208,6 +208,13 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task) cons
       task.revision->sender.credential != service.current->sender.credential) {
     return "a new credential met an absent Placement";
   }
+  const auto on_lost_node = [&](const auto& entry) {
+    const auto* node = rig_.swarm.State().Node(entry.second.node);
+    return node != nullptr && !node->alive;
+  };
+  if (!service.current->restarts && std::ranges::any_of(service.tasks, on_lost_node)) {
+    return "a task that never restarts lost its node";
+  }
   if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
     return "a failover met a mark";
   }

@@ -1,0 +1,140 @@
+// One libFuzzer program for all our parsers; $SWARMCTL_FUZZ chooses the target. Each must survive
+// any bytes, and what it accepts must keep the property stated beside it.
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <source_location>
+
+#include "base/text.hpp"
+#include "clients/array_parser.hpp"
+#include "compose/convert.hpp"
+#include "compose/image.hpp"
+#include "compose/internal/interpolate.hpp"
+#include "reconcilers/planning/constraints.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+void Require(bool holds, std::source_location where = std::source_location::current()) {
+  if (holds) return;
+  fmt::print(stderr, "{}:{}: the property does not hold\n", where.file_name(), where.line());
+  std::abort();
+}
+
+const compose::Variables kFuzzVariables{{"SET", "value"}, {"EMPTY", ""}};
+
+void FuzzManifest(std::string_view input) {
+  const auto stack = compose::ConvertUnresolved(
+      {.name = "app",
+       .files = {{"stack.yml", std::string(input)}},
+       .directory = "/stack",
+       .variables = kFuzzVariables,
+       .read_file = [](auto&, auto) -> Result<std::string> { return std::string("KEY=value"); }});
+  if (!stack) return Require(!stack.error().message.empty());
+  for (const auto& service : stack->services) {
+    const auto sent = ParseJson(ToJsonText(service.spec));
+    Require(sent && JsonView(*sent)["TaskTemplate"]["Placement"]);
+  }
+}
+
+void FuzzInterpolation(std::string_view input) {
+  compose::Interpolate(input, kFuzzVariables);
+  compose::ParseVariables({".env", std::string(input)}, kFuzzVariables);
+  std::string escaped;
+  for (const char next : input) escaped.append(next == '$' ? 2 : 1, next);
+  const auto plain = compose::Interpolate(escaped, kFuzzVariables);
+  Require(plain && plain->text == input);
+}
+
+void FuzzImage(std::string_view input) {
+  const auto image = compose::ParseImage(input);
+  if (image) Require(compose::SameImage(input, image->Text()));
+}
+
+void FuzzDuration(std::string_view input) {
+  for (const auto line : Split(input, '\n')) {
+    if (const auto duration = ParseDuration(line)) {
+      const auto again = ParseDuration(FormatDuration(*duration));
+      Require(again && std::chrono::abs(*again - *duration) <= std::chrono::milliseconds(1));
+    }
+    ParseTimestamp(line);
+  }
+}
+
+void FuzzConstraint(std::string_view input) {
+  const state::Node node{.id = {"abc"}, .address = "10.0.0.1", .labels = {{"zone", "a"}}};
+  for (const auto line : Split(input, '\n')) {
+    auto constraint = reconcilers::ParseConstraint(line);
+    if (!constraint) continue;
+    const bool matches = reconcilers::Matches(*constraint, node);
+    constraint->equal = !constraint->equal;
+    Require(!matches || !reconcilers::Matches(*constraint, node));
+  }
+}
+
+// A label that cannot be read is kept as it is, and one that can is taken out whole.
+void FuzzLabel(std::string_view input) {
+  json::object spec{{"Mode", {{"Replicated", {{"Replicas", 3}}}}}};
+  for (const auto name : {state::kMoveLabel, state::kDrainLabel, state::kDrainedLabel}) {
+    state::SetLabel(spec, name, input);
+  }
+  const json::object object{{"ID", "abc"}, {"Spec", spec}};
+  const auto service = state::DecodeService(JsonView(object)).value();
+  const auto owners = state::OwnerSpec(JsonView(object));
+  Require(owners.has_value() == service.unreadable.empty());
+  if (owners) {
+    Require(!JsonView(*owners)["Labels"][state::kMoveLabel]);
+    const json::object again{{"Spec", state::WithMove(*owners, service.move->record)}};
+    Require(state::OwnerSpec(JsonView(again)).has_value());
+  }
+  const auto node = state::DecodeNode(JsonView(object)).value();
+  state::EncodeNodeSpec(node.availability, {}, spec);
+  Require(node.unreadable.empty() !=
+              (JsonView(spec)["Labels"][state::kDrainLabel].Text() == input) ||
+          input.empty());
+}
+
+// Where the reply is cut makes no difference.
+void FuzzReply(std::string_view input) {
+  const auto parse = [&](std::size_t piece) {
+    std::vector<state::Node> nodes;
+    std::vector<state::Service> services;
+    state::Tasks tasks;
+    clients::ArrayParser parser([&](JsonView element) -> Result<void> {
+      if (auto node = state::DecodeNode(element)) nodes.push_back(std::move(*node));
+      if (auto service = state::DecodeService(element)) services.push_back(std::move(*service));
+      if (auto task = state::DecodeTask(element)) tasks.push_back(std::move(*task));
+      return {};
+    });
+    for (std::size_t at = 0; at < input.size(); at += piece) parser.Write(input.substr(at, piece));
+    const auto count = parser.Finish() ? std::ssize(tasks) : -1;
+    const state::Store store(std::move(nodes), std::move(services), std::move(tasks));
+    return count;
+  };
+  Require(parse(input.size()) == parse(7));
+}
+
+using FuzzTarget = void (*)(std::string_view);
+
+FuzzTarget ChooseFuzzTarget() {
+  const std::map<std::string_view, FuzzTarget> targets{
+      {"manifest", FuzzManifest}, {"interpolation", FuzzInterpolation}, {"image", FuzzImage},
+      {"duration", FuzzDuration}, {"constraint", FuzzConstraint},       {"label", FuzzLabel},
+      {"reply", FuzzReply}};
+  const char* name = std::getenv("SWARMCTL_FUZZ");
+  if (name != nullptr && targets.contains(name)) return targets.at(name);
+  fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");
+  std::_Exit(2);
+}
+
+}  // namespace
+}  // namespace swarmctl::test
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+  static const auto target = swarmctl::test::ChooseFuzzTarget();
+  target({bytes, size});
+  return 0;
+}
