@@ -1,4 +1,3 @@
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
@@ -26,7 +25,7 @@ class SpecCheck {
     Expect(driver != "bridge" && driver != "host" && driver != "macvlan" && driver != "ipvlan",
            fmt::format("the driver {} makes a network that services cannot use", Quote(driver)));
     for (const auto pool : spec_["IPAM"]["Config"].Items()) {
-      Expect(IsSubnet(pool["Subnet"].Text()),
+      Expect(CanonicalSubnet(pool["Subnet"].Text()).has_value(),
              fmt::format("{} is not a subnet such as 10.1.0.0/24", Quote(pool["Subnet"].Text())));
     }
   }
@@ -69,15 +68,6 @@ class SpecCheck {
   }
 
  private:
-  static bool IsSubnet(std::string_view text) {
-    const auto parts = Split(text, '/');
-    const bool v6 = text.find(':') != std::string_view::npos;
-    const auto bits = ParseInteger(parts.back()).value_or(-1);
-    in6_addr address{};
-    return parts.size() == 2 && bits >= 0 && bits <= (v6 ? 128 : 32) &&
-           inet_pton(v6 ? AF_INET6 : AF_INET, std::string(parts[0]).c_str(), &address) == 1;
-  }
-
   void Expect(bool holds, std::string_view message) {
     if (!holds) planning_.Fail(resource_, message);
   }

@@ -147,8 +147,9 @@ bool RolloutWatch::Steady(const Live& service, const TaskCount& count, Time now)
   if (!steady_since_ || count.good_tasks != steady_tasks_) steady_since_ = now;
   steady_tasks_ = count.good_tasks;
   const Duration monitor(service.Spec()["UpdateConfig"]["Monitor"].Integer());
-  return now - *steady_since_ >=
-         (monitor > Duration() ? std::min(monitor, kLongestHold) : kLongestHold);
+  // A global service with no tasks may just not have got them yet.
+  const bool shorter = monitor > Duration() && monitor < kLongestHold && !steady_tasks_.empty();
+  return now - *steady_since_ >= (shorter ? monitor : kLongestHold);
 }
 
 Verdict RolloutWatch::Observe(const Live& service, const Workload& workload, Time now) {

@@ -141,6 +141,15 @@ TEST_F(Planned, AnotherStacksObjectsAreNeverTaken) {
   EXPECT_THAT(Diff(text), HasSubstr("belongs to the stack \"other\""));
 }
 
+TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
+  const auto with = [](const std::string& subnet) {
+    return Web("", "networks: {default: {ipam: {config: [{subnet: '" + subnet + "'}]}}}");
+  };
+  Store(with("10.1.0.0/23"));
+  EXPECT_EQ(Diff(with("10.1.1.9/23")), "");
+  EXPECT_THAT(Diff(with("10.1.2.0/23")), HasSubstr("recreate network demo_default"));
+}
+
 TEST_F(Planned, ANetworkIsNotRecreatedUnderAnotherStacksService) {
   Store(Web(""));
   auto& guest = cluster.services["guest"] = cluster.services.at("demo_web");
