@@ -298,7 +298,13 @@ class Planner {
     }
     const auto only = holders.size() == 1 ? std::optional(holders.front().node) : std::nullopt;
     if (const auto reason = model_.WhyNoRoom(service, only)) return reason;
-    const auto to = loads_.CoolestFirst().begin()->second;
+    // An empty manager is usually kept empty on purpose, so it is not room that goes to waste.
+    const auto coolest = std::ranges::find_if(loads_.CoolestFirst(), [&](const auto& entry) {
+      return model_.NodeAt(entry.second).role == state::Role::kWorker ||
+             model_.ReplicatedOn(entry.second) > 0;
+    });
+    if (coolest == loads_.CoolestFirst().end()) return std::nullopt;
+    const auto to = coolest->second;
     for (const auto& [from, count] : holders) {
       if (!movable_[from].contains(service) ||
           !loads_.Improves(from, to, loads_.Weight(service, from))) {

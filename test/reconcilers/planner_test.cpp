@@ -136,6 +136,18 @@ TEST(Planner, SaysWhichFilterLeavesNoRoom) {
   EXPECT_EQ(SkipOf(plan, "wide"), SkipReason::kNoCapacity);
 }
 
+TEST(Planner, UsesAManagerWhereServicesMayRunAndIsSilentWhereTheyMayNot) {
+  Sketch cluster(3);
+  cluster.nodes[2].role = state::Role::kManager;
+  cluster.Add("web", {3, 3});
+  EXPECT_THAT(CountsAfter(PlanRebalance(cluster.Snap(), {})), ElementsAre(2, 2, 2));
+
+  cluster.services[0].needs.constraints = {"node.role==worker"};
+  const auto plan = PlanRebalance(cluster.Snap(), {});
+  EXPECT_THAT(plan.moves, IsEmpty());
+  EXPECT_THAT(plan.skipped, IsEmpty());
+}
+
 TEST(Planner, ATaskOnADownNodeLeavesItsServiceDegraded) {
   Sketch cluster(3);
   cluster.Add("web", {3, 1});
