@@ -80,22 +80,6 @@ void CurlTransfer::SetConnection() {
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   // Otherwise giving up on a hung name look-up blocks the loop until the look-up ends.
   curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
-  if (!options_.dial) return;
-  curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, this);
-  curl_easy_setopt(
-      easy, CURLOPT_OPENSOCKETFUNCTION, +[](void* self, curlsocktype, curl_sockaddr*) {
-        return static_cast<CurlTransfer*>(self)->Dial();
-      });
-  curl_easy_setopt(
-      easy, CURLOPT_SOCKOPTFUNCTION,
-      +[](void*, curl_socket_t, curlsocktype) { return CURL_SOCKOPT_ALREADY_CONNECTED; });
-}
-
-int CurlTransfer::Dial() {
-  const auto socket = options_.dial();
-  if (socket) return *socket;
-  failure_ = socket.error();
-  return CURL_SOCKET_BAD;
 }
 
 std::size_t CurlTransfer::TakeHeader(std::string_view line) {

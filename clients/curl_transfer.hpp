@@ -27,7 +27,6 @@ class CurlTransfer {
   void SetConnection();
   std::size_t TakeHeader(std::string_view line);
   std::size_t TakeBody(std::string_view piece);
-  int Dial();
 
   HttpRequest request_;
   const ConnectionOptions& options_;

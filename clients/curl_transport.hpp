@@ -15,8 +15,6 @@ struct ConnectionOptions {
   std::string certificate_file;
   std::string key_file;
   bool use_proxy = false;  // Honour http_proxy, https_proxy and no_proxy.
-  // If set, makes each new connection: it returns a connected socket, which the transport owns.
-  std::function<Result<int>()> dial;
 };
 
 // libcurl's multi interface, driven by the loop. Speaks HTTP and HTTPS; follows no redirect.
