@@ -34,7 +34,9 @@ def test_the_deb_rebalances_a_lab(lab, monkeypatch, tmp_path):
 
     depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", deb, "Depends")))
     for library in re.findall(r"NEEDED +(\S+)", run("objdump", "-p", usr / "bin/swarmctl")):
-        assert run("dpkg-query", "--search", f"*/{library}").split(":")[0] in depends, library
+        owner = run("dpkg-query", "--search", f"*-linux-gnu/{library}").split(": ")[0]
+        names = run("dpkg-query", "--show", "--showformat=${Package} ${Provides}", owner)
+        assert depends & set(re.split("[ ,]", names)), library
     assert os.access(usr / "bin/swarmctl-worker-hook", os.X_OK) and "curl" in depends
     assert (usr / "lib/systemd/system/swarmctl-worker.service").is_file()
     assert os.listdir(usr / "share/swarmctl/monitoring") and not (usr / "include").exists()
