@@ -106,21 +106,30 @@ def kill_destination(scene: Scene) -> None:
     scene.lab.kill("w3")
 
 
-def deploy(scene: Scene) -> None:
+def release(spec: Json) -> None:
     """Start-first, so that the rollout by itself costs nothing."""
+    spec["TaskTemplate"]["ContainerSpec"]["Env"].append("RELEASE=2")
+    spec["UpdateConfig"] = {
+        "Parallelism": 1,
+        "Order": "start-first",
+        "FailureAction": "pause",
+        "MaxFailureRatio": 0,
+    }
 
-    def edit(spec: Json) -> None:
-        spec["TaskTemplate"]["ContainerSpec"]["Env"].append("RELEASE=2")
-        spec["UpdateConfig"] = {
-            "Parallelism": 1,
-            "Order": "start-first",
-            "FailureAction": "pause",
-            "MaxFailureRatio": 0,
-        }
 
+def update_services(scene: Scene) -> None:
+    """As `docker service update` does, it edits the live spec, with our label and extra replica."""
     for name, spec in scene.written.items():
-        scene.lab.update_service(name, edit)
-        edit(spec)
+        release(spec)
+        scene.lab.update_service(name, release)
+
+
+def deploy_stack(scene: Scene) -> None:
+    """As `docker stack deploy` does, it writes the owner's whole spec over ours."""
+    wait_for("a replacement on w3", scene.lab["w3"].containers)
+    for name, spec in scene.written.items():
+        release(spec)
+        scene.lab.update_service(name, lambda live: live.update(spec))
 
 
 @dataclass
@@ -143,12 +152,13 @@ FAULTS = [
         "Controller killed, source node updated", "mark", kill_controller_and_touch_source, False
     ),
     Fault("Leader's Engine killed", "mark", kill_engine, False),
-    Fault("Owner deploys start-first", "add", deploy, False),
+    Fault("Owner's service update", "add", update_services, False),
+    Fault("Owner's stack deploy", "add", deploy_stack, False),
 ]
 
 
-def run(fault: Fault, work: str) -> float:
-    """Returns the replica-seconds lost."""
+def run(fault: Fault, work: str) -> str:
+    """Returns the replica-seconds lost, starred if the drain ran out of time."""
     with Lab(managers=3, workers=3) as lab, ThreadPoolExecutor(1) as worker:
         scene = Scene(lab)
         try:
@@ -159,7 +169,7 @@ def run(fault: Fault, work: str) -> float:
             raise
 
 
-def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor) -> float:
+def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor) -> str:
     lab = scene.lab
     hold = scene.leader.proxy.hold_step(fault.step)
     with Observer(lab) as seen:
@@ -183,8 +193,10 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
         assert lab.nodes()["w1"]["Spec"]["Availability"] == "drain" and "w1" not in placement
     elif not scene.dead:
         assert placement == {"w1": 2, "w2": 2, "w3": 2}, placement
-    assert not fault.lossless or seen.replica_seconds_missing == 0, seen.missing
-    return seen.replica_seconds_missing
+    lost = seen.replica_seconds_missing
+    overdue = any("had not left in time" in c.output() for c in scene.controllers)
+    assert lost == 0 or overdue or not fault.lossless, seen.missing
+    return (f"{lost:.1f}" if lost else "0") + ("*" if overdue else "")
 
 
 def idle(scene: Scene) -> bool:
@@ -195,7 +207,7 @@ def idle(scene: Scene) -> bool:
 
 def attempt(fault: Fault, work: str) -> str:
     try:
-        result = f"{run(fault, work):.1f}".removesuffix(".0")
+        result = run(fault, work)
     except (AssertionError, OSError, HTTPException):
         traceback.print_exc()
         result = "FAILED"
