@@ -12,6 +12,12 @@ constexpr int kMostSetbacks = 3;
 // passed back and forth by one pass after another, each time that the signal caught up.
 constexpr Duration kNoWayBack = std::chrono::hours(24);
 
+// Swarm spreads unsteered tasks by itself. Steering instead trusts a guess at how an open move's
+// tie falls, and an unsteered task may overtake a steered one to its node.
+bool MayCollide(const Move& open, const Move& next) {
+  return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
+}
+
 // Plans again each time that a move ends, from what is true then, and starts the head of the plan.
 class MinimalPass final : public PassStrategy {
  public:
@@ -104,6 +110,8 @@ class MinimalPass final : public PassStrategy {
       // Later moves count on this one, so they wait with it.
       if (std::ssize(orders) >= context_.settings.max_in_flight || orders.contains(move.service))
         break;
+      const auto clashes = [&](const auto& open) { return MayCollide(open.second.move, move); };
+      if (policy.memory && std::ranges::any_of(orders, clashes)) break;
       orders[move.service] = {move, context_.loop.Now()};
       if (policy.memory) {
         memory_.ledger.Begin(move, policy.memory->use, context_.store, context_.loop.Now());
