@@ -58,7 +58,9 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.deadline =
         context_.Resume(record.deadline, kLeastTimeForAdoptedMove, context_.settings.move_timeout);
   }
-  tracked.yielded = record.yielded || service.move->overwritten;
+  const bool healed =
+      record.ready < record.replicas && context_.store.CountReady(workload) > record.ready;
+  tracked.diverted = record.yielded || service.move->overwritten || healed;
   if (!tracked.version) {
     log_.Info(adopted ? "resuming a move" : "moving",
               {{"service", service.name},
@@ -67,8 +69,11 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
                {"order", record.stop_first ? "stop-first" : "start-first"},
                {"step", Name(record.step)}});
   }
-  if (std::exchange(tracked.version, service.version) != service.version)
+  if (std::exchange(tracked.version, service.version) != service.version) {
     tracked.version_seen = now;
+    tracked.exposed.clear();
+  }
+
   if (!tracked.landed.Empty() || tracked.earlier_tasks.empty()) return tracked;
   for (const auto& task : workload.tasks) {
     if (!task.node.Empty() && !tracked.earlier_tasks.contains(task.id)) tracked.landed = task.node;
@@ -142,8 +147,7 @@ void Mover::Conclude(const state::ServiceId& id) {
   }
 
   if (!tracked.ordered) {
-    // A move that its owner cut short says nothing of the next one's chances.
-    if (!tracked.ending || tracked.yielded) return;
+    if (!tracked.ending || tracked.diverted) return;
     for (auto& [node, evacuation] : context_.board.evacuations) ++evacuation.attempts[id];
   } else if (!tracked.ending) {
     context_.HandIn(id, Receipt::Kind::kRefused, cause);
@@ -154,9 +158,9 @@ void Mover::Conclude(const state::ServiceId& id) {
 }
 
 void Mover::Forget(const state::ServiceId& id) {
+  tracked_.erase(id);
   SetClaim(id, {});
   SetMoving(id, false);
-  tracked_.erase(id);
 }
 
 // Claims the nodes that the write exposes, and says whether it must wait for any to be paused.
@@ -172,6 +176,11 @@ bool Mover::AwaitHolds(const state::ServiceId& id, const WriteMove& write, Track
 }
 
 void Mover::SetClaim(const state::ServiceId& id, Claim claim) {
+  if (const auto tracked = tracked_.find(id); tracked != tracked_.end()) {
+    for (const auto& node : tracked->second.exposed) {
+      if (std::ranges::count(claim.nodes, node) == 0) claim.nodes.push_back(node);
+    }
+  }
   auto& claims = context_.board.claims;
   const auto before = claims.contains(id) ? claims.at(id) : Claim();
   if (before == claim) return;
@@ -190,7 +199,11 @@ void Mover::SetMoving(const state::ServiceId& id, bool moving) {
   }
 }
 
-void Mover::WriteStep(const Subject& subject, const state::MoveRecord& record) const {
+void Mover::WriteStep(const Subject& subject, const state::MoveRecord& record) {
+  auto& exposed = tracked_.at(subject.Service().id).exposed;
+  for (const auto& node : ExposedNodes(record)) {
+    if (std::ranges::count(exposed, node) == 0) exposed.push_back(node);
+  }
   log_.Debug("move step", {{"service", subject.Service().name}, {"step", Name(record.step)}});
   subject.Write(state::WithMove(state::OwnerSpec(subject.document).value(), record));
 }

@@ -30,7 +30,9 @@ class Mover {
   struct Tracked {
     Time started;
     Time deadline;
-    bool yielded = false;  // Its owner wrote meanwhile.
+    // Its owner cut it short, or it filled a slot that was missing. So if it has failed, that says
+    // nothing of the next one's chances.
+    bool diverted = false;
     bool ordered = false;  // It serves the pass's order.
     std::optional<Steering> intent;
     std::set<state::TaskId> earlier_tasks;
@@ -38,6 +40,8 @@ class Mover {
     std::optional<state::Version> version;  // Not set until Swarm has shown the first write.
     Time version_seen;
     std::optional<Time> hold_asked;
+    // By the writes sent over `version`. One may have landed although a reading does not show it.
+    std::vector<state::NodeId> exposed;
     std::optional<std::string> ending;  // Set with its last write: why it was abandoned, if it was.
   };
 
@@ -46,7 +50,7 @@ class Mover {
   bool AwaitHolds(const state::ServiceId& id, const WriteMove& write, Tracked& tracked);
   void SetClaim(const state::ServiceId& id, Claim claim);
   void SetMoving(const state::ServiceId& id, bool moving);
-  void WriteStep(const Subject& subject, const state::MoveRecord& record) const;
+  void WriteStep(const Subject& subject, const state::MoveRecord& record);
 
   const Context& context_;
   telemetry::Log log_;

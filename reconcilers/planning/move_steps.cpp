@@ -102,7 +102,7 @@ class MoveMachine {
   }
   std::string FirstError() const {
     const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) {
-      return !slot.error.empty() && !(slot.Unplaceable() && Settling());
+      return !slot.error.empty() && !(slot.Unplaceable() && (Settling() || NodesMayReturn()));
     });
     return found == slots_.end() ? "" : found->error;
   }

@@ -22,6 +22,10 @@ bool HoldsEdits(const Revision& revision) {
 }
 bool IsUnplaceable(const Revision& revision) { return !!revision.Placement()["Platforms"]; }
 
+bool IsForceUpdate(const SimService& service) {
+  return service.previous && service.current->Task()["ForceUpdate"].Integer() >
+                                 service.previous->Task()["ForceUpdate"].Integer();
+}
 bool IsOwnersCrash(const std::string& what) { return what.ends_with("Placement by owner"); }
 
 // As Swarm sees it: a task on a dead machine serves until the death is noticed.
@@ -189,7 +193,8 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
       return watch.ours || watch.over_a_move;
     case StopCause::kUpdate:
       // A task with an old image goes because of its owner's rollout, whoever wrote last.
-      return (watch.ours || HoldsMove(current)) && current.SameContainer(*task.revision);
+      return (watch.ours || HoldsMove(current)) && current.SameContainer(*task.revision) &&
+             !IsForceUpdate(service);
     case StopCause::kEnforcer:
       return true;
     case StopCause::kDrain:
