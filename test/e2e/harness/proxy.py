@@ -59,7 +59,7 @@ class Request:
         spec = self.json if self.body else {}
         move = {name: value for name, value in self.move.items() if value and name != "replaced"}
         what = [spec.get("Name"), spec.get("Availability"), spec.get("Mode"), move or self.labels]
-        return " ".join(map(str, filter(None, [self.method, self.path, *what])))
+        return " ".join(str(part) for part in [self.method, self.path, *what] if part)
 
 
 class Hold:
