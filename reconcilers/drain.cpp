@@ -18,7 +18,6 @@ constexpr Duration kLongestGathering = 2s;
 constexpr Duration kLastCall = 1s;
 // How long failed replacements get to come good before the answer is `degraded`.
 constexpr Duration kPatience = 3s;
-constexpr Duration kLeastTimeForResumedDrain = 2s;
 
 }  // namespace
 
@@ -36,8 +35,11 @@ NodeDrain::NodeDrain(const Context& context, telemetry::Log log, const state::No
               .by_itself = by_itself} {
   if (node.records.drain) {
     record_ = *node.records.drain;
-    deadline_ = std::min(deadline_, context.Resume(record_.deadline, kLeastTimeForResumedDrain,
-                                                   context.settings.drain_timeout));
+    // An election may have used up its time, and stopping the old tasks at once would drop
+    // replicas.
+    const auto timeout = context.settings.drain_timeout;
+    deadline_ =
+        std::min(deadline_, context.Resume(record_.deadline, 2 * DrainMargin(timeout), timeout));
   }
   log_.Info(node.records.drain ? "resuming a drain" : "draining",
             {{"node", id_.text}, {"hostname", hostname_}});
