@@ -75,8 +75,7 @@ void ServeWithSsh(int listener, const std::vector<std::string>& command) {
 
 Result<std::vector<std::string>> SshCommand(std::string_view url) {
   // The address stays out of the message: it may hold a password.
-  const Error malformed{
-      "an ssh address must read ssh://[USER@]HOST[:PORT][/SOCKET], with no password"};
+  Error malformed{"an ssh address must read ssh://[USER@]HOST[:PORT][/SOCKET], with no password"};
   if (!url.starts_with("ssh://")) return malformed;
   url.remove_prefix(std::string_view("ssh://").size());
   auto host = url.substr(0, url.find('/'));

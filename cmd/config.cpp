@@ -31,7 +31,7 @@ Result<telemetry::Level> ParseLogLevel(std::string_view text) {
 }
 
 Result<api::ListenAddress> ParseListenAddress(std::string_view text) {
-  const Error wrong{Quote(text) + " is not :PORT, IPV4:PORT or [IPV6]:PORT"};
+  Error wrong{Quote(text) + " is not :PORT, IPV4:PORT or [IPV6]:PORT"};
   const auto colon = text.rfind(':');
   if (colon == std::string_view::npos) return wrong;
   const auto port = IntegerBetween(1, 65535)(text.substr(colon + 1));

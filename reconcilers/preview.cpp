@@ -88,7 +88,7 @@ void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* mem
                  Callback<Preview> then) {
   informers::ListCluster(loop, engine, stop, [=, &loop](const auto& listed) {
     if (!listed) return then(listed.error());
-    const auto store = *listed;
+    const auto& store = *listed;
     if (drain) return then(PreviewDrain(*store, settings, *drain));
     if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr));
     // Its problems go into the notes, not into a log. Its own callback keeps it alive.

@@ -12,6 +12,7 @@ constexpr double kSameSize = 1.05;
 
 std::vector<double> SnappedSizes(const SchedulerModel& model) {
   std::vector<std::pair<double, NodeIndex>> ascending;
+  ascending.reserve(model.NodeCount());
   for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
     ascending.emplace_back(MemorySize(model.NodeAt(node)), node);
   }

@@ -254,7 +254,8 @@ void SchedulerModel::Occupy(ServiceIndex service, NodeIndex node, int count) {
   if (spec.mode == state::Mode::kReplicated) entry.replicated += count;
   entry.free.Add(spec.reservation, -count);
   for (const auto& port : spec.host_ports) {
-    if ((entry.ports[port] += count) == 0) entry.ports.erase(port);
+    entry.ports[port] += count;
+    if (entry.ports[port] == 0) entry.ports.erase(port);
   }
 }
 

@@ -145,8 +145,8 @@ std::string Referee::Difference(const SimService& service) const {
   auto wanted = Comparable(intent.spec);
   const auto live = Comparable(service.current->spec);
   if (wanted == live) return {};
-  const auto difference = fmt::format("lost edit: {} should be {} but is {}", service.name,
-                                      ToJsonText(wanted), ToJsonText(live));
+  auto difference = fmt::format("lost edit: {} should be {} but is {}", service.name,
+                                ToJsonText(wanted), ToJsonText(live));
   if (!intent.hidden_scale_from) return difference;
   FieldAt(wanted, kReplicasPath) = *intent.hidden_scale_from;
   if (wanted != live) return difference;

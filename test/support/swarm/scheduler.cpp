@@ -100,6 +100,7 @@ void SimScheduler::Notice(const Change& change) {
 void SimScheduler::Run() {
   due_ = false;
   std::vector<SimService*> services;
+  services.reserve(cluster_.services.size());
   for (auto& [id, service] : cluster_.services) services.push_back(&service);
   cluster_.random.Shuffle(services);
   for (auto* service : services) {
