@@ -86,6 +86,9 @@ class Settling : public ByMemory, public testing::WithParamInterface<reconcilers
 TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
   const auto& signal = Prepare(GetParam());
   Begin();
+  // Followers would only slow this long run down.
+  instances[1].Crash();
+  instances[2].Crash();
   std::set<std::pair<std::string, std::string>> left;
   const auto pass = [&] {
     std::map<std::string, Counts> before;

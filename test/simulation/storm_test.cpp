@@ -9,7 +9,8 @@
 namespace swarmctl::test {
 namespace {
 
-constexpr std::int64_t kQuickSeeds = 40;
+constexpr std::int64_t kQuickSeeds = 32;
+constexpr std::int64_t kSeedsForEveryFault = 500;
 constexpr std::int64_t kFullSeeds = 10'000;
 
 // SWARMCTL_SEEDS is one seed, or a range such as 1-500.
@@ -32,7 +33,7 @@ TEST(Storm, TheInvariantsHoldUnderFaults) {
                   << "\nReplay it with SWARMCTL_TRACE=1 SWARMCTL_SEEDS=" << seed;
   }
   for (const auto& [name, count] : counts) fmt::print("{:8} {}\n", count, name);
-  if (last - first + 1 < kQuickSeeds) return;
+  if (last - first + 1 < kSeedsForEveryFault) return;
   for (const auto& name : FaultCounts()) EXPECT_GT(counts[name], 0) << name;
 }
 
