@@ -5,7 +5,7 @@ import json
 import socketserver
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from multiprocessing import Process
@@ -188,6 +188,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         pass
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):
+            super().handle()
 
     def begin(self, length: int, status: int = 200) -> None:
         self.send_response(status)

@@ -111,7 +111,7 @@ def healthz(seconds: float) -> tuple[float, float]:
     groups: tuple[list[float], list[float]] = ([], [])
     for began, took, _ in samples:
         groups[any(a < began + took and began < b + RELIST_TAIL for a, b in windows)].append(took)
-    idle, busy = (quantiles(group, n=100)[98] for group in groups)
+    idle, busy = (quantiles(group, n=100, method="inclusive")[98] for group in groups)
     print(
         f"\n/healthz p99: {idle * 1e3:.2f} ms idle ({len(groups[0])} requests), {busy * 1e3:.2f} ms "
         f"in a relist ({len(groups[1])}); the slowest took {max(groups[1]) * 1e3:.1f} ms\n"
