@@ -52,7 +52,8 @@ class MinimalPass final : public PassStrategy {
     const bool moved = receipt.kind == Receipt::Kind::kDone;
     const auto landed = receipt.node.Empty() ? move.to : receipt.node;
     if (moved) {
-      ++arrived_[{move.service, landed}];
+      landed_.push_back(move);
+      landed_.back().to = landed;
     } else if (++setbacks_[move.service] == kMostSetbacks) {
       given_up_.insert(move.service);
     }
@@ -73,15 +74,16 @@ class MinimalPass final : public PassStrategy {
     const auto& settings = context_.settings;
     const auto now = context_.loop.Now();
     Policy policy{.allow_interruption = settings.allow_interruption,
-                  .arrived = arrived_,
                   .avoided_seats = shunned_,
                   .given_up = given_up_};
     for (const auto& [service, order] : context_.board.orders)
       policy.in_flight.push_back(order.move);
+    for (const auto& move : landed_) ++policy.arrived[{move.service, move.to}];
     if (planned_) policy.most_moves = settings.max_in_flight - policy.in_flight.size();
     if (pass_.uses_memory) {
       policy.memory = {CurrentMemory(context_, memory_.ledger), settings.variance_threshold,
-                       pass_.hot};
+                       pass_.hot, landed_};
+      std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
     memory_.avoidance.Apply(now, policy);
     if (pass_.trigger != Trigger::kManual) {
@@ -145,7 +147,7 @@ class MinimalPass final : public PassStrategy {
   Pass& pass_;
   PassMemory& memory_;
   bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
-  std::map<Seat, int> arrived_;
+  std::vector<Move> landed_;  // With `to` as it turned out.
   std::set<Seat> shunned_;
   std::map<state::ServiceId, int> setbacks_;
   std::set<state::ServiceId> given_up_;

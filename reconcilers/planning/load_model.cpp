@@ -51,7 +51,7 @@ LoadModel::LoadModel(const SchedulerModel& model, const std::optional<Policy::Me
     : model_(model) {
   for (const double size : SnappedSizes(model)) nodes_.push_back({.size = size});
   if (memory) {
-    WeighByUse(memory->use);
+    WeighByUse(*memory);
   } else {
     WeighByReservation();
   }
@@ -83,7 +83,7 @@ void LoadModel::WeighByReservation() {
   }
 }
 
-void LoadModel::WeighByUse(const MemoryUse& use) {
+void LoadModel::WeighByUse(const Policy::Memory& memory) {
   measure_ = MoveReason::kMemoryUse;
   std::vector<double> reserved(nodes_.size());
   std::vector<int> unreserved(nodes_.size());
@@ -94,7 +94,14 @@ void LoadModel::WeighByUse(const MemoryUse& use) {
       unreserved[node] += bytes == 0 ? count : 0;
     }
   }
-  for (const auto& [id, percent] : use) {
+  for (const auto& move : memory.earlier) {
+    const auto service = model_.Find(move.service);
+    const auto node = model_.Find(move.to);
+    if (!service || !node || ReservedBytes(model_.ServiceAt(*service)) > 0) continue;
+    reserved[*node] += move.bytes;
+    --unreserved[*node];
+  }
+  for (const auto& [id, percent] : memory.use) {
     const auto node = model_.Find(id);
     if (!node) continue;
     auto& entry = nodes_[*node];

@@ -55,7 +55,7 @@ class LoadModel {
   };
 
   void WeighByReservation();
-  void WeighByUse(const MemoryUse& use);
+  void WeighByUse(const Policy::Memory& memory);
 
   const SchedulerModel& model_;
   MoveReason measure_ = MoveReason::kTaskCount;

@@ -66,6 +66,7 @@ struct Policy {
     MemoryUse use;  // Already counts the moves in flight.
     double variance_threshold = 0;
     std::optional<std::set<state::NodeId>> sources;
+    std::vector<Move> earlier;  // Of this pass, landed or not. Their tasks keep their weights.
   };
 
   bool allow_interruption = false;

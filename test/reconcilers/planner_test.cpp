@@ -178,6 +178,16 @@ TEST(Planner, CoolsOnlyTheHottestAndStopsUnderTheThreshold) {
   EXPECT_THAT(PlanRebalance(cluster.Snap(), policy).moves, IsEmpty());
 }
 
+TEST(Planner, AHeavyArrivalDoesNotMakeItsLightNeighboursLookHeavy) {
+  Sketch cluster(2);
+  cluster.Add("heavy", {1}).rebalance_label = false;
+  cluster.Add("light", {2});
+  const Move arrival{.service = {"heavy"}, .to = {"w1"}, .bytes = 4.0 * kGiB};
+  const Policy policy{.memory = {{.use = {{{"w1"}, 60}, {{"w2"}, 0}}, .earlier = {arrival}}}};
+  const auto plan = PlanRebalance(cluster.Snap(), policy);
+  EXPECT_DOUBLE_EQ(*plan.nodes[0].memory_after, 55);
+}
+
 TEST(Safety, DecidesOverlapInTheDocumentedOrder) {
   const std::vector<std::pair<state::Service, std::optional<SkipReason>>> cases{
       {{.replicas = 2}, std::nullopt},
