@@ -100,6 +100,10 @@ class MinimalPass final : public PassStrategy {
     shunned_.insert(plan.shunned.begin(), plan.shunned.end());
     auto& orders = context_.board.orders;
     if (context_.settings.dry_run || (plan.moves.empty() && orders.empty())) {
+      if (DeservesSecondLook(plan) && !std::exchange(looked_again_, true)) {
+        pass_.reread_at = pass_.started + context_.settings.stabilization_delay;
+        return context_.WakePass();
+      }
       for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
       const bool even =
           policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
@@ -120,6 +124,15 @@ class MinimalPass final : public PassStrategy {
       }
       context_.Wake(move.service);
     }
+  }
+
+  // Workers tend to join just when services are scaling or rolling out, and a join gets one pass.
+  bool DeservesSecondLook(const Plan& plan) const {
+    return pass_.trigger != Trigger::kManual && !context_.settings.dry_run &&
+           std::ranges::any_of(plan.skipped, [](const Skip& skip) {
+             return skip.reason == SkipReason::kDegraded ||
+                    skip.reason == SkipReason::kRolloutInProgress;
+           });
   }
 
   void Announce(const Plan& plan, const Policy& policy) const {
@@ -147,6 +160,7 @@ class MinimalPass final : public PassStrategy {
   Pass& pass_;
   PassMemory& memory_;
   bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
+  bool looked_again_ = false;
   std::vector<Move> landed_;  // With `to` as it turned out.
   std::set<Seat> shunned_;
   std::map<state::ServiceId, int> setbacks_;

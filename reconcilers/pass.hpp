@@ -19,7 +19,8 @@ struct Pass {
   bool uses_memory = false;
   std::optional<std::set<state::NodeId>> hot;  // Phase 3: fixed at the start.
   std::map<std::string, Skip> skipped;         // By service name.
-  std::optional<ExitReason> exit;              // Once set, it only waits for its orders to end.
+  std::optional<Time> reread_at;   // It gives no order until it has relisted, at this time.
+  std::optional<ExitReason> exit;  // Once set, it only waits for its orders to end.
 };
 
 // What passes learn, and later ones of the same term must know.

@@ -26,13 +26,15 @@ void PassReconciler::Reconcile(Finish finish) {
     Close();
     return finish(RequeueAfter());
   }
+  const auto now = context_.loop.Now();
   // A drain never waits for a pass. Its end wakes this one.
   if (!context_.board.draining.empty()) {
-    reread_ = true;
+    pass_->reread_at = pass_->reread_at.value_or(now);
     return finish(Done());
   }
-  if (reread_) return Prepare(finish);
-  strategy_->Step(std::move(finish));
+  if (!pass_->reread_at) return strategy_->Step(std::move(finish));
+  if (now < *pass_->reread_at) return finish(RequeueAfter{*pass_->reread_at - now});
+  Prepare(finish);
 }
 
 void PassReconciler::AwaitTrigger(const Finish& finish) {
@@ -64,13 +66,13 @@ void PassReconciler::Open(Trigger trigger) {
                      .debts = context_.board.workers->Stable(now)});
   context_.board.orders_cancelled = false;
   read_failures_ = 0;
-  reread_ = true;
+  pass_->reread_at = now;
   log_.Info("rebalance started", {{"pass", pass_->summary.number}, {"trigger", Name(trigger)}});
 }
 
 void PassReconciler::Prepare(const Finish& finish) {
   const auto ready = [=, this](const Result<void>& signal) {
-    reread_ = false;
+    pass_->reread_at.reset();
     if (!strategy_ && !pass_->exit) ChooseStrategy(signal.has_value());
     finish(RequeueAfter());
   };

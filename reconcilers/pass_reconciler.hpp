@@ -42,7 +42,6 @@ class PassReconciler {
   PassMemory memory_;
   std::optional<Pass> pass_;
   std::unique_ptr<PassStrategy> strategy_;  // Null until the pass has read the cluster.
-  bool reread_ = false;                     // The pass must relist before it gives another order.
   int read_failures_ = 0;
   Scope scope_;
 };

@@ -39,6 +39,17 @@ TEST_F(Triggers, AWorkerThatJoinsDuringAPassGetsAnother) {
   EXPECT_GE(swarm.Placement()["w5"], 2);
 }
 
+TEST_F(Triggers, AServiceThatIsStillStartingGetsASecondLook) {
+  settings.stabilization_delay = 30s;
+  Begin();
+  swarm.SetConduct([](auto&&...) { return Conduct{.start = 40s}; });
+  swarm.EditService("web", [](json::object& spec) { FieldAt(spec, kReplicasPath) = 13; });
+  loop.RunFor(1s);
+  swarm.Join({.hostname = "w4"});
+  EXPECT_EQ(AwaitPass().moved, 3);
+  EXPECT_EQ(swarm.Placement()["w4"], 3);
+}
+
 TEST_F(Triggers, RestartsFailoversManagersAndRemovalsMoveNothing) {
   swarm.Join({.hostname = "empty"});
   loop.RunFor(1h);
