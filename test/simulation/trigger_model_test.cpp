@@ -161,7 +161,10 @@ class TriggerModel {
       if (begun_.insert(key).second && !requested_.contains(key) && !Triggered(instance, began)) {
         wrong_.push_back(fmt::format("pass {} on {} had no trigger", pass->number, instance.name));
       }
-      if (!pass->exit_reason.empty() && ended_.insert(key).second && pass->succeeded) Pay(began);
+      // A pass counts once it has run its course, even if some of its work failed.
+      const bool over =
+          pass->exit_reason == "balanced" || pass->exit_reason == "completed" || pass->succeeded;
+      if (over && ended_.insert(key).second) Pay(began);
     }
   }
 
