@@ -84,7 +84,7 @@ def test_https_by_name_works_inside_the_image(lab, tmp_path):
 def test_the_dockerfile_builds_a_small_image_that_works(lab, tmp_path, record_property):
     manager = lab["m1"]
     subprocess.run([ROOT / "hack/base"], check=True)
-    manager.docker("import", ROOT / "build/debian/builder.tar", "lab.invalid/builder")
+    manager.docker("import", ROOT / "build/debian/builder.tar", "lab.invalid/builder", timeout=1800)
     manager.docker("build", "--build-arg=BASE=lab.invalid/builder", "-t", IMAGE, ROOT, timeout=4800)
 
     image = manager.engine.get(f"/images/{IMAGE}/json")
