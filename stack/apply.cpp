@@ -84,7 +84,8 @@ class Applier {
       watches_.insert_or_assign(
           step.name, RolloutWatch(cluster.Find(step.kind, step.name), cluster.workload, writes));
     }
-    if (run_.done.empty()) run_.progress("Nothing to change");
+    const bool prunes = options_.prune && !plan.unused.empty();
+    if (run_.done.empty() && !prunes) run_.progress("Nothing to change");
     return {};
   }
 

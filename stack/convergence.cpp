@@ -61,7 +61,9 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, TaskCount& coun
   const bool job = ModeOf(spec).ends_with("Job");
   const auto restart = spec["TaskTemplate"]["RestartPolicy"]["Condition"].Text();
   const bool may_end = job || restart == "none" || restart == "on-failure";
-  const auto& [task, created, current] = std::ranges::max(slot, {}, &SlotTask::created);
+  // After a start-first update has rolled back, the task that serves is older than the failed one.
+  const auto [task, created, current] = std::ranges::max(
+      slot, {}, [](const SlotTask& one) { return std::pair(one.task.Wanted(), one.created); });
   // Swarm shuts a stopped task down and makes its successor in one write.
   const bool last_word = task.desired > state::TaskState::kComplete;
   if (current && task.state == state::TaskState::kComplete && (may_end || last_word)) {

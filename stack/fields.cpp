@@ -227,6 +227,12 @@ std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
   for (auto& [path, change] : all) {
     if (change.live == change.wanted) continue;
     change.path = path;
+    // Defaults are left out of the fields, but a scale to 1 should read as one.
+    for (const auto& [name, value] : kDefaultValues) {
+      if (!path.ends_with(name) || value == "null") continue;
+      change.live = change.live.value_or(std::string(value));
+      change.wanted = change.wanted.value_or(std::string(value));
+    }
     if (MayBeSecret(change.path, change.live.value_or("") + change.wanted.value_or(""))) {
       if (change.live) change.live = "(hidden)";
       if (change.wanted) change.wanted = "(hidden)";

@@ -71,6 +71,13 @@ TEST_F(Rollout, OldTasksDoNotCountBeforeSwarmHasBegun) {
   EXPECT_EQ(After(seconds(60)), "waiting: 0/1 running");
 }
 
+TEST_F(Rollout, ATaskThatOutlivedAFailedStartFirstUpdateCounts) {
+  Want(1);
+  AddTask(1, "running");
+  AddTask(1, "failed", "bad");
+  EXPECT_EQ(CountTasks(service, workload).running, 1);
+}
+
 TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
   Want(1);
   AddTask(1, "running");
