@@ -158,7 +158,10 @@ std::optional<Response> Deny(const Backend& backend, const Request& request, Acc
     return ErrorResponse(503, fmt::format("the {} token is not configured", name));
   }
   if (SameToken(BearerToken(request.authorization), *expected)) return std::nullopt;
-  auto denial = ErrorResponse(401, fmt::format("send the {} token as Authorization: Bearer", name));
+  auto denial =
+      ErrorResponse(401, BearerToken(request.authorization).empty()
+                             ? fmt::format("send the {} token as Authorization: Bearer", name)
+                             : fmt::format("that is not the {} token", name));
   denial.headers.emplace_back("WWW-Authenticate", "Bearer");
   return denial;
 }

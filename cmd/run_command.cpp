@@ -38,6 +38,11 @@ void LogStart(const telemetry::Log& log, const Config& config, const Environment
   for (const auto& [name, nearest] : UnknownVariables(environment)) {
     log.Warn("unknown variable", {{"name", name}, {"nearest", nearest}});
   }
+  if (settings.drain_timeout >= config.shutdown_timeout) {
+    log.Warn(
+        "DRAIN_TIMEOUT is not below SWARMCTL_SERVER_SHUTDOWN_TIMEOUT; a restart can cut a drain "
+        "short");
+  }
   for (const auto& path : {config.api.drain_token_file, config.api.rebalance_token_file}) {
     if (const auto token = clients::ReadSecretFile(path); !token) {
       log.Warn("a token is missing; its routes answer 503", {{"error", token.error().message}});

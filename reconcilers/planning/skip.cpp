@@ -24,13 +24,15 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"degraded", "it can move once all its replicas are running"},
     {"local_data", "label it swarmctl.rebalance=true if that data may stay behind"},
     {"uses_task_slot",
-     "a second task would get another slot number; stop using .Task.Slot and .Task.Name, or set "
+     "a second task would get another slot number; stop using .Task.Slot and .Task.Name, or for "
+     "passes set "
      "REBALANCE_ALLOW_INTERRUPTION"},
     {"never_restarts",
      "with the restart condition none, Swarm may drop a healthy task after a scale-down; use "
-     "on-failure, or set REBALANCE_ALLOW_INTERRUPTION"},
+     "on-failure, or for passes set "
+     "REBALANCE_ALLOW_INTERRUPTION"},
     {"overlap_not_allowed",
-     "label it swarmctl.overlap=true if two tasks may run side by side, or set "
+     "label it swarmctl.overlap=true if two tasks may run side by side, or for passes set "
      "REBALANCE_ALLOW_INTERRUPTION"},
     {"single_replica",
      "if two tasks may run side by side, label it swarmctl.overlap=true or give it the update "
@@ -43,8 +45,10 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "its host-mode port is taken elsewhere, or rules out steering the task; publish through the "
      "ingress or add a node"},
     {"max_replicas_per_node", "the other nodes are at its max_replicas_per_node; raise that"},
-    {"would_gather", "a move would put its replicas closer together; nothing needs changing"},
-    {"cannot_steer", "Swarm would place a new task where it does not help; nothing needs changing"},
+    {"would_gather",
+     "a move would put its replicas closer together; let other services move instead"},
+    {"cannot_steer",
+     "Swarm would place a new task where it does not help; let other services move instead"},
     {"moves_failed", "its replacements did not start; see docker service ps"},
     {"not_on_hot_node", "it has no task on the hottest workers; raise REBALANCE_MAX_HOT_NODES"},
 }};
@@ -57,8 +61,9 @@ std::string_view Name(SkipReason reason) {
 
 Skip MakeSkip(const state::Service& service, SkipReason reason) {
   std::string advice(kSkipTexts.at(static_cast<std::size_t>(reason)).advice);
-  if (reason == SkipReason::kLocalData) {
-    advice = fmt::format("it has the {}; {}", service.local_data, advice);
+  if (reason == SkipReason::kLocalData ||
+      (reason == SkipReason::kOverlapForbidden && !service.local_data.empty())) {
+    advice = fmt::format("its {} does not follow a task; {}", service.local_data, advice);
   } else if (reason == SkipReason::kUnreadableLabel) {
     advice = fmt::format("{}; {}", service.unreadable, advice);
   }
