@@ -41,6 +41,7 @@ TEST_F(Triggers, AWorkerThatJoinsDuringAPassGetsAnother) {
 
 TEST_F(Triggers, AServiceThatIsStillStartingGetsASecondLook) {
   settings.stabilization_delay = 30s;
+  settings.move_timeout = 2min;
   Begin();
   swarm.SetConduct([](auto&&...) { return Conduct{.start = 40s}; });
   swarm.EditService("web", [](json::object& spec) { FieldAt(spec, kReplicasPath) = 13; });
