@@ -140,7 +140,8 @@ class StackCommand {
   Result<int> Finish(const stack::Run& run, const Result<void>& outcome) const {
     std::vector<std::string> errors;
     if (!outcome) {
-      for (const auto line : Split(outcome.error().message, '\n')) errors.emplace_back(line);
+      const auto message = outcome.error().message;
+      for (const auto line : Split(message, '\n')) errors.emplace_back(line);
     }
     const auto printed = Print(arguments_.json ? Report(run.done, errors) : "", 0);
     return outcome ? printed : outcome.error();
