@@ -122,6 +122,7 @@ TEST_F(Rollout, APauseForACleanExitFailsOnlyIfASlotIsLeftBehind) {
   EXPECT_EQ(After(seconds(0)), "failed: paused");
   AddTask(2, "starting");
   EXPECT_EQ(After(seconds(0)), "waiting: 1/2 completed");
+  workload.tasks["s"].pop_back();
   AddTask(2, "complete");
   EXPECT_EQ(After(seconds(0)), "converged: 2/2 completed");
 }
