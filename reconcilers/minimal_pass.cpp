@@ -29,8 +29,7 @@ class MinimalPass final : public PassStrategy {
     // A move that is not ours to account for, such as an earlier leader's, would skew the plan.
     const bool others = std::ranges::any_of(
         board.moving, [&](const auto& service) { return !board.orders.contains(service); });
-    if (others || std::ssize(board.orders) >= context_.settings.max_in_flight)
-      return finish(Done());
+    if (others || Room() <= 0) return finish(Done());
 
     const auto policy = std::make_shared<const Policy>(MakePolicy());
     const auto plan = std::make_shared<Plan>();
@@ -70,6 +69,16 @@ class MinimalPass final : public PassStrategy {
   }
 
  private:
+  // An old task takes seconds to stop, so up to half the budget's moves give up their place early.
+  // Under a memory signal none does: the ledger learns where a task landed only when its move ends.
+  std::int64_t Room() const {
+    const auto& orders = context_.board.orders;
+    const std::int64_t budget = context_.settings.max_in_flight;
+    const auto retiring =
+        std::ranges::count_if(orders, [](auto& one) { return one.second.retiring; });
+    return budget - std::ssize(orders) + (pass_.uses_memory ? 0 : std::min(retiring, budget / 2));
+  }
+
   Policy MakePolicy() {
     const auto& settings = context_.settings;
     const auto now = context_.loop.Now();
@@ -79,7 +88,7 @@ class MinimalPass final : public PassStrategy {
     for (const auto& [service, order] : context_.board.orders)
       policy.in_flight.push_back(order.move);
     for (const auto& move : landed_) ++policy.arrived[{move.service, move.to}];
-    if (planned_) policy.most_moves = settings.max_in_flight - policy.in_flight.size();
+    if (planned_) policy.most_moves = Room();
     if (pass_.uses_memory) {
       policy.memory = {CurrentMemory(context_, memory_.ledger), settings.variance_threshold,
                        pass_.hot, landed_};
@@ -114,8 +123,7 @@ class MinimalPass final : public PassStrategy {
     }
     for (const auto& move : plan.moves) {
       // Later moves count on this one, so they wait with it.
-      if (std::ssize(orders) >= context_.settings.max_in_flight || orders.contains(move.service))
-        break;
+      if (Room() <= 0 || orders.contains(move.service)) break;
       const auto clashes = [&](const auto& open) { return MayCollide(open.second.move, move); };
       if (policy.memory && std::ranges::any_of(orders, clashes)) break;
       orders[move.service] = {move, context_.loop.Now()};

@@ -95,9 +95,16 @@ void Mover::Continue(const Subject& subject) {
     tracked.ordered = false;
     context_.HandIn(service.id, Receipt::Kind::kRefused, "it has a move open that must end first");
   }
+  const auto& record = service.move->record;
+  const auto order = context_.board.orders.find(service.id);
+  if (order != context_.board.orders.end() && record.step == state::MoveStep::kRetire &&
+      !record.stop_first && record.abandoned.empty() &&
+      !std::exchange(order->second.retiring, true)) {
+    context_.WakePass();
+  }
   if (write == nullptr || ExposedNodes(write->record).empty()) {
     tracked.hold_asked.reset();
-    SetClaim(service.id, {ExposedNodes(service.move->record)});
+    SetClaim(service.id, {ExposedNodes(record)});
   } else if (AwaitHolds(service.id, *write, tracked)) {
     return subject.finish(RequeueAfter{kHoldPoll});
   }
