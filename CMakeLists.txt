@@ -20,9 +20,7 @@ find_package(spdlog REQUIRED)
 # Each folder may include only the folders before it.
 set(SWARMCTL_LAYERS base state compose telemetry clients informers reconcilers stack api cmd)
 foreach(layer IN LISTS SWARMCTL_LAYERS)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt")
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 include(cmake/install.cmake)
 

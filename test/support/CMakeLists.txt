@@ -1,1 +1,1 @@
-swarmctl_library(test_support PUBLIC swarmctl::clients $<TARGET_NAME_IF_EXISTS:swarmctl::reconcilers>)
+swarmctl_library(test_support PUBLIC swarmctl::clients swarmctl::reconcilers)
