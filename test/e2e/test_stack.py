@@ -277,7 +277,7 @@ def test_diff_shows_drift_and_keep_replicas_keeps_a_manual_scale(stack):
 
     stack.write({"web": service(environment={"PASSWORD": "new-value"})})
     assert json.loads(stack.run("diff", "--json", status=1).stdout)["changes"][0]["fields"] == [
-        {"path": "Mode.Replicated.Replicas", "live": "2", "wanted": None},
+        {"path": "Mode.Replicated.Replicas", "live": "2", "wanted": "1"},
         {
             "path": "TaskTemplate.ContainerSpec.Env[PASSWORD]",
             "live": "(hidden)",
