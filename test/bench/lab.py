@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import median
 
@@ -18,7 +19,8 @@ SERVICES = [f"s{number}" for number in range(len(REPLICAS))]
 
 @dataclass
 class Run:
-    seconds: float
+    placed: float  # Seconds until Swarm lists the tasks that run in the end, and no others.
+    done: float  # Seconds until swarmctl reports, which also waits for old tasks to stop.
     placement: list[int]
     restarts: int
     missing: float
@@ -36,13 +38,22 @@ def deploy(lab: Lab, **labels: str) -> None:
 
 
 def measure(lab: Lab, work: Callable[[], object]) -> Run:
-    with Traffic(lab, *SERVICES) as traffic, Observer(lab) as seen:
-        began = time.monotonic()
+    def timed() -> float:
         work()
-        seconds = time.monotonic() - began
+        return time.monotonic() - began
+
+    with Traffic(lab, *SERVICES) as traffic, Observer(lab) as seen, ThreadPoolExecutor(1) as pool:
+        tasks, placed, began = lab.task_ids(), 0.0, time.monotonic()
+        done, finished = pool.submit(timed), False
+        while not finished:
+            time.sleep(0.1)
+            finished, before, tasks = done.done(), tasks, lab.task_ids()
+            if tasks != before:
+                placed = time.monotonic() - began
     placement = lab.placement()
     return Run(
-        seconds,
+        placed,
+        done.result(),
         [placement[name] for name in lab.workers],
         seen.restarts,
         seen.replica_seconds_missing,
@@ -53,8 +64,9 @@ def measure(lab: Lab, work: Callable[[], object]) -> Run:
 
 
 def start(lab: Lab, **env: str) -> Controller:
-    """With the default intervals, which the tests shorten."""
+    """As in production: with the default intervals, and no proxy in front of the Engine."""
     env |= {"REBALANCE_SERVICE_DELAY": "", "REBALANCE_POLL_INTERVAL": ""}
+    env["DOCKER_HOST"] = f"unix://{lab['m1'].socket}"
     return Controller(lab["m1"], 9876, REBALANCE_TRIGGERS="none", **env).await_leading()
 
 
@@ -83,8 +95,8 @@ def spread(values: list[float], digits: int = 0) -> str:
 
 def compare(
     scenario: Callable[[str], Run], old: str, new: str, runs: int
-) -> tuple[list[Run], float]:
-    """Prints a table. Returns the new strategy's runs, and its median time over the old one's."""
+) -> tuple[list[Run], float, float]:
+    """Prints a table. Returns the new strategy's runs, and the ratios of the two median times."""
     results: dict[str, list[Run]] = {old: [], new: []}
     for _ in range(runs):
         for strategy, done in results.items():  # In turns, so that drift hits both alike.
@@ -92,7 +104,7 @@ def compare(
             print(strategy, done[-1], file=sys.stderr)
     print(
         "\n| Strategy | Tasks by worker | Restarts | Replica-seconds missing | Services at zero "
-        "| Requests failed | Seconds |\n|---|---|---|---|---|---|---|"
+        "| Requests failed | Placed, s | Done, s |\n|---|---|---|---|---|---|---|---|"
     )
     for strategy, done in results.items():
         cells = [
@@ -102,27 +114,29 @@ def compare(
             spread([run.missing for run in done], 1),
             spread([run.at_zero for run in done]),
             f"{sum(run.failed for run in done)} of {sum(run.sent for run in done)}",
-            spread([run.seconds for run in done], 1),
+            spread([run.placed for run in done], 1),
+            spread([run.done for run in done], 1),
         ]
         print(f"| {' | '.join(cells)} |")
-    print()
-    old_time, new_time = (median(run.seconds for run in done) for done in results.values())
-    return results[new], new_time / old_time
+    placed = median(r.placed for r in results[new]) / median(r.placed for r in results[old])
+    reported = median(r.done for r in results[new]) / median(r.done for r in results[old])
+    print(f"\n`{new}` over `{old}`: placed {placed:.2f}, done {reported:.2f}\n")
+    return results[new], placed, reported
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each strategy (default: 3)")
     runs = parser.parse_args().runs
-    passes, pass_ratio = compare(scale_out, "force-update", "minimal", runs)
-    drains, drain_ratio = compare(drain, "swarm", "start-first", runs)
+    passes, pass_ratio, _ = compare(scale_out, "force-update", "minimal", runs)
+    drains, _, drain_ratio = compare(drain, "swarm", "start-first", runs)
     targets = {
         "minimal reaches 6, 6, 6, 6": all(run.placement == [6] * 4 for run in passes),
         "minimal restarts 6 tasks": all(run.restarts == 6 for run in passes),
         "minimal loses no replica": all(run.missing == 0 for run in passes),
-        f"minimal takes {pass_ratio:.2f} of force-update's time (at most 0.2)": pass_ratio <= 0.2,
+        "minimal places them in at most 0.2 of force-update's time": pass_ratio <= 0.2,
         "start-first loses no replica": all(run.missing == 0 for run in drains),
-        f"start-first takes {drain_ratio:.2f} of a plain drain (at most 1.25)": drain_ratio <= 1.25,
+        "start-first is done in at most 1.25 of a plain drain's time": drain_ratio <= 1.25,
     }
     for target, met in targets.items():
         print("met   " if met else "MISSED", target)

@@ -7,6 +7,9 @@ from .engine import Json
 IMAGE = "lab.invalid/busybox:latest"
 NETWORK = "lab"
 SECOND = 10**9
+# Each check costs Docker tens of milliseconds of CPU, and all nodes share one machine. This Docker
+# has no start interval, so once a check has passed, each later one waits before it looks.
+HEALTH_CHECK = "[ ! -e /tmp/up ] || sleep 30; wget -qO /dev/null http://127.0.0.1/ && : >/tmp/up"
 
 
 def service_spec(
@@ -22,15 +25,15 @@ def service_spec(
 ) -> Json:
     """A web server on port 80 of the lab's overlay network; global if `replicas` is None.
 
-    With `ready_after`, a task turns healthy that many seconds after it starts. Health checks are
-    what costs CPU in a lab, so ask only where it matters. `script` runs before the server,
-    with the node's hostname in $NODE.
+    With `ready_after`, a task turns healthy that many seconds after it starts. `script` runs
+    before the server, with the node's hostname in $NODE.
     """
     container: Json = {"Image": IMAGE, "Init": True, "Env": ["NODE={{.Node.Hostname}}"]}
     if ready_after:
         script += f"\nsleep {ready_after - 0.5}"
         container["Healthcheck"] = {
-            "Test": ["CMD", "wget", "-qO-", "http://127.0.0.1/"],
+            "Test": ["CMD-SHELL", HEALTH_CHECK],
+            "Timeout": 60 * SECOND,
             "Interval": ready_after * SECOND,
             "Retries": 30,
         }
