@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import Observer, await_clean, leftovers, service_spec, wait_for
+from harness import Engine, Observer, await_clean, leftovers, service_spec, wait_for
 
 
 def test_a_move_keeps_every_field_and_restarts_no_bystander(lab, control):
@@ -79,6 +79,29 @@ def test_a_mark_is_finished_even_at_shutdown(lab, control):
     assert controller.wait() == 0
     assert lab.specs()["web"]["TaskTemplate"]["Placement"] == placement
     assert lab.nodes()["w1"]["Spec"]["Availability"] == "active"
+
+
+@pytest.mark.parametrize("slotted", [False, True], ids=["start-first", "stop-first"])
+def test_a_rotated_registry_login_restarts_no_bystander(lab, control, slotted):
+    """Once the login has changed, Swarm restarts tasks for a change of placement alone."""
+    spec = service_spec("web", 3)
+    if slotted:
+        spec["TaskTemplate"]["ContainerSpec"]["Env"] = ["SHARD={{.Task.Slot}}"]
+    with lab.only_on("w1"):
+        Engine(lab["m1"].socket, password="old").post("/services/create", spec)
+        wait_for("the service to run", lambda: lab.settled("web"))
+    before = lab.task_ids()
+    Engine(lab["m1"].socket, password="new").update("/services/web", lambda spec: None)
+    written = lab.specs()
+    controller = control(REBALANCE_ALLOW_INTERRUPTION="true")
+    with Observer(lab) as seen:
+        controller.rebalance()
+        await_clean(lab, written)
+    moved = 0 if slotted else 1
+    assert (seen.restarts, seen.replica_seconds_missing) == (moved, 0)
+    assert len(before - lab.task_ids()) == moved
+    if slotted:
+        assert "registry credential" in controller.await_log("move abandoned")["reason"]
 
 
 def scale_to(count):

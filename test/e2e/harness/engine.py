@@ -1,5 +1,6 @@
 """The Docker Engine API over a Unix socket."""
 
+import base64
 import json
 import socket
 from collections.abc import Callable
@@ -30,9 +31,14 @@ def connect(path: Path, timeout: float | None) -> socket.socket:
 
 
 class Engine:
-    def __init__(self, path: Path, timeout: float = 30) -> None:
+    def __init__(self, path: Path, timeout: float = 30, password: str = "") -> None:
+        """With `password`, its requests carry a registry login."""
         self.path = path
         self.timeout = timeout
+        self._headers = {"Content-Type": "application/json"}
+        if password:
+            login = json.dumps({"username": "lab", "password": password}).encode()
+            self._headers["X-Registry-Auth"] = base64.urlsafe_b64encode(login).decode()
 
     def call(self, method: str, path: str, body: Json = None, **query: Json) -> Json:
         """A query value that is not a string is sent as JSON, as `filters` needs."""
@@ -43,7 +49,7 @@ class Engine:
                 method,
                 f"{path}?{urlencode(pairs)}",
                 None if body is None else json.dumps(body),
-                {"Content-Type": "application/json"},
+                self._headers,
             )
             reply = connection.getresponse()
             text = reply.read().decode()
