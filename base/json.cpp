@@ -1,33 +1,50 @@
 #include "base/json.hpp"
 
+#include <fmt/core.h>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 namespace swarmctl {
 namespace {
 
-void AppendPretty(const json::value& value, const std::string& indent, std::string& out) {
-  const std::string inner = indent + "  ";
-  const char* separator = "\n";
-  const auto next_line = [&] { out.append(std::exchange(separator, ",\n")).append(inner); };
+// Boost would write 42.0 as 4.2E1, and infinity as a word that is not JSON.
+std::string DoubleText(double number) {
+  if (!std::isfinite(number)) return "null";
+  auto text = fmt::format("{}", number);
+  if (text.find_first_of(".e") == std::string::npos) text += ".0";
+  return text;
+}
+
+// Without an indent, all goes on one line.
+void AppendJson(const json::value& value, std::optional<std::size_t> indent, std::string& out) {
+  const auto inner = indent ? std::optional(*indent + 2) : std::nullopt;
+  const auto start_line = [&](std::optional<std::size_t> spaces) {
+    if (spaces) out.append("\n").append(*spaces, ' ');
+  };
   if (const auto* object = value.if_object(); object != nullptr && !object->empty()) {
-    out += '{';
+    char before = '{';
     for (const auto& field : *object) {
-      next_line();
-      out.append(json::serialize(json::string_view(field.key()))).append(": ");
-      AppendPretty(field.value(), inner, out);
+      out += std::exchange(before, ',');
+      start_line(inner);
+      out.append(json::serialize(json::string_view(field.key()))).append(indent ? ": " : ":");
+      AppendJson(field.value(), inner, out);
     }
-    out.append("\n").append(indent).append("}");
+    start_line(indent);
+    out += '}';
   } else if (const auto* array = value.if_array(); array != nullptr && !array->empty()) {
-    out += '[';
+    char before = '[';
     for (const auto& item : *array) {
-      next_line();
-      AppendPretty(item, inner, out);
+      out += std::exchange(before, ',');
+      start_line(inner);
+      AppendJson(item, inner, out);
     }
-    out.append("\n").append(indent).append("]");
+    start_line(indent);
+    out += ']';
   } else {
-    out += json::serialize(value);
+    out += value.is_double() ? DoubleText(value.get_double()) : json::serialize(value);
   }
 }
 
@@ -87,11 +104,15 @@ Result<json::value> ParseJson(std::string_view text) {
   return Result<json::value>(boost::system::in_place_value, std::move(value));
 }
 
-std::string ToJsonText(const json::value& value) { return json::serialize(value); }
+std::string ToJsonText(const json::value& value) {
+  std::string text;
+  AppendJson(value, std::nullopt, text);
+  return text;
+}
 
 std::string ToPrettyJsonText(const json::value& value) {
   std::string text;
-  AppendPretty(value, "", text);
+  AppendJson(value, 0, text);
   return text;
 }
 

@@ -48,13 +48,13 @@ class JsonView {
   const json::object* object_ = nullptr;
 };
 
-// Nesting is limited to 64 levels.
-inline constexpr std::size_t kDeepestJson = 64;
+inline constexpr std::size_t kDeepestJson = 64;  // Levels of nesting.
 Result<json::value> ParseJson(std::string_view text);
 
+// On one line. A double reads 42.0 or 0.25, and is null if it is not finite.
 std::string ToJsonText(const json::value& value);
 
-// Indented by two spaces, keys in their own order, with no final newline.
+// The same, indented by two spaces, keys in their own order, with no final newline.
 std::string ToPrettyJsonText(const json::value& value);
 
 // The object under `key`, made empty first if it is absent or not an object.
