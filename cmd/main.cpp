@@ -1,92 +1,9 @@
-#include <CLI/CLI.hpp>
-
-#include "cmd/commands.hpp"
-#include "cmd/stack_command.hpp"
+#include "cmd/command_line.hpp"
 #include "cmd/terminal.hpp"
-
-namespace swarmctl::cmd {
-namespace {
-
-int RunCommandLine(int argc, char** argv) {
-  const auto environment = clients::ProcessEnvironment();
-  int exit_code = kExitSuccess;
-  bool as_json = false;
-  bool check = false;
-  bool watch = false;
-  bool wait = false;
-  bool cancel = false;
-  std::optional<std::string> node;
-
-  CLI::App app("Rebalances and drains a Docker Swarm. With no command, runs the controller.",
-               "swarmctl");
-  app.set_version_flag("--version", "swarmctl " SWARMCTL_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer("Settings come from the environment; docs/configuration.md lists them.");
-
-  const auto command = [&](const char* name, const char* summary, std::function<int()> action) {
-    return app.add_subcommand(name, summary)->callback([&exit_code, action] {
-      exit_code = action();
-    });
-  };
-  const auto report = [&](const char* name, const char* summary, std::function<int()> action) {
-    auto* added = command(name, summary, std::move(action));
-    added->add_flag("--json", as_json, "Print JSON");
-    return added;
-  };
-  const auto node_option = [&](CLI::App* to, const char* name, const char* summary) {
-    const auto keep = [&node](const std::string& text) { node = text; };
-    return to->add_option_function<std::string>(name, keep, summary)
-        ->type_name("NODE")
-        ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
-  };
-
-  auto* run = command("run", "Run the controller", [&] {
-    return check ? RunConfigCheck(environment) : RunController(environment);
-  });
-  run->add_flag("--check", check, "Only check the environment; exit 2 if it is bad");
-
-  command("healthcheck", "Exit 0 if the local controller is healthy, else 1",
-          [&] { return RunHealthcheck(environment); });
-
-  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing",
-                      [&] { return RunPlan(environment, node, as_json); });
-  node_option(plan, "--drain", "Plan the drain of this node instead of a pass");
-
-  auto* status = report("status", "Show what the local controller sees and does",
-                        [&] { return RunStatus(environment, watch, as_json); });
-  status->add_flag("--watch", watch, "Refresh every second");
-
-  auto* rebalance = report("rebalance", "Start a rebalancing pass", [&] {
-    return cancel ? RunCancelRebalance(environment, as_json)
-                  : RunRebalance(environment, wait, as_json);
-  });
-  rebalance->add_flag("--wait", wait, "Show progress, and exit 1 if the pass fails");
-  rebalance->add_flag("--cancel", cancel, "End the running pass instead")->excludes("--wait");
-
-  auto* drain = report("drain", "Move every task off a node; exit 1 if any is not replaced",
-                       [&] { return RunDrain(environment, *node, as_json); });
-  node_option(drain, "node", "Its hostname or ID")->required();
-
-  auto* undrain = report("undrain", "Make a drained node active again",
-                         [&] { return RunUndrain(environment, *node, as_json); });
-  node_option(undrain, "node", "Its hostname or ID")->required();
-
-  AddStackCommand(app, exit_code);
-
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitSuccess : kExitUsage;
-  }
-  return app.get_subcommands().empty() ? RunController(environment) : exit_code;
-}
-
-}  // namespace
-}  // namespace swarmctl::cmd
 
 int main(int argc, char** argv) {
   try {
-    return swarmctl::cmd::RunCommandLine(argc, argv);
+    return swarmctl::cmd::RunCommandLine({argv, argv + argc});
   } catch (const std::exception& error) {
     return swarmctl::cmd::Fail({error.what()});
   }
