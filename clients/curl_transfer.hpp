@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "clients/curl_transport.hpp"
 
