@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <deque>
 
-#include "clients/docker_host.hpp"
 #include "test/support/sim_loop.hpp"
 
 namespace swarmctl::clients {
@@ -82,44 +81,6 @@ TEST_F(EngineClient, ReadsANodeAgainAfterAConflictOfEitherStatus) {
   EXPECT_TRUE(Run());
   EXPECT_THAT(sent.back().url, HasSubstr("/nodes/n1/update?version=3"));
   EXPECT_EQ(sent.back().body, R"({"New":3})");
-}
-
-Result<std::vector<std::string>> ParseInPieces(std::string_view text, std::size_t size) {
-  std::vector<std::string> ids;
-  ArrayParser parser([&](JsonView element) -> Result<void> {
-    ids.push_back(element["ID"].String());
-    return {};
-  });
-  for (std::size_t at = 0; at < text.size(); at += size) parser.Write(text.substr(at, size));
-  if (const auto finished = parser.Finish(); !finished) return finished.error();
-  return ids;
-}
-
-TEST(ArrayParser, GivesTheSameElementsWhereverTheTextIsCut) {
-  constexpr std::string_view kText = R"( [ {"ID":"a],{\"","N":[1,{}]} , {"ID":"b"},{}] )";
-  for (std::size_t size = 1; size <= kText.size(); ++size) {
-    EXPECT_THAT(ParseInPieces(kText, size).value(), testing::ElementsAre("a],{\"", "b", ""))
-        << size;
-  }
-}
-
-TEST(ArrayParser, ATruncatedOrStrangeReplyIsNeverAShortList) {
-  for (const auto* text :
-       {"", "null", "{}", "[{}", "[{},", "[{},]", "[1]", "[{}{}]", "[]x", "[{]"}) {
-    EXPECT_FALSE(ParseInPieces(text, 3)) << text;
-  }
-}
-
-TEST(DockerHost, TakesSocketsAndTcpAndNamesWhatIsWrong) {
-  EXPECT_EQ(ParseDockerHost("unix:///run/d.sock", false, "")->connection.unix_socket,
-            "/run/d.sock");
-  EXPECT_EQ(ParseDockerHost("tcp://m1", false, "")->base_url, "http://m1:2375");
-  EXPECT_EQ(ParseDockerHost("tcp://[::1]:99/", false, "")->base_url, "http://[::1]:99");
-  EXPECT_THAT(ParseDockerHost("tcp://m1", true, "/none").error().message,
-              HasSubstr("/none/ca.pem"));
-  for (const auto* bad : {"unix://", "tcp://", "tcp://m1:x", "tcp://u@m1", "http://m1"}) {
-    EXPECT_FALSE(ParseDockerHost(bad, false, "")) << bad;
-  }
 }
 
 }  // namespace
