@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "stack/planning.hpp"
+#include "state/address.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -25,7 +26,7 @@ class SpecCheck {
     Expect(driver != "bridge" && driver != "host" && driver != "macvlan" && driver != "ipvlan",
            fmt::format("the driver {} makes a network that services cannot use", Quote(driver)));
     for (const auto pool : spec_["IPAM"]["Config"].Items()) {
-      Expect(CanonicalSubnet(pool["Subnet"].Text()).has_value(),
+      Expect(state::CanonicalSubnet(pool["Subnet"].Text()).has_value(),
              fmt::format("{} is not a subnet such as 10.1.0.0/24", Quote(pool["Subnet"].Text())));
     }
   }

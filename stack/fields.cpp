@@ -1,12 +1,12 @@
 #include "stack/fields.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "base/text.hpp"
+#include "state/address.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -155,22 +155,6 @@ bool MayBeSecret(const std::string& path, const std::string& values) {
 
 }  // namespace
 
-std::optional<std::string> CanonicalSubnet(std::string_view text) {
-  const auto parts = Split(text, '/');
-  const int family = text.find(':') == std::string_view::npos ? AF_INET : AF_INET6;
-  const auto bits = ParseInteger(parts.back()).value_or(-1);
-  std::array<std::uint8_t, sizeof(in6_addr)> bytes{};
-  if (parts.size() != 2 || bits < 0 || bits > (family == AF_INET ? 32 : 128) ||
-      inet_pton(family, std::string(parts[0]).c_str(), bytes.data()) != 1) {
-    return std::nullopt;
-  }
-  for (auto bit = bits; bit < 128; ++bit)
-    bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80U >> (bit % 8)));
-  std::array<char, INET6_ADDRSTRLEN> address{};
-  return fmt::format("{}/{}", inet_ntop(family, bytes.data(), address.data(), address.size()),
-                     bits);
-}
-
 std::string_view ModeOf(JsonView spec) {
   for (const std::string_view mode : {"Global", "ReplicatedJob", "GlobalJob"}) {
     if (spec["Mode"][mode]) return mode;
@@ -194,7 +178,7 @@ Fields NetworkFields(JsonView spec, JsonView wanted) {
   flat.Add("IPAM", "Driver", spec["IPAM"]["Driver"].Copy(), "IPAM.Driver");
   if (wanted["IPAM"]["Config"]) {
     for (const auto pool : spec["IPAM"]["Config"].Items()) {
-      const auto subnet = CanonicalSubnet(pool["Subnet"].Text()).value_or("");
+      const auto subnet = state::CanonicalSubnet(pool["Subnet"].Text()).value_or("");
       flat.fields[fmt::format("IPAM.Config[{}]", subnet)] = "present";
     }
   }

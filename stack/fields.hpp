@@ -36,9 +36,6 @@ struct FieldChange {
 
 std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted);
 
-// "10.1.0.9/24" is "10.1.0.0/24". Nothing if the text is not a subnet.
-std::optional<std::string> CanonicalSubnet(std::string_view text);
-
 // "Replicated", "Global", "ReplicatedJob" or "GlobalJob".
 std::string_view ModeOf(JsonView spec);
 

@@ -17,4 +17,7 @@ std::string_view WithoutPort(std::string_view text);
 // `range` is neither.
 std::optional<bool> AddressInRange(std::string_view address, std::string_view range);
 
+// "10.1.0.9/24" is "10.1.0.0/24". Nothing if the text is not a subnet.
+std::optional<std::string> CanonicalSubnet(std::string_view text);
+
 }  // namespace swarmctl::state

@@ -148,6 +148,11 @@ TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   Store(with("10.1.0.0/23"));
   EXPECT_EQ(Diff(with("10.1.1.9/23")), "");
   EXPECT_THAT(Diff(with("10.1.2.0/23")), HasSubstr("recreate network demo_default"));
+  EXPECT_THAT(Diff(with("10.1.3.9/23")), HasSubstr("IPAM.Config[10.1.2.0/23]"));
+  EXPECT_THAT(Diff(with("2001:DB8:0:1::9/63")), HasSubstr("IPAM.Config[2001:db8::/63]"));
+  for (const auto* text : {"10.1.0.0/33", "10.1.0.0/8/8", "fe80::%eth0/64"}) {
+    EXPECT_THAT(Diff(with(text)), HasSubstr("not a subnet")) << text;
+  }
 }
 
 TEST_F(Planned, ANetworkIsNotRecreatedUnderAnotherStacksService) {
