@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compose/internal/paths.hpp"
 #include "compose/internal/policy.hpp"
-#include "compose/internal/scalars.hpp"
 
 namespace swarmctl::compose {
 namespace {

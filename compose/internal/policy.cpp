@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "compose/internal/characters.hpp"
-#include "compose/internal/scalars.hpp"
+#include "compose/internal/paths.hpp"
 #include "compose/internal/schema.hpp"
 #include "compose/internal/yaml.hpp"
 

@@ -6,10 +6,9 @@
 #include "base/text.hpp"
 #include "compose/internal/conversion.hpp"
 #include "compose/internal/env_file.hpp"
+#include "compose/internal/paths.hpp"
 #include "compose/internal/policy.hpp"
-#include "compose/internal/scalars.hpp"
 #include "compose/internal/schema.hpp"
-#include "compose/internal/short_forms.hpp"
 #include "compose/internal/sorting.hpp"
 
 namespace swarmctl::compose {

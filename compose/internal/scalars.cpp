@@ -1,6 +1,6 @@
 #include "compose/internal/scalars.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -164,53 +164,6 @@ void ReadOrder(Node& node, Report& report) {
     return Expected(node, report, "start-first or stop-first");
   }
   node.value = node.text;
-}
-
-Result<std::vector<std::string>> SplitWords(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  char quote = '\0';
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quote == '\0' && (c == ' ' || c == '\t' || c == '\r' || c == '\n')) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word && c == '#') {
-      i = std::min(text.find('\n', i), text.size());
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    if (c == '\\' && quote != '\'') {
-      if (++i == text.size()) return Error{"the command ends with a backslash"};
-      words.back() += text[i];
-    } else if (quote == '\0' && (c == '"' || c == '\'')) {
-      quote = c;
-    } else if (c == quote) {
-      quote = '\0';
-    } else {
-      words.back() += c;
-    }
-  }
-  if (quote != '\0') return Error{fmt::format("a {} in the command is never closed", quote)};
-  return words;
-}
-
-std::string CleanPath(std::string_view path) {
-  std::vector<std::string_view> kept;
-  for (const auto part : Split(path, '/')) {
-    if (part == "..") {
-      if (!kept.empty()) kept.pop_back();
-    } else if (!part.empty() && part != ".") {
-      kept.push_back(part);
-    }
-  }
-  return fmt::format("/{}", fmt::join(kept, "/"));
-}
-
-std::string AbsolutePath(std::string_view directory, std::string_view path) {
-  return path.starts_with('/') ? std::string(path)
-                               : CleanPath(fmt::format("{}/{}", directory, path));
 }
 
 }  // namespace swarmctl::compose

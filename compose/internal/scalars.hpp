@@ -1,9 +1,5 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "compose/internal/node.hpp"
 
 namespace swarmctl::compose {
@@ -22,14 +18,5 @@ void ReadDuration(Node& node, Report& report);  // To nanoseconds.
 void ReadBytes(Node& node, Report& report);     // "1.5GB" is binary.
 void ReadCpus(Node& node, Report& report);      // To billionths.
 void ReadOrder(Node& node, Report& report);
-
-// Splits as a shell does, with quotes, backslashes and comments but no expansion.
-Result<std::vector<std::string>> SplitWords(std::string_view text);
-
-// Without ".", ".." or repeated and final slashes. The path is taken as absolute.
-std::string CleanPath(std::string_view path);
-
-// An absolute path stays exactly as written; any other is joined to `directory` and cleaned.
-std::string AbsolutePath(std::string_view directory, std::string_view path);
 
 }  // namespace swarmctl::compose

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 #include "compose/internal/characters.hpp"
-#include "compose/internal/scalars.hpp"
+#include "compose/internal/paths.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -25,6 +25,37 @@ std::vector<Node> TakeScalars(Node& list, Report& report, std::string_view expec
     return item.type != Node::Type::kScalar;
   });
   return items;
+}
+
+// Splits as a shell does, with quotes, backslashes and comments but no expansion.
+Result<std::vector<std::string>> SplitWords(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = '\0';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (quote == '\0' && (c == ' ' || c == '\t' || c == '\r' || c == '\n')) {
+      in_word = false;
+      continue;
+    }
+    if (!in_word && c == '#') {
+      i = std::min(text.find('\n', i), text.size());
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    if (c == '\\' && quote != '\'') {
+      if (++i == text.size()) return Error{"the command ends with a backslash"};
+      words.back() += text[i];
+    } else if (quote == '\0' && (c == '"' || c == '\'')) {
+      quote = c;
+    } else if (c == quote) {
+      quote = '\0';
+    } else {
+      words.back() += c;
+    }
+  }
+  if (quote != '\0') return Error{fmt::format("a {} in the command is never closed", quote)};
+  return words;
 }
 
 struct PortRange {
@@ -260,11 +291,6 @@ void ExpandMount(Node& node, Report& report) {
   node.Add("source", source);
   node.Add("target", sections[sections.size() > 1 ? 1 : 0]);
   if (sections.size() == 3) AddMountOptions(node, sections[2], report);
-}
-
-bool IsWindowsPath(std::string_view path) {
-  return path.starts_with("\\\\") || (path.size() > 2 && IsLetter(path[0]) && path[1] == ':' &&
-                                      (path[2] == '\\' || path[2] == '/'));
 }
 
 }  // namespace swarmctl::compose

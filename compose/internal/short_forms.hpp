@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "compose/internal/node.hpp"
 
 namespace swarmctl::compose {
@@ -19,8 +17,5 @@ void ExpandUlimit(Node& node, Report& report);       // 1 -> {soft: 1, hard: 1}
 void ExpandExternal(Node& node, Report& report);     // external: {name: a} -> external, name
 void ExpandPorts(Node& node, Report& report);        // ["80-81:90-91"] -> two mappings
 void ExpandMount(Node& node, Report& report);        // a:/b:ro -> {type: volume, ...}
-
-// C:\data, C:/data or \\server\share.
-bool IsWindowsPath(std::string_view path);
 
 }  // namespace swarmctl::compose
