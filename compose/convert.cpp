@@ -38,9 +38,7 @@ std::optional<Node> LoadFiles(const Manifest& manifest, Report& report) {
 Resource Define(const Node& definition, const Shape& shape, Conversion& conversion) {
   Resource resource{definition.key, conversion.NameOf(definition), definition.place.Text()};
   resource.spec["Name"] = resource.name;
-  for (const auto& field : conversion.EmitObject(definition, shape)) {
-    resource.spec[field.key()] = field.value();
-  }
+  conversion.EmitInto(resource.spec, definition, shape);
   conversion.AddNamespaceLabel(resource.spec);
   return resource;
 }

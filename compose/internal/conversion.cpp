@@ -19,6 +19,10 @@ json::object Conversion::EmitObject(const Node& record, const Shape& shape) {
   return std::move(Emit(record, shape, needs).as_object());
 }
 
+void Conversion::EmitInto(json::object& object, const Node& record, const Shape& shape) {
+  for (auto& field : EmitObject(record, shape)) object[field.key()] = std::move(field.value());
+}
+
 const Node* Conversion::Find(std::string_view section, std::string_view key) const {
   const auto& entries = root[section].children;
   const auto found = std::ranges::lower_bound(entries, key, {}, &Node::key);

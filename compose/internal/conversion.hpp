@@ -30,6 +30,9 @@ struct Conversion {
 
   json::object EmitObject(const Node& record, const Shape& shape);
 
+  // Likewise, over the fields that `object` already has.
+  void EmitInto(json::object& object, const Node& record, const Shape& shape);
+
   // The entry `key` of a top-level section, or null.
   const Node* Find(std::string_view section, std::string_view key) const;
 

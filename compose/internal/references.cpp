@@ -57,9 +57,7 @@ void AddNamedVolume(const Node& use, json::object& mount, Conversion& conversion
   auto& options = ObjectAt(mount, "VolumeOptions");
   if (IsExternal(*volume)) return;
   CheckVolumeOptions(*volume, conversion);
-  for (const auto& field : conversion.EmitObject(*volume, kVolumeShape)) {
-    options[field.key()] = field.value();
-  }
+  conversion.EmitInto(options, *volume, kVolumeShape);
   if ((*volume)["driver_opts"]) ObjectAt(options, "DriverConfig");
   conversion.AddNamespaceLabel(options);
 }
@@ -204,9 +202,7 @@ json::array ConvertFileReferences(const Node& service, DataKind kind, Conversion
     if (use.type == Node::Type::kInvalid) continue;
     json::object file{
         {"Name", use["source"].text}, {"UID", "0"}, {"GID", "0"}, {"Mode", kDefaultFileMode}};
-    for (const auto& field : conversion.EmitObject(use, kFileReferenceShape)) {
-      file[field.key()] = field.value();
-    }
+    conversion.EmitInto(file, use, kFileReferenceShape);
     if (const auto target = JsonView(file)["Name"].String(); !targets.insert(target).second) {
       conversion.report.Fail(
           use.place, fmt::format("another {} has the target {}", words.noun, Quote(target)));

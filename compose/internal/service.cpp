@@ -162,9 +162,7 @@ Resource ConvertService(const Node& service, Conversion& conversion) {
   Resource resource{service.key, conversion.Scoped(service.key), service.place.Text()};
   auto& spec = resource.spec;
   spec["Name"] = resource.name;
-  for (auto& field : conversion.EmitObject(service["deploy"], kDeployShape)) {
-    spec[field.key()] = std::move(field.value());
-  }
+  conversion.EmitInto(spec, service["deploy"], kDeployShape);
   ObjectAt(spec, "Labels")[kImageLabel] = service["image"].text;
   conversion.AddNamespaceLabel(spec);
 
