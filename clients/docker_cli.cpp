@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 #include <array>
+#include <filesystem>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -74,8 +75,8 @@ Environment ProcessEnvironment() {
 }
 
 Result<DockerCliConfig> ReadDockerCliConfig(const Environment& environment) {
-  DockerCliConfig config{CliFolder(environment)};
-  auto settings = ReadCliFile(config.folder / "config.json");
+  DockerCliConfig config;
+  auto settings = ReadCliFile(CliFolder(environment) / "config.json");
   if (settings) config.settings = std::move(*settings);
   if (settings || settings.error().kind == ErrorKind::kNotFound) return config;
   return settings.error();

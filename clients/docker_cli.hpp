@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 
@@ -15,7 +14,6 @@ Environment ProcessEnvironment();
 
 // The settings of Docker's CLI: $DOCKER_CONFIG, or ~/.docker.
 struct DockerCliConfig {
-  std::filesystem::path folder;
   json::object settings;  // Its config.json; empty if there is none.
 };
 
@@ -23,6 +21,6 @@ Result<DockerCliConfig> ReadDockerCliConfig(const Environment& environment);
 
 // The Engine that `docker` would talk to: DOCKER_HOST (unix://, tcp:// or ssh://), else the context
 // in DOCKER_CONTEXT, else the current context, else the local socket.
-Result<DockerHost> FindDockerHost(const Environment& environment = ProcessEnvironment());
+Result<DockerHost> FindDockerHost(const Environment& environment);
 
 }  // namespace swarmctl::clients

@@ -47,8 +47,8 @@ class RolloutWatch {
   bool Steady(const Live& service, const TaskCount& count, Time now);
   std::string WithError(std::string text) const;
 
-  bool
-      doubtful_;  // Its tasks are new or have failed before, so seeing them run once is not enough.
+  // Its tasks are new or have failed before, so seeing them run once is not enough.
+  bool doubtful_;
   std::optional<std::string> old_rollout_;  // When a rollout that had already ended badly began.
   std::set<std::string> known_failures_;
   std::string error_;  // Of the first task that failed during this rollout.

@@ -30,8 +30,6 @@ struct FieldChange {
   // Nothing means absent or the default. A value that may be a secret reads "(hidden)".
   std::optional<std::string> live;
   std::optional<std::string> wanted;
-
-  bool operator==(const FieldChange&) const = default;
 };
 
 std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "compose/internal/node.hpp"
 #include "compose/manifest.hpp"
 

@@ -1,7 +1,6 @@
 #include "compose/internal/interpolate.hpp"
 
 #include <fmt/core.h>
-#include <optional>
 
 #include "base/text.hpp"
 #include "compose/internal/characters.hpp"

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <algorithm>
 
 #include "base/text.hpp"
 #include "compose/image.hpp"

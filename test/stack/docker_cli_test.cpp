@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 
 #include "clients/base64.hpp"
