@@ -138,6 +138,10 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     step.reason = "resumes its paused rollout";
   }
   if (step.action == Action::kUpdate) ReuseEqualParts(step, current);
+  // The stored login goes with the old service.
+  if (step.action == Action::kRecreate && step.registry_auth.empty()) {
+    state::EraseLabel(step.spec, kRegistryAuthLabel);
+  }
   return step;
 }
 

@@ -141,6 +141,17 @@ TEST_F(Planned, AnotherStacksObjectsAreNeverTaken) {
   EXPECT_THAT(Diff(text), HasSubstr("belongs to the stack \"other\""));
 }
 
+TEST_F(Planned, AServiceRecreatedWithoutItsLoginIsSentItAgain) {
+  std::string login = "login";
+  registries.auth = [&](const std::string&) { return login; };
+  const auto global = Web("deploy: {mode: global}");
+  Store(Web(""));
+  login = "";
+  Store(global);
+  login = "login";
+  EXPECT_EQ(Diff(global), "update service demo_web (sends the registry login)\n");
+}
+
 TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   const auto with = [](const std::string& subnet) {
     return Web("", "networks: {default: {ipam: {config: [{subnet: '" + subnet + "'}]}}}");
