@@ -63,7 +63,7 @@ class Flattener {
     const auto name =
         fmt::format("{}.{}", parent == "RollbackConfig" ? "UpdateConfig" : parent, key);
     if (value.is_null() || kIgnoredFields.contains(name)) return;
-    if (kUserMaps.contains(key)) {
+    if (kUserMaps.contains(key) && value.is_object()) {
       for (const auto& entry : JsonView(value).Object()) {
         fields[fmt::format("{}[{}]", path, std::string_view(entry.key()))] =
             ToJsonText(entry.value());

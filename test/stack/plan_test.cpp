@@ -152,6 +152,12 @@ TEST_F(Planned, AServiceRecreatedWithoutItsLoginIsSentItAgain) {
   EXPECT_EQ(Diff(global), "update service demo_web (sends the registry login)\n");
 }
 
+TEST_F(Planned, DnsOptionsAddedByHandAreADifference) {
+  Store(Web(""));
+  ObjectAt(ObjectAt(LiveTask(), "ContainerSpec"), "DNSConfig")["Options"] = json::array{"ndots:2"};
+  EXPECT_THAT(Diff(Web("")), HasSubstr(R"(DNSConfig.Options: ["ndots:2"] -> (unset))"));
+}
+
 TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   const auto with = [](const std::string& subnet) {
     return Web("", "networks: {default: {ipam: {config: [{subnet: '" + subnet + "'}]}}}");
