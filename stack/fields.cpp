@@ -146,7 +146,9 @@ const NetworkNames kNoNetworkNames;
 
 bool MayBeSecret(const std::string& path, const std::string& values) {
   if (path.find(".Env[") != std::string::npos) return true;
-  if (path.find("Options[") == std::string::npos) return false;
+  if (path.find("Options[") == std::string::npos && path.find("DriverOpts[") == std::string::npos) {
+    return false;
+  }
   const auto text = ToLower(path + values);
   return std::ranges::any_of(
       std::array{"pass", "token", "secret", "key", "@"},

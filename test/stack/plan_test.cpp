@@ -75,6 +75,8 @@ TEST_F(Planned, ValuesThatMayBeSecretAreHidden) {
             "  TaskTemplate.ContainerSpec.Env[A]: (hidden) -> (hidden)\n"
             "  TaskTemplate.LogDriver.Options[splunk-token]: (unset) -> (hidden)\n"
             "  TaskTemplate.LogDriver.Options[tag]: (unset) -> \"\\u001b\"\n");
+  EXPECT_THAT(Diff(Web("networks: {default: {driver_opts: {password: p}}}")),
+              HasSubstr("DriverOpts[password]: (unset) -> (hidden)"));
 }
 
 TEST_F(Planned, AnUpdateSendsBackUnchangedPartsExactly) {
