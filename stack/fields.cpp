@@ -209,13 +209,16 @@ std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
   std::map<std::string_view, FieldChange> all;
   for (const auto& [path, value] : live) all[path].live = value;
   for (const auto& [path, value] : wanted) all[path].wanted = value;
+  const auto mode = all.find("Mode");
+  const bool new_mode = mode != all.end() && mode->second.live != mode->second.wanted;
   std::vector<FieldChange> changes;
   for (auto& [path, change] : all) {
     if (change.live == change.wanted) continue;
     change.path = path;
+    const bool of_one_mode = new_mode && path.starts_with("Mode.");
     // Defaults are left out of the fields, but a scale to 1 should read as one.
     for (const auto& [name, value] : kDefaultValues) {
-      if (!path.ends_with(name) || value == "null") continue;
+      if (!path.ends_with(name) || value == "null" || of_one_mode) continue;
       change.live = change.live.value_or(std::string(value));
       change.wanted = change.wanted.value_or(std::string(value));
     }

@@ -160,6 +160,12 @@ TEST_F(Planned, DnsOptionsAddedByHandAreADifference) {
   EXPECT_THAT(Diff(Web("")), HasSubstr(R"(DNSConfig.Options: ["ndots:2"] -> (unset))"));
 }
 
+TEST_F(Planned, OnlyAReplicatedServiceHasADefaultCount) {
+  Store(Web("deploy: {replicas: 3}"));
+  EXPECT_THAT(Diff(Web("")), HasSubstr("Replicas: 3 -> 1"));
+  EXPECT_THAT(Diff(Web("deploy: {mode: global}")), HasSubstr("Replicas: 3 -> (unset)"));
+}
+
 TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   const auto with = [](const std::string& subnet) {
     return Web("", "networks: {default: {ipam: {config: [{subnet: '" + subnet + "'}]}}}");
