@@ -57,6 +57,8 @@ struct Manifest {
 Result<Allow> ParseAllow(const Source& file);
 
 // Compose's .env syntax: quotes, comments, "export", and references to `known` or earlier lines.
-Result<Variables> ParseVariables(const Source& file, const Variables& known);
+// A reference looks in `known`, then in the earlier lines, then in `earlier_files`.
+Result<Variables> ParseVariables(const Source& file, const Variables& known,
+                                 const Variables& earlier_files = {});
 
 }  // namespace swarmctl::compose

@@ -43,7 +43,7 @@ Result<compose::Variables> LoadVariables(const std::vector<std::string>& paths,
   for (const auto& path : paths) {
     const auto source = ReadSource(path);
     if (!source) return source.error();
-    const auto read = compose::ParseVariables(*source, variables);
+    const auto read = compose::ParseVariables(*source, environment, variables);
     if (!read) return read.error();
     for (const auto& [name, value] : *read) {
       if (!environment.contains(name)) variables[name] = value;

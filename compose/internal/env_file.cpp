@@ -153,10 +153,12 @@ Variables ParseServiceEnvFile(const Source& file, const Variables& known, Report
   return variables;
 }
 
-Result<Variables> ParseVariables(const Source& file, const Variables& known) {
+Result<Variables> ParseVariables(const Source& file, const Variables& known,
+                                 const Variables& earlier_files) {
   Report report;
   Variables variables;
   Variables scope = known;
+  scope.insert(earlier_files.begin(), earlier_files.end());
   std::size_t bytes = 0;
   const auto lines = TextLines(file, report);
   for (std::size_t row = 0; row < lines.size(); ++row) {

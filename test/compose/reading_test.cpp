@@ -149,6 +149,12 @@ TEST(ParseVariables, ReadsDotenvSyntaxHoweverItWasSaved) {
   }
 }
 
+TEST(ParseVariables, PrefersItsOwnLinesToEarlierFiles) {
+  const auto read = ParseVariables({".env", "A=$A+own\nK=own\nB=$A $K $E"}, {{"K", "known"}},
+                                   {{"A", "earlier"}, {"K", "earlier"}, {"E", "earlier"}});
+  EXPECT_EQ(read.value().at("B"), "earlier+own known earlier");
+}
+
 TEST(ParseVariables, NamesTheCauseOfAnythingAmbiguous) {
   const std::vector<std::array<std::string, 2>> cases = {
       {std::string("\xFF\xFE"
