@@ -1,12 +1,12 @@
 #include "stack/fields.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "base/text.hpp"
+#include "state/address.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -63,7 +63,7 @@ class Flattener {
     const auto name =
         fmt::format("{}.{}", parent == "RollbackConfig" ? "UpdateConfig" : parent, key);
     if (value.is_null() || kIgnoredFields.contains(name)) return;
-    if (kUserMaps.contains(key)) {
+    if (kUserMaps.contains(key) && value.is_object()) {
       for (const auto& entry : JsonView(value).Object()) {
         fields[fmt::format("{}[{}]", path, std::string_view(entry.key()))] =
             ToJsonText(entry.value());
@@ -146,7 +146,9 @@ const NetworkNames kNoNetworkNames;
 
 bool MayBeSecret(const std::string& path, const std::string& values) {
   if (path.find(".Env[") != std::string::npos) return true;
-  if (path.find("Options[") == std::string::npos) return false;
+  if (path.find("Options[") == std::string::npos && path.find("DriverOpts[") == std::string::npos) {
+    return false;
+  }
   const auto text = ToLower(path + values);
   return std::ranges::any_of(
       std::array{"pass", "token", "secret", "key", "@"},
@@ -154,22 +156,6 @@ bool MayBeSecret(const std::string& path, const std::string& values) {
 }
 
 }  // namespace
-
-std::optional<std::string> CanonicalSubnet(std::string_view text) {
-  const auto parts = Split(text, '/');
-  const int family = text.find(':') == std::string_view::npos ? AF_INET : AF_INET6;
-  const auto bits = ParseInteger(parts.back()).value_or(-1);
-  std::array<std::uint8_t, sizeof(in6_addr)> bytes{};
-  if (parts.size() != 2 || bits < 0 || bits > (family == AF_INET ? 32 : 128) ||
-      inet_pton(family, std::string(parts[0]).c_str(), bytes.data()) != 1) {
-    return std::nullopt;
-  }
-  for (auto bit = bits; bit < 128; ++bit)
-    bytes[bit / 8] &= static_cast<std::uint8_t>(~(0x80U >> (bit % 8)));
-  std::array<char, INET6_ADDRSTRLEN> address{};
-  return fmt::format("{}/{}", inet_ntop(family, bytes.data(), address.data(), address.size()),
-                     bits);
-}
 
 std::string_view ModeOf(JsonView spec) {
   for (const std::string_view mode : {"Global", "ReplicatedJob", "GlobalJob"}) {
@@ -194,7 +180,7 @@ Fields NetworkFields(JsonView spec, JsonView wanted) {
   flat.Add("IPAM", "Driver", spec["IPAM"]["Driver"].Copy(), "IPAM.Driver");
   if (wanted["IPAM"]["Config"]) {
     for (const auto pool : spec["IPAM"]["Config"].Items()) {
-      const auto subnet = CanonicalSubnet(pool["Subnet"].Text()).value_or("");
+      const auto subnet = state::CanonicalSubnet(pool["Subnet"].Text()).value_or("");
       flat.fields[fmt::format("IPAM.Config[{}]", subnet)] = "present";
     }
   }
@@ -223,13 +209,16 @@ std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
   std::map<std::string_view, FieldChange> all;
   for (const auto& [path, value] : live) all[path].live = value;
   for (const auto& [path, value] : wanted) all[path].wanted = value;
+  const auto mode = all.find("Mode");
+  const bool new_mode = mode != all.end() && mode->second.live != mode->second.wanted;
   std::vector<FieldChange> changes;
   for (auto& [path, change] : all) {
     if (change.live == change.wanted) continue;
     change.path = path;
+    const bool of_one_mode = new_mode && path.starts_with("Mode.");
     // Defaults are left out of the fields, but a scale to 1 should read as one.
     for (const auto& [name, value] : kDefaultValues) {
-      if (!path.ends_with(name) || value == "null") continue;
+      if (!path.ends_with(name) || value == "null" || of_one_mode) continue;
       change.live = change.live.value_or(std::string(value));
       change.wanted = change.wanted.value_or(std::string(value));
     }

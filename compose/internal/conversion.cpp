@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "compose/internal/paths.hpp"
 #include "compose/internal/policy.hpp"
-#include "compose/internal/scalars.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -17,6 +17,10 @@ constexpr std::size_t kMostComparisons = 20'000;
 
 json::object Conversion::EmitObject(const Node& record, const Shape& shape) {
   return std::move(Emit(record, shape, needs).as_object());
+}
+
+void Conversion::EmitInto(json::object& object, const Node& record, const Shape& shape) {
+  for (auto& field : EmitObject(record, shape)) object[field.key()] = std::move(field.value());
 }
 
 const Node* Conversion::Find(std::string_view section, std::string_view key) const {

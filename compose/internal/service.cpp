@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <algorithm>
 
 #include "base/text.hpp"
 #include "compose/image.hpp"
@@ -162,9 +161,7 @@ Resource ConvertService(const Node& service, Conversion& conversion) {
   Resource resource{service.key, conversion.Scoped(service.key), service.place.Text()};
   auto& spec = resource.spec;
   spec["Name"] = resource.name;
-  for (auto& field : conversion.EmitObject(service["deploy"], kDeployShape)) {
-    spec[field.key()] = std::move(field.value());
-  }
+  conversion.EmitInto(spec, service["deploy"], kDeployShape);
   ObjectAt(spec, "Labels")[kImageLabel] = service["image"].text;
   conversion.AddNamespaceLabel(spec);
 

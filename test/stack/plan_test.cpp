@@ -75,6 +75,8 @@ TEST_F(Planned, ValuesThatMayBeSecretAreHidden) {
             "  TaskTemplate.ContainerSpec.Env[A]: (hidden) -> (hidden)\n"
             "  TaskTemplate.LogDriver.Options[splunk-token]: (unset) -> (hidden)\n"
             "  TaskTemplate.LogDriver.Options[tag]: (unset) -> \"\\u001b\"\n");
+  EXPECT_THAT(Diff(Web("networks: {default: {driver_opts: {password: p}}}")),
+              HasSubstr("DriverOpts[password]: (unset) -> (hidden)"));
 }
 
 TEST_F(Planned, AnUpdateSendsBackUnchangedPartsExactly) {
@@ -141,6 +143,29 @@ TEST_F(Planned, AnotherStacksObjectsAreNeverTaken) {
   EXPECT_THAT(Diff(text), HasSubstr("belongs to the stack \"other\""));
 }
 
+TEST_F(Planned, AServiceRecreatedWithoutItsLoginIsSentItAgain) {
+  std::string login = "login";
+  registries.auth = [&](const std::string&) { return login; };
+  const auto global = Web("deploy: {mode: global}");
+  Store(Web(""));
+  login = "";
+  Store(global);
+  login = "login";
+  EXPECT_EQ(Diff(global), "update service demo_web (sends the registry login)\n");
+}
+
+TEST_F(Planned, DnsOptionsAddedByHandAreADifference) {
+  Store(Web(""));
+  ObjectAt(ObjectAt(LiveTask(), "ContainerSpec"), "DNSConfig")["Options"] = json::array{"ndots:2"};
+  EXPECT_THAT(Diff(Web("")), HasSubstr(R"(DNSConfig.Options: ["ndots:2"] -> (unset))"));
+}
+
+TEST_F(Planned, OnlyAReplicatedServiceHasADefaultCount) {
+  Store(Web("deploy: {replicas: 3}"));
+  EXPECT_THAT(Diff(Web("")), HasSubstr("Replicas: 3 -> 1"));
+  EXPECT_THAT(Diff(Web("deploy: {mode: global}")), HasSubstr("Replicas: 3 -> (unset)"));
+}
+
 TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   const auto with = [](const std::string& subnet) {
     return Web("", "networks: {default: {ipam: {config: [{subnet: '" + subnet + "'}]}}}");
@@ -148,6 +173,11 @@ TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   Store(with("10.1.0.0/23"));
   EXPECT_EQ(Diff(with("10.1.1.9/23")), "");
   EXPECT_THAT(Diff(with("10.1.2.0/23")), HasSubstr("recreate network demo_default"));
+  EXPECT_THAT(Diff(with("10.1.3.9/23")), HasSubstr("IPAM.Config[10.1.2.0/23]"));
+  EXPECT_THAT(Diff(with("2001:DB8:0:1::9/63")), HasSubstr("IPAM.Config[2001:db8::/63]"));
+  for (const auto* text : {"10.1.0.0/33", "10.1.0.0/8/8", "fe80::%eth0/64"}) {
+    EXPECT_THAT(Diff(with(text)), HasSubstr("not a subnet")) << text;
+  }
 }
 
 TEST_F(Planned, ANetworkIsNotRecreatedUnderAnotherStacksService) {
