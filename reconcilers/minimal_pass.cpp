@@ -11,6 +11,8 @@ constexpr int kMostSetbacks = 3;
 // A task's memory is only a guess at its share of its node. A heavy task among light ones would be
 // passed back and forth by one pass after another, each time that the signal caught up.
 constexpr Duration kNoWayBack = std::chrono::hours(24);
+// Each look lists the whole cluster.
+constexpr Duration kLeastTimeBetweenLooks = std::chrono::seconds(5);
 
 // Swarm spreads unsteered tasks by itself. Steering instead trusts a guess at how an open move's
 // tie falls, and an unsteered task may overtake a steered one to its node.
@@ -18,11 +20,26 @@ bool MayCollide(const Move& open, const Move& next) {
   return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
 }
 
+// A hash of which tasks run, and of which nodes can take more.
+std::size_t LayoutOf(const state::Store& store) {
+  const std::hash<std::string> hash;
+  std::size_t sum = 0;
+  for (const auto& [id, node] : store.Nodes()) sum += node->Usable() ? hash(id.text) : 0;
+  for (const auto& [id, workload] : store.Workloads()) {
+    for (const auto& task : workload->tasks) sum += task.Wanted() ? hash(task.id.text) : 0;
+  }
+  return sum;
+}
+
 // Plans again each time that a move ends, from what is true then, and starts the head of the plan.
 class MinimalPass final : public PassStrategy {
  public:
   MinimalPass(const Context& context, telemetry::Log log, Pass& pass, PassMemory& memory)
-      : context_(context), log_(std::move(log)), pass_(pass), memory_(memory) {}
+      : context_(context), log_(std::move(log)), pass_(pass), memory_(memory) {
+    if (!pass.uses_memory && memory.last_layout == LayoutOf(context.store)) {
+      trail_ = memory.last_trail;
+    }
+  }
 
   void Step(Finish finish) override {
     const auto& board = context_.board;
@@ -51,8 +68,7 @@ class MinimalPass final : public PassStrategy {
     const bool moved = receipt.kind == Receipt::Kind::kDone;
     const auto landed = receipt.node.Empty() ? move.to : receipt.node;
     if (moved) {
-      landed_.push_back(move);
-      landed_.back().to = landed;
+      trail_.landed.emplace_back(move).to = landed;
     } else if (++setbacks_[move.service] == kMostSetbacks) {
       given_up_.insert(move.service);
     }
@@ -83,15 +99,15 @@ class MinimalPass final : public PassStrategy {
     const auto& settings = context_.settings;
     const auto now = context_.loop.Now();
     Policy policy{.allow_interruption = settings.allow_interruption,
-                  .avoided_seats = shunned_,
+                  .avoided_seats = trail_.shunned,
                   .given_up = given_up_};
     for (const auto& [service, order] : context_.board.orders)
       policy.in_flight.push_back(order.move);
-    for (const auto& move : landed_) ++policy.arrived[{move.service, move.to}];
+    for (const auto& move : trail_.landed) ++policy.arrived[{move.service, move.to}];
     if (planned_) policy.most_moves = Room();
     if (pass_.uses_memory) {
       policy.memory = {CurrentMemory(context_, memory_.ledger), settings.variance_threshold,
-                       pass_.hot, landed_};
+                       pass_.hot, trail_.landed};
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
     memory_.avoidance.Apply(now, policy);
@@ -106,19 +122,11 @@ class MinimalPass final : public PassStrategy {
 
   void Follow(const Plan& plan, const Policy& policy) {
     if (!std::exchange(planned_, true)) Announce(plan, policy);
-    shunned_.insert(plan.shunned.begin(), plan.shunned.end());
+    trail_.shunned.insert(plan.shunned.begin(), plan.shunned.end());
     auto& orders = context_.board.orders;
     if (context_.settings.dry_run || (plan.moves.empty() && orders.empty())) {
-      if (DeservesSecondLook(plan) && !std::exchange(looked_again_, true)) {
-        pass_.reread_at = pass_.started + context_.settings.stabilization_delay;
-        return context_.WakePass();
-      }
-      for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
-      const bool even =
-          policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
-      pass_.exit = even ? ExitReason::kVarianceBelowThreshold : ExitReason::kBalanced;
-      if (policy.memory && policy.memory->use.empty()) pass_.exit = ExitReason::kNoSignal;
-      if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
+      pass_.reread_at = NextLook(plan);
+      if (!pass_.reread_at) Conclude(plan, policy);
       return context_.WakePass();
     }
     for (const auto& move : plan.moves) {
@@ -135,12 +143,35 @@ class MinimalPass final : public PassStrategy {
   }
 
   // Workers tend to join just when services are scaling or rolling out, and a join gets one pass.
-  bool DeservesSecondLook(const Plan& plan) const {
-    return pass_.trigger != Trigger::kManual && !context_.settings.dry_run &&
-           std::ranges::any_of(plan.skipped, [](const Skip& skip) {
-             return skip.reason == SkipReason::kDegraded ||
-                    skip.reason == SkipReason::kRolloutInProgress;
-           });
+  // A rollout ends, so it is waited for. A degraded service may stay so, and gets one more look.
+  std::optional<Time> NextLook(const Plan& plan) const {
+    const auto& settings = context_.settings;
+    if (pass_.trigger == Trigger::kManual || settings.dry_run) return std::nullopt;
+    const auto skips = [&](SkipReason reason) {
+      return std::ranges::count(plan.skipped, reason, &Skip::reason) > 0;
+    };
+    const bool rolling =
+        skips(SkipReason::kRolloutInProgress) || skips(SkipReason::kMoveInProgress);
+    const auto now = context_.loop.Now();
+    const auto second_look = pass_.started + settings.stabilization_delay;
+    if (now < second_look && (rolling || skips(SkipReason::kDegraded))) return second_look;
+
+    const bool another_pass_due = context_.board.workers->Stable(now) != pass_.debts;
+    if (!rolling || another_pass_due || now >= pass_.started + settings.move_timeout) {
+      return std::nullopt;
+    }
+    return now + std::max(settings.stabilization_delay, kLeastTimeBetweenLooks);
+  }
+
+  void Conclude(const Plan& plan, const Policy& policy) {
+    for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
+    memory_.last_trail = trail_;
+    memory_.last_layout = LayoutOf(context_.store);
+    const bool even =
+        policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
+    pass_.exit = even ? ExitReason::kVarianceBelowThreshold : ExitReason::kBalanced;
+    if (policy.memory && policy.memory->use.empty()) pass_.exit = ExitReason::kNoSignal;
+    if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
   }
 
   void Announce(const Plan& plan, const Policy& policy) const {
@@ -168,9 +199,7 @@ class MinimalPass final : public PassStrategy {
   Pass& pass_;
   PassMemory& memory_;
   bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
-  bool looked_again_ = false;
-  std::vector<Move> landed_;  // With `to` as it turned out.
-  std::set<Seat> shunned_;
+  PassTrail trail_;
   std::map<state::ServiceId, int> setbacks_;
   std::set<state::ServiceId> given_up_;
   Scope scope_;

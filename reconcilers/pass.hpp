@@ -23,10 +23,20 @@ struct Pass {
   std::optional<ExitReason> exit;  // Once set, it only waits for its orders to end.
 };
 
+// What keeps a pass from moving a task twice.
+struct PassTrail {
+  std::vector<Move> landed;  // With `to` as it turned out.
+  std::set<Seat> shunned;
+};
+
 // What passes learn, and later ones of the same term must know.
 struct PassMemory {
   MemoryLedger ledger;
   Avoidance avoidance;
+  // A pass that finds the layout that the last one left goes on from its trail. Otherwise it might
+  // give a task the second move that the last one would not.
+  PassTrail last_trail;
+  std::size_t last_layout = 0;
 };
 
 // The active workers' memory as best known; empty without a signal.

@@ -38,8 +38,12 @@ Result<Preview> PreviewDrain(const state::Store& store, const Settings& settings
   const auto node = ResolveTarget(store, Named{name});
   if (const auto* refusal = std::get_if<Refused>(&node)) return Error{refusal->message};
   const bool start_first = settings.drain_strategy == DrainStrategy::kStartFirst;
-  return WithNames(PlanDrain(store.Snap(), std::get<state::NodeId>(node), {}, start_first).plan,
-                   store);
+  const auto& id = std::get<state::NodeId>(node);
+  auto preview = WithNames(PlanDrain(store.Snap(), id, {}, start_first).plan, store);
+  if (store.Find(id)->leader) {
+    preview.notes.emplace_back("this node is the leader, so its drain would be refused");
+  }
+  return preview;
 }
 
 Preview PreviewPass(const state::Store& store, const Settings& settings,

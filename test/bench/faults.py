@@ -138,6 +138,8 @@ class Fault:
     step: str  # The fault strikes just after Swarm has accepted this step of a move.
     inject: Callable[[Scene], None]
     lossless: bool  # Whether a missing replica breaks a promise.
+    # The owner's own write made our spec its rollback target, which no write of ours may replace.
+    buries_move: bool = False
 
 
 FAULTS = [
@@ -148,12 +150,10 @@ FAULTS = [
     Fault("Source worker killed", "add", kill_source, False),
     Fault("Destination worker killed", "add", kill_destination, False),
     Fault("Controller killed", "mark", kill_controller, True),
-    Fault(
-        "Controller killed, source node updated", "mark", kill_controller_and_touch_source, False
-    ),
+    Fault("Controller killed, source node updated", "mark", kill_controller_and_touch_source, True),
     Fault("Leader's Engine killed", "mark", kill_engine, False),
-    Fault("Owner's service update", "add", update_services, False),
-    Fault("Owner's stack deploy", "add", deploy_stack, False),
+    Fault("Owner's service update", "add", update_services, True),
+    Fault("Owner's stack deploy", "add", deploy_stack, False, buries_move=True),
 ]
 
 
@@ -186,7 +186,7 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
         if drain:
             drain.result()
         wait_for("the controllers to be idle", lambda: idle(scene), timeout=400)
-        await_clean(lab, scene.written)
+        await_clean(lab, scene.written, rollbacks=not fault.buries_move)
 
     placement = lab.placement()
     if drain:

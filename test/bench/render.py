@@ -15,6 +15,7 @@ from statistics import median
 
 from harness import ROOT, binary
 
+CASES = Path(os.environ.get("SWARMCTL_STACK_CASES", ROOT.parent / "shared/stack-cases"))
 RUNS = 9
 HEAD = """\
 version: "3.9"
@@ -91,7 +92,7 @@ def main() -> int:
         for count in 1, 100, 1000:
             rows[f"{count} generated"] = race(generate(Path(scratch), count), env, RUNS)
         public = []
-        for expected in sorted((ROOT.parent / "shared/stack-cases").glob("*/*/expected.json")):
+        for expected in sorted(CASES.glob("*/*/expected.json")):
             variables = json.loads(expected.with_name("variables.json").read_text())
             public.append(race(expected.with_name("stack.yml"), variables | env, 1))
         if public:

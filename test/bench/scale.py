@@ -5,7 +5,6 @@ Exits 1 if a target is missed.
 
 import argparse
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -19,7 +18,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from big_cluster import Cluster
-from harness.controller import binary
+from harness.controller import TREE, binary
 from harness.wait import wait_for
 
 # A list is still being parsed and indexed for a moment after its last byte was sent.
@@ -45,7 +44,7 @@ def serve(workers: int, reserve: bool = False) -> Iterator[tuple[Cluster, str]]:
 
 def plan_once(cluster: Cluster, host: str) -> Planning:
     """GNU time reports the peak memory: a child of this process would inherit ours as its own."""
-    yardstick = Path(os.environ["SWARMCTL_BUILD"]) / "test/bench/scale_bench"
+    yardstick = TREE / "test/bench/scale_bench"
     parse_seconds = float(subprocess.check_output([yardstick, *cluster.files]))
     peak = cluster.dir / "peak"
     began = time.monotonic()

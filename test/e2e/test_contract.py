@@ -2,15 +2,15 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
+from harness import TREE
 
 
 @pytest.mark.lab(managers=1, workers=2)
 def test_the_real_swarm_behaves_as_the_simulated_one(lab):
     result = subprocess.run(
-        [Path(os.environ["SWARMCTL_BUILD"]) / "test/contract/contract_test"],
+        [TREE / "test/contract/contract_test"],
         env=os.environ | {"SWARMCTL_CONTRACT_HOST": f"unix://{lab['m1'].socket}"},
         capture_output=True,
         text=True,

@@ -4,12 +4,9 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from harness import ROOT, Controller
-
-TREE = Path(os.environ.get("SWARMCTL_BUILD", ROOT / "build/release")).resolve()
+from harness import ROOT, TREE, Controller
 
 
 def run(*command, **options):

@@ -56,6 +56,21 @@ TEST_F(Passes, AScaleOutTakesSixRestartsAndLeavesTheSpecsAsTheyWere) {
   EXPECT_THAT(writes, IsEmpty());
 }
 
+// A task with a host port cannot be steered, and Swarm sends it to the node with the fewest tasks.
+// Only a second move would take it on to the large node.
+TEST_F(Passes, ASecondPassGivesNoTaskASecondMove) {
+  swarm.RemoveNode("w3");
+  swarm.Join({.hostname = "large", .memory = std::int64_t{32} << 30});
+  DeployOn("w1", {Spec("a", 6).LocalVolume(), Spec("edge").StartFirst().HostPort(80)});
+  DeployOn("w2", {Spec("b", 2).LocalVolume()});
+  DeployOn("large", {Spec("c", 3).LocalVolume()});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 1);
+  EXPECT_EQ(RunPass().moved, 0);
+  Start();
+  EXPECT_EQ(RunPass().moved, 1) << "a new leader does not know which tasks have moved";
+}
+
 TEST_F(Passes, ForceUpdateRestartsAllButWhatItMustSkip) {
   settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
   Deploy({Spec("small", 1), Spec("big", 3), Spec("agent").Global(), Spec("job").Job(),

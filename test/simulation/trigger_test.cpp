@@ -67,6 +67,35 @@ TEST_F(Triggers, RestartsFailoversManagersAndRemovalsMoveNothing) {
   EXPECT_THAT(writes, IsEmpty());
 }
 
+class TriggersInARollout : public Triggers {
+ protected:
+  // The last task to be replaced takes this long, so the others were placed before the join.
+  void JoinWhileALastTaskTakes(Duration start) {
+    DeployOn("w1", {Spec("slow", 4).StartFirst()});
+    Begin();
+    const auto begun = std::make_shared<int>();
+    swarm.SetConduct([=](const SimService& service, auto&) {
+      return service.name == "slow" && ++*begun == 4 ? Conduct{.start = start} : Conduct();
+    });
+    swarm.EditService("slow", [](auto& spec) { FieldAt(spec, kImagePath) = "app:2"; });
+    ASSERT_TRUE(loop.RunUntil([&] { return *begun == 4; }));
+    swarm.Join({.hostname = "w4"});
+  }
+  auto Skipped() { return Leader().Controller().CurrentStatus().skipped; }
+};
+
+TEST_F(TriggersInARollout, ThePassWaitsForItsEnd) {
+  JoinWhileALastTaskTakes(settings.move_timeout / 2);
+  EXPECT_GT(AwaitPass().duration, settings.move_timeout / 4);
+  EXPECT_THAT(Skipped(), IsEmpty());
+}
+
+TEST_F(TriggersInARollout, ThePassGivesUpOnOneThatHangs) {
+  JoinWhileALastTaskTakes(1h);
+  EXPECT_LT(AwaitPass().duration, 2 * settings.move_timeout);
+  EXPECT_EQ(Skipped().at(0).reason, "rollout_in_progress");
+}
+
 TEST_F(Triggers, AWorkerThatJoinedWhileNobodyActedWaitsOutTheQuiescence) {
   settings.boot_quiescence = 1min;
   swarm.Join({.hostname = "w4"});

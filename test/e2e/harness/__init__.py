@@ -1,7 +1,7 @@
 """Drives a real Swarm, started by hack/lab, for the end-to-end tests and the benchmarks."""
 
 from .checks import await_clean, leftovers
-from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, Controller, binary
+from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, TREE, Controller, binary
 from .engine import Engine, EngineError, Json
 from .lab import ROOT, Host, Lab, Reply
 from .observer import Observer
@@ -15,6 +15,7 @@ __all__ = [
     "IMAGE",
     "REBALANCE_TOKEN",
     "ROOT",
+    "TREE",
     "Controller",
     "Engine",
     "EngineError",

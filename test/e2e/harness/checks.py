@@ -17,14 +17,14 @@ def _comparable(spec: Json) -> Json:
     return spec
 
 
-def leftovers(lab: Lab, written: dict[str, Json]) -> list[str]:
+def leftovers(lab: Lab, written: dict[str, Json], rollbacks: bool = True) -> list[str]:
     """How the Swarm differs from the specs that the owners wrote, which Lab.specs() gave."""
     found = []
     for name, spec in written.items():
         service = lab.service(name)
         if _comparable(service["Spec"]) != _comparable(spec):
             found.append(f"{name} is {json.dumps(service['Spec'])}, not {json.dumps(spec)}")
-        elif "swarmctl.move" in service.get("PreviousSpec", spec)["Labels"]:
+        elif rollbacks and "swarmctl.move" in service.get("PreviousSpec", spec)["Labels"]:
             found.append(f"a rollback of {name} would bring a move back")
     for name, node in lab.nodes().items():
         if labels := WORK_LABELS & set(node["Spec"]["Labels"]):
@@ -34,12 +34,14 @@ def leftovers(lab: Lab, written: dict[str, Json]) -> list[str]:
     return found
 
 
-def await_clean(lab: Lab, written: dict[str, Json], timeout: float = 120) -> None:
+def await_clean(
+    lab: Lab, written: dict[str, Json], timeout: float = 120, rollbacks: bool = True
+) -> None:
     """Waits until nothing of the controller's is left, and every service is at full strength."""
     found: list[str] = []
 
     def clean() -> bool:
-        found[:] = leftovers(lab, written)
+        found[:] = leftovers(lab, written, rollbacks)
         found.extend(f"{name} has not settled" for name in written if not lab.settled(name))
         return not found
 

@@ -15,6 +15,7 @@ from .wait import wait_for
 
 DRAIN_TOKEN = "lab-drain-token"
 REBALANCE_TOKEN = "lab-rebalance-token"
+TREE = Path(os.environ.get("SWARMCTL_BUILD", ROOT / "build/release")).resolve()
 
 # The defaults, but for waits that would only slow a test down.
 QUICK = {
