@@ -155,12 +155,18 @@ class MoveMachine {
   }
 
   // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
-  // way.
+  // way. While any task is starting it may be waiting for that one, and a write would make it stop
+  // the next.
   bool BlocksRollout() const {
     const auto stuck = [](const state::Task& task) {
       return task.Wanted() && task.node.Empty() && !task.error.empty();
     };
+    const auto starting = [&](const state::Task& task) {
+      return task.Wanted() && task.state < state::TaskState::kRunning &&
+             facts_.store.NodeIsUp(task.node);
+    };
     return record_.yielded && facts_.late && record_.extra > 0 && !Settling() &&
+           std::ranges::none_of(facts_.workload.tasks, starting) &&
            facts_.workload.service.rollout == state::Rollout::kRunning &&
            std::ranges::any_of(facts_.workload.tasks, stuck);
   }

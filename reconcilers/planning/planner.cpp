@@ -30,10 +30,14 @@ struct Option {
   NodeIndex to;
   double weight;
   double gain;
-  int planned;     // Moves of one service run one after another, so fewer is faster.
-  int scattering;  // How much more crowded with its replicas the source is than `to`.
+  bool interrupts;
+  int planned;          // Moves of one service run one after another, so fewer is faster.
+  int scattering;       // How much more crowded with its replicas the source is than `to`.
+  std::size_t holders;  // A service that is on many nodes is best kept for a later source.
 
-  auto Rank() const { return std::tuple(-gain, planned, -scattering, service); }
+  auto Rank() const {
+    return std::tuple(-gain, interrupts, planned, -scattering, holders, service);
+  }
 };
 
 // Brings the model to where it will be once the moves in flight have landed.
@@ -254,8 +258,10 @@ class Planner {
       const double weight = loads_.Weight(service, from);
       const auto to = BestDestination(service, from, weight);
       if (!to) continue;
-      options.push_back({service, *to, weight, loads_.Gain(from, *to, weight), planned_[service],
-                         model_.CountOn(service, from) - model_.CountOn(service, *to)});
+      options.push_back({service, *to, weight, loads_.Gain(from, *to, weight), StopsFirst(service),
+                         planned_[service],
+                         model_.CountOn(service, from) - model_.CountOn(service, *to),
+                         model_.Holders(service).size()});
     }
     std::ranges::sort(options, {}, &Option::Rank);
     return options;

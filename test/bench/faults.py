@@ -73,6 +73,16 @@ def kill_controller_and_touch_source(scene: Scene) -> None:
     scene.leader.start()
 
 
+def kill_controller_and_tasks(scene: Scene) -> None:
+    """Two, as the extra replica makes up for one. Nothing replaces them while the mark stands."""
+    scene.leader.kill()
+    for task in [task for task in scene.lab.tasks("web") if task["Hostname"] != scene.source][:2]:
+        container = task["Status"]["ContainerStatus"]["ContainerID"]
+        scene.lab[task["Hostname"]].engine.post(f"/containers/{container}/kill")
+    time.sleep(OUTAGE)
+    scene.leader.start()
+
+
 def kill_engine(scene: Scene) -> None:
     scene.lab.kill(scene.leader.host.name)
     scene.await_successor()
@@ -151,6 +161,7 @@ FAULTS = [
     Fault("Destination worker killed", "add", kill_destination, False),
     Fault("Controller killed", "mark", kill_controller, True),
     Fault("Controller killed, source node updated", "mark", kill_controller_and_touch_source, True),
+    Fault("Controller and two tasks killed", "mark", kill_controller_and_tasks, False),
     Fault("Leader's Engine killed", "mark", kill_engine, False),
     Fault("Owner's service update", "add", update_services, True),
     Fault("Owner's stack deploy", "add", deploy_stack, False, buries_move=True),
@@ -171,7 +182,7 @@ def run(fault: Fault, work: str) -> str:
 
 def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor) -> str:
     lab = scene.lab
-    hold = scene.leader.proxy.hold_step(fault.step)
+    hold = scene.leader.proxy.hold(lambda r: r.step == fault.step and r.json["Name"] == "web")
     with Observer(lab) as seen:
         lab.update_node("w3", Availability="active")
         drain = worker.submit(scene.drain_like_a_worker) if work == "drain" else None

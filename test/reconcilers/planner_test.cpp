@@ -58,6 +58,31 @@ TEST(Planner, TakesTheFewestMovesToFillNewWorkers) {
   }
 }
 
+TEST(Planner, SharesAScaleOutAmongServicesSoThatItsMovesRunSideBySide) {
+  const std::vector<std::vector<int>> services{{2, 2, 2}, {2, 1, 1}, {1, 2, 1},
+                                               {1, 1, 1}, {1, 0, 1}, {0, 1, 1},
+                                               {1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+  std::vector<int> order{0, 1, 2};
+  for (bool more = true; more; more = std::ranges::next_permutation(order).found) {
+    Sketch cluster(4);
+    for (const auto& counts : services) {
+      cluster.Add(std::to_string(cluster.services.size()),
+                  {counts[order[0]], counts[order[1]], counts[order[2]]});
+    }
+    std::set<state::ServiceId> moved;
+    for (const auto& move : PlanRebalance(cluster.Snap(), {}).moves) moved.insert(move.service);
+    EXPECT_THAT(moved, SizeIs(6)) << testing::PrintToString(order);
+  }
+}
+
+TEST(Planner, InterruptsAServiceOnlyIfNoOtherWouldDoAsWell) {
+  Sketch cluster(2);
+  cluster.Add("alone", {1});
+  cluster.Add("overlapping", {1}).starts_first = true;
+  const auto plan = PlanRebalance(cluster.Snap(), {.allow_interruption = true});
+  EXPECT_THAT(plan.moves, ElementsAre(testing::Field(&Move::stop_first, false)));
+}
+
 TEST(Planner, WeighsNodesBySizeButIgnoresSlightDifferences) {
   Sketch cluster(2);
   cluster.Add("web", {101, 100});

@@ -74,10 +74,18 @@ void Referee::NoticeRoom() {
   }
 }
 
+void Referee::NoticePlacements(const SimService& service, Watch& watch) const {
+  for (const auto& [serial, task] : service.tasks) {
+    if (task.node.empty() && !task.error.empty()) watch.unfit.insert(serial);
+    if (!task.node.empty() && watch.unfit.erase(serial) > 0) watch.found_room = rig_.loop.Now();
+  }
+}
+
 void Referee::Notice(const Change& change) {
   if (change.kind == Change::Kind::kNode) return NoticeNode(rig_.swarm.Node(change.id));
   const auto& service = rig_.swarm.Service(change.id);
   auto& watch = watches_[change.id];
+  NoticePlacements(service, watch);
   const auto serving = CountServing(service);
   if (watch.serving.empty() || watch.serving.back().second != serving) {
     watch.serving.emplace_back(rig_.loop.Now(), serving);
@@ -205,7 +213,7 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
 }
 
 // Each of these is listed in docs/simulation.md.
-std::string Referee::Excuse(const SimService& service, const SimTask& task) const {
+std::string Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) const {
   const auto& watch = watches_.at(service.id);
   if (watch.edited_over) return "an owner wrote over our edits";
   if (!watch.ours && watch.over_a_move) return "an owner wrote over our extra replica";
@@ -234,6 +242,9 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task) cons
     if (intent.confined || !room) return "a drain had nowhere to put the task";
     if (watch.was_paused || watch.paused >= drain->asked) return "a drain met a paused rollout";
   }
+  if (cause == StopCause::kScaleDown && rig_.loop.Now() - watch.found_room < kOldestNews) {
+    return "a replacement found room as we withdrew it";
+  }
   return {};
 }
 
@@ -248,7 +259,7 @@ void Referee::JudgeStop(const SimService& service, const SimTask& task, StopCaus
     const auto serving = CountServing(service);
     const auto floor = cause == StopCause::kDrain || !watch.floor ? serving + 1 : *watch.floor;
     if (serving >= std::min(floor, intent.Replicas())) return;
-    const auto excuse = Excuse(service, task);
+    const auto excuse = Excuse(service, task, cause);
     if (excuse.empty()) {
       return Violate(fmt::format("missing replica: {} fell to {} of {} when #{} stopped (cause {})",
                                  service.name, serving, intent.Replicas(), task.serial,

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "test/simulation/storm/findings.hpp"
@@ -35,7 +36,9 @@ class Referee {
     // Set by a move's first write: what served then, less what others have stopped since.
     std::optional<std::int64_t> floor;
     Time written;
-    Time paused;  // When its rollout was last seen so.
+    Time paused;                   // When its rollout was last seen so.
+    std::set<std::int64_t> unfit;  // Tasks that fit nowhere,
+    Time found_room;               // and when one of them was last placed after all.
     bool was_paused = false;
     bool ours = false;         // A controller made the last write,
     bool over_a_move = false;  // and the spec that it replaced held a move.
@@ -49,11 +52,12 @@ class Referee {
   void Notice(const Change& change);
   void NoticeNode(const SimNode& node);
   void NoticeRoom();
+  void NoticePlacements(const SimService& service, Watch& watch) const;
   void JudgeWrite(const SimService& service, const Revision& before);
   void JudgeStart(const SimService& service, const Intent& intent);
   void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
   bool IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const;
-  std::string Excuse(const SimService& service, const SimTask& task) const;
+  std::string Excuse(const SimService& service, const SimTask& task, StopCause cause) const;
   std::string Difference(const SimService& service) const;
   std::string Shortfall(const SimService& service) const;
   std::int64_t RecentLow(const Watch& watch) const;
