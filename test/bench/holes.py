@@ -65,26 +65,25 @@ def redeploy_over_marked_replacement(move: Move) -> None:
     move.write(3)
 
 
-def finish_with_marked_replacement(move: Move) -> None:
-    move.mark("w2")
+def lose_two_tasks(move: Move, marked: bool) -> None:
+    """Two, because the extra replica makes up for one."""
+    if marked:
+        move.mark("w2")
+    source = move.lab["w1"].engine
+    for container in source.get("/containers/json")[:2]:
+        source.post(f"/containers/{container['Id']}/kill")
     wait_for("the replacement to serve", lambda: move.lab.placement()["w2"])
-    move.write(4, start_first)
-    finish(move)
-
-
-def finish(move: Move) -> None:
-    move.await_settled()
-    move.mark("w1")
-    move.write(3)
+    if marked:
+        move.write(4, start_first)
 
 
 CASES: dict[str, Callable[[Move], None]] = {
-    "Undisturbed": finish,
     "Source updated while marked": lambda move: update_marked_source(move, "active"),
-    "The same, with the source paused": lambda move: update_marked_source(move, "pause"),
+    "Source updated while marked and paused": lambda move: update_marked_source(move, "pause"),
     "Owner's spec written during the add": lambda move: move.write(3),
-    "The same, with the replacement marked": redeploy_over_marked_replacement,
-    "Undisturbed, with the replacement marked": finish_with_marked_replacement,
+    "Owner's spec written, with the replacement marked": redeploy_over_marked_replacement,
+    "Two tasks die during the add": lambda move: lose_two_tasks(move, False),
+    "Two tasks die, with the replacement marked": lambda move: lose_two_tasks(move, True),
 }
 
 
