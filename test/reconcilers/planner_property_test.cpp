@@ -187,7 +187,7 @@ TEST(PlannerProperty, OnPlainClustersASecondPassMovesNothing) {
 
 int Sweep(int quick, int full) { return std::getenv("SWARMCTL_FULL") == nullptr ? quick : full; }
 
-TEST(PlannerGap, OnMixedClustersASecondPassRarelyMoves) {
+TEST(PlannerGap, OnMixedClustersAFreshPlanAfterAPassRarelyMoves) {
   test::Random random(1);
   const int clusters = Sweep(400, 10'000);
   int moved = 0;
@@ -195,7 +195,7 @@ TEST(PlannerGap, OnMixedClustersASecondPassRarelyMoves) {
     const auto draw = [&](int least, int most) { return random.Between(least, most); };
     moved += SecondPassMoves(RandomCluster(draw, {6, 8, 6, false})) ? 1 : 0;
   }
-  fmt::print("mixed clusters: a second pass moves a task in {} of {}\n", moved, clusters);
+  fmt::print("mixed clusters: a fresh plan after a pass moves a task in {} of {}\n", moved, clusters);
   EXPECT_LE(moved, clusters / 200);
 }
 
