@@ -15,6 +15,7 @@ namespace {
 void RefuseUnknownCommand(const CLI::App& group, std::span<const char* const> words) {
   const auto commands = group.get_subcommands({});
   if (commands.empty() || words.empty() || words[0][0] == '-') return;
+  if (std::string_view(words[0]) == "help") throw CLI::CallForHelp();
   std::vector<std::string_view> names;
   for (const auto* command : commands) {
     if (command->check_name(words[0])) return RefuseUnknownCommand(*command, words.subspan(1));

@@ -155,13 +155,13 @@ Time NodeDrain::Cutoff() const { return deadline_ - DrainMargin(context_.setting
 void NodeDrain::Evacuate(const Finish& finish) {
   const auto& evacuation = OpenEvacuation();
   const auto now = context_.loop.Now();
-  if (now >= Cutoff() || context_.settings.drain_strategy == DrainStrategy::kSwarm) {
-    for (const auto& [id, count] : progress_->on_node) {
-      if (!record_.wanted.contains(id)) continue;
-      Warn(context_.store.Find(id)->service.name + " had not left in time, and was stopped");
+  const bool plain = context_.settings.drain_strategy == DrainStrategy::kSwarm;
+  if (plain || now >= evacuation.overdue_at) {
+    for (const auto& id : progress_->unreplaced) {
+      Warn(context_.store.NameOf(id) + " had not left in time, and was stopped");
     }
-    return Write(WithDrainSet, finish);
   }
+  if (plain || now >= Cutoff()) return Write(WithDrainSet, finish);
   if (!Gathered())
     return finish(RequeueAfter{std::max(started_ + kGathering - now, kDrainPoll / 5)});
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "reconcilers/pass.hpp"
 #include "reconcilers/planning/planner.hpp"
@@ -18,6 +19,11 @@ constexpr Duration kLeastTimeBetweenLooks = std::chrono::seconds(5);
 // tie falls, and an unsteered task may overtake a steered one to its node.
 bool MayCollide(const Move& open, const Move& next) {
   return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
+}
+
+bool AwaitsRollout(const Skip& skip) {
+  return skip.reason == SkipReason::kRolloutInProgress ||
+         skip.reason == SkipReason::kMoveInProgress;
 }
 
 // A hash of which tasks run, and of which nodes can take more.
@@ -124,12 +130,19 @@ class MinimalPass final : public PassStrategy {
     if (!std::exchange(planned_, true)) Announce(plan, policy);
     trail_.shunned.insert(plan.shunned.begin(), plan.shunned.end());
     auto& orders = context_.board.orders;
-    if (context_.settings.dry_run || (plan.moves.empty() && orders.empty())) {
-      pass_.reread_at = NextLook(plan);
-      if (!pass_.reread_at) Conclude(plan, policy);
+    const bool rolling = std::ranges::any_of(plan.skipped, AwaitsRollout);
+    saw_rollout_ = saw_rollout_ || rolling;
+    const auto look = NextLook(plan, rolling);
+    // A rollout's task counts are passing ones, so until it ends only the new workers get tasks.
+    const auto held_back = std::ranges::find_if(plan.moves, [&](const Move& move) {
+      return rolling && look && !pass_.debts.contains(move.to);
+    });
+    const std::span moves(plan.moves.begin(), held_back);
+    if (context_.settings.dry_run || (moves.empty() && orders.empty())) {
+      look ? Await(*look, plan) : Conclude(plan, policy);
       return context_.WakePass();
     }
-    for (const auto& move : plan.moves) {
+    for (const auto& move : moves) {
       // Later moves count on this one, so they wait with it.
       if (Room() <= 0 || orders.contains(move.service)) break;
       const auto clashes = [&](const auto& open) { return MayCollide(open.second.move, move); };
@@ -144,17 +157,14 @@ class MinimalPass final : public PassStrategy {
 
   // Workers tend to join just when services are scaling or rolling out, and a join gets one pass.
   // A rollout ends, so it is waited for. A degraded service may stay so, and gets one more look.
-  std::optional<Time> NextLook(const Plan& plan) const {
+  std::optional<Time> NextLook(const Plan& plan, bool rolling) const {
     const auto& settings = context_.settings;
     if (pass_.trigger == Trigger::kManual || settings.dry_run) return std::nullopt;
-    const auto skips = [&](SkipReason reason) {
-      return std::ranges::count(plan.skipped, reason, &Skip::reason) > 0;
-    };
-    const bool rolling =
-        skips(SkipReason::kRolloutInProgress) || skips(SkipReason::kMoveInProgress);
+    const bool degraded =
+        std::ranges::count(plan.skipped, SkipReason::kDegraded, &Skip::reason) > 0;
     const auto now = context_.loop.Now();
     const auto second_look = pass_.started + settings.stabilization_delay;
-    if (now < second_look && (rolling || skips(SkipReason::kDegraded))) return second_look;
+    if (now < second_look && (rolling || degraded)) return second_look;
 
     const bool another_pass_due = context_.board.workers->Stable(now) != pass_.debts;
     if (!rolling || another_pass_due || now >= pass_.started + settings.move_timeout) {
@@ -163,9 +173,20 @@ class MinimalPass final : public PassStrategy {
     return now + std::max(settings.stabilization_delay, kLeastTimeBetweenLooks);
   }
 
+  void Await(Time look, const Plan& plan) {
+    pass_.reread_at = look;
+    json::array services;
+    for (const auto& skip : plan.skipped) {
+      if (AwaitsRollout(skip) || skip.reason == SkipReason::kDegraded)
+        services.emplace_back(skip.service);
+    }
+    log_.Info("waiting for services to settle", {{"services", std::move(services)}});
+  }
+
   void Conclude(const Plan& plan, const Policy& policy) {
     for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
-    memory_.last_trail = trail_;
+    // Moves planned during a rollout may have come out wrong, and the next pass may correct them.
+    memory_.last_trail = saw_rollout_ ? PassTrail() : trail_;
     memory_.last_layout = LayoutOf(context_.store);
     const bool even =
         policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
@@ -199,6 +220,7 @@ class MinimalPass final : public PassStrategy {
   Pass& pass_;
   PassMemory& memory_;
   bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
+  bool saw_rollout_ = false;
   PassTrail trail_;
   std::map<state::ServiceId, int> setbacks_;
   std::set<state::ServiceId> given_up_;

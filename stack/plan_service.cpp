@@ -96,7 +96,9 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     const auto spec = state::OwnerSpec(JsonView(live->raw));
     const auto move = state::ReadMove(JsonView(live->raw));
     if (!spec || !move) {
-      planning.Fail(wanted, (spec ? move.error() : spec.error()).message);
+      planning.Fail(wanted,
+                    "the live service's " + (spec ? move.error() : spec.error()).message +
+                        "; upgrade swarmctl, or remove it with docker service update --label-rm");
       return step;
     }
     step = Keep(*live);

@@ -91,6 +91,12 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
                               count == 1 ? "1 task is" : fmt::format("{} tasks are", count));
     if (record.wanted.contains(id)) {
       progress.moved -= count;
+      const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
+        return task.node != on_node.front().node && store.IsReady(task);
+      });
+      if (elsewhere < std::min(record.wanted.at(id), workload.service.replicas)) {
+        progress.unreplaced.push_back(id);
+      }
       const auto error = WhyNoReplacement(workload, store, since);
       if (!error.empty()) reason += "; " + error;
     }

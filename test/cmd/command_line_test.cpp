@@ -23,6 +23,12 @@ TEST(CommandLineTest, AnUnknownCommandGetsTheNearestKnownOne) {
   EXPECT_THAT(UsageError({"swarmctl", "stack", "deplyo"}), testing::HasSubstr(R"(mean "deploy"?)"));
 }
 
+TEST(CommandLineTest, TheWordHelpPrintsTheHelp) {
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(RunCommandLine(std::vector{"swarmctl", "help"}), kExitSuccess);
+  EXPECT_THAT(testing::internal::GetCapturedStdout(), testing::HasSubstr("undrain"));
+}
+
 TEST(CommandLineTest, NoOptionAliasOrOperandIsTakenForAnUnknownCommand) {
   EXPECT_THAT(UsageError({"swarmctl", "--bogus"}), testing::HasSubstr("not expected"));
   EXPECT_THAT(UsageError({"swarmctl", "stack", "deploy", "app"}),

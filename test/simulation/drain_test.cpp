@@ -40,6 +40,18 @@ TEST_F(Drains, StartFirstLosesNoReplicaAndStopsGlobalAgentsLast) {
   EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
 }
 
+TEST_F(Drains, AtTheMarginOnlyAServiceWithoutItsReplacementIsCalledInterrupted) {
+  const auto timeout = settings.drain_timeout;
+  swarm.SetConduct([=, this](const SimService& service, const SimTask& task) {
+    if (service.name == "lingers") return Conduct{.stop = timeout * 3 / 4};
+    return task.node == swarm.Node("w1").id ? Conduct() : Conduct{.start = 2 * timeout};
+  });
+  DeployOn("w1", {Spec("lingers", 2), Spec("slow", 2)});
+  Begin();
+  EXPECT_THAT(DrainItself("w1").warnings, ElementsAre(HasSubstr("slow had not left in time")));
+  EXPECT_THAT(Interrupted(), ElementsAre("slow"));
+}
+
 TEST_F(Drains, TheSwarmStrategyWritesNoServiceAndWaitsForReplacements) {
   settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
   DeployNine();

@@ -90,6 +90,17 @@ TEST_F(TriggersInARollout, ThePassWaitsForItsEnd) {
   EXPECT_THAT(Skipped(), IsEmpty());
 }
 
+TEST_F(TriggersInARollout, UntilItEndsOnlyTheNewWorkerGetsTasks) {
+  settings.move_timeout = 4min;
+  DeployOn("w1", {Spec("crowded", 12)});
+  JoinWhileALastTaskTakes(settings.move_timeout * 3 / 4);
+  ASSERT_TRUE(AwaitLog("waiting for services to settle"));
+  EXPECT_THAT(swarm.Placement("crowded"), Each(testing::Key(testing::AnyOf("w1", "w4"))));
+  EXPECT_TRUE(swarm.Placement().contains("w4"));
+  AwaitPass();
+  EXPECT_THAT(swarm.Placement("crowded"), testing::SizeIs(4));
+}
+
 TEST_F(TriggersInARollout, ThePassGivesUpOnOneThatHangs) {
   JoinWhileALastTaskTakes(1h);
   EXPECT_LT(AwaitPass().duration, 2 * settings.move_timeout);
