@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import await_clean, binary, wait_for
+from harness import HANGS_AWAY_FROM_W1, await_clean, binary, wait_for
 
 
 def on_a_terminal(command):
@@ -81,7 +81,7 @@ def test_plan_rebalance_drain_and_undrain(lab, control):
 @pytest.mark.full
 def test_work_that_fails_or_is_cancelled_exits_1(lab, control):
     with lab.only_on("w1"):
-        lab.create("web", 2, ready_after=1, script='[ "$NODE" = w1 ] || sleep inf')
+        lab.create("web", 2, ready_after=1, script=HANGS_AWAY_FROM_W1)
     written, tasks = lab.specs(), lab.task_ids()
     controller = control(DRAIN_TIMEOUT="4s")
     assert controller.cli("rebalance", "--cancel", check=False).returncode == 1

@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import (
     DRAIN_TOKEN,
+    HANGS_AWAY_FROM_W1,
     IMAGE,
     Observer,
     Traffic,
@@ -13,8 +14,6 @@ from harness import (
     service_spec,
     wait_for,
 )
-
-HANGS_AWAY_FROM_W1 = '[ "$NODE" = w1 ] || exec sleep inf'
 
 
 def drained(reply):

@@ -3,7 +3,15 @@
 import signal
 
 import pytest
-from harness import Engine, Observer, await_clean, leftovers, service_spec, wait_for
+from harness import (
+    HANGS_AWAY_FROM_W1,
+    Engine,
+    Observer,
+    await_clean,
+    leftovers,
+    service_spec,
+    wait_for,
+)
 
 
 def test_a_move_keeps_every_field_and_restarts_no_bystander(lab, control):
@@ -219,7 +227,7 @@ def test_a_moved_task_with_a_host_port_gets_a_later_port_change(lab, control):
 @pytest.mark.parametrize(
     "script, timeout",
     [
-        pytest.param('[ "$NODE" = w1 ] || exec sleep inf', "6s", id="hung", marks=pytest.mark.full),
+        pytest.param(HANGS_AWAY_FROM_W1, "6s", id="hung", marks=pytest.mark.full),
         pytest.param('[ "$NODE" = w1 ] || exit 1', "5m", id="crashing"),
     ],
 )

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from harness import binary, wait_for
+from harness import HANGS_AWAY_FROM_W1, binary, wait_for
 
 
 def test_version():
@@ -92,7 +92,7 @@ def test_a_stale_heartbeat_fails_the_health_check(env):
 @pytest.mark.full
 def test_sigterm_keeps_health_up_for_an_open_drain_until_the_shutdown_timeout(lab, control):
     with lab.only_on("w1"):
-        lab.create("web", 2, ready_after=1, script='[ "$NODE" = w1 ] || sleep inf')
+        lab.create("web", 2, ready_after=1, script=HANGS_AWAY_FROM_W1)
     controller = control(DRAIN_TIMEOUT="10m", SWARMCTL_SERVER_SHUTDOWN_TIMEOUT="5s")
     with ThreadPoolExecutor() as pool:
         drain = pool.submit(controller.drain, lab["w1"])

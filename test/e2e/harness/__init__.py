@@ -6,12 +6,13 @@ from .engine import Engine, EngineError, Json
 from .lab import ROOT, Host, Lab, Reply
 from .observer import Observer
 from .proxy import Proxy, Request
-from .services import IMAGE, service_spec
+from .services import HANGS_AWAY_FROM_W1, IMAGE, service_spec
 from .traffic import Traffic
 from .wait import stays, wait_for
 
 __all__ = [
     "DRAIN_TOKEN",
+    "HANGS_AWAY_FROM_W1",
     "IMAGE",
     "REBALANCE_TOKEN",
     "ROOT",

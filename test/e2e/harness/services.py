@@ -7,6 +7,7 @@ from .engine import Json
 IMAGE = "lab.invalid/busybox:latest"
 NETWORK = "lab"
 SECOND = 10**9
+HANGS_AWAY_FROM_W1 = '[ "$NODE" = w1 ] || exec sleep inf'  # A `script`.
 # Each check costs Docker tens of milliseconds of CPU, and all nodes share one machine. This Docker
 # has no start interval, so once a check has passed, each later one waits before it looks.
 HEALTH_CHECK = "[ ! -e /tmp/up ] || sleep 30; wget -qO /dev/null http://127.0.0.1/ && : >/tmp/up"
