@@ -206,7 +206,7 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
         assert placement == {"w1": 2, "w2": 2, "w3": 2}, placement
     lost = seen.replica_seconds_missing
     overdue = any("had not left in time" in c.output() for c in scene.controllers)
-    assert lost == 0 or overdue or not fault.lossless, seen.missing
+    assert lost == 0 or not fault.lossless, seen.missing
     return (f"{lost:.1f}" if lost else "0") + ("*" if overdue else "")
 
 
