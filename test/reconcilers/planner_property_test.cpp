@@ -195,7 +195,8 @@ TEST(PlannerGap, OnMixedClustersAFreshPlanAfterAPassRarelyMoves) {
     const auto draw = [&](int least, int most) { return random.Between(least, most); };
     moved += SecondPassMoves(RandomCluster(draw, {6, 8, 6, false})) ? 1 : 0;
   }
-  fmt::print("mixed clusters: a fresh plan after a pass moves a task in {} of {}\n", moved, clusters);
+  fmt::print("mixed clusters: a fresh plan after a pass moves a task in {} of {}\n", moved,
+             clusters);
   EXPECT_LE(moved, clusters / 200);
 }
 
