@@ -4,6 +4,7 @@ import json
 import ssl
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +15,7 @@ from .engine import Json
 
 @dataclass
 class Call:
+    peer: str
     method: str
     path: str
     headers: Message
@@ -21,7 +23,7 @@ class Call:
 
 
 class StubServer:
-    """Answers each request with the status and the JSON that `answer` returns."""
+    """Answers each request with the status and body from `answer`. A body not text goes as JSON."""
 
     def __init__(
         self,
@@ -34,12 +36,14 @@ class StubServer:
         class Handler(BaseHTTPRequestHandler):
             def serve(self) -> None:
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                call = Call(self.command, self.path, self.headers, body)
+                call = Call(self.client_address[0], self.command, self.path, self.headers, body)
                 calls.append(call)
                 status, reply = answer(call)
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(json.dumps(reply).encode())
+                text = reply if isinstance(reply, str) else json.dumps(reply)
+                with suppress(ConnectionError):  # The client has given up.
+                    self.send_response(status)
+                    self.end_headers()
+                    self.wfile.write(text.encode())
 
             do_GET = do_POST = do_DELETE = serve
 
