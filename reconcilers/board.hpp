@@ -17,7 +17,7 @@ struct Order {
   Move move;
   Time issued;
   std::optional<std::int64_t> force_update;  // The counter that was sent, once one has been.
-  bool retiring = false;  // Its replacement serves, and only the old task has yet to stop.
+  bool retiring = false;  // Its replacement serves, and only the old task has yet to go.
 };
 
 struct Receipt {

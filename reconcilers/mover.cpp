@@ -97,8 +97,8 @@ void Mover::Continue(const Subject& subject) {
   }
   const auto& record = service.move->record;
   const auto order = context_.board.orders.find(service.id);
-  if (order != context_.board.orders.end() && record.step == state::MoveStep::kRetire &&
-      !record.stop_first && record.abandoned.empty() &&
+  if (order != context_.board.orders.end() &&
+      IsRetiring(write == nullptr ? record : write->record) &&
       !std::exchange(order->second.retiring, true)) {
     context_.WakePass();
   }

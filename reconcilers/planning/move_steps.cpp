@@ -364,6 +364,11 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
 
 MoveAction NextMoveAction(const MoveFacts& facts) { return MoveMachine(facts).Next(); }
 
+bool IsRetiring(const MoveRecord& record) {
+  return (record.step == MoveStep::kMark || record.step == MoveStep::kRetire) &&
+         !record.stop_first && !record.forced && record.abandoned.empty();
+}
+
 std::vector<state::NodeId> ExposedNodes(const MoveRecord& record) {
   if (record.step == MoveStep::kMark) return record.edits.excluded;
   return record.step == MoveStep::kEvict ? record.from : std::vector<state::NodeId>();

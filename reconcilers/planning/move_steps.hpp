@@ -53,6 +53,9 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
 // For a service that has a move open.
 MoveAction NextMoveAction(const MoveFacts& facts);
 
+// The replacement is healthy, so all that is left is to mark and stop the old task.
+bool IsRetiring(const state::MoveRecord& record);
+
 // The nodes that the record's constraints are aimed at. An update of one while it is active makes
 // Swarm reject all the service's tasks on it.
 std::vector<state::NodeId> ExposedNodes(const state::MoveRecord& record);
