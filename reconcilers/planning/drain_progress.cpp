@@ -75,6 +75,10 @@ void NoteResidents(const state::Store& store, const state::Tasks& on_node,
 
 DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
                           const state::DrainRecord& record, state::Version since) {
+  // The owner may have scaled down since the drain began.
+  const auto owed = [&](const state::Service& service) {
+    return std::min(record.wanted.at(service.id), service.replicas);
+  };
   DrainProgress progress{.moved = record.tasks};
   for (const auto& task : on_node) {
     const auto* workload = store.Find(task.service);
@@ -94,9 +98,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
       const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
         return task.node != on_node.front().node && store.IsReady(task);
       });
-      if (elsewhere < std::min(record.wanted.at(id), workload.service.replicas)) {
-        progress.unreplaced.push_back(id);
-      }
+      if (elsewhere < owed(workload.service)) progress.unreplaced.push_back(id);
       const auto error = WhyNoReplacement(workload, store, since);
       if (!error.empty()) reason += "; " + error;
     }
@@ -107,7 +109,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   for (const auto& [id, wanted] : record.wanted) {
     const auto* workload = store.Find(id);
     if (workload == nullptr || progress.on_node.contains(id)) continue;
-    const auto missing = std::min(wanted, workload->service.replicas) - store.CountReady(*workload);
+    const auto missing = owed(workload->service) - store.CountReady(*workload);
     if (missing <= 0) continue;
     const auto error = WhyNoReplacement(*workload, store, since);
     all_stuck = all_stuck && !error.empty();
