@@ -43,7 +43,8 @@ void LocalApi::Start(std::string method, const std::string& path, Duration timeo
                   [this, then = std::move(then)](const Result<clients::HttpResponse>& response) {
                     if (response) return then(DecodeAnswer(*response));
                     then(Error{fmt::format("no answer from the controller at {}: {}", authority_,
-                                           response.error().message)});
+                                           response.error().message),
+                               response.error().kind});
                   });
 }
 

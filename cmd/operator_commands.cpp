@@ -73,7 +73,8 @@ class Operator {
     for (api_.Pause(kProgressInterval); !answer; api_.Pause(kProgressInterval)) {
       if (const auto status = api_.Call("GET", "/status")) ShowProgress(JsonView(*status));
     }
-    if (!*answer) return Fail(answer->error());
+    if (!*answer)
+      return FailWaiting(answer->error(), "the drain; repeat this command there to wait");
     const JsonView report(**answer);
     Report(**answer, DrainText(style_, report));
     return report["status"].Text() == "drained" ? kExitSuccess : kExitFailure;
@@ -97,7 +98,7 @@ class Operator {
     while (true) {
       api_.Pause(kProgressInterval);
       const auto answer = api_.Call("GET", "/status");
-      if (!answer) return Fail(answer.error());
+      if (!answer) return FailWaiting(answer.error(), "the open moves; start another pass there");
       const JsonView status(*answer);
       for (const auto pass : status["passes"].Items()) {
         if (pass["number"].Integer() != number || pass["exit_reason"].Text().empty()) continue;
@@ -111,7 +112,17 @@ class Operator {
     }
   }
 
+  // A controller that dies loses no work, which its silence does not say.
+  int FailWaiting(Error error, std::string_view resumed) const {
+    if (work_seen_ && error.kind == ErrorKind::kUnreachable) {
+      error.message += fmt::format(". The next leader takes over {}", resumed);
+    }
+    return Fail(error);
+  }
+
   void ShowProgress(JsonView status) {
+    work_seen_ =
+        work_seen_ || !status["drains"].Items().empty() || !status["moves"].Items().empty();
     if (as_json_) return;
     auto lines = ProgressLines(status);
     for (const auto& line : lines) {
@@ -128,6 +139,7 @@ class Operator {
   LocalApi api_;
   Style style_;
   bool as_json_;
+  bool work_seen_ = false;
   std::vector<std::string> shown_;  // The progress lines of the last poll.
 };
 

@@ -78,6 +78,23 @@ def test_plan_rebalance_drain_and_undrain(lab, control):
         assert unknown.returncode == 1 and "no/such node" in unknown.stderr
 
 
+def test_a_drain_whose_controller_dies_says_how_to_go_on(lab, control):
+    with lab.only_on("w1"):
+        lab.create("web", 2, ready_after=3)
+    written, controller = lab.specs(), control()
+    drain = controller.host.command(*controller.command("drain", "w1"))
+    with subprocess.Popen(drain, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as draining:
+        assert draining.stdout.readline().startswith(b"  w1: ")
+        controller.kill()
+        assert b"repeat this command" in draining.communicate()[1]
+    assert draining.returncode == 1
+    assert "repeat" not in controller.cli("drain", "w1", check=False).stderr
+
+    controller.start()
+    assert "w1: drained" in controller.await_leading().cli("drain", "w1").stdout
+    await_clean(lab, written)
+
+
 @pytest.mark.full
 def test_work_that_fails_or_is_cancelled_exits_1(lab, control):
     with lab.only_on("w1"):
