@@ -75,7 +75,8 @@ json::object ToJson(const Status& status) {
           {"moves", ToJsonArray(status.moves, MoveJson)},
           {"drains", ToJsonArray(status.drains, DrainJson)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
-          {"passes", ToJsonArray(status.passes, PassJson)}};
+          {"passes", ToJsonArray(status.passes, PassJson)},
+          {"notes", json::array(status.notes.begin(), status.notes.end())}};
 }
 
 }  // namespace swarmctl::api

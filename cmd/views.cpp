@@ -85,7 +85,7 @@ std::string StatusSummary(const Style& style, JsonView status) {
         fmt::format("{} {}", Printable(queue.key()), JsonView(queue.value()).Integer()));
   }
   if (!depths.empty()) text += fmt::format("Queues  {}\n", fmt::join(depths, ", "));
-  return text;
+  return text + Remarks(style, "Note:", status["notes"]);
 }
 
 std::string NodeTable(const Style& style, JsonView nodes) {
@@ -216,6 +216,10 @@ std::string DrainText(const Style& style, JsonView report) {
 
 std::vector<std::string> ProgressLines(JsonView status) {
   std::vector<std::string> lines;
+  // Between passes the note counts down, which would be a new line each second.
+  if (status["state"].Text() == "rebalancing") {
+    for (const auto note : status["notes"].Items()) lines.push_back(Printable(note.Text()));
+  }
   for (const auto drain : status["drains"].Items()) {
     lines.push_back(
         Printable(fmt::format("{}: {}, {} left", drain["hostname"].Text(), drain["step"].Text(),

@@ -106,6 +106,7 @@ Status Controller::CurrentStatus() const {
                 .state = "follower",
                 .skipped = parts_->history.skipped,
                 .passes = {parts_->history.passes.begin(), parts_->history.passes.end()}};
+  if (parts_->shutting_down) status.notes.emplace_back("shutting down, so no new work is taken");
   if (parts_->term) parts_->term->Describe(status);
   if (status.passes.size() > PassHistory::kLength) status.passes.pop_back();
   return status;

@@ -2,6 +2,7 @@
 #include <span>
 
 #include "reconcilers/pass.hpp"
+#include "reconcilers/planning/pass_pacing.hpp"
 #include "reconcilers/planning/planner.hpp"
 
 namespace swarmctl::reconcilers {
@@ -12,18 +13,11 @@ constexpr int kMostSetbacks = 3;
 // A task's memory is only a guess at its share of its node. A heavy task among light ones would be
 // passed back and forth by one pass after another, each time that the signal caught up.
 constexpr Duration kNoWayBack = std::chrono::hours(24);
-// Each look lists the whole cluster.
-constexpr Duration kLeastTimeBetweenLooks = std::chrono::seconds(5);
 
 // Swarm spreads unsteered tasks by itself. Steering instead trusts a guess at how an open move's
 // tie falls, and an unsteered task may overtake a steered one to its node.
 bool MayCollide(const Move& open, const Move& next) {
   return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
-}
-
-bool AwaitsRollout(const Skip& skip) {
-  return skip.reason == SkipReason::kRolloutInProgress ||
-         skip.reason == SkipReason::kMoveInProgress;
 }
 
 // A hash of which tasks run, and of which nodes can take more.
@@ -49,10 +43,12 @@ class MinimalPass final : public PassStrategy {
 
   void Step(Finish finish) override {
     const auto& board = context_.board;
+    pass_.awaited.clear();
     // A move that is not ours to account for, such as an earlier leader's, would skew the plan.
-    const bool others = std::ranges::any_of(
-        board.moving, [&](const auto& service) { return !board.orders.contains(service); });
-    if (others || Room() <= 0) return finish(Done());
+    for (const auto& service : board.moving) {
+      if (!board.orders.contains(service)) pass_.awaited.push_back(context_.store.NameOf(service));
+    }
+    if (!pass_.awaited.empty() || Room() <= 0) return finish(Done());
 
     const auto policy = std::make_shared<const Policy>(MakePolicy());
     const auto plan = std::make_shared<Plan>();
@@ -130,16 +126,18 @@ class MinimalPass final : public PassStrategy {
     if (!std::exchange(planned_, true)) Announce(plan, policy);
     trail_.shunned.insert(plan.shunned.begin(), plan.shunned.end());
     auto& orders = context_.board.orders;
-    const bool rolling = std::ranges::any_of(plan.skipped, AwaitsRollout);
-    saw_rollout_ = saw_rollout_ || rolling;
-    const auto look = NextLook(plan, rolling);
+    const auto unsettled = FindUnsettled(plan.skipped);
+    saw_rollout_ = saw_rollout_ || unsettled.rolling;
+    const auto look = pass_.trigger == Trigger::kManual
+                          ? std::nullopt
+                          : NextLook(unsettled, Timing(), context_.settings);
     // A rollout's task counts are passing ones, so until it ends only the new workers get tasks.
     const auto held_back = std::ranges::find_if(plan.moves, [&](const Move& move) {
-      return rolling && look && !pass_.debts.contains(move.to);
+      return unsettled.rolling && look && !pass_.debts.contains(move.to);
     });
     const std::span moves(plan.moves.begin(), held_back);
     if (context_.settings.dry_run || (moves.empty() && orders.empty())) {
-      look ? Await(*look, plan) : Conclude(plan, policy);
+      look ? Await(*look, unsettled.services) : Conclude(plan, policy);
       return context_.WakePass();
     }
     for (const auto& move : moves) {
@@ -155,32 +153,16 @@ class MinimalPass final : public PassStrategy {
     }
   }
 
-  // Workers tend to join just when services are scaling or rolling out, and a join gets one pass.
-  // A rollout ends, so it is waited for. A degraded service may stay so, and gets one more look.
-  std::optional<Time> NextLook(const Plan& plan, bool rolling) const {
-    const auto& settings = context_.settings;
-    if (pass_.trigger == Trigger::kManual || settings.dry_run) return std::nullopt;
-    const bool degraded =
-        std::ranges::count(plan.skipped, SkipReason::kDegraded, &Skip::reason) > 0;
+  PassTiming Timing() const {
     const auto now = context_.loop.Now();
-    const auto second_look = pass_.started + settings.stabilization_delay;
-    if (now < second_look && (rolling || degraded)) return second_look;
-
-    const bool another_pass_due = context_.board.workers->Stable(now) != pass_.debts;
-    if (!rolling || another_pass_due || now >= pass_.started + settings.move_timeout) {
-      return std::nullopt;
-    }
-    return now + std::max(settings.stabilization_delay, kLeastTimeBetweenLooks);
+    return {pass_.started, now, context_.board.workers->Stable(now) != pass_.debts};
   }
 
-  void Await(Time look, const Plan& plan) {
+  void Await(Time look, const std::vector<std::string>& services) {
     pass_.reread_at = look;
-    json::array services;
-    for (const auto& skip : plan.skipped) {
-      if (AwaitsRollout(skip) || skip.reason == SkipReason::kDegraded)
-        services.emplace_back(skip.service);
-    }
-    log_.Info("waiting for services to settle", {{"services", std::move(services)}});
+    pass_.awaited = services;
+    log_.Info("waiting for services to settle",
+              {{"services", json::array(services.begin(), services.end())}});
   }
 
   void Conclude(const Plan& plan, const Policy& policy) {

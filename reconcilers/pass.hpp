@@ -19,8 +19,9 @@ struct Pass {
   bool uses_memory = false;
   std::optional<std::set<state::NodeId>> hot;  // Phase 3: fixed at the start.
   std::map<std::string, Skip> skipped;         // By service name.
-  std::optional<Time> reread_at;   // It gives no order until it has relisted, at this time.
-  std::optional<ExitReason> exit;  // Once set, it only waits for its orders to end.
+  std::vector<std::string> awaited;  // The services that keep it from going on, for the status.
+  std::optional<Time> reread_at;     // It gives no order until it has relisted, at this time.
+  std::optional<ExitReason> exit;    // Once set, it only waits for its orders to end.
 };
 
 // What keeps a pass from moving a task twice.

@@ -1,20 +1,29 @@
 #include "reconcilers/pass_reconciler.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
+#include <span>
 
 namespace swarmctl::reconcilers {
 namespace {
 
 constexpr int kMostFailedReads = 5;
 
+std::string FirstFew(std::span<const std::string> names) {
+  const auto shown = names.first(std::min<std::size_t>(names.size(), 5));
+  const auto more = names.size() - shown.size();
+  return fmt::format("{}{}", fmt::join(shown, ", "),
+                     more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
 }  // namespace
 
 PassReconciler::PassReconciler(const Context& context, telemetry::Log log, PassHistory& history,
-                               Time not_before)
+                               Time quiet_until)
     : context_(context),
       log_(std::move(log)),
       history_(history),
-      not_before_(not_before),
+      earliest_{quiet_until, "REBALANCE_BOOT_QUIESCENCE"},
       term_started_(context.loop.Now()),
       memory_{MemoryLedger(context.settings.signal_lag)} {}
 
@@ -37,22 +46,30 @@ void PassReconciler::Reconcile(Finish finish) {
   Prepare(finish);
 }
 
-void PassReconciler::AwaitTrigger(const Finish& finish) {
+std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
   const auto& workers = *context_.board.workers;
   const auto stable_at = workers.Due();
-  if (!stable_at || context_.board.shutting_down) return finish(Done());
-  const auto now = context_.loop.Now();
-  auto due = std::max(*stable_at, not_before_);
-  auto trigger = Trigger::kManual;
-  for (const auto& [node, debt] : workers.Stable(std::max(due, now))) {
-    trigger = std::min(trigger, debt.trigger);
+  if (!stable_at || context_.board.shutting_down) return std::nullopt;
+  auto start =
+      std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
+  const auto signal_shows_all = term_started_ + context_.settings.signal_lag;
+  for (const auto& [node, debt] : workers.Stable(std::max(start.at, context_.loop.Now()))) {
+    start.trigger = std::min(start.trigger, debt.trigger);
     // The earlier leader's moves may not show in the signal yet, and we do not know them.
-    if (debt.trigger == Trigger::kResumed && context_.memory != nullptr) {
-      due = std::max(due, term_started_ + context_.settings.signal_lag);
+    if (debt.trigger == Trigger::kResumed && context_.memory != nullptr &&
+        start.at < signal_shows_all) {
+      start = {signal_shows_all, "REBALANCE_SIGNAL_LAG", start.trigger};
     }
   }
-  if (now < due) return finish(RequeueAfter{due - now});
-  Open(trigger);
+  return start;
+}
+
+void PassReconciler::AwaitTrigger(const Finish& finish) {
+  const auto start = NextStart();
+  if (!start) return finish(Done());
+  const auto now = context_.loop.Now();
+  if (now < start->at) return finish(RequeueAfter{start->at - now});
+  Open(start->trigger);
   finish(RequeueAfter());
 }
 
@@ -136,7 +153,9 @@ void PassReconciler::Close() {
     context_.board.workers->Settle(pass_->debts);
     for (const auto& [node, debt] : pass_->debts) context_.Wake(node);
   } else {
-    not_before_ = std::max(not_before_, context_.loop.Now() + context_.settings.poll_interval);
+    const Start retry{context_.loop.Now() + context_.settings.poll_interval,
+                      "REBALANCE_POLL_INTERVAL"};
+    earliest_ = std::ranges::max(earliest_, retry, {}, &Start::at);
   }
   Record(reason, "rebalance complete");
 }
@@ -182,6 +201,21 @@ void PassReconciler::Interrupt() {
 std::string_view PassReconciler::State() const {
   if (pass_) return "rebalancing";
   return context_.board.workers->Due() ? "stabilizing" : "idle";
+}
+
+std::string PassReconciler::WhyWaiting() const {
+  if (!pass_) {
+    const auto start = NextStart();
+    if (!start) return "";
+    const auto left = std::max(start->at - context_.loop.Now(), Duration());
+    return fmt::format("a pass starts in {}, after {}",
+                       FormatDuration(std::chrono::ceil<std::chrono::seconds>(left)),
+                       start->held_by);
+  }
+  if (pass_->exit) return "";
+  if (!context_.board.draining.empty()) return "the pass waits for a drain to end";
+  if (pass_->awaited.empty()) return "";
+  return "the pass waits for services to settle: " + FirstFew(pass_->awaited);
 }
 
 std::optional<Status::Pass> PassReconciler::Running() const {

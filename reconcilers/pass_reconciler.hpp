@@ -11,8 +11,9 @@ namespace swarmctl::reconcilers {
 // writes nothing to Swarm: it gives orders to the service reconciler.
 class PassReconciler {
  public:
-  // No automatic pass starts before `not_before`.
-  PassReconciler(const Context& context, telemetry::Log log, PassHistory& history, Time not_before);
+  // No automatic pass starts before `quiet_until`.
+  PassReconciler(const Context& context, telemetry::Log log, PassHistory& history,
+                 Time quiet_until);
 
   void Reconcile(Finish finish);
 
@@ -23,9 +24,18 @@ class PassReconciler {
   void Interrupt();
 
   std::string_view State() const;
+  // What keeps the running pass, or the next, from going on. Empty if nothing does.
+  std::string WhyWaiting() const;
   std::optional<Status::Pass> Running() const;
 
  private:
+  struct Start {
+    Time at;
+    std::string_view held_by;  // The setting that decides that time.
+    Trigger trigger = Trigger::kManual;
+  };
+
+  std::optional<Start> NextStart() const;
   void AwaitTrigger(const Finish& finish);
   void Open(Trigger trigger);
   void Prepare(const Finish& finish);
@@ -37,7 +47,7 @@ class PassReconciler {
   const Context& context_;
   telemetry::Log log_;
   PassHistory& history_;
-  Time not_before_;
+  Start earliest_;
   Time term_started_;
   PassMemory memory_;
   std::optional<Pass> pass_;

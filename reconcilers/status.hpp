@@ -62,8 +62,9 @@ struct Status {
   std::map<std::string, std::int64_t> queue_depths;
   std::vector<Move> moves;
   std::vector<Drain> drains;
-  std::vector<Skip> skipped;  // By the latest pass.
-  std::vector<Pass> passes;   // The last ten, the newest first, with the running one.
+  std::vector<Skip> skipped;       // By the latest pass.
+  std::vector<Pass> passes;        // The last ten, the newest first, with the running one.
+  std::vector<std::string> notes;  // Such as what a pass waits for.
 };
 
 }  // namespace swarmctl::reconcilers

@@ -113,6 +113,10 @@ void Term::End(const Refused& refusal) {
 
 void Term::Describe(Status& status) const {
   status.state = Synced() ? passes_.State() : "syncing";
+  if (auto why = Synced() ? passes_.WhyWaiting() : ""; !why.empty())
+    status.notes.push_back(std::move(why));
+  for (const auto& [what, why] : unreadable_)
+    status.notes.push_back(what + " is left alone: its " + why);
   const auto& store = context_.store;
   const auto counts = store.ReplicatedTaskCounts();
   const auto samples = memory_ ? memory_->Samples(store) : MemoryUse();

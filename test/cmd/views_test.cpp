@@ -19,13 +19,15 @@ reconcilers::Status BusyStatus() {
           .moves = {{"web", "w1", "", "adding", 1500ms}},
           .drains = {{"n2", "w2", "moving", 1, 3s}},
           .skipped = {{"db", "tied", "label it"}},
-          .passes = {{2, "manual", WallTime(90s), 2s}, {1, "join", {}, 6s, "balanced", true, 6}}};
+          .passes = {{2, "manual", WallTime(90s), 2s}, {1, "join", {}, 6s, "balanced", true, 6}},
+          .notes = {"it waits"}};
 }
 
 TEST(ViewsTest, Status) {
   EXPECT_EQ(StatusText({}, JsonView(api::ToJson(BusyStatus()))), R"(Leader  m1 (this manager)
 State   rebalancing
 Queues  node 0, service 2
+Note: it waits
 
 NODE  ROLE    STATE  AVAILABILITY  TASKS           MEMORY
 w1    worker  ready  active        ████████████ 8  █████████░░░ 75%
@@ -48,7 +50,9 @@ PASS  TRIGGER  STARTED               TOOK  MOVED  FAILED  RESULT
 
 TEST(ViewsTest, Progress) {
   EXPECT_THAT(ProgressLines(JsonView(api::ToJson(BusyStatus()))),
-              testing::ElementsAre("w2: moving, 1 task left", "web from w1: adding"));
+              testing::ElementsAre("it waits", "w2: moving, 1 task left", "web from w1: adding"));
+  const reconcilers::Status between_passes{.state = "stabilizing", .notes = {"a countdown"}};
+  EXPECT_THAT(ProgressLines(JsonView(api::ToJson(between_passes))), testing::IsEmpty());
 }
 
 TEST(ViewsTest, Plan) {
@@ -79,11 +83,14 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
                                                       {{evil, evil, evil, evil}},
                                                       {{evil, evil, evil}},
                                                       {{evil, evil, evil}},
-                                                      {{1, evil, {}, {}, evil}}});
+                                                      {{1, evil, {}, {}, evil}},
+                                                      {evil}});
   const auto drain =
       api::ToJson(reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}});
   const auto plan = PlanJson({{{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {evil}});
-  auto texts = ProgressLines(JsonView(status));
+  auto in_a_pass = status;
+  in_a_pass["state"] = "rebalancing";
+  auto texts = ProgressLines(JsonView(in_a_pass));
   texts.insert(texts.end(), {StatusText({}, JsonView(status)), DrainText({}, JsonView(drain)),
                              PlanText({}, JsonView(plan))});
   for (const auto& text : texts) EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos) << text;

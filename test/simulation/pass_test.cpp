@@ -56,6 +56,24 @@ TEST_F(Passes, AScaleOutTakesSixRestartsAndLeavesTheSpecsAsTheyWere) {
   EXPECT_THAT(writes, IsEmpty());
 }
 
+TEST_F(Passes, TheNextMoveBeginsOnceAReplacementIsHealthyAndNoSooner) {
+  DeployNine();
+  swarm.Join({.hostname = "w4"});
+  Begin();
+  const auto open = [&] {
+    return std::ranges::count_if(swarm.State().services, [](const auto& entry) {
+      return !entry.second.current->View()["Labels"]["swarmctl.move"].Text().empty();
+    });
+  };
+
+  Leader().Controller().Rebalance();
+  ASSERT_TRUE(loop.RunUntil([&] { return open() > settings.max_in_flight; }, 1min));
+  EXPECT_GE(started, 1);
+  for (const auto& [id, service] : swarm.State().services) {
+    for (const auto& [serial, task] : service.tasks) EXPECT_TRUE(task.Wanted()) << service.name;
+  }
+}
+
 // A task with a host port cannot be steered, and Swarm sends it to the node with the fewest tasks.
 // Only a second move would take it on to the large node.
 TEST_F(Passes, ASecondPassGivesNoTaskASecondMove) {
@@ -93,6 +111,8 @@ TEST_F(Passes, ServicesThatAreUnsafeToMoveAreSkippedWithAReason) {
   EXPECT_THAT(Leader().Controller().CurrentStatus().skipped,
               UnorderedElementsAre(skipped("db"), skipped("shard"), skipped("solo"), skipped("shy"),
                                    skipped("newer")));
+  EXPECT_THAT(Notes(), ElementsAre("service newer is left alone: its label swarmctl.move has "
+                                   "format 99, from a newer swarmctl"));
 }
 
 TEST_F(Passes, WithInterruptionAllowedASlotServiceMovesAndKeepsItsSlots) {
@@ -146,9 +166,25 @@ TEST_F(Passes, AShutdownLeavesNoMoveOpen) {
   ASSERT_TRUE(AwaitStep("web", "mark"));
   bool done = false;
   Leader().Controller().Shutdown([&] { done = true; });
+  EXPECT_THAT(Notes(), ElementsAre(testing::StartsWith("shutting down")));
   ASSERT_TRUE(loop.RunUntil([&] { return done; }, 1min));
   Leader().Crash();
   ExpectUndone();
+}
+
+TEST_F(Passes, TheStatusSaysWhatAPassWaitsFor) {
+  PrepareOneMove();
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  EXPECT_THAT(Notes(), IsEmpty());
+  Start();
+  Leader().Controller().Rebalance();
+  loop.RunFor(200ms);
+  EXPECT_THAT(Notes(), ElementsAre("the pass waits for services to settle: web"));
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  loop.RunFor(200ms);
+  EXPECT_THAT(Notes(), ElementsAre("the pass waits for a drain to end"));
+  AwaitPass();
+  EXPECT_THAT(Notes(), IsEmpty());
 }
 
 TEST_F(Passes, AnOwnersDeployAndScaleDuringAMoveSurvive) {

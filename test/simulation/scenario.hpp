@@ -29,6 +29,7 @@ class Scenario : public testing::Test, public Rig {
   reconcilers::Status::Pass AwaitPass();
   reconcilers::Status::Pass RunPass();
   std::size_t PassCount() const { return Logs("rebalance complete").size(); }
+  std::vector<std::string> Notes() { return Leader().Controller().CurrentStatus().notes; }
   // Runs until a move of the service has been written at this step.
   [[nodiscard]] bool AwaitStep(std::string_view service, std::string_view step);
   template <class T>

@@ -6,6 +6,7 @@ namespace {
 using reconcilers::Refusal;
 using reconcilers::Refused;
 using testing::Each;
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
@@ -22,6 +23,7 @@ TEST_F(Triggers, WorkersThatJoinTogetherMakeOnePassOnceStable) {
   swarm.Join({.hostname = "w5"});
   loop.RunFor(settings.stabilization_delay - 100ms);
   EXPECT_EQ(Leader().Controller().CurrentStatus().state, "stabilizing");
+  EXPECT_THAT(Notes(), ElementsAre("a pass starts in 1s, after REBALANCE_STABILIZATION_DELAY"));
   EXPECT_EQ(AwaitPass().trigger, "join");
   loop.RunFor(1min);
   EXPECT_EQ(PassCount(), 1);
@@ -95,6 +97,7 @@ TEST_F(TriggersInARollout, UntilItEndsOnlyTheNewWorkerGetsTasks) {
   DeployOn("w1", {Spec("crowded", 12)});
   JoinWhileALastTaskTakes(settings.move_timeout * 3 / 4);
   ASSERT_TRUE(AwaitLog("waiting for services to settle"));
+  EXPECT_THAT(Notes(), ElementsAre("the pass waits for services to settle: slow"));
   EXPECT_THAT(swarm.Placement("crowded"), Each(testing::Key(testing::AnyOf("w1", "w4"))));
   EXPECT_TRUE(swarm.Placement().contains("w4"));
   AwaitPass();
@@ -113,6 +116,7 @@ TEST_F(Triggers, AWorkerThatJoinedWhileNobodyActedWaitsOutTheQuiescence) {
   loop.RunFor(30s);
   Start();
   loop.RunFor(55s);
+  EXPECT_THAT(Notes(), ElementsAre("a pass starts in 5s, after REBALANCE_BOOT_QUIESCENCE"));
   EXPECT_FALSE(swarm.Placement().contains("w4"));
   AwaitPass();
   EXPECT_EQ(swarm.Placement()["w4"], 3);
