@@ -17,9 +17,15 @@ def say(message: str) -> None:
 
 
 def output(
-    command: Sequence[str | Path], env: Mapping[str, str] | None = None, timeout: float = 60
+    command: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    timeout: float = 60,
+    warn: bool = False,
 ) -> str:
-    """What a command prints. If it fails, only its standard error is passed on."""
+    """What a command prints. If it fails, only its standard error is passed on.
+
+    With `warn`, that is also shown when it succeeds.
+    """
     name = Path(command[0]).name
     try:
         result = subprocess.run(
@@ -36,4 +42,6 @@ def output(
         raise Failure(f"{name} did not answer in {timeout:g} s") from None
     if result.returncode != 0:
         raise Failure(result.stderr.strip() or f"{name} exited with {result.returncode}")
+    if warn:
+        sys.stderr.write(result.stderr)
     return result.stdout.strip()

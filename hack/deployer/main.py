@@ -56,7 +56,7 @@ def find_binary() -> Path:
 def check_settings(binary: Path, environment: Environment) -> None:
     """The controller judges its own settings here, rather than by failing on a manager."""
     try:
-        output([binary, "run", "--check"], environment.variables | environment.extra)
+        output([binary, "run", "--check"], environment.variables | environment.extra, warn=True)
     except Failure as error:
         raise Failure(f"the settings in {environment.path} do not pass: {error}") from None
 

@@ -63,6 +63,12 @@ def test_the_controller_judges_its_settings(deployer):
     assert UNREACHABLE not in printed
 
 
+def test_a_mistyped_variable_gets_a_warning(deployer):
+    deployer.settings |= {"environment": {"REBALANCE_DRYRUN": "true"}}
+    printed = refusal(deployer)
+    assert "the nearest is REBALANCE_DRY_RUN" in printed and UNREACHABLE in printed
+
+
 @pytest.mark.parametrize(
     "text, problem",
     [
