@@ -7,11 +7,11 @@ import argparse
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
-from harness import Controller, Lab, Observer, Traffic
+from harness import Controller, Lab, Observer, Traffic, service_spec
+from pacer import START_UP, Pacer
 
 REPLICAS = [6, 4, 4, 3, 2, 2, 1, 1, 1]
 SERVICES = [f"s{number}" for number in range(len(REPLICAS))]
@@ -21,6 +21,7 @@ SERVICES = [f"s{number}" for number in range(len(REPLICAS))]
 class Run:
     placed: float  # Seconds until Swarm lists the tasks that run in the end, and no others.
     done: float  # Seconds until swarmctl reports, which also waits for old tasks to stop.
+    start_ups: list[float] = field(repr=False)  # Seconds that each new task took to be healthy.
     placement: list[int]
     restarts: int
     missing: float
@@ -29,31 +30,24 @@ class Run:
     sent: int
 
 
-def deploy(lab: Lab, **labels: str) -> None:
-    """Eight tasks on each of three workers, each healthy about 3 s after it is created."""
+def deploy(lab: Lab, pacer: Pacer, **labels: str) -> None:
+    """Eight tasks on each of three workers."""
     with lab.only_on("w1", "w2", "w3"):
         for name, replicas in zip(SERVICES, REPLICAS):
-            lab.create(name, replicas, ready_after=2, labels=labels)
+            lab.deploy(pacer.paced(service_spec(name, replicas, labels=labels)))
     assert lab.placement() == {"w1": 8, "w2": 8, "w3": 8}, lab.placement()
 
 
-def measure(lab: Lab, work: Callable[[], object]) -> Run:
-    def timed() -> float:
+def measure(lab: Lab, pacer: Pacer, work: Callable[[], object]) -> Run:
+    with Traffic(lab, *SERVICES) as traffic, Observer(lab) as seen:
+        began = time.time()
         work()
-        return time.monotonic() - began
-
-    with Traffic(lab, *SERVICES) as traffic, Observer(lab) as seen, ThreadPoolExecutor(1) as pool:
-        tasks, placed, began = lab.task_ids(), 0.0, time.monotonic()
-        done, finished = pool.submit(timed), False
-        while not finished:
-            time.sleep(0.1)
-            finished, before, tasks = done.done(), tasks, lab.task_ids()
-            if tasks != before:
-                placed = time.monotonic() - began
+        done = time.time() - began
     placement = lab.placement()
     return Run(
-        placed,
-        done.result(),
+        pacer.changed - began,
+        done,
+        pacer.start_ups(began),
         [placement[name] for name in lab.workers],
         seen.restarts,
         seen.replica_seconds_missing,
@@ -71,21 +65,21 @@ def start(lab: Lab, **env: str) -> Controller:
 
 
 def scale_out(strategy: str) -> Run:
-    with Lab(workers=4) as lab:
-        deploy(lab)
-        return measure(lab, start(lab, REBALANCE_STRATEGY=strategy).rebalance)
+    with Lab(workers=4) as lab, Pacer(lab) as pacer:
+        deploy(lab, pacer)
+        return measure(lab, pacer, start(lab, REBALANCE_STRATEGY=strategy).rebalance)
 
 
 def drain(strategy: str) -> Run:
-    with Lab(workers=3) as lab:
-        deploy(lab, **{"swarmctl.overlap": "true"})
+    with Lab(workers=3) as lab, Pacer(lab) as pacer:
+        deploy(lab, pacer, **{"swarmctl.overlap": "true"})
         controller = start(lab, DRAIN_STRATEGY=strategy)
 
         def work() -> None:
             reply = controller.drain(lab["w1"])
             assert reply.json.get("status") == "drained", reply
 
-        return measure(lab, work)
+        return measure(lab, pacer, work)
 
 
 def spread(values: list[float], digits: int = 0) -> str:
@@ -95,8 +89,8 @@ def spread(values: list[float], digits: int = 0) -> str:
 
 def compare(
     scenario: Callable[[str], Run], old: str, new: str, runs: int
-) -> tuple[list[Run], float, float]:
-    """Prints a table. Returns the new strategy's runs, and the ratios of the two median times."""
+) -> tuple[list[Run], float]:
+    """Prints a table. Returns the new strategy's runs, and the worse ratio of the median times."""
     results: dict[str, list[Run]] = {old: [], new: []}
     for _ in range(runs):
         for strategy, done in results.items():  # In turns, so that drift hits both alike.
@@ -104,7 +98,7 @@ def compare(
             print(strategy, done[-1], file=sys.stderr)
     print(
         "\n| Strategy | Tasks by worker | Restarts | Replica-seconds missing | Services at zero "
-        "| Requests failed | Placed, s | Done, s |\n|---|---|---|---|---|---|---|---|"
+        "| Requests failed | Start-up, s | Placed, s | Done, s |\n" + "|---" * 9 + "|"
     )
     for strategy, done in results.items():
         cells = [
@@ -114,29 +108,32 @@ def compare(
             spread([run.missing for run in done], 1),
             spread([run.at_zero for run in done]),
             f"{sum(run.failed for run in done)} of {sum(run.sent for run in done)}",
+            spread([seconds for run in done for seconds in run.start_ups], 1),
             spread([run.placed for run in done], 1),
             spread([run.done for run in done], 1),
         ]
         print(f"| {' | '.join(cells)} |")
     placed = median(r.placed for r in results[new]) / median(r.placed for r in results[old])
     reported = median(r.done for r in results[new]) / median(r.done for r in results[old])
-    print(f"\n`{new}` over `{old}`: placed {placed:.2f}, done {reported:.2f}\n")
-    return results[new], placed, reported
+    print(f"\n`{new}` over `{old}`: placed {placed:.3f}, done {reported:.3f}\n")
+    return results[new], max(placed, reported)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each strategy (default: 3)")
     runs = parser.parse_args().runs
-    passes, pass_ratio, _ = compare(scale_out, "force-update", "minimal", runs)
-    drains, _, drain_ratio = compare(drain, "swarm", "start-first", runs)
+    passes, pass_ratio = compare(scale_out, "force-update", "minimal", runs)
+    drains, drain_ratio = compare(drain, "swarm", "start-first", runs)
+    quickest = min(seconds for run in passes + drains for seconds in run.start_ups)
     targets = {
+        f"no task that they move is healthy in under {START_UP:g} s": quickest >= START_UP,
         "minimal reaches 6, 6, 6, 6": all(run.placement == [6] * 4 for run in passes),
         "minimal restarts 6 tasks": all(run.restarts == 6 for run in passes),
         "minimal loses no replica": all(run.missing == 0 for run in passes),
-        "minimal places them in at most 0.2 of force-update's time": pass_ratio <= 0.2,
+        "minimal takes at most 0.2 of force-update's time": pass_ratio <= 0.2,
         "start-first loses no replica": all(run.missing == 0 for run in drains),
-        "start-first is done in at most 1.25 of a plain drain's time": drain_ratio <= 1.25,
+        "start-first takes at most 1.25 of a plain drain's time": drain_ratio <= 1.25,
     }
     for target, met in targets.items():
         print("met   " if met else "MISSED", target)
