@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "reconcilers/planning/safety.hpp"
+
 namespace swarmctl::reconcilers {
 namespace {
 
@@ -24,16 +26,11 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"degraded", "it can move once all its replicas are running"},
     {"local_data", "label it swarmctl.rebalance=true if that data may stay behind"},
     {"uses_task_slot",
-     "a second task would get another slot number; stop using .Task.Slot and .Task.Name, or for "
-     "passes set "
-     "REBALANCE_ALLOW_INTERRUPTION"},
+     "a second task would get another slot number; stop using .Task.Slot and .Task.Name"},
     {"never_restarts",
      "with the restart condition none, Swarm may drop a healthy task after a scale-down; use "
-     "on-failure, or for passes set "
-     "REBALANCE_ALLOW_INTERRUPTION"},
-    {"overlap_not_allowed",
-     "label it swarmctl.overlap=true if two tasks may run side by side, or for passes set "
-     "REBALANCE_ALLOW_INTERRUPTION"},
+     "on-failure"},
+    {"overlap_not_allowed", "label it swarmctl.overlap=true if two tasks may run side by side"},
     {"single_replica",
      "if two tasks may run side by side, label it swarmctl.overlap=true or give it the update "
      "order start-first"},
@@ -42,13 +39,15 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "those nodes"},
     {"no_capacity", "its reservations do not fit on the other nodes; lower them or add a node"},
     {"host_port",
-     "its host-mode port is taken elsewhere, or rules out steering the task; publish through the "
-     "ingress or add a node"},
+     "its host-mode port is taken elsewhere, or rules out steering the task or stopping it first; "
+     "publish through the ingress, or add a node if all have the port taken"},
     {"max_replicas_per_node", "the other nodes are at its max_replicas_per_node; raise that"},
     {"would_gather",
-     "a move would put its replicas closer together; let other services move instead"},
+     "a move would put its replicas closer together; to even out the nodes, make another service "
+     "movable"},
     {"cannot_steer",
-     "Swarm would place a new task where it does not help; let other services move instead"},
+     "Swarm would place a new task where it does not help; to even out the nodes, make another "
+     "service movable"},
     {"moves_failed", "its replacements did not start; see docker service ps"},
     {"not_on_hot_node", "it has no task on the hottest workers; raise REBALANCE_MAX_HOT_NODES"},
 }};
@@ -61,6 +60,14 @@ std::string_view Name(SkipReason reason) {
 
 Skip MakeSkip(const state::Service& service, SkipReason reason) {
   std::string advice(kSkipTexts.at(static_cast<std::size_t>(reason)).advice);
+  const bool forbids_overlap = reason == SkipReason::kUsesSlot ||
+                               reason == SkipReason::kNeverRestarts ||
+                               reason == SkipReason::kOverlapForbidden;
+  if (forbids_overlap && MayConstrain(service)) {
+    advice += ", or for passes set REBALANCE_ALLOW_INTERRUPTION";
+  } else if (reason == SkipReason::kLocalData && service.overlap_label != true) {
+    advice += ", and swarmctl.overlap=true if two tasks may run side by side";
+  }
   if (reason == SkipReason::kLocalData ||
       (reason == SkipReason::kOverlapForbidden && !service.local_data.empty())) {
     advice = fmt::format("its {} does not follow a task; {}", service.local_data, advice);
