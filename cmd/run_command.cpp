@@ -14,6 +14,12 @@
 namespace swarmctl::cmd {
 namespace {
 
+std::optional<std::string_view> TimeoutWarning(const Config& config) {
+  if (config.cluster.settings.drain_timeout < config.shutdown_timeout) return std::nullopt;
+  return "DRAIN_TIMEOUT is not below SWARMCTL_SERVER_SHUTDOWN_TIMEOUT; a restart can cut a drain "
+         "short";
+}
+
 clients::Engine::Observer CountRequests(telemetry::Metrics& metrics, const std::string& host) {
   const auto counter = [&metrics, host](const std::string& method, int status) -> auto& {
     const auto code = status == 0 ? "<error>" : std::to_string(status);  // As in client-go.
@@ -38,11 +44,7 @@ void LogStart(const telemetry::Log& log, const Config& config, const Environment
   for (const auto& [name, nearest] : UnknownVariables(environment)) {
     log.Warn("unknown variable", {{"name", name}, {"nearest", nearest}});
   }
-  if (settings.drain_timeout >= config.shutdown_timeout) {
-    log.Warn(
-        "DRAIN_TIMEOUT is not below SWARMCTL_SERVER_SHUTDOWN_TIMEOUT; a restart can cut a drain "
-        "short");
-  }
+  if (const auto warning = TimeoutWarning(config)) log.Warn(*warning);
   for (const auto& path : {config.api.drain_token_file, config.api.rebalance_token_file}) {
     if (const auto token = clients::ReadSecretFile(path); !token) {
       log.Warn("a token is missing; its routes answer 503", {{"error", token.error().message}});
@@ -117,7 +119,9 @@ int RunConfigCheck(const Environment& environment) {
   ComplainOfUnknownVariables(environment);
   const auto config =
       ParseConfig(environment, [](const std::string&) { return Error{"not read"}; });
-  return config ? kExitSuccess : Fail(config.error(), kExitUsage);
+  if (!config) return Fail(config.error(), kExitUsage);
+  if (const auto warning = TimeoutWarning(*config)) Complain(*warning);
+  return kExitSuccess;
 }
 
 int RunController(const Environment& environment) {

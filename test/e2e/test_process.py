@@ -58,6 +58,8 @@ def running(env, stop_with):
 
 def test_a_bad_environment_exits_2_with_one_message(env):
     assert run(env, "run", "--check").returncode == 0
+    doubtful = run(env | {"DRAIN_TIMEOUT": "10m"}, "run", "--check")
+    assert doubtful.returncode == 0 and "can cut a drain short" in doubtful.stderr
     env |= {"DRAIN_TIMEOUT": "soon", "REBALANCE_PHASE": "2"}
     for command in [], ["run", "--check"], ["plan"]:
         refused = run(env, *command)
