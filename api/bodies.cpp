@@ -28,7 +28,8 @@ json::object DrainJson(const Status::Drain& drain) {
           {"hostname", drain.hostname},
           {"step", drain.step},
           {"tasks_left", drain.tasks_left},
-          {"age_seconds", Seconds(drain.age)}};
+          {"age_seconds", Seconds(drain.age)},
+          {"rollouts", json::array(drain.rollouts.begin(), drain.rollouts.end())}};
 }
 
 json::object PassJson(const Status::Pass& pass) {

@@ -108,9 +108,16 @@ Row MoveInFlightRow(JsonView move) {
           TextCell(move["step"]), SecondsCell(move["age_seconds"])};
 }
 
+// "the rollout of web", or empty.
+std::string AwaitedBy(JsonView drain) {
+  std::vector<std::string_view> names;
+  for (const auto name : drain["rollouts"].Items()) names.push_back(name.Text());
+  return names.empty() ? "" : fmt::format("the rollout of {}", fmt::join(names, ", "));
+}
+
 Row DrainInFlightRow(JsonView drain) {
   return {TextCell(drain["hostname"]), TextCell(drain["step"]), NumberCell(drain["tasks_left"]),
-          SecondsCell(drain["age_seconds"])};
+          SecondsCell(drain["age_seconds"]), Cell(AwaitedBy(drain), Colour::kYellow)};
 }
 
 Row PassRow(JsonView pass) {
@@ -188,7 +195,7 @@ std::string StatusText(const Style& style, JsonView status) {
   return Paragraphs(
       {StatusSummary(style, status), NodeTable(style, status["nodes"]),
        TableOf(style, status["moves"], {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
-       TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR"},
+       TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
                DrainInFlightRow),
        SkippedTable(style, status["skipped"], "SKIPPED"),
        TableOf(style, status["passes"],
@@ -200,6 +207,16 @@ std::string PassText(const Style& style, JsonView pass) {
                      SecondsCell(pass["duration_seconds"]).text,
                      style.Paint(pass["exit_reason"].Text(), OutcomeColour(pass)),
                      pass["moved"].Integer(), pass["failed"].Integer());
+}
+
+std::string OpenMovesText(const Style& style, JsonView status) {
+  json::array texts;
+  for (const auto move : status["moves"].Items()) {
+    texts.emplace_back(fmt::format("the move of {} is still open ({})", move["service"].Text(),
+                                   move["step"].Text()));
+  }
+  const json::value remarks(std::move(texts));
+  return Remarks(style, "Note:", JsonView(remarks));
 }
 
 std::string DrainText(const Style& style, JsonView report) {
@@ -221,9 +238,10 @@ std::vector<std::string> ProgressLines(JsonView status) {
     for (const auto note : status["notes"].Items()) lines.push_back(Printable(note.Text()));
   }
   for (const auto drain : status["drains"].Items()) {
-    lines.push_back(
-        Printable(fmt::format("{}: {}, {} left", drain["hostname"].Text(), drain["step"].Text(),
-                              Counted(drain["tasks_left"].Integer(), "task"))));
+    auto line = fmt::format("{}: {}, {} left", drain["hostname"].Text(), drain["step"].Text(),
+                            Counted(drain["tasks_left"].Integer(), "task"));
+    if (const auto awaited = AwaitedBy(drain); !awaited.empty()) line += ", waiting for " + awaited;
+    lines.push_back(Printable(line));
   }
   for (const auto move : status["moves"].Items()) {
     auto line = move["service"].String();

@@ -16,6 +16,8 @@ std::string PlanText(const Style& style, JsonView plan, bool of_drain = false);
 
 std::string StatusText(const Style& style, JsonView status);
 std::string PassText(const Style& style, JsonView pass);
+// For the end of a pass, which does not wait for a move that has met a rollout.
+std::string OpenMovesText(const Style& style, JsonView status);
 std::string DrainText(const Style& style, JsonView report);
 
 // A line for each move and drain in flight. A line changes only when its work advances.

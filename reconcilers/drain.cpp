@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "reconcilers/planning/safety.hpp"
 #include "reconcilers/planning/slots.hpp"
 
 namespace swarmctl::reconcilers {
@@ -18,6 +19,11 @@ constexpr Duration kLongestGathering = 2s;
 constexpr Duration kLastCall = 1s;
 // How long failed replacements get to come good before the answer is `degraded`.
 constexpr Duration kPatience = 3s;
+
+std::string InterruptionWarning(const Skip& why) {
+  return fmt::format("{} stops before its replacement starts ({}): {}", why.service,
+                     Name(why.reason), why.advice);
+}
 
 }  // namespace
 
@@ -44,6 +50,7 @@ NodeDrain::NodeDrain(const Context& context, telemetry::Log log, const state::No
   log_.Info(node.records.drain ? "resuming a drain" : "draining",
             {{"node", id_.text}, {"hostname", hostname_}});
   context_.board.draining.insert(id_);
+  if (node.records.drain) RecallInterruptions();
   if (node.records.drain && node.availability == Availability::kPause) OpenEvacuation();
   // On a timer of its own, so that the caller is answered in time even if the Engine hangs.
   context_.loop.After(deadline_ - context_.loop.Now(), scope_.Token(), [this] {
@@ -55,6 +62,16 @@ NodeDrain::NodeDrain(const Context& context, telemetry::Log log, const state::No
 NodeDrain::~NodeDrain() {
   context_.board.draining.erase(id_);
   context_.board.evacuations.erase(id_);
+}
+
+// What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
+void NodeDrain::RecallInterruptions() {
+  if (context_.settings.drain_strategy != DrainStrategy::kStartFirst) return;
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = context_.store.Find(id);
+    const auto reason = workload == nullptr ? std::nullopt : WhyNotOverlap(workload->service);
+    if (reason) Warn(InterruptionWarning(MakeSkip(workload->service, *reason)));
+  }
 }
 
 bool NodeDrain::Join(std::stop_token caller, const Reply<DrainReport>& reply) {
@@ -209,10 +226,7 @@ void NodeDrain::Plan(const Finish& finish) {
         auto& steps = OpenEvacuation().steps;
         for (const auto& [service, step] : plan->steps) {
           if (!steps.emplace(service, step).second) continue;
-          if (step.why) {
-            Warn(fmt::format("{} stops before its replacement starts ({}): {}", step.why->service,
-                             Name(step.why->reason), step.why->advice));
-          }
+          if (step.why) Warn(InterruptionWarning(*step.why));
           context_.Wake(service);
         }
         // What the plan did not see is stopping already.
@@ -279,13 +293,14 @@ void NodeDrain::Report() {
 }
 
 Status::Drain NodeDrain::Describe() const {
-  std::int64_t left = 0;
-  if (progress_) {
-    for (const auto& [service, count] : progress_->on_node) left += count;
-  }
-  const auto* step = context_.board.evacuations.contains(id_) ? "moving" : "starting";
-  return {id_.text, hostname_, drain_seen_ ? "stopping" : step, left,
-          context_.loop.Now() - started_};
+  const bool moving = context_.board.evacuations.contains(id_);
+  const auto* step = moving ? "moving" : "starting";
+  Status::Drain drain{id_.text, hostname_, drain_seen_ ? "stopping" : step, 0,
+                      context_.loop.Now() - started_};
+  if (!progress_) return drain;
+  for (const auto& [service, count] : progress_->on_node) drain.tasks_left += count;
+  if (moving) drain.rollouts = progress_->rollouts;
+  return drain;
 }
 
 }  // namespace swarmctl::reconcilers

@@ -34,6 +34,7 @@ class NodeDrain {
   Status::Drain Describe() const;
 
  private:
+  void RecallInterruptions();
   void ReadServices(state::Tasks on_node, const Finish& finish);
   void Advance(const Finish& finish);
   void Evacuate(const Finish& finish);

@@ -230,4 +230,16 @@ std::vector<Status::Move> Mover::OpenMoves() const {
   return moves;
 }
 
+std::vector<std::string> Mover::AwaitingOwners() const {
+  std::vector<std::string> names;
+  for (const auto& [id, tracked] : tracked_) {
+    const auto* workload = context_.store.Find(id);
+    if (workload != nullptr && workload->service.move && !context_.board.moving.contains(id) &&
+        workload->service.rollout == state::Rollout::kPaused) {
+      names.push_back(workload->service.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace swarmctl::reconcilers

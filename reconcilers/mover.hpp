@@ -24,6 +24,8 @@ class Mover {
   void Forget(const state::ServiceId& id);
 
   std::vector<Status::Move> OpenMoves() const;
+  // The services whose move a paused rollout keeps open.
+  std::vector<std::string> AwaitingOwners() const;
 
  private:
   // What this process remembers of a move. None of it is needed to finish one.

@@ -42,6 +42,8 @@ Result<Preview> PreviewDrain(const state::Store& store, const Settings& settings
   auto preview = WithNames(PlanDrain(store.Snap(), id, {}, start_first).plan, store);
   if (store.Find(id)->leader) {
     preview.notes.emplace_back("this node is the leader, so its drain would be refused");
+  } else if (const auto& why = store.Find(id)->unreadable; !why.empty()) {
+    preview.notes.push_back("this node's drain would be refused: its " + why);
   }
   return preview;
 }

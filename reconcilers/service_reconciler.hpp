@@ -16,6 +16,7 @@ class ServiceReconciler {
   void Reconcile(const state::ServiceId& id, Finish finish);
 
   std::vector<Status::Move> OpenMoves() const { return mover_.OpenMoves(); }
+  std::vector<std::string> AwaitingOwners() const { return mover_.AwaitingOwners(); }
 
  private:
   void Decide(const Subject& subject);

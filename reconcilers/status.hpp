@@ -37,6 +37,7 @@ struct Status {
     std::string step;
     std::int64_t tasks_left = 0;
     Duration age{};
+    std::vector<std::string> rollouts;  // The services whose rollout it waits for.
   };
   struct Skip {
     std::string service;

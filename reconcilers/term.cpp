@@ -1,5 +1,6 @@
 #include "reconcilers/term.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 namespace swarmctl::reconcilers {
@@ -116,7 +117,11 @@ void Term::Describe(Status& status) const {
   if (auto why = Synced() ? passes_.WhyWaiting() : ""; !why.empty())
     status.notes.push_back(std::move(why));
   for (const auto& [what, why] : unreadable_)
-    status.notes.push_back(what + " is left alone: its " + why);
+    status.notes.push_back(fmt::format("{} is left alone: its {}", what, why));
+  for (const auto& service : services_.AwaitingOwners()) {
+    status.notes.push_back(fmt::format(
+        "the move of {} stays open until its paused rollout is fixed or rolled back", service));
+  }
   const auto& store = context_.store;
   const auto counts = store.ReplicatedTaskCounts();
   const auto samples = memory_ ? memory_->Samples(store) : MemoryUse();

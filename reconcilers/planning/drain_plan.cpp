@@ -57,7 +57,14 @@ DrainPlan PlanDrain(const state::Snapshot& cluster, const state::NodeId& node,
     const auto& spec = model.ServiceAt(service);
     if (spec.mode != state::Mode::kReplicated || model.CountOn(service, *from) == 0) continue;
     const auto step = start_first ? ChooseDrainStep(model, service) : DrainStep();
-    if (step.why) builder.AddSkip(service, step.why->reason);
+    if (step.why) {
+      builder.AddSkip(service, step.why->reason);
+    } else if (start_first && InOwnersRollout(spec)) {
+      // The drain waits for it, but only until its margin.
+      builder.AddSkip(service, spec.rollout == state::Rollout::kPaused
+                                   ? SkipReason::kRolloutPaused
+                                   : SkipReason::kRolloutInProgress);
+    }
     const bool replaced = spec.restarts || step.method != DrainMethod::kLeaveToSwarm;
     while (model.CountOn(service, *from) > 0) {
       builder.AddMove(service, *from, replaced ? model.Landings(service) : std::vector<NodeIndex>(),

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "reconcilers/planning/safety.hpp"
 #include "reconcilers/planning/slots.hpp"
 
 namespace swarmctl::reconcilers {
@@ -99,6 +100,10 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
         return task.node != on_node.front().node && store.IsReady(task);
       });
       if (elsewhere < owed(workload.service)) progress.unreplaced.push_back(id);
+      if (InOwnersRollout(workload.service) &&
+          workload.service.rollout == state::Rollout::kRunning) {
+        progress.rollouts.push_back(workload.service.name);
+      }
       const auto error = WhyNoReplacement(workload, store, since);
       if (!error.empty()) reason += "; " + error;
     }
@@ -119,6 +124,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   }
   progress.moved = std::max<std::int64_t>(progress.moved, 0);
   progress.stuck = all_stuck && !progress.remaining.empty();
+  std::ranges::sort(progress.rollouts);
   std::ranges::sort(progress.remaining, {}, &Remaining::service);
   return progress;
 }

@@ -18,6 +18,7 @@ void NoteResidents(const state::Store& store, const state::Tasks& on_node,
 struct DrainProgress {
   std::map<state::ServiceId, std::int64_t> on_node;  // Tasks that have not stopped; jobs aside.
   std::vector<state::ServiceId> unreplaced;  // Those of them that are short of tasks elsewhere.
+  std::vector<std::string> rollouts;  // Those of them, by name, that a running rollout holds up.
   std::vector<Remaining> remaining;
   std::vector<std::string> warnings;
   std::int64_t moved = 0;

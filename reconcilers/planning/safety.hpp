@@ -11,6 +11,12 @@ inline bool InRollout(const state::Service& service) {
   return service.rollout == state::Rollout::kRunning || service.rollout == state::Rollout::kPaused;
 }
 
+// Our own marks and evictions read as rollouts too.
+inline bool InOwnersRollout(const state::Service& service) {
+  const auto& move = service.move;
+  return InRollout(service) && (!move || move->overwritten || move->record.yielded);
+}
+
 // Holds for any write of ours, in a pass or in a drain.
 std::optional<SkipReason> WhyNotWrite(const state::Service& service);
 

@@ -17,7 +17,7 @@ reconcilers::Status BusyStatus() {
                     {"n2", "w2", "worker", "pause", "ready", 0}},
           .queue_depths = {{"node", 0}, {"service", 2}},
           .moves = {{"web", "w1", "", "adding", 1500ms}},
-          .drains = {{"n2", "w2", "moving", 1, 3s}},
+          .drains = {{"n2", "w2", "moving", 1, 3s, {"api"}}},
           .skipped = {{"db", "tied", "label it"}},
           .passes = {{2, "manual", WallTime(90s), 2s}, {1, "join", {}, 6s, "balanced", true, 6}},
           .notes = {"it waits"}};
@@ -36,8 +36,8 @@ w2    worker  ready  pause         ░░░░░░░░░░░░ 0
 MOVING  FROM  STEP    FOR
 web     w1    adding  1.5s
 
-DRAINING  STEP    TASKS LEFT  FOR
-w2        moving  1           3.0s
+DRAINING  STEP    TASKS LEFT  FOR   WAITS FOR
+w2        moving  1           3.0s  the rollout of api
 
 SKIPPED  REASON  ADVICE
 db       tied    label it
@@ -49,10 +49,18 @@ PASS  TRIGGER  STARTED               TOOK  MOVED  FAILED  RESULT
 }
 
 TEST(ViewsTest, Progress) {
-  EXPECT_THAT(ProgressLines(JsonView(api::ToJson(BusyStatus()))),
-              testing::ElementsAre("it waits", "w2: moving, 1 task left", "web from w1: adding"));
+  EXPECT_THAT(
+      ProgressLines(JsonView(api::ToJson(BusyStatus()))),
+      testing::ElementsAre("it waits", "w2: moving, 1 task left, waiting for the rollout of api",
+                           "web from w1: adding"));
   const reconcilers::Status between_passes{.state = "stabilizing", .notes = {"a countdown"}};
   EXPECT_THAT(ProgressLines(JsonView(api::ToJson(between_passes))), testing::IsEmpty());
+}
+
+TEST(ViewsTest, MovesThatOutlastAPass) {
+  EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(BusyStatus()))),
+            "Note: the move of web is still open (adding)\n");
+  EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(reconcilers::Status()))), "");
 }
 
 TEST(ViewsTest, Plan) {
@@ -81,7 +89,7 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
                                                       {{evil, evil, evil, evil, evil}},
                                                       {{evil, 1}},
                                                       {{evil, evil, evil, evil}},
-                                                      {{evil, evil, evil}},
+                                                      {{evil, evil, evil, 0, {}, {evil}}},
                                                       {{evil, evil, evil}},
                                                       {{1, evil, {}, {}, evil}},
                                                       {evil}});
@@ -92,7 +100,7 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
   in_a_pass["state"] = "rebalancing";
   auto texts = ProgressLines(JsonView(in_a_pass));
   texts.insert(texts.end(), {StatusText({}, JsonView(status)), DrainText({}, JsonView(drain)),
-                             PlanText({}, JsonView(plan))});
+                             PlanText({}, JsonView(plan)), OpenMovesText({}, JsonView(status))});
   for (const auto& text : texts) EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos) << text;
 }
 

@@ -14,7 +14,9 @@ namespace {
 using test::kGiB;
 using test::Sketch;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 using testing::SizeIs;
 
 std::vector<std::int64_t> CountsAfter(const Plan& plan) {
@@ -270,6 +272,33 @@ TEST(DrainPlan, ChoosesAMethodForEachServiceAndAvoidsOtherLeavers) {
   EXPECT_EQ(drain.steps.at({"db"}).method, DrainMethod::kStopFirst);
   EXPECT_EQ(drain.steps.at({"pinned"}).method, DrainMethod::kLeaveToSwarm);
   EXPECT_THAT(CountsAfter(drain.plan), ElementsAre(0, 3));
+}
+
+TEST(DrainPlan, NamesARunningRolloutAsARiskAndStillMeansToOverlap) {
+  Sketch cluster(2);
+  cluster.Add("calm", {2});
+  cluster.Add("rolling", {2}).rollout = state::Rollout::kRunning;
+  const auto drain = PlanDrain(cluster.Snap(), {"w1"}, {}, true);
+  EXPECT_EQ(drain.steps.at({"rolling"}).method, DrainMethod::kOverlap);
+  EXPECT_EQ(drain.plan.skipped.size(), 1);
+  EXPECT_EQ(SkipOf(drain.plan, "rolling"), SkipReason::kRolloutInProgress);
+}
+
+TEST(Advice, NamesAllThatItTakesAndNothingThatWouldNotHelp) {
+  const auto advice = [](const state::Service& service) {
+    return MakeSkip(service, WhyNotMove(service, service.replicas, false).value()).advice;
+  };
+  Sketch cluster(1);
+  auto& service = cluster.Add("db", {2});
+  service.local_data = "volume";
+  EXPECT_THAT(advice(service), HasSubstr("swarmctl.overlap=true"));
+  service.overlap_label = true;
+  EXPECT_THAT(advice(service), Not(HasSubstr("swarmctl.overlap")));
+  service.rebalance_label = true;
+  service.overlap_label = false;
+  EXPECT_THAT(advice(service), HasSubstr("REBALANCE_ALLOW_INTERRUPTION"));
+  service.host_ports = {"80/tcp"};
+  EXPECT_THAT(advice(service), Not(HasSubstr("REBALANCE_ALLOW_INTERRUPTION")));
 }
 
 }  // namespace

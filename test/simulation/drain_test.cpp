@@ -82,6 +82,31 @@ TEST_F(Drains, WhatMayNotOverlapMovesStopFirstWithAWarning) {
   EXPECT_TRUE(swarm.Converged());
 }
 
+TEST_F(Drains, AResumedDrainNamesWhatTheEarlierLeaderInterrupted) {
+  swarm.SetConduct([](const SimService& service, auto&) {
+    return service.name == "web" ? Conduct{.start = 20s} : Conduct();
+  });
+  DeployOn("w1", {Spec("web", 2), Spec("db").LocalVolume()});
+  Begin();
+  const auto first = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitLog("move complete"));
+  Failover("m2");
+  ASSERT_TRUE(AwaitLog("resuming a drain"));
+  EXPECT_THAT(DrainItself("w1").warnings, ElementsAre(HasSubstr("db stops before")));
+}
+
+TEST_F(Drains, TheStatusNamesTheRolloutThatADrainWaitsFor) {
+  DeployOn("w1", {Spec("calm", 2), Spec("rolling", 3).StartFirst()});
+  Begin();
+  swarm.EditService("rolling", [](auto& spec) { FieldAt(spec, kImagePath) = "app:2"; });
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("calm", "mark"));
+  EXPECT_THAT(Leader().Controller().CurrentStatus().drains.at(0).rollouts, ElementsAre("rolling"));
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_EQ(drain->Report()->status, DrainStatus::kDrained);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
 TEST_F(Drains, WorkersThatLeaveTogetherNeverGetEachOthersTasks) {
   DeployNine();
   Begin();

@@ -187,6 +187,19 @@ TEST_F(Passes, TheStatusSaysWhatAPassWaitsFor) {
   EXPECT_THAT(Notes(), IsEmpty());
 }
 
+TEST_F(Passes, TheStatusSaysWhenOnlyTheOwnerCanEndAMove) {
+  PrepareOneMove();
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  SetFate(Conduct::Fate::kRejected);
+  swarm.EditService("web", [](auto& spec) { FieldAt(spec, kImagePath) = "app:broken"; });
+  loop.RunFor(1min);
+  EXPECT_THAT(Notes(), ElementsAre(testing::HasSubstr("web stays open until its paused rollout")));
+  SetFate(Conduct::Fate::kRuns);
+  swarm.EditService("web", [](auto& spec) { FieldAt(spec, kImagePath) = "app:2"; });
+  loop.RunFor(2min);
+  EXPECT_THAT(Notes(), IsEmpty());
+}
+
 TEST_F(Passes, AnOwnersDeployAndScaleDuringAMoveSurvive) {
   PrepareOneMove();
   ASSERT_TRUE(AwaitStep("web", "add"));
