@@ -139,13 +139,15 @@ Row PlannedMoveRow(JsonView move) {
           Cell(move["interrupts"].Flag() ? "yes" : "", Colour::kRed), TextCell(move["reason"])};
 }
 
-std::string PlanSummary(JsonView moves) {
+std::string PlanSummary(JsonView moves, std::int64_t at_risk) {
   const auto all = moves.Items();
   if (all.empty()) return "Nothing to move.\n";
   const auto stops =
       std::ranges::count_if(all, [](auto move) { return move["interrupts"].Flag(); });
-  return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"),
-                     stops == 0 ? "no interruption" : Counted(stops, "interruption"));
+  const auto outlook = stops > 0     ? Counted(stops, "interruption")
+                       : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
+                                     : "no interruption";
+  return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"), outlook);
 }
 
 }  // namespace
@@ -188,7 +190,8 @@ std::string PlanText(const Style& style, JsonView plan, bool of_drain) {
                PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
        SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "Note:", plan["notes"]) + PlanSummary(plan["moves"])});
+       Remarks(style, "Note:", plan["notes"]) +
+           PlanSummary(plan["moves"], of_drain ? std::ssize(plan["skipped"].Array()) : 0)});
 }
 
 std::string StatusText(const Style& style, JsonView status) {
@@ -212,8 +215,8 @@ std::string PassText(const Style& style, JsonView pass) {
 std::string OpenMovesText(const Style& style, JsonView status) {
   json::array texts;
   for (const auto move : status["moves"].Items()) {
-    texts.emplace_back(fmt::format("the move of {} is still open ({})", move["service"].Text(),
-                                   move["step"].Text()));
+    texts.emplace_back(fmt::format("the move of {} is still open ({}); see swarmctl status",
+                                   move["service"].Text(), move["step"].Text()));
   }
   const json::value remarks(std::move(texts));
   return Remarks(style, "Note:", JsonView(remarks));

@@ -1,6 +1,7 @@
 #include "reconcilers/preview.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "informers/cluster_list.hpp"
 #include "informers/memory_informer.hpp"
@@ -39,7 +40,13 @@ Result<Preview> PreviewDrain(const state::Store& store, const Settings& settings
   if (const auto* refusal = std::get_if<Refused>(&node)) return Error{refusal->message};
   const bool start_first = settings.drain_strategy == DrainStrategy::kStartFirst;
   const auto& id = std::get<state::NodeId>(node);
-  auto preview = WithNames(PlanDrain(store.Snap(), id, {}, start_first).plan, store);
+  const auto plan = PlanDrain(store.Snap(), id, {}, start_first).plan;
+  auto preview = WithNames(plan, store);
+  if (std::ranges::count(plan.skipped, SkipReason::kRolloutInProgress, &Skip::reason) > 0) {
+    preview.notes.emplace_back(
+        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop "
+        "first");
+  }
   if (store.Find(id)->leader) {
     preview.notes.emplace_back("this node is the leader, so its drain would be refused");
   } else if (const auto& why = store.Find(id)->unreadable; !why.empty()) {

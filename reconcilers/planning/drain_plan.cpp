@@ -57,18 +57,19 @@ DrainPlan PlanDrain(const state::Snapshot& cluster, const state::NodeId& node,
     const auto& spec = model.ServiceAt(service);
     if (spec.mode != state::Mode::kReplicated || model.CountOn(service, *from) == 0) continue;
     const auto step = start_first ? ChooseDrainStep(model, service) : DrainStep();
+    // An open move hides its owner's rollout from the choice of step, since both may yet end.
+    const bool rolling = start_first && InOwnersRollout(spec);
+    const bool paused = rolling && spec.rollout == state::Rollout::kPaused;
     if (step.why) {
       builder.AddSkip(service, step.why->reason);
-    } else if (start_first && InOwnersRollout(spec)) {
-      // The drain waits for it, but only until its margin.
-      builder.AddSkip(service, spec.rollout == state::Rollout::kPaused
-                                   ? SkipReason::kRolloutPaused
-                                   : SkipReason::kRolloutInProgress);
+    } else if (rolling) {
+      builder.AddSkip(service,
+                      paused ? SkipReason::kRolloutPaused : SkipReason::kRolloutInProgress);
     }
     const bool replaced = spec.restarts || step.method != DrainMethod::kLeaveToSwarm;
     while (model.CountOn(service, *from) > 0) {
       builder.AddMove(service, *from, replaced ? model.Landings(service) : std::vector<NodeIndex>(),
-                      MoveReason::kDrain, step.method != DrainMethod::kOverlap);
+                      MoveReason::kDrain, paused || step.method != DrainMethod::kOverlap);
     }
     drain.steps[spec.id] = step;
   }

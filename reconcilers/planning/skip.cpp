@@ -67,6 +67,10 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
     advice += ", or for passes set REBALANCE_ALLOW_INTERRUPTION";
   } else if (reason == SkipReason::kLocalData && service.overlap_label != true) {
     advice += ", and swarmctl.overlap=true if two tasks may run side by side";
+  } else if (reason == SkipReason::kHostPort &&
+             (WhyNotOverlap(service) == SkipReason::kSingleReplica ||
+              WhyNotOverlap(service) == SkipReason::kOverlapForbidden)) {
+    advice += "; if one has it free, swarmctl.overlap=true lets the service move";
   }
   if (reason == SkipReason::kLocalData ||
       (reason == SkipReason::kOverlapForbidden && !service.local_data.empty())) {

@@ -59,7 +59,7 @@ TEST(ViewsTest, Progress) {
 
 TEST(ViewsTest, MovesThatOutlastAPass) {
   EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(BusyStatus()))),
-            "Note: the move of web is still open (adding)\n");
+            "Note: the move of web is still open (adding); see swarmctl status\n");
   EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(reconcilers::Status()))), "");
 }
 
@@ -79,6 +79,14 @@ db    w1    w2 (or a tie)  yes         uneven
 Note: no signal
 2 moves, 1 interruption.
 )");
+}
+
+TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
+  const auto plan =
+      PlanJson({.moves = {{"web", "w1", "w2", "drain"}}, .skipped = {{"web", "why", ""}}});
+  EXPECT_THAT(PlanText({}, JsonView(plan), true),
+              testing::EndsWith("1 move, 1 service at risk.\n"));
+  EXPECT_THAT(PlanText({}, JsonView(plan)), testing::EndsWith("1 move, no interruption.\n"));
 }
 
 TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {

@@ -284,6 +284,16 @@ TEST(DrainPlan, NamesARunningRolloutAsARiskAndStillMeansToOverlap) {
   EXPECT_EQ(SkipOf(drain.plan, "rolling"), SkipReason::kRolloutInProgress);
 }
 
+TEST(DrainPlan, APausedRolloutIsAnInterruptionEvenUnderAnOpenMove) {
+  Sketch cluster(2);
+  auto& service = cluster.Add("web", {2});
+  service.rollout = state::Rollout::kPaused;
+  service.move.emplace().record.yielded = true;
+  const auto plan = PlanDrain(cluster.Snap(), {"w1"}, {}, true).plan;
+  EXPECT_EQ(SkipOf(plan, "web"), SkipReason::kRolloutPaused);
+  EXPECT_TRUE(plan.moves.at(0).stop_first);
+}
+
 TEST(Advice, NamesAllThatItTakesAndNothingThatWouldNotHelp) {
   const auto advice = [](const state::Service& service) {
     return MakeSkip(service, WhyNotMove(service, service.replicas, false).value()).advice;
@@ -299,6 +309,8 @@ TEST(Advice, NamesAllThatItTakesAndNothingThatWouldNotHelp) {
   EXPECT_THAT(advice(service), HasSubstr("REBALANCE_ALLOW_INTERRUPTION"));
   service.host_ports = {"80/tcp"};
   EXPECT_THAT(advice(service), Not(HasSubstr("REBALANCE_ALLOW_INTERRUPTION")));
+  EXPECT_THAT(MakeSkip(service, WhyNotMove(service, 2, true).value()).advice,
+              HasSubstr("swarmctl.overlap=true"));
 }
 
 }  // namespace
