@@ -60,7 +60,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   }
   const bool healed =
       record.ready < record.replicas && context_.store.CountReady(workload) > record.ready;
-  tracked.diverted = record.yielded || service.move->overwritten || healed;
+  tracked.diverted = service.move->Yielded() || healed;
   if (!tracked.version) {
     log_.Info(adopted ? "resuming a move" : "moving",
               {{"service", service.name},

@@ -61,6 +61,9 @@ struct OpenMove {
   // Already reflects a scale made since: then `replicas` is the new count and `extra` is 0.
   MoveRecord record;
   bool overwritten = false;  // The last write to the service was not ours.
+
+  // Someone else has written during the move, whether or not the record says so yet.
+  bool Yielded() const { return record.yielded || overwritten; }
 };
 
 // `owner_spec` with the record's edits and extra replicas, and the label that undoes them.

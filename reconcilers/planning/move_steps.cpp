@@ -57,7 +57,7 @@ class MoveMachine {
         record_(facts.workload.service.move->record),
         overwritten_(facts.workload.service.move->overwritten),
         slots_(SlotsOf(facts.workload, facts.store, record_.since)) {
-    record_.yielded = record_.yielded || overwritten_;
+    record_.yielded = facts.workload.service.move->Yielded();
   }
 
   MoveAction Next() {

@@ -13,8 +13,7 @@ inline bool InRollout(const state::Service& service) {
 
 // Our own marks and evictions read as rollouts too.
 inline bool InOwnersRollout(const state::Service& service) {
-  const auto& move = service.move;
-  return InRollout(service) && (!move || move->overwritten || move->record.yielded);
+  return InRollout(service) && (!service.move || service.move->Yielded());
 }
 
 // Holds for any write of ours, in a pass or in a drain.

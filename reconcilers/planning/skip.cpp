@@ -52,6 +52,11 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"not_on_hot_node", "it has no task on the hottest workers; raise REBALANCE_MAX_HOT_NODES"},
 }};
 
+bool LabelWouldAllowOverlap(const state::Service& service) {
+  const auto reason = WhyNotOverlap(service);
+  return reason == SkipReason::kSingleReplica || reason == SkipReason::kOverlapForbidden;
+}
+
 }  // namespace
 
 std::string_view Name(SkipReason reason) {
@@ -67,9 +72,7 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
     advice += ", or for passes set REBALANCE_ALLOW_INTERRUPTION";
   } else if (reason == SkipReason::kLocalData && service.overlap_label != true) {
     advice += ", and swarmctl.overlap=true if two tasks may run side by side";
-  } else if (reason == SkipReason::kHostPort &&
-             (WhyNotOverlap(service) == SkipReason::kSingleReplica ||
-              WhyNotOverlap(service) == SkipReason::kOverlapForbidden)) {
+  } else if (reason == SkipReason::kHostPort && LabelWouldAllowOverlap(service)) {
     advice += "; if one has it free, swarmctl.overlap=true lets the service move";
   }
   if (reason == SkipReason::kLocalData ||
