@@ -120,6 +120,18 @@ class MoveMachine {
     return Retire();
   }
 
+  std::int64_t Surplus() const { return Count(&Slot::live) - record_.replicas - record_.extra; }
+
+  // Swarm's orchestrator can lose a race with its own scheduler, and does not retry the removal.
+  // The slot that it missed would pass for a marked one, and the next scale-down would take two.
+  std::optional<WriteMove> ShedAgain() const {
+    if (Surplus() <= 0 || Settling() || facts_.late) return std::nullopt;
+    if (Count(&Slot::Doomed) >= Surplus()) return Advance(record_, record_.step);
+    auto write = Advance(record_, MoveStep::kAdd);
+    write.record.extra += Surplus();
+    return write;
+  }
+
   // Any write would resume a paused rollout, and would cost a running one its rollback target.
   std::optional<WaitFor> AwaitRollout() const {
     if (!record_.yielded) return std::nullopt;
@@ -181,6 +193,7 @@ class MoveMachine {
         Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
     if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
+    if (const auto again = ShedAgain()) return *again;
     if (const auto fold = FoldInDrains()) return *fold;
 
     auto shedding = Assess();
@@ -299,21 +312,12 @@ class MoveMachine {
     return write;
   }
 
-  // Swarm's orchestrator can lose a race with its own scheduler, and does not retry the removal.
-  WriteMove ShedAgain(std::int64_t surplus) const {
-    if (Count(&Slot::Doomed) >= surplus) return Retire();
-    auto write = Advance(record_, MoveStep::kAdd);
-    write.record.extra = surplus;
-    return write;
-  }
-
   // A write made before the old task has stopped would hide it while its container still runs.
   MoveAction AfterRetire() const {
     if (const auto wait = AwaitRollout()) return *wait;
     const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
-    const auto surplus = Count(&Slot::live) - record_.replicas;
-    if (surplus > 0 && !Settling() && !facts_.late) return ShedAgain(surplus);
-    if (patient && (surplus > 0 || AnyTwin())) return Poll();
+    if (const auto again = ShedAgain()) return *again;
+    if (patient && (Surplus() > 0 || AnyTwin())) return Poll();
     const bool drain_waits = OnLeavingNodes() > 0;
     const bool stopping = std::ranges::any_of(
         facts_.workload.tasks, [&](const auto& task) { return IsStopping(task, facts_.store); });

@@ -198,6 +198,26 @@ TEST_F(Drains, AShutdownLetsAnOpenDrainAnswerAndRefusesNewOnes) {
   EXPECT_EQ(drain->Report()->status, DrainStatus::kDrained);
 }
 
+// After a new credential Swarm marks slots at random, so the source's are retired one at a time.
+// The scale-down that misses is then its only one, the last but one, or an earlier one.
+class MissedRemoval : public Drains, public testing::WithParamInterface<int> {};
+
+TEST_P(MissedRemoval, CostsADrainNoReplacement) {
+  Deploy({Spec("web", GetParam())});
+  swarm.EditService("web", [](json::object&) {}, {.credential = "new"});
+  const auto held = swarm.Placement("web").at("w1");
+  Begin();
+  swarm.RemovalsToMiss() = 1;
+  const auto report = DrainItself("w1");
+  EXPECT_EQ(swarm.RemovalsToMiss(), 0);
+  EXPECT_EQ(report.status, DrainStatus::kDrained);
+  EXPECT_THAT(report.warnings, IsEmpty());
+  EXPECT_EQ(started, held);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(, MissedRemoval, testing::Values(3, 6, 9));
+
 class CutShortDrain : public Drains, public testing::WithParamInterface<std::string> {};
 
 TEST_P(CutShortDrain, IsResumedByTheNextLeaderAndARetryJoinsIt) {

@@ -28,6 +28,7 @@ class SimSwarm {
   void Revive(std::string_view node);
   void RemoveNode(std::string_view node);
   void CrashTask(std::string_view service, std::int64_t serial);
+  int& RemovalsToMiss() { return cluster_.removals_to_miss; }
 
   // Nothing is committed between these two. Afterwards each node reads `unknown` for up to `blip`.
   void LoseLeader();

@@ -125,6 +125,8 @@ class Cluster : public ClusterState {
   std::function<void(const SimService&, const SimTask&, StopCause)> on_stop;
   // Each time that a real manager would have crashed, and why.
   std::vector<std::string> manager_crashes;
+  // How many more unplaced tasks a scale-down will miss, as when the scheduler writes them first.
+  int removals_to_miss = 0;
 
  private:
   void Commit(const SimService& service, SimTask& task, std::string_view action = "update");

@@ -124,6 +124,11 @@ void SimOrchestrator::ReconcileReplicated(SimService& service) {
   if (std::ssize(slots) > wanted) SortForScaleDown(slots);
   for (; std::ssize(slots) > wanted; slots.pop_back()) {
     for (const auto& task : slots.back()) {
+      if (task.node.empty() && cluster_.removals_to_miss > 0) {
+        --cluster_.removals_to_miss;
+        cluster_.Report(service, *service.Task(task.serial), task.state, "no suitable node");
+        continue;
+      }
       cluster_.Desire(service, *service.Task(task.serial), TaskState::kRemove,
                       StopCause::kScaleDown);
     }
