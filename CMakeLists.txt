@@ -18,7 +18,7 @@ find_package(prometheus-cpp REQUIRED COMPONENTS core)
 find_package(spdlog REQUIRED)
 
 # Each folder may include only the folders before it.
-set(SWARMCTL_LAYERS base state compose telemetry clients informers reconcilers stack api cmd)
+set(SWARMCTL_LAYERS base state planning compose telemetry clients informers reconcilers stack api cmd)
 foreach(layer IN LISTS SWARMCTL_LAYERS)
   add_subdirectory(${layer})
 endforeach()

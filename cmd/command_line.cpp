@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/stack_command.hpp"
+#include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 
 namespace swarmctl::cmd {

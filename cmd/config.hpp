@@ -10,7 +10,7 @@
 #include "clients/prometheus_source.hpp"
 #include "clients/snitch.hpp"
 #include "cmd/variables.hpp"
-#include "reconcilers/settings.hpp"
+#include "planning/settings.hpp"
 #include "telemetry/log.hpp"
 
 namespace swarmctl::cmd {

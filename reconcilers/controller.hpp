@@ -5,8 +5,8 @@
 
 #include "clients/engine.hpp"
 #include "clients/memory_source.hpp"
+#include "planning/settings.hpp"
 #include "reconcilers/control.hpp"
-#include "reconcilers/settings.hpp"
 #include "telemetry/log.hpp"
 #include "telemetry/metrics.hpp"
 

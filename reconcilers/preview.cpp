@@ -5,11 +5,11 @@
 
 #include "informers/cluster_list.hpp"
 #include "informers/memory_informer.hpp"
-#include "reconcilers/planning/drain_plan.hpp"
-#include "reconcilers/planning/drain_progress.hpp"
-#include "reconcilers/planning/force_update.hpp"
-#include "reconcilers/planning/memory.hpp"
-#include "reconcilers/planning/planner.hpp"
+#include "planning/balance/force_update.hpp"
+#include "planning/balance/memory.hpp"
+#include "planning/balance/planner.hpp"
+#include "planning/drain/drain_plan.hpp"
+#include "planning/drain/drain_progress.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {

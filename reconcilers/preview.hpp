@@ -6,7 +6,7 @@
 
 #include "clients/engine.hpp"
 #include "clients/memory_source.hpp"
-#include "reconcilers/settings.hpp"
+#include "planning/settings.hpp"
 #include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {

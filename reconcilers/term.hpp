@@ -1,9 +1,9 @@
 #pragma once
 
 #include "reconcilers/controller.hpp"
-#include "reconcilers/node_reconciler.hpp"
-#include "reconcilers/pass_reconciler.hpp"
-#include "reconcilers/service_reconciler.hpp"
+#include "reconcilers/node/node_reconciler.hpp"
+#include "reconcilers/pass/pass_reconciler.hpp"
+#include "reconcilers/service/service_reconciler.hpp"
 
 namespace swarmctl::reconcilers {
 

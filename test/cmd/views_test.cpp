@@ -1,4 +1,4 @@
-#include "cmd/views.hpp"
+#include "cmd/operator/views.hpp"
 
 #include <gmock/gmock.h>
 

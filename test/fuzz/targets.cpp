@@ -12,7 +12,7 @@
 #include "compose/convert.hpp"
 #include "compose/image.hpp"
 #include "compose/internal/interpolate.hpp"
-#include "reconcilers/planning/constraints.hpp"
+#include "planning/model/constraints.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::test {

@@ -1,1 +1,1 @@
-swarmctl_test(reconcilers swarmctl::reconcilers swarmctl::test_support rapidcheck)
+swarmctl_test(reconcilers swarmctl::reconcilers swarmctl::test_support)

@@ -1,0 +1,36 @@
+#include <fmt/core.h>
+
+#include "cmd/cluster_clients.hpp"
+#include "cmd/commands.hpp"
+#include "cmd/operator/views.hpp"
+
+namespace swarmctl::cmd {
+
+int RunPlan(const Environment& environment, const std::optional<std::string>& drain, bool as_json) {
+  const auto config = ParseClusterConfig(environment);
+  if (!config) return Fail(config.error(), kExitUsage);
+  ComplainOfUnknownVariables(environment);
+
+  clients::AsioLoop loop;
+  const telemetry::Log log([](const telemetry::LogLine& line) {
+    Complain(fmt::format("{} {}", line.message, ToJsonText(line.fields)));
+  });
+  ClusterClients clients(loop, *config, log);
+  const auto preview = loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
+    ReadPreview(loop, clients.engine, clients.memory.get(), config->settings, drain, stop, then);
+  });
+  if (!preview) {
+    return Fail(
+        {fmt::format("cannot plan for {}: {}", config->docker.name, preview.error().message)});
+  }
+
+  const json::value plan = PlanJson(*preview);
+  if (as_json) {
+    PrintJson(plan);
+  } else {
+    Print(PlanText(ChooseStyle(environment), JsonView(plan), drain.has_value()));
+  }
+  return kExitSuccess;
+}
+
+}  // namespace swarmctl::cmd

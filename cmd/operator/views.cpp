@@ -1,0 +1,259 @@
+#include "cmd/operator/views.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "api/bodies.hpp"
+#include "base/text.hpp"
+
+namespace swarmctl::cmd {
+namespace {
+
+using reconcilers::Preview;
+
+std::string Counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Cell TextCell(JsonView text, Colour colour = Colour::kPlain) { return {text.Text(), colour}; }
+Cell NumberCell(JsonView number) { return {std::to_string(number.Integer())}; }
+Cell SecondsCell(JsonView seconds) { return {fmt::format("{:.1f}s", seconds.Number())}; }
+
+Cell TasksCell(JsonView tasks, double most) {
+  return {fmt::format("{} {}", Bar(tasks.Number(), most), tasks.Integer()), Colour::kCyan};
+}
+
+Cell MemoryCell(JsonView percent) {
+  if (!percent) return {""};
+  const double used = percent.Number();
+  const auto colour = used >= 90 ? Colour::kRed : used >= 75 ? Colour::kYellow : Colour::kGreen;
+  return {fmt::format("{} {:.0f}%", Bar(used, 100), used), colour};
+}
+
+double Largest(JsonView items, std::string_view field) {
+  double largest = 0;
+  for (const auto item : items.Items()) largest = std::max(largest, item[field].Number());
+  return largest;
+}
+
+template <class MakeRow>
+std::string TableOf(const Style& style, JsonView items,
+                    const std::vector<std::string_view>& headings, MakeRow make_row) {
+  std::vector<Row> rows;
+  for (const auto item : items.Items()) rows.push_back(make_row(item));
+  return Table(style, headings, rows);
+}
+
+// Those that are not empty, a blank line apart.
+std::string Paragraphs(std::vector<std::string> paragraphs) {
+  std::erase(paragraphs, "");
+  return fmt::to_string(fmt::join(paragraphs, "\n"));
+}
+
+std::string Remarks(const Style& style, std::string_view label, JsonView texts) {
+  std::string lines;
+  for (const auto text : texts.Items()) {
+    lines += fmt::format("{} {}\n", style.Paint(label, Colour::kYellow), Printable(text.Text()));
+  }
+  return lines;
+}
+
+std::string SkippedTable(const Style& style, JsonView skipped, std::string_view heading) {
+  return TableOf(style, skipped, {heading, "REASON", "ADVICE"}, [](JsonView skip) {
+    return Row{TextCell(skip["service"]), TextCell(skip["reason"], Colour::kYellow),
+               TextCell(skip["advice"])};
+  });
+}
+
+Colour OutcomeColour(JsonView pass) {
+  return pass["succeeded"].Flag() ? Colour::kGreen : Colour::kRed;
+}
+
+std::string LeaderText(const Style& style, JsonView status) {
+  const auto name = status["leader_hostname"].Text();
+  if (name.empty()) return style.Paint("unknown", Colour::kRed);
+  return style.Paint(name, Colour::kBold) +
+         (status["leader"].Flag() ? " (this manager)" : " (ask there to see the cluster)");
+}
+
+std::string StatusSummary(const Style& style, JsonView status) {
+  auto text = fmt::format("Leader  {}\nState   {}\n", LeaderText(style, status),
+                          Printable(status["state"].Text()));
+  std::vector<std::string> depths;
+  for (const auto& queue : status["queue_depths"].Object()) {
+    depths.push_back(
+        fmt::format("{} {}", Printable(queue.key()), JsonView(queue.value()).Integer()));
+  }
+  if (!depths.empty()) text += fmt::format("Queues  {}\n", fmt::join(depths, ", "));
+  return text + Remarks(style, "Note:", status["notes"]);
+}
+
+std::string NodeTable(const Style& style, JsonView nodes) {
+  const auto row = [most = Largest(nodes, "tasks")](JsonView node) {
+    const auto expect = [&](std::string_view field, std::string_view usual, Colour otherwise) {
+      return TextCell(node[field], node[field].Text() == usual ? Colour::kPlain : otherwise);
+    };
+    return Row{TextCell(node["hostname"]),
+               TextCell(node["role"]),
+               expect("state", "ready", Colour::kRed),
+               expect("availability", "active", Colour::kYellow),
+               TasksCell(node["tasks"], most),
+               MemoryCell(node["memory_percent"])};
+  };
+  return TableOf(style, nodes, {"NODE", "ROLE", "STATE", "AVAILABILITY", "TASKS", "MEMORY"}, row);
+}
+
+Row MoveInFlightRow(JsonView move) {
+  return {TextCell(move["service"]), TextCell(move["from"]), TextCell(move["to"]),
+          TextCell(move["step"]), SecondsCell(move["age_seconds"])};
+}
+
+// "the rollout of web", or empty.
+std::string AwaitedBy(JsonView drain) {
+  std::vector<std::string_view> names;
+  for (const auto name : drain["rollouts"].Items()) names.push_back(name.Text());
+  return names.empty() ? "" : fmt::format("the rollout of {}", fmt::join(names, ", "));
+}
+
+Row DrainInFlightRow(JsonView drain) {
+  return {TextCell(drain["hostname"]), TextCell(drain["step"]), NumberCell(drain["tasks_left"]),
+          SecondsCell(drain["age_seconds"]), Cell(AwaitedBy(drain), Colour::kYellow)};
+}
+
+Row PassRow(JsonView pass) {
+  const auto started = pass["started"].Text();
+  const bool running = pass["exit_reason"].Text().empty();
+  return {NumberCell(pass["number"]),
+          TextCell(pass["trigger"]),
+          Cell(fmt::format("{}Z", started.substr(0, started.find('.')))),
+          SecondsCell(pass["duration_seconds"]),
+          NumberCell(pass["moved"]),
+          NumberCell(pass["failed"]),
+          running ? Cell("running") : TextCell(pass["exit_reason"], OutcomeColour(pass))};
+}
+
+Row PlannedMoveRow(JsonView move) {
+  const bool tied = move["candidates"].Array().size() > 1;
+  return {TextCell(move["service"]), TextCell(move["from"]),
+          Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
+          Cell(move["interrupts"].Flag() ? "yes" : "", Colour::kRed), TextCell(move["reason"])};
+}
+
+std::string PlanSummary(JsonView moves, std::int64_t at_risk) {
+  const auto all = moves.Items();
+  if (all.empty()) return "Nothing to move.\n";
+  const auto stops =
+      std::ranges::count_if(all, [](auto move) { return move["interrupts"].Flag(); });
+  const auto outlook = stops > 0     ? Counted(stops, "interruption")
+                       : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
+                                     : "no interruption";
+  return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"), outlook);
+}
+
+}  // namespace
+
+json::object PlanJson(const Preview& preview) {
+  const auto move_json = [](const Preview::Move& move) {
+    return json::object{
+        {"service", move.service},
+        {"from", move.from},
+        {"to", move.to},
+        {"reason", move.reason},
+        {"interrupts", move.interrupts},
+        {"candidates", json::array(move.candidates.begin(), move.candidates.end())}};
+  };
+  const auto node_json = [](const Preview::Node& node) {
+    json::object object{
+        {"hostname", node.hostname}, {"before", node.before}, {"after", node.after}};
+    if (node.memory_before) object["memory_before"] = *node.memory_before;
+    if (node.memory_after) object["memory_after"] = *node.memory_after;
+    return object;
+  };
+  const auto skip_json = [](const auto& skip) { return api::ToJson(skip); };
+  return {{"moves", api::ToJsonArray(preview.moves, move_json)},
+          {"skipped", api::ToJsonArray(preview.skipped, skip_json)},
+          {"nodes", api::ToJsonArray(preview.nodes, node_json)},
+          {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
+}
+
+std::string PlanText(const Style& style, JsonView plan, bool of_drain) {
+  const auto most = std::max(Largest(plan["nodes"], "before"), Largest(plan["nodes"], "after"));
+  const auto node_row = [most](JsonView node) {
+    return Row{TextCell(node["hostname"]), TasksCell(node["before"], most),
+               TasksCell(node["after"], most), MemoryCell(node["memory_before"]),
+               MemoryCell(node["memory_after"])};
+  };
+  return Paragraphs(
+      {TableOf(style, plan["nodes"],
+               {"NODE", "TASKS BEFORE", "TASKS AFTER", "MEMORY BEFORE", "MEMORY AFTER"}, node_row),
+       TableOf(style, plan["moves"], {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"},
+               PlannedMoveRow),
+       // A drain leaves nothing alone: these are the services that it cannot move cleanly.
+       SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
+       Remarks(style, "Note:", plan["notes"]) +
+           PlanSummary(plan["moves"], of_drain ? std::ssize(plan["skipped"].Array()) : 0)});
+}
+
+std::string StatusText(const Style& style, JsonView status) {
+  return Paragraphs(
+      {StatusSummary(style, status), NodeTable(style, status["nodes"]),
+       TableOf(style, status["moves"], {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
+       TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
+               DrainInFlightRow),
+       SkippedTable(style, status["skipped"], "SKIPPED"),
+       TableOf(style, status["passes"],
+               {"PASS", "TRIGGER", "STARTED", "TOOK", "MOVED", "FAILED", "RESULT"}, PassRow)});
+}
+
+std::string PassText(const Style& style, JsonView pass) {
+  return fmt::format("Pass {} ended after {}: {} ({} moved, {} failed)\n", pass["number"].Integer(),
+                     SecondsCell(pass["duration_seconds"]).text,
+                     style.Paint(pass["exit_reason"].Text(), OutcomeColour(pass)),
+                     pass["moved"].Integer(), pass["failed"].Integer());
+}
+
+std::string OpenMovesText(const Style& style, JsonView status) {
+  json::array texts;
+  for (const auto move : status["moves"].Items()) {
+    texts.emplace_back(fmt::format("the move of {} is still open ({}); see swarmctl status",
+                                   move["service"].Text(), move["step"].Text()));
+  }
+  const json::value remarks(std::move(texts));
+  return Remarks(style, "Note:", JsonView(remarks));
+}
+
+std::string DrainText(const Style& style, JsonView report) {
+  const auto status = report["status"].Text();
+  const auto remaining_row = [](JsonView left) {
+    return Row{TextCell(left["service"]), TextCell(left["reason"])};
+  };
+  return Remarks(style, "Warning:", report["warnings"]) +
+         TableOf(style, report["remaining"], {"REMAINING", "REASON"}, remaining_row) +
+         fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
+                     style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),
+                     Counted(report["moved"].Integer(), "task"));
+}
+
+std::vector<std::string> ProgressLines(JsonView status) {
+  std::vector<std::string> lines;
+  // Between passes the note counts down, which would be a new line each second.
+  if (status["state"].Text() == "rebalancing") {
+    for (const auto note : status["notes"].Items()) lines.push_back(Printable(note.Text()));
+  }
+  for (const auto drain : status["drains"].Items()) {
+    auto line = fmt::format("{}: {}, {} left", drain["hostname"].Text(), drain["step"].Text(),
+                            Counted(drain["tasks_left"].Integer(), "task"));
+    if (const auto awaited = AwaitedBy(drain); !awaited.empty()) line += ", waiting for " + awaited;
+    lines.push_back(Printable(line));
+  }
+  for (const auto move : status["moves"].Items()) {
+    auto line = move["service"].String();
+    for (const std::string_view end : {"from", "to"}) {
+      if (!move[end].Text().empty()) line += fmt::format(" {} {}", end, move[end].Text());
+    }
+    lines.push_back(Printable(line + ": " + move["step"].String()));
+  }
+  return lines;
+}
+
+}  // namespace swarmctl::cmd

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+
+#include "base/time.hpp"
+#include "planning/model/plan.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Where passes should not send tasks for a while.
+class Avoidance {
+ public:
+  static constexpr Duration kAfterFailure = std::chrono::minutes(10);
+  // One bad image must not shut a good node; this many services failing there point at the node.
+  static constexpr int kServicesToBlameNode = 3;
+
+  void Failed(const Seat& seat, Time now) { failed_[seat] = now + kAfterFailure; }
+  // Keeps a task from being sent back by a sample that is later than we were told.
+  void Left(const Seat& seat, Time until) { left_[seat] = until; }
+
+  // Adds what still holds to the policy, and forgets the rest.
+  void Apply(Time now, Policy& policy);
+
+ private:
+  std::map<Seat, Time> failed_;
+  std::map<Seat, Time> left_;
+};
+
+}  // namespace swarmctl::reconcilers

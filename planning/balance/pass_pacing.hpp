@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planning/model/plan.hpp"
+#include "planning/settings.hpp"
+
+// Workers tend to join just when services are scaling or rolling out, and a join gets one pass. So
+// that pass may wait for them.
+namespace swarmctl::reconcilers {
+
+// The services that a plan skips for a cause that should pass by itself.
+struct Unsettled {
+  std::vector<std::string> services;
+  bool rolling = false;  // One of them is being updated. The others are degraded.
+};
+Unsettled FindUnsettled(const std::vector<Skip>& skipped);
+
+struct PassTiming {
+  Time started;
+  Time now;
+  bool another_pass_due = false;
+};
+
+// When an automatic pass should plan again; nothing if it should not wait. A rollout ends, so it is
+// waited for. A degraded service may stay so, and gets one more look.
+std::optional<Time> NextLook(const Unsettled& unsettled, const PassTiming& timing,
+                             const Settings& settings);
+
+}  // namespace swarmctl::reconcilers

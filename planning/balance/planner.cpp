@@ -1,0 +1,362 @@
+#include "planning/balance/planner.hpp"
+
+#include <algorithm>
+
+#include "planning/balance/load_model.hpp"
+#include "planning/model/plan_builder.hpp"
+#include "planning/model/safety.hpp"
+
+namespace swarmctl::reconcilers {
+namespace {
+
+constexpr double kRounding = 1e-12;
+// Planning again is worth its time only for plans of this size, and only so often.
+constexpr std::size_t kMostMovesToRevise = 200;
+constexpr int kMostRevisions = 6;
+
+using NodeTest = std::function<bool(NodeIndex)>;
+
+// How one task gets from its node to another.
+struct Route {
+  ServiceIndex service;
+  NodeIndex from;
+  std::vector<NodeIndex> landings;  // The coolest first.
+  std::optional<Detour> detour;
+};
+
+// A task that could leave a node, with the coolest node that may take it.
+struct Option {
+  ServiceIndex service;
+  NodeIndex to;
+  double weight;
+  double gain;
+  bool interrupts;
+  int planned;          // Moves of one service run one after another, so fewer is faster.
+  int scattering;       // How much more crowded with its replicas the source is than `to`.
+  std::size_t holders;  // A service that is on many nodes is best kept for a later source.
+
+  auto Rank() const {
+    return std::tuple(-gain, interrupts, planned, -scattering, holders, service);
+  }
+};
+
+// Brings the model to where it will be once the moves in flight have landed.
+SchedulerModel& Project(SchedulerModel& model, const std::vector<Move>& in_flight) {
+  for (const auto& move : in_flight) {
+    const auto service = model.Find(move.service);
+    const auto from = model.Find(move.from);
+    const auto to = model.Find(move.to);
+    if (!service || !from || !to) continue;
+    if (model.CountOn(*service, *from) >= std::max(move.held, 1)) model.Add(*service, *from, -1);
+    std::int64_t placed = 0;
+    for (const auto& holding : model.Holders(*service)) placed += holding.count;
+    if (placed < model.ServiceAt(*service).replicas) model.Add(*service, *to, 1);
+  }
+  return model;
+}
+
+class Planner {
+ public:
+  Planner(const state::Snapshot& cluster, const Policy& policy, std::set<Seat> shunned)
+      : policy_(policy),
+        shunned_(std::move(shunned)),
+        model_(cluster),
+        builder_(Project(model_, policy.in_flight)),
+        loads_(model_, policy.memory),
+        movable_(model_.NodeCount()),
+        planned_(model_.ServiceCount()) {
+    for (const auto& move : policy.in_flight) {
+      if (const auto service = model_.Find(move.service)) planned_[*service] = 1;
+    }
+    for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) Enrol(service);
+  }
+
+  Plan Run() {
+    // A move can make room for one that was impossible, so sweep until nothing changes.
+    for (std::size_t before = 0;; before = builder_.MoveCount()) {
+      RestoreSpreads();
+      EvenOut();
+      if (builder_.MoveCount() == before) break;
+    }
+    for (const auto service : eligible_) {
+      if (const auto reason = WhyItStays(service)) builder_.AddSkip(service, *reason);
+    }
+    auto plan = builder_.Finish();
+    for (auto& change : plan.nodes) {
+      change.memory_after = loads_.Percent(*model_.Find(change.node));
+      if (change.memory_after) change.memory_before = policy_.memory->use.at(change.node);
+    }
+    plan.shunned = shunned_;
+    return plan;
+  }
+
+  // After Run: the seats that the next pass would move a task away from.
+  std::set<Seat> Regrets() {
+    std::set<Seat> regrets;
+    if (Finished()) return regrets;
+    shunned_.clear();
+    for (const auto& [service, node] : arrivals_) {
+      if (MayGive(node)) ++movable_[node][service];
+    }
+    const auto note = [&](const std::optional<Route>& route) {
+      if (route)
+        regrets.emplace(model_.ServiceAt(route->service).id, model_.NodeAt(route->from).id);
+    };
+    for (const auto service : eligible_) note(SpreadRoute(service));
+    for (const auto& [level, node] : loads_.CoolestFirst()) note(BalancingRoute(node));
+    return regrets;
+  }
+
+ private:
+  void Enrol(ServiceIndex service) {
+    const auto& spec = model_.ServiceAt(service);
+    // A move in flight makes its own service look busy and degraded.
+    auto reason = planned_[service] > 0
+                      ? std::nullopt
+                      : WhyNotMove(spec, model_.ReadyAtStart(service), policy_.allow_interruption);
+    if (policy_.given_up.contains(spec.id)) reason = SkipReason::kMovesFailed;
+    if (reason) return builder_.AddSkip(service, *reason);
+
+    eligible_.push_back(service);
+    for (auto [node, count] : model_.Holders(service)) {
+      if (!MayGive(node)) continue;
+      if (!policy_.arrived.empty()) {
+        const auto arrived = policy_.arrived.find({spec.id, model_.NodeAt(node).id});
+        if (arrived != policy_.arrived.end()) count -= arrived->second;
+      }
+      if (count > 0) movable_[node][service] = count;
+    }
+  }
+
+  bool MayGive(NodeIndex node) const {
+    return loads_.IsMember(node) && (!policy_.memory || !policy_.memory->sources ||
+                                     policy_.memory->sources->contains(model_.NodeAt(node).id));
+  }
+
+  bool MayTake(ServiceIndex service, NodeIndex node) const {
+    const auto& id = model_.NodeAt(node).id;
+    const auto among = [&](const std::set<Seat>& seats) {
+      return !seats.empty() && seats.contains({model_.ServiceAt(service).id, id});
+    };
+    return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
+           !among(policy_.avoided_seats) && !among(shunned_) && !model_.Obstacle(service, node);
+  }
+
+  bool Gathers(ServiceIndex service, NodeIndex from, NodeIndex to) const {
+    return model_.CountOn(service, to) >= model_.CountOn(service, from) ||
+           model_.SpreadChange(service, from, to) > 0;
+  }
+
+  bool Balances(ServiceIndex service, NodeIndex from, NodeIndex to, double weight) const {
+    return loads_.Improves(from, to, weight) && MayTake(service, to) && !Gathers(service, from, to);
+  }
+
+  bool Finished() const {
+    return builder_.MoveCount() == policy_.most_moves ||
+           (policy_.memory && loads_.PercentVariance() < policy_.memory->variance_threshold);
+  }
+
+  bool StopsFirst(ServiceIndex service) const {
+    return WhyNotOverlap(model_.ServiceAt(service)).has_value();
+  }
+
+  std::optional<Route> FindRoute(ServiceIndex service, NodeIndex from, const NodeTest& wanted,
+                                 bool steer) const {
+    Detour base;
+    if (StopsFirst(service)) base.excluded.push_back(from);
+    Route route{service, from};
+    if (steer) {
+      if (MayConstrain(model_.ServiceAt(service)))
+        route.detour = model_.Steer(service, base, wanted);
+      if (!route.detour) return std::nullopt;
+    }
+    route.landings = model_.Landings(service, route.detour.value_or(base));
+    if (route.landings.empty() || !std::ranges::all_of(route.landings, wanted)) return std::nullopt;
+    const double weight = loads_.Weight(service, from);
+    const auto coolest = std::ranges::min_element(
+        route.landings, {}, [&](auto node) { return loads_.Level(node, weight); });
+    std::rotate(route.landings.begin(), coolest, std::next(coolest));
+    return route;
+  }
+
+  void Take(const Route& route, MoveReason reason) {
+    const double weight = loads_.Weight(route.service, route.from);
+    auto& move = builder_.AddMove(route.service, route.from, route.landings, reason,
+                                  StopsFirst(route.service));
+    if (policy_.memory) move.bytes = weight;
+    if (route.detour) {
+      move.steering.ignore_spread = route.detour->ignore_spread;
+      for (const auto node : route.detour->excluded) {
+        if (node != route.from) move.steering.excluded.push_back(model_.NodeAt(node).id);
+      }
+    }
+    loads_.Shift(route.from, route.landings.front(), weight);
+    if (--movable_[route.from][route.service] == 0) movable_[route.from].erase(route.service);
+    ++planned_[route.service];
+    arrivals_.emplace_back(route.service, route.landings.front());
+  }
+
+  void RestoreSpreads() {
+    for (const auto service : eligible_) {
+      for (auto route = SpreadRoute(service); route && !Finished(); route = SpreadRoute(service)) {
+        Take(*route, MoveReason::kSpread);
+      }
+    }
+  }
+
+  std::optional<Route> SpreadRoute(ServiceIndex service) const {
+    if (policy_.memory || model_.ServiceAt(service).spread.empty()) return std::nullopt;
+    auto holders = model_.Holders(service);
+    std::ranges::stable_sort(holders, std::greater(), [&](const auto& holding) {
+      return std::pair(holding.count, loads_.Level(holding.node));
+    });
+    for (const auto& holding : holders) {
+      const auto from = holding.node;
+      if (!movable_[from].contains(service) || !model_.SpreadCouldGain(service, from)) continue;
+      const auto restores = [&](NodeIndex to) {
+        return model_.SpreadChange(service, from, to) < 0 && MayTake(service, to);
+      };
+      for (const bool steer : {false, true}) {
+        if (auto route = FindRoute(service, from, restores, steer)) return route;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void EvenOut() {
+    // The fullest first. A node that has nothing to give leaves the queue until the next sweep.
+    std::set<std::pair<double, NodeIndex>> sources;
+    for (const auto& [level, node] : loads_.CoolestFirst()) sources.emplace(-level, node);
+    while (!sources.empty() && !Finished()) {
+      const auto from = sources.extract(sources.begin()).value().second;
+      const auto route = BalancingRoute(from);
+      if (!route) continue;
+      const auto to = route->landings.front();
+      sources.erase({-loads_.Level(to), to});
+      Take(*route, loads_.Measure());
+      for (const auto node : {from, to}) sources.emplace(-loads_.Level(node), node);
+    }
+  }
+
+  // The one that ends coolest. A large node may, although a small one is cooler now.
+  std::optional<NodeIndex> BestDestination(ServiceIndex service, NodeIndex from,
+                                           double weight) const {
+    std::optional<NodeIndex> best;
+    double limit = loads_.Level(from);
+    for (const auto& [level, to] : loads_.CoolestFirst()) {
+      if (loads_.LeastLevelWith(level, weight) >= limit * (1 - kRounding)) break;
+      if (loads_.Level(to, weight) >= limit || !Balances(service, from, to, weight)) continue;
+      best = to;
+      limit = loads_.Level(to, weight);
+    }
+    return best;
+  }
+
+  std::vector<Option> Options(NodeIndex from) const {
+    std::vector<Option> options;
+    for (const auto& [service, count] : movable_[from]) {
+      const double weight = loads_.Weight(service, from);
+      const auto to = BestDestination(service, from, weight);
+      if (!to) continue;
+      options.push_back({service, *to, weight, loads_.Gain(from, *to, weight), StopsFirst(service),
+                         planned_[service],
+                         model_.CountOn(service, from) - model_.CountOn(service, *to),
+                         model_.Holders(service).size()});
+    }
+    std::ranges::sort(options, {}, &Option::Rank);
+    return options;
+  }
+
+  // A landing that overfills its node costs another move later, so that is the last resort. Among
+  // options of equal gain, one that needs no steering wins.
+  std::optional<Route> BalancingRoute(NodeIndex from) const {
+    const auto options = Options(from);
+    for (const bool may_overfill : {false, true}) {
+      for (auto first = options.begin(); first != options.end();) {
+        const auto last = std::find_if(first, options.end(),
+                                       [&](const Option& one) { return one.gain != first->gain; });
+        for (const bool steer : {false, true}) {
+          for (auto option = first; option != last; ++option) {
+            if (auto route = RouteFor(*option, from, may_overfill, steer)) return route;
+          }
+        }
+        first = last;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Route> RouteFor(const Option& option, NodeIndex from, bool may_overfill,
+                                bool steer) const {
+    const double ceiling = std::max(loads_.EvenLevel(), loads_.Level(option.to, option.weight));
+    const auto wanted = [&](NodeIndex to) {
+      return (may_overfill || loads_.Level(to, option.weight) <= ceiling) &&
+             Balances(option.service, from, to, option.weight);
+    };
+    return FindRoute(option.service, from, wanted, steer);
+  }
+
+  // Nothing if the service moves, or if moving it would not help anyway.
+  std::optional<SkipReason> WhyItStays(ServiceIndex service) const {
+    const auto& holders = model_.Holders(service);
+    if (planned_[service] > 0 || holders.empty() || loads_.CoolestFirst().size() < 2) {
+      return std::nullopt;
+    }
+    const auto only = holders.size() == 1 ? std::optional(holders.front().node) : std::nullopt;
+    if (const auto reason = model_.WhyNoRoom(service, only)) return reason;
+    // An empty manager is usually kept empty on purpose, so it is not room that goes to waste.
+    const auto coolest = std::ranges::find_if(loads_.CoolestFirst(), [&](const auto& entry) {
+      return model_.NodeAt(entry.second).role == state::Role::kWorker ||
+             model_.ReplicatedOn(entry.second) > 0;
+    });
+    if (coolest == loads_.CoolestFirst().end()) return std::nullopt;
+    const auto to = coolest->second;
+    for (const auto& [from, count] : holders) {
+      if (!movable_[from].contains(service) ||
+          !loads_.Improves(from, to, loads_.Weight(service, from))) {
+        continue;
+      }
+      if (const auto obstacle = model_.Obstacle(service, to)) return obstacle;
+      if (Gathers(service, from, to)) return SkipReason::kWouldGather;
+      if (!MayTake(service, to) || Finished()) return std::nullopt;
+      return MayConstrain(model_.ServiceAt(service)) ? SkipReason::kCannotSteer
+                                                     : SkipReason::kHostPort;
+    }
+    return std::nullopt;
+  }
+
+  const Policy& policy_;
+  std::set<Seat> shunned_;
+  SchedulerModel model_;
+  PlanBuilder builder_;
+  LoadModel loads_;
+  std::vector<ServiceIndex> eligible_;
+  std::vector<std::map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
+  std::vector<std::pair<ServiceIndex, NodeIndex>> arrivals_;
+  std::vector<int> planned_;  // By service.
+};
+
+}  // namespace
+
+Plan PlanRebalance(const state::Snapshot& cluster, const Policy& policy) {
+  // A greedy choice can leave a task where the next pass would move it again. If one does, plan
+  // afresh without that seat, and keep the plan that leaves the least to do.
+  std::optional<Plan> best;
+  std::size_t fewest_regrets = 0;
+  std::set<Seat> shunned;
+  for (int revision = 0; revision <= kMostRevisions; ++revision) {
+    Planner planner(cluster, policy, shunned);
+    auto plan = planner.Run();
+    if (!best && (plan.moves.empty() || plan.moves.size() > kMostMovesToRevise)) return plan;
+    const auto regrets = planner.Regrets();
+    if (!best || regrets.size() < fewest_regrets) {
+      best = std::move(plan);
+      fewest_regrets = regrets.size();
+    }
+    if (std::ranges::includes(shunned, regrets)) break;
+    shunned.insert(regrets.begin(), regrets.end());
+  }
+  return std::move(*best);
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,97 @@
+#include "planning/balance/worker_tracker.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace swarmctl::reconcilers {
+namespace {
+
+bool IsAway(const state::Node& node) {
+  return node.state == state::NodeState::kDown || !node.MeantActive();
+}
+
+bool HasReplicatedTask(const state::Store& store, const state::NodeId& node) {
+  return std::ranges::any_of(store.WorkloadsOn(node), [](const state::Workload* workload) {
+    return workload->service.mode == state::Mode::kReplicated;
+  });
+}
+
+}  // namespace
+
+std::string_view Name(Trigger trigger) {
+  constexpr std::array<std::string_view, 4> kNames{"join", "return", "resumed", "manual"};
+  return kNames.at(static_cast<std::size_t>(trigger));
+}
+
+WorkerTracker::WorkerTracker(Settings settings, const state::Store& store, WallTime wall_now)
+    : settings_(std::move(settings)) {
+  const auto young = settings_.boot_quiescence + settings_.stabilization_delay;
+  for (const auto& [id, node] : store.Nodes()) {
+    away_[id] = IsAway(*node);
+    if (node->role != state::Role::kWorker) continue;
+    if (node->records.pending && (settings_.trigger_on_join || settings_.trigger_on_return)) {
+      owed_[id] = {Trigger::kResumed};
+    } else if (settings_.trigger_on_join && wall_now - node->created < young &&
+               !HasReplicatedTask(store, id)) {
+      owed_[id] = {Trigger::kJoin};
+    }
+  }
+}
+
+std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Time now) {
+  std::erase_if(away_, [&](const auto& entry) { return store.Find(entry.first) == nullptr; });
+  std::erase_if(owed_, [&](const auto& entry) {
+    const auto* node = store.Find(entry.first);
+    return node == nullptr || node->role != state::Role::kWorker || node->opted_out;
+  });
+
+  std::vector<state::NodeId> stabilizing;
+  for (const auto& [id, node] : store.Nodes()) {
+    const auto [known, is_new] = away_.emplace(id, false);
+    // "Unknown" is neither away nor usable, so a failover changes nothing.
+    const bool usable = node->Usable();
+    const bool is_back = known->second && usable;
+    known->second = IsAway(*node) || (known->second && !usable);
+    if (node->role != state::Role::kWorker || node->opted_out) continue;
+    if (is_new && settings_.trigger_on_join) owed_.emplace(id, Debt{Trigger::kJoin});
+    if (is_back && settings_.trigger_on_return) owed_.emplace(id, Debt{Trigger::kReturn});
+
+    const auto debt = owed_.find(id);
+    if (debt == owed_.end()) continue;
+    if (!usable) {
+      debt->second.usable_since.reset();
+    } else if (!debt->second.usable_since) {
+      debt->second.usable_since = now;
+      stabilizing.push_back(id);
+    }
+  }
+  return stabilizing;
+}
+
+std::optional<Time> WorkerTracker::Due() const {
+  std::vector<Time> since;
+  for (const auto& [id, debt] : owed_) {
+    if (debt.usable_since) since.push_back(*debt.usable_since);
+  }
+  if (since.empty()) return std::nullopt;
+  const auto [first, last] = std::ranges::minmax(since);
+  return std::min(last, first + settings_.stabilization_delay) + settings_.stabilization_delay;
+}
+
+WorkerTracker::Debts WorkerTracker::Stable(Time now) const {
+  auto stable = owed_;
+  std::erase_if(stable, [&](const auto& entry) {
+    const auto& since = entry.second.usable_since;
+    return !since || now < *since + settings_.stabilization_delay;
+  });
+  return stable;
+}
+
+void WorkerTracker::Settle(const Debts& paid) {
+  std::erase_if(owed_, [&](const auto& entry) {
+    const auto found = paid.find(entry.first);
+    return found != paid.end() && found->second == entry.second;
+  });
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,132 @@
+#include "planning/drain/drain_progress.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "planning/model/safety.hpp"
+#include "planning/model/slots.hpp"
+
+namespace swarmctl::reconcilers {
+namespace {
+
+std::vector<const state::Node*> NodesNamed(const state::Store& store, const std::string& name) {
+  if (const auto* node = store.Find(state::NodeId{name})) return {node};
+  std::vector<const state::Node*> nodes;
+  for (const auto& [id, node] : store.Nodes()) {
+    if (node->hostname == name) nodes.push_back(node.get());
+  }
+  return nodes;
+}
+
+bool StillRuns(const state::Task& task, const state::Store& store) {
+  return !task.Stopped() && store.NodeIsUp(task.node);
+}
+
+// Empty if the replacement may simply need more time.
+std::string WhyNoReplacement(const state::Workload& workload, const state::Store& store,
+                             state::Version since) {
+  const auto slots = SlotsOf(workload, store, since);
+  for (const auto& slot : slots) {
+    if (!slot.error.empty()) return slot.error;
+  }
+  if (!workload.service.restarts && std::ranges::all_of(slots, &Slot::ready)) {
+    return "its restart condition is none, so Swarm starts no replacement";
+  }
+  return {};
+}
+
+}  // namespace
+
+Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target) {
+  const auto* caller = std::get_if<Caller>(&target);
+  const auto& text = caller != nullptr ? caller->address : std::get<Named>(target).name;
+  const auto what = fmt::format("the {} {}", caller != nullptr ? "address" : "name", Quote(text));
+  auto nodes = caller != nullptr ? store.NodesAt(text) : NodesNamed(store, text);
+  if (nodes.empty()) return Refused{Refusal::kNoSuchNode, "no node has " + what};
+
+  const auto live = [&](const state::Node* node) { return store.NodeIsUp(node->id); };
+  if (std::ranges::count_if(nodes, live) > 1) {
+    return Refused{Refusal::kConflict, "several live nodes have " + what};
+  }
+  const auto* node =
+      std::ranges::max(nodes, {}, [&](auto* one) { return std::pair(live(one), one->created); });
+  if (caller != nullptr && node->role == state::Role::kManager) {
+    return Refused{Refusal::kForbidden, Quote(node->hostname) + " is a manager, not a worker"};
+  }
+  return node->id;
+}
+
+void NoteResidents(const state::Store& store, const state::Tasks& on_node,
+                   state::DrainRecord& record) {
+  std::map<state::ServiceId, std::int64_t> arrivals;
+  for (const auto& task : on_node) {
+    if (!StillRuns(task, store) || record.wanted.contains(task.service)) continue;
+    const auto* workload = store.Find(task.service);
+    if (workload == nullptr || workload->service.mode != state::Mode::kReplicated) continue;
+    // A task that is still starting needs a replacement as much as a ready one does.
+    arrivals[task.service] += store.IsReady(task) ? 0 : 1;
+    ++record.tasks;
+  }
+  for (const auto& [id, unready] : arrivals) {
+    const auto& workload = *store.Find(id);
+    record.wanted[id] = std::min(workload.service.replicas, store.CountReady(workload) + unready);
+  }
+}
+
+DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
+                          const state::DrainRecord& record, state::Version since) {
+  // The owner may have scaled down since the drain began.
+  const auto owed = [&](const state::Service& service) {
+    return std::min(record.wanted.at(service.id), service.replicas);
+  };
+  DrainProgress progress{.moved = record.tasks};
+  for (const auto& task : on_node) {
+    const auto* workload = store.Find(task.service);
+    if (workload == nullptr || !StillRuns(task, store)) continue;
+    if (workload->service.mode == state::Mode::kJob) {
+      progress.warnings.push_back(workload->service.name + " is a job, and is not waited for");
+    } else {
+      ++progress.on_node[task.service];
+    }
+  }
+  for (const auto& [id, count] : progress.on_node) {
+    const auto& workload = *store.Find(id);
+    auto reason = fmt::format("{} still on the node",
+                              count == 1 ? "1 task is" : fmt::format("{} tasks are", count));
+    if (record.wanted.contains(id)) {
+      progress.moved -= count;
+      const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
+        return task.node != on_node.front().node && store.IsReady(task);
+      });
+      if (elsewhere < owed(workload.service)) progress.unreplaced.push_back(id);
+      if (InOwnersRollout(workload.service) &&
+          workload.service.rollout == state::Rollout::kRunning) {
+        progress.rollouts.push_back(workload.service.name);
+      }
+      const auto error = WhyNoReplacement(workload, store, since);
+      if (!error.empty()) reason += "; " + error;
+    }
+    progress.remaining.push_back({workload.service.name, std::move(reason)});
+  }
+
+  bool all_stuck = progress.on_node.empty();
+  for (const auto& [id, wanted] : record.wanted) {
+    const auto* workload = store.Find(id);
+    if (workload == nullptr || progress.on_node.contains(id)) continue;
+    const auto missing = owed(workload->service) - store.CountReady(*workload);
+    if (missing <= 0) continue;
+    const auto error = WhyNoReplacement(*workload, store, since);
+    all_stuck = all_stuck && !error.empty();
+    progress.moved -= missing;
+    progress.remaining.push_back(
+        {workload->service.name, error.empty() ? "its replacement is not running yet" : error});
+  }
+  progress.moved = std::max<std::int64_t>(progress.moved, 0);
+  progress.stuck = all_stuck && !progress.remaining.empty();
+  std::ranges::sort(progress.rollouts);
+  std::ranges::sort(progress.remaining, {}, &Remaining::service);
+  return progress;
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,74 @@
+#include "planning/drain/node_spec.hpp"
+
+#include "base/text.hpp"
+
+namespace swarmctl::reconcilers {
+
+using state::Availability;
+
+namespace {
+
+void SetDrain(NodeSpec& spec) {
+  spec.availability = Availability::kDrain;
+  if (spec.records.drain->by_itself) spec.records.drained_from = spec.records.drain->was;
+}
+
+}  // namespace
+
+NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
+  auto spec = SpecOf(node);
+  auto& records = spec.records;
+  if (spec.availability != Availability::kPause) records.held = false;
+  if (spec.availability != Availability::kDrain) records.drained_from.reset();
+  // Someone activated it in the middle of a drain.
+  if (spec.availability == Availability::kActive) records.drain.reset();
+  records.pending = upkeep.owed.value_or(records.pending);
+
+  if (records.held && !upkeep.exposed) {
+    records.held = false;
+    spec.availability = Availability::kActive;
+  } else if (upkeep.wants_hold && spec.availability == Availability::kActive) {
+    records.held = true;
+    spec.availability = Availability::kPause;
+  }
+  return spec;
+}
+
+NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once) {
+  auto spec = SpecOf(node);
+  if (spec.records.drain || spec.availability == Availability::kDrain) return spec;
+  record.was = node.MeantActive() ? Availability::kActive : node.availability;
+  spec = {Availability::kPause, {.drain = std::move(record), .pending = spec.records.pending}};
+  if (at_once) SetDrain(spec);
+  return spec;
+}
+
+NodeSpec WithDrainSet(const state::Node& node) {
+  auto spec = SpecOf(node);
+  if (spec.records.drain && spec.availability == Availability::kPause) SetDrain(spec);
+  return spec;
+}
+
+NodeSpec WithDrainEnded(const state::Node& node) {
+  auto spec = SpecOf(node);
+  spec.records.drain.reset();
+  return spec;
+}
+
+Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself) {
+  const auto& records = node.records;
+  if (node.MeantActive()) return WithDrainEnded(node);
+  std::optional<Availability> restored = Availability::kActive;
+  if (by_itself) {
+    restored =
+        records.drain && records.drain->by_itself ? records.drain->was : records.drained_from;
+  }
+  if (!restored) {
+    return Refused{Refusal::kConflict, Quote(node.hostname) + " was set to " +
+                                           std::string(Name(node.availability)) +
+                                           " by someone else"};
+  }
+  return NodeSpec{*restored, {.pending = records.pending}};
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,13 @@
+#include "planning/model/plan.hpp"
+
+#include <array>
+
+namespace swarmctl::reconcilers {
+
+std::string_view Name(MoveReason reason) {
+  constexpr std::array<std::string_view, 6> kNames{"task_count", "reserved_memory", "memory_use",
+                                                   "spread",     "drain",           "force_update"};
+  return kNames.at(static_cast<std::size_t>(reason));
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "planning/model/skip.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Percent of memory in use, for each active worker that has a figure.
+using MemoryUse = std::map<state::NodeId, double>;
+
+// A service on a node.
+using Seat = std::pair<state::ServiceId, state::NodeId>;
+
+struct Steering {
+  std::vector<state::NodeId> excluded;
+  bool ignore_spread = false;
+
+  bool operator==(const Steering&) const = default;
+  bool Empty() const { return excluded.empty() && !ignore_spread; }
+};
+
+enum class MoveReason { kTaskCount, kReservedMemory, kMemoryUse, kSpread, kDrain, kForceUpdate };
+std::string_view Name(MoveReason reason);
+
+// One task.
+struct Move {
+  state::ServiceId service;
+  state::NodeId from;
+  state::NodeId to;  // Empty if no node has room, which only a drain accepts.
+  MoveReason reason = MoveReason::kTaskCount;
+  bool stop_first = false;
+  Steering steering;
+  std::vector<state::NodeId> candidates;  // The scheduler's tie, `to` first; eight at most.
+  int held = 0;                           // The service's tasks on `from` before the move.
+  double bytes = 0;                       // The task's estimated memory, under a memory signal.
+
+  bool operator==(const Move&) const = default;
+};
+
+struct NodeChange {
+  state::NodeId node;
+  std::int64_t before = 0;  // Tasks of replicated services.
+  std::int64_t after = 0;
+  std::optional<double> memory_before;
+  std::optional<double> memory_after;
+
+  bool operator==(const NodeChange&) const = default;
+};
+
+struct Plan {
+  std::vector<Move> moves;  // In order: each assumes that those before it have landed.
+  std::vector<Skip> skipped;
+  std::vector<NodeChange> nodes;
+  std::set<Seat> shunned;  // Dead ends that it avoids. Later plans of the same pass should too.
+
+  bool operator==(const Plan&) const = default;
+};
+
+struct Policy {
+  struct Memory {
+    MemoryUse use;  // Already counts the moves in flight.
+    double variance_threshold = 0;
+    std::optional<std::set<state::NodeId>> sources;
+    std::vector<Move> earlier;  // Of this pass, landed or not. Their tasks keep their weights.
+  };
+
+  bool allow_interruption = false;
+  std::optional<Memory> memory;
+  std::vector<Move> in_flight;  // Planned as if they had landed.
+  std::map<Seat, int> arrived;  // Tasks that this pass has moved already. They stay.
+  std::set<Seat> avoided_seats;
+  std::set<state::NodeId> avoided_nodes;
+  std::set<state::ServiceId> given_up;
+  std::optional<std::size_t> most_moves;
+};
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,51 @@
+#include "planning/model/plan_builder.hpp"
+
+#include <algorithm>
+
+namespace swarmctl::reconcilers {
+namespace {
+
+constexpr std::size_t kMostCandidates = 8;
+
+}  // namespace
+
+PlanBuilder::PlanBuilder(SchedulerModel& model) : model_(model) {
+  for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
+    before_.push_back(model.ReplicatedOn(node));
+  }
+}
+
+Move& PlanBuilder::AddMove(ServiceIndex service, NodeIndex from,
+                           const std::vector<NodeIndex>& landings, MoveReason reason,
+                           bool stop_first) {
+  Move move{.service = model_.ServiceAt(service).id,
+            .from = model_.NodeAt(from).id,
+            .reason = reason,
+            .stop_first = stop_first,
+            .held = model_.CountOn(service, from)};
+  for (std::size_t i = 0; i < std::min(landings.size(), kMostCandidates); ++i) {
+    move.candidates.push_back(model_.NodeAt(landings[i]).id);
+  }
+  model_.Add(service, from, -1);
+  if (!landings.empty()) {
+    move.to = move.candidates.front();
+    model_.Add(service, landings.front(), 1);
+  }
+  return plan_.moves.emplace_back(std::move(move));
+}
+
+void PlanBuilder::AddSkip(ServiceIndex service, SkipReason reason) {
+  plan_.skipped.push_back(MakeSkip(model_.ServiceAt(service), reason));
+}
+
+Plan PlanBuilder::Finish() {
+  for (NodeIndex node = 0; node < model_.NodeCount(); ++node) {
+    if (model_.IsOpen(node) || before_[node] > 0) {
+      plan_.nodes.push_back({model_.NodeAt(node).id, before_[node], model_.ReplicatedOn(node)});
+    }
+  }
+  std::ranges::stable_sort(plan_.skipped, {}, &Skip::service);
+  return std::move(plan_);
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "planning/model/plan.hpp"
+#include "planning/model/scheduler_model.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Gathers a Plan while keeping a model in step with it.
+class PlanBuilder {
+ public:
+  explicit PlanBuilder(SchedulerModel& model);
+
+  // `landings` starts with the expected one, and is empty if the task has nowhere to go.
+  Move& AddMove(ServiceIndex service, NodeIndex from, const std::vector<NodeIndex>& landings,
+                MoveReason reason, bool stop_first);
+  void AddSkip(ServiceIndex service, SkipReason reason);
+  std::size_t MoveCount() const { return plan_.moves.size(); }
+
+  // Lists the nodes that are open or hold tasks.
+  Plan Finish();
+
+ private:
+  SchedulerModel& model_;
+  std::vector<std::int64_t> before_;
+  Plan plan_;
+};
+
+}  // namespace swarmctl::reconcilers

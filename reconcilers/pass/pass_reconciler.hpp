@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+
+#include "reconcilers/control.hpp"
+#include "reconcilers/pass/pass.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Idle, stabilizing, rebalancing, idle. Starts a pass when one is due, and sees it to its end. It
+// writes nothing to Swarm: it gives orders to the service reconciler.
+class PassReconciler {
+ public:
+  // No automatic pass starts before `quiet_until`.
+  PassReconciler(const Context& context, telemetry::Log log, PassHistory& history,
+                 Time quiet_until);
+
+  void Reconcile(Finish finish);
+
+  Answer<PassNumber> Request();
+  // Orders that have begun are undone or finished first.
+  Answer<PassNumber> Cancel(ExitReason reason);
+  // For the end of a term, when nothing more can be done.
+  void Interrupt();
+
+  std::string_view State() const;
+  // What keeps the running pass, or the next, from going on. Empty if nothing does.
+  std::string WhyWaiting() const;
+  std::optional<Status::Pass> Running() const;
+
+ private:
+  struct Start {
+    Time at;
+    std::string_view held_by;  // The setting that decides that time.
+    Trigger trigger = Trigger::kManual;
+  };
+
+  std::optional<Start> NextStart() const;
+  void AwaitTrigger(const Finish& finish);
+  void Open(Trigger trigger);
+  void Prepare(const Finish& finish);
+  void ChooseStrategy(bool refreshed);
+  void TakeReceipts();
+  void Close();
+  void Record(ExitReason reason, std::string_view message);
+
+  const Context& context_;
+  telemetry::Log log_;
+  PassHistory& history_;
+  Start earliest_;
+  Time term_started_;
+  PassMemory memory_;
+  std::optional<Pass> pass_;
+  std::unique_ptr<PassStrategy> strategy_;  // Null until the pass has read the cluster.
+  int read_failures_ = 0;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::reconcilers

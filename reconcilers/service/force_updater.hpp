@@ -1,0 +1,15 @@
+#pragma once
+
+#include "reconcilers/service/subject.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Whether Swarm shows the order's force-update as written.
+bool ForceUpdateLanded(const state::Service& service, const Order& order);
+
+void WriteForceUpdate(const Subject& subject, Order& order, const telemetry::Log& log);
+
+// Hands in the order once its update has converged, failed or run out of time.
+void FollowForceUpdate(const Subject& subject, const Order& order);
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,68 @@
+#include "reconcilers/shared/instruments.hpp"
+
+namespace swarmctl::reconcilers {
+
+Instruments::Instruments(telemetry::Metrics& metrics)
+    : node(metrics, "node"),
+      service(metrics, "service"),
+      pass(metrics, "pass"),
+      drain_duration(metrics.Histogram("swarmctl_drain_duration_seconds",
+                                       "From a drain's request to its answer.",
+                                       {1, 2.5, 5, 10, 15, 20, 30, 45, 60, 120})),
+      leader(metrics.Gauge("leader_election_master_status", "1 on the leader, else 0.",
+                           {{"name", "swarmctl"}})),
+      task_spread(
+          metrics.Gauge("swarmctl_task_spread",
+                        "Replicated tasks on the fullest active worker, less the emptiest.")),
+      memory_variance(metrics.Gauge("swarmctl_memory_variance",
+                                    "Variance of active workers' memory, in percent used.")),
+      cache_age(metrics.Gauge("swarmctl_cache_age_seconds", "Time since the last full relist.")),
+      signal_age(metrics.Gauge("swarmctl_signal_age_seconds", "Age of the newest memory sample.")),
+      moves_open(metrics.Gauge("swarmctl_moves_open", "Services that carry a move of ours.")),
+      oldest_move_age(metrics.Gauge("swarmctl_oldest_move_age_seconds",
+                                    "How long this leader has known the oldest open move.")),
+      unreadable_labels(
+          metrics.Gauge("swarmctl_unreadable_labels",
+                        "Services and nodes with a label of ours that we cannot read.")),
+      active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
+      metrics_(metrics) {
+  for (std::size_t i = 0; i < kExitReasons; ++i) Passes(static_cast<ExitReason>(i));
+  for (std::size_t i = 0; i < kSkipReasons; ++i) Skips(static_cast<SkipReason>(i));
+  for (const auto* result : {"moved", "abandoned", "refused", "planned"}) Moves(result);
+  for (const auto* result : {"converged", "failed", "refused", "planned"}) ForceUpdates(result);
+  for (const auto* result : {"drained", "timed_out", "degraded", "cancelled"}) Drains(result);
+}
+
+prometheus::Counter& Instruments::Passes(ExitReason reason) {
+  return metrics_.Counter("swarmctl_passes_total", "Rebalancing passes that have ended.",
+                          {{"exit_reason", std::string(Name(reason))}});
+}
+
+prometheus::Counter& Instruments::Skips(SkipReason reason) {
+  return metrics_.Counter("swarmctl_skipped_services_total", "Services that a pass left alone.",
+                          {{"reason", std::string(Name(reason))}});
+}
+
+prometheus::Counter& Instruments::Moves(std::string_view result) {
+  return metrics_.Counter("swarmctl_moves_total", "Moves of passes and drains.",
+                          {{"result", std::string(result)}});
+}
+
+prometheus::Counter& Instruments::ForceUpdates(std::string_view result) {
+  return metrics_.Counter("swarmctl_force_updates_total", "Force-updates of services.",
+                          {{"result", std::string(result)}});
+}
+
+prometheus::Counter& Instruments::Drains(std::string_view result) {
+  return metrics_.Counter("swarmctl_drains_total", "Drains that have ended.",
+                          {{"result", std::string(result)}});
+}
+
+void Instruments::ClearGauges() {
+  for (auto* gauge : {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open,
+                      &oldest_move_age, &unreadable_labels, &active_drains}) {
+    gauge->Set(0);
+  }
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "planning/model/skip.hpp"
+#include "reconcilers/pass_result.hpp"
+#include "reconcilers/runtime/reconcile_loop.hpp"
+
+namespace swarmctl::reconcilers {
+
+// Every series of the controller. Each exists, at zero, from the start.
+class Instruments {
+ public:
+  explicit Instruments(telemetry::Metrics& metrics);
+
+  prometheus::Counter& Passes(ExitReason reason);
+  prometheus::Counter& Skips(SkipReason reason);
+  prometheus::Counter& Moves(std::string_view result);
+  prometheus::Counter& ForceUpdates(std::string_view result);
+  prometheus::Counter& Drains(std::string_view result);
+
+  // For a follower, which knows none of them.
+  void ClearGauges();
+
+  ReconcileMetrics node;
+  ReconcileMetrics service;
+  ReconcileMetrics pass;
+  prometheus::Histogram& drain_duration;
+  prometheus::Gauge& leader;
+  prometheus::Gauge& task_spread;
+  prometheus::Gauge& memory_variance;
+  prometheus::Gauge& cache_age;
+  prometheus::Gauge& signal_age;
+  prometheus::Gauge& moves_open;
+  prometheus::Gauge& oldest_move_age;
+  prometheus::Gauge& unreadable_labels;
+  prometheus::Gauge& active_drains;
+
+ private:
+  telemetry::Metrics& metrics_;
+};
+
+}  // namespace swarmctl::reconcilers

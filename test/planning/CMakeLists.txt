@@ -1,0 +1,1 @@
+swarmctl_test(planning swarmctl::planning swarmctl::test_support rapidcheck)
