@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "planning/model/safety.hpp"
-#include "planning/move/shedding.hpp"
+#include "planning/move/scale_down.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "reconcilers/node/drain.hpp"
+#include "reconcilers/node/node_drain.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reconcilers/service/subject.hpp"
+#include "reconcilers/service/fresh_service.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "planning/move/move_steps.hpp"
-#include "reconcilers/service/subject.hpp"
+#include "reconcilers/service/fresh_service.hpp"
 
 namespace swarmctl::reconcilers {
 

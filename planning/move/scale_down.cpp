@@ -1,4 +1,4 @@
-#include "planning/move/shedding.hpp"
+#include "planning/move/scale_down.hpp"
 
 #include <algorithm>
 #include <set>

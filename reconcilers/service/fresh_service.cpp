@@ -1,4 +1,4 @@
-#include "reconcilers/service/subject.hpp"
+#include "reconcilers/service/fresh_service.hpp"
 
 namespace swarmctl::reconcilers {
 

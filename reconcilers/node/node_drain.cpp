@@ -1,4 +1,4 @@
-#include "reconcilers/node/drain.hpp"
+#include "reconcilers/node/node_drain.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>
