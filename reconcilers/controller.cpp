@@ -36,7 +36,7 @@ struct Controller::Parts {
       return Refused{Refusal::kUnavailable, std::move(why)};
     };
     if (shutting_down) return refuse("shutting down");
-    if (!gate.Held()) {
+    if (!gate.Leads()) {
       return refuse(gate.LeaderName().empty() || term
                         ? "not the leader, and no leader is known"
                         : "not the leader; the leader is " + Printable(gate.LeaderName()));
@@ -94,7 +94,7 @@ void Controller::CollectMetrics() {
   if (parts_->term) parts_->term->CollectMetrics();
 }
 
-bool Controller::IsLeader() const { return parts_->gate.Held(); }
+bool Controller::IsLeader() const { return parts_->gate.Leads(); }
 
 int Controller::ActiveDrains() const {
   return parts_->term ? static_cast<int>(parts_->term->Nodes().Drains().size()) : 0;

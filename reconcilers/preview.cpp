@@ -64,7 +64,7 @@ Preview PreviewPass(const state::Store& store, const Settings& settings,
   const auto use =
       signal == nullptr ? MemoryUse() : WorkerMemory(store, signal->Samples(store), newcomers);
   const bool hottest_only = settings.phase == Phase::kHottestOnly;
-  Policy policy{.allow_interruption = settings.allow_interruption};
+  PassPolicy policy{.allow_interruption = settings.allow_interruption};
   std::vector<std::string> notes;
   if (!use.empty()) {
     policy.memory = {use, settings.variance_threshold};

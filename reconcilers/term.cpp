@@ -57,7 +57,7 @@ Term::Term(const Dependencies& dependencies, const Settings& settings, const Lea
 
 ReconcileLoop::Parts Term::Gated(int workers,
                                  std::function<void(const std::string&, Finish)> reconcile) {
-  return {std::move(reconcile), [this] { return context_.gate.Held(); }, workers};
+  return {std::move(reconcile), [this] { return context_.gate.Leads(); }, workers};
 }
 
 void Term::Start() {

@@ -14,7 +14,7 @@ constexpr std::int64_t kLargestCount = 1'000'000'000;
 
 constexpr std::array<std::pair<std::string_view, std::int64_t MoveRecord::*>, 7> kMoveCounts{{
     {"count", &MoveRecord::count},
-    {"held", &MoveRecord::held},
+    {"held", &MoveRecord::on_source},
     {"replicas", &MoveRecord::replicas},
     {"extra", &MoveRecord::extra},
     {"ready", &MoveRecord::ready},
@@ -69,7 +69,7 @@ std::string EncodeMove(const MoveRecord& record, json::object replaced) {
                       {"stop_first", record.stop_first},
                       {"since", record.since},
                       {"deadline", FormatTimestamp(record.deadline)},
-                      {"yielded", record.yielded},
+                      {"yielded", record.owner_wrote},
                       {"forced", record.forced},
                       {"abandoned", record.abandoned},
                       {"edits", EncodeEdits(record.edits)},
@@ -95,7 +95,7 @@ Result<StoredMove> DecodeMove(std::string_view text) {
                     .stop_first = fields["stop_first"].Flag(),
                     .since = fields["since"].Integer(),
                     .deadline = *deadline,
-                    .yielded = fields["yielded"].Flag(),
+                    .owner_wrote = fields["yielded"].Flag(),
                     .forced = fields["forced"].Flag(),
                     .abandoned = fields["abandoned"].String(),
                     .edits = DecodeEdits(fields["edits"])};

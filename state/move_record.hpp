@@ -38,8 +38,8 @@ struct SpecEdits {
 struct MoveRecord {
   MoveStep step = MoveStep::kAdd;
   std::vector<NodeId> from;
-  std::int64_t count = 0;  // How many tasks are to leave `from`.
-  std::int64_t held = 0;   // How many were on `from` at the start.
+  std::int64_t count = 0;      // How many tasks are to leave `from`.
+  std::int64_t on_source = 0;  // How many were on `from` at the start.
   bool stop_first = false;
   std::int64_t replicas = 0;  // The owner's count.
   std::int64_t extra = 0;     // What we have added to it.
@@ -48,9 +48,9 @@ struct MoveRecord {
   WallTime deadline;
   std::int64_t writes = 0;  // Makes each write's label differ, which tells ours from others'.
   std::int64_t marks = 0;
-  bool yielded = false;   // Someone else wrote meanwhile, so a rollout may be theirs.
-  bool forced = false;    // The marked tasks go although their replacements are not ready.
-  std::string abandoned;  // Why, if it was.
+  bool owner_wrote = false;  // Someone else wrote meanwhile, so a rollout may be theirs.
+  bool forced = false;       // The marked tasks go although their replacements are not ready.
+  std::string abandoned;     // Why, if it was.
   SpecEdits edits;
 
   bool operator==(const MoveRecord&) const = default;
@@ -63,7 +63,7 @@ struct OpenMove {
   bool overwritten = false;  // The last write to the service was not ours.
 
   // Someone else has written during the move, whether or not the record says so yet.
-  bool Yielded() const { return record.yielded || overwritten; }
+  bool OwnerWrote() const { return record.owner_wrote || overwritten; }
 };
 
 // `owner_spec` with the record's edits and extra replicas, and the label that undoes them.

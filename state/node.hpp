@@ -39,7 +39,7 @@ struct NodeRecords {
   // swarmctl.drained: the node drained itself, and had this availability before.
   std::optional<Availability> drained_from;
   bool held = false;     // swarmctl.hold: we paused it for the moment that a slot is marked.
-  bool pending = false;  // swarmctl.pending: it is owed a pass.
+  bool pending = false;  // swarmctl.pending: it is waiting for a pass.
 
   bool operator==(const NodeRecords&) const = default;
 };

@@ -2,14 +2,14 @@
 
 namespace swarmctl::reconcilers {
 
-void Avoidance::Apply(Time now, Policy& policy) {
-  for (auto* seats : {&failed_, &left_}) {
-    std::erase_if(*seats, [&](const auto& entry) { return entry.second <= now; });
-    for (const auto& [seat, until] : *seats) policy.avoided_seats.insert(seat);
+void Avoidance::Apply(Time now, PassPolicy& policy) {
+  for (auto* places : {&failed_, &left_}) {
+    std::erase_if(*places, [&](const auto& entry) { return entry.second <= now; });
+    for (const auto& [place, until] : *places) policy.avoided.insert(place);
   }
   std::map<state::NodeId, int> failures;
-  for (const auto& [seat, until] : failed_) {
-    if (++failures[seat.second] == kServicesToBlameNode) policy.avoided_nodes.insert(seat.second);
+  for (const auto& [place, until] : failed_) {
+    if (++failures[place.second] == kServicesToBlameNode) policy.avoided_nodes.insert(place.second);
   }
 }
 

@@ -14,16 +14,16 @@ class Avoidance {
   // One bad image must not shut a good node; this many services failing there point at the node.
   static constexpr int kServicesToBlameNode = 3;
 
-  void Failed(const Seat& seat, Time now) { failed_[seat] = now + kAfterFailure; }
+  void Failed(const ServiceOnNode& place, Time now) { failed_[place] = now + kAfterFailure; }
   // Keeps a task from being sent back by a sample that is later than we were told.
-  void Left(const Seat& seat, Time until) { left_[seat] = until; }
+  void Left(const ServiceOnNode& place, Time until) { left_[place] = until; }
 
   // Adds what still holds to the policy, and forgets the rest.
-  void Apply(Time now, Policy& policy);
+  void Apply(Time now, PassPolicy& policy);
 
  private:
-  std::map<Seat, Time> failed_;
-  std::map<Seat, Time> left_;
+  std::map<ServiceOnNode, Time> failed_;
+  std::map<ServiceOnNode, Time> left_;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -41,9 +41,9 @@ Plan PlanForceUpdates(const state::Snapshot& cluster, const ForceUpdateChoice& c
       for (int task = 0; task < count; ++task) {
         // A task that stops first no longer counts when its replacement is placed.
         if (stop_first) model.Add(service, node, -1);
-        const auto landings = model.Landings(service);
+        const auto candidates = model.Candidates(service);
         if (stop_first) model.Add(service, node, 1);
-        builder.AddMove(service, node, landings, MoveReason::kForceUpdate, stop_first);
+        builder.AddMove(service, node, candidates, MoveReason::kForceUpdate, stop_first);
       }
     }
   }

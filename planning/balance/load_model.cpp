@@ -47,7 +47,7 @@ std::optional<double> MedianReservation(const SchedulerModel& model) {
 
 }  // namespace
 
-LoadModel::LoadModel(const SchedulerModel& model, const std::optional<Policy::Memory>& memory)
+LoadModel::LoadModel(const SchedulerModel& model, const std::optional<PassPolicy::Memory>& memory)
     : model_(model) {
   for (const double size : SnappedSizes(model)) nodes_.push_back({.size = size});
   if (memory) {
@@ -83,7 +83,7 @@ void LoadModel::WeighByReservation() {
   }
 }
 
-void LoadModel::WeighByUse(const Policy::Memory& memory) {
+void LoadModel::WeighByUse(const PassPolicy::Memory& memory) {
   measure_ = MoveReason::kMemoryUse;
   std::vector<double> reserved(nodes_.size());
   std::vector<int> unreserved(nodes_.size());

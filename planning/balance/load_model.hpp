@@ -19,7 +19,7 @@ class LoadModel {
  public:
   using Ranking = std::set<std::pair<double, NodeIndex>>;
 
-  LoadModel(const SchedulerModel& model, const std::optional<Policy::Memory>& memory);
+  LoadModel(const SchedulerModel& model, const std::optional<PassPolicy::Memory>& memory);
 
   MoveReason Measure() const { return measure_; }
   // Only members give or take tasks.
@@ -55,7 +55,7 @@ class LoadModel {
   };
 
   void WeighByReservation();
-  void WeighByUse(const Policy::Memory& memory);
+  void WeighByUse(const PassPolicy::Memory& memory);
 
   const SchedulerModel& model_;
   MoveReason measure_ = MoveReason::kTaskCount;

@@ -48,28 +48,28 @@ std::set<state::NodeId> Hottest(const MemoryUse& use, int count) {
   return hottest;
 }
 
-MemoryUse MemoryLedger::Overlay(MemoryUse samples, Time now) const {
+MemoryUse MemoryEstimates::Overlay(MemoryUse samples, Time now) const {
   for (const auto& [node, estimate] : estimates_) {
     if (estimate.Holds(now)) samples[node] = std::max(estimate.percent, 0.0);
   }
   return samples;
 }
 
-void MemoryLedger::Begin(const Move& move, const MemoryUse& use, const state::Store& store,
-                         Time now) {
+void MemoryEstimates::Begin(const Move& move, const MemoryUse& use, const state::Store& store,
+                            Time now) {
   Adjust(move.from, -move.bytes, 1, use, store, now);
   Adjust(move.to, move.bytes, 1, use, store, now);
 }
 
-void MemoryLedger::End(const Move& move, const state::NodeId& landed, const MemoryUse& use,
-                       const state::Store& store, Time now) {
-  Adjust(move.from, landed.Empty() ? move.bytes : 0, -1, use, store, now);
+void MemoryEstimates::End(const Move& move, const state::NodeId& placed_on, const MemoryUse& use,
+                          const state::Store& store, Time now) {
+  Adjust(move.from, placed_on.Empty() ? move.bytes : 0, -1, use, store, now);
   Adjust(move.to, -move.bytes, -1, use, store, now);
-  Adjust(landed, move.bytes, 0, use, store, now);
+  Adjust(placed_on, move.bytes, 0, use, store, now);
 }
 
-void MemoryLedger::Adjust(const state::NodeId& node, double bytes, int open_moves,
-                          const MemoryUse& use, const state::Store& store, Time now) {
+void MemoryEstimates::Adjust(const state::NodeId& node, double bytes, int open_moves,
+                             const MemoryUse& use, const state::Store& store, Time now) {
   std::erase_if(estimates_, [&](const auto& entry) { return !entry.second.Holds(now); });
   if (!estimates_.contains(node) && !use.contains(node)) return;
   auto& estimate = estimates_.contains(node) ? estimates_[node] : estimates_[node] = {use.at(node)};

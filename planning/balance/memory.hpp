@@ -19,9 +19,9 @@ std::set<state::NodeId> Hottest(const MemoryUse& use, int count);
 
 // Samples lag, and nothing tells whether one shows a move yet. Correcting a sample could count the
 // move twice, so a node that a move has touched keeps our own estimate until the lag has passed.
-class MemoryLedger {
+class MemoryEstimates {
  public:
-  explicit MemoryLedger(Duration lag) : lag_(lag) {}
+  explicit MemoryEstimates(Duration lag) : lag_(lag) {}
 
   // `samples`, with our estimates in place of those that may be behind.
   MemoryUse Overlay(MemoryUse samples, Time now) const;
@@ -29,7 +29,7 @@ class MemoryLedger {
   // `use` is the figures that the move was planned on.
   void Begin(const Move& move, const MemoryUse& use, const state::Store& store, Time now);
   // `landed` is empty if the task stayed.
-  void End(const Move& move, const state::NodeId& landed, const MemoryUse& use,
+  void End(const Move& move, const state::NodeId& placed_on, const MemoryUse& use,
            const state::Store& store, Time now);
 
  private:

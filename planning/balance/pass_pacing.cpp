@@ -10,24 +10,24 @@ constexpr Duration kLeastTimeBetweenLooks = std::chrono::seconds(5);
 
 }  // namespace
 
-Unsettled FindUnsettled(const std::vector<Skip>& skipped) {
-  Unsettled unsettled;
+BusyServices FindBusyServices(const std::vector<Skip>& skipped) {
+  BusyServices busy;
   for (const auto& skip : skipped) {
     const bool rolling =
         skip.reason == SkipReason::kRolloutInProgress || skip.reason == SkipReason::kMoveInProgress;
-    if (rolling || skip.reason == SkipReason::kDegraded) unsettled.services.push_back(skip.service);
-    unsettled.rolling = unsettled.rolling || rolling;
+    if (rolling || skip.reason == SkipReason::kDegraded) busy.services.push_back(skip.service);
+    busy.rolling = busy.rolling || rolling;
   }
-  return unsettled;
+  return busy;
 }
 
-std::optional<Time> NextLook(const Unsettled& unsettled, const PassTiming& timing,
+std::optional<Time> NextLook(const BusyServices& busy, const PassTiming& timing,
                              const Settings& settings) {
-  if (unsettled.services.empty() || settings.dry_run) return std::nullopt;
+  if (busy.services.empty() || settings.dry_run) return std::nullopt;
   const auto second_look = timing.started + settings.stabilization_delay;
   if (timing.now < second_look) return second_look;
   const bool late = timing.now >= timing.started + settings.move_timeout;
-  if (!unsettled.rolling || timing.another_pass_due || late) return std::nullopt;
+  if (!busy.rolling || timing.another_pass_due || late) return std::nullopt;
   return timing.now + std::max(settings.stabilization_delay, kLeastTimeBetweenLooks);
 }
 

@@ -12,11 +12,11 @@
 namespace swarmctl::reconcilers {
 
 // The services that a plan skips for a cause that should pass by itself.
-struct Unsettled {
+struct BusyServices {
   std::vector<std::string> services;
   bool rolling = false;  // One of them is being updated. The others are degraded.
 };
-Unsettled FindUnsettled(const std::vector<Skip>& skipped);
+BusyServices FindBusyServices(const std::vector<Skip>& skipped);
 
 struct PassTiming {
   Time started;
@@ -26,7 +26,7 @@ struct PassTiming {
 
 // When an automatic pass should plan again; nothing if it should not wait. A rollout ends, so it is
 // waited for. A degraded service may stay so, and gets one more look.
-std::optional<Time> NextLook(const Unsettled& unsettled, const PassTiming& timing,
+std::optional<Time> NextLook(const BusyServices& busy, const PassTiming& timing,
                              const Settings& settings);
 
 }  // namespace swarmctl::reconcilers

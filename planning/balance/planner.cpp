@@ -20,8 +20,8 @@ using NodeTest = std::function<bool(NodeIndex)>;
 struct Route {
   ServiceIndex service;
   NodeIndex from;
-  std::vector<NodeIndex> landings;  // The coolest first.
-  std::optional<Detour> detour;
+  std::vector<NodeIndex> candidates;  // The coolest first.
+  std::optional<PlacementEdits> edits;
 };
 
 // A task that could leave a node, with the coolest node that may take it.
@@ -47,7 +47,8 @@ SchedulerModel& Project(SchedulerModel& model, const std::vector<Move>& in_fligh
     const auto from = model.Find(move.from);
     const auto to = model.Find(move.to);
     if (!service || !from || !to) continue;
-    if (model.CountOn(*service, *from) >= std::max(move.held, 1)) model.Add(*service, *from, -1);
+    if (model.CountOn(*service, *from) >= std::max(move.on_source, 1))
+      model.Add(*service, *from, -1);
     std::int64_t placed = 0;
     for (const auto& holding : model.Holders(*service)) placed += holding.count;
     if (placed < model.ServiceAt(*service).replicas) model.Add(*service, *to, 1);
@@ -57,9 +58,10 @@ SchedulerModel& Project(SchedulerModel& model, const std::vector<Move>& in_fligh
 
 class Planner {
  public:
-  Planner(const state::Snapshot& cluster, const Policy& policy, std::set<Seat> shunned)
+  Planner(const state::Snapshot& cluster, const PassPolicy& policy,
+          std::set<ServiceOnNode> dead_ends)
       : policy_(policy),
-        shunned_(std::move(shunned)),
+        dead_ends_(std::move(dead_ends)),
         model_(cluster),
         builder_(Project(model_, policy.in_flight)),
         loads_(model_, policy.memory),
@@ -86,25 +88,25 @@ class Planner {
       change.memory_after = loads_.Percent(*model_.Find(change.node));
       if (change.memory_after) change.memory_before = policy_.memory->use.at(change.node);
     }
-    plan.shunned = shunned_;
+    plan.dead_ends = dead_ends_;
     return plan;
   }
 
-  // After Run: the seats that the next pass would move a task away from.
-  std::set<Seat> Regrets() {
-    std::set<Seat> regrets;
-    if (Finished()) return regrets;
-    shunned_.clear();
+  // After Run: the places that this plan sends a task to and the next pass would move it from.
+  std::set<ServiceOnNode> FindDeadEnds() {
+    std::set<ServiceOnNode> found_now;
+    if (Finished()) return found_now;
+    dead_ends_.clear();
     for (const auto& [service, node] : arrivals_) {
       if (MayGive(node)) ++movable_[node][service];
     }
     const auto note = [&](const std::optional<Route>& route) {
       if (route)
-        regrets.emplace(model_.ServiceAt(route->service).id, model_.NodeAt(route->from).id);
+        found_now.emplace(model_.ServiceAt(route->service).id, model_.NodeAt(route->from).id);
     };
     for (const auto service : eligible_) note(SpreadRoute(service));
     for (const auto& [level, node] : loads_.CoolestFirst()) note(BalancingRoute(node));
-    return regrets;
+    return found_now;
   }
 
  private:
@@ -135,11 +137,11 @@ class Planner {
 
   bool MayTake(ServiceIndex service, NodeIndex node) const {
     const auto& id = model_.NodeAt(node).id;
-    const auto among = [&](const std::set<Seat>& seats) {
-      return !seats.empty() && seats.contains({model_.ServiceAt(service).id, id});
+    const auto among = [&](const std::set<ServiceOnNode>& places) {
+      return !places.empty() && places.contains({model_.ServiceAt(service).id, id});
     };
     return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
-           !among(policy_.avoided_seats) && !among(shunned_) && !model_.Obstacle(service, node);
+           !among(policy_.avoided) && !among(dead_ends_) && !model_.Obstacle(service, node);
   }
 
   bool Gathers(ServiceIndex service, NodeIndex from, NodeIndex to) const {
@@ -162,38 +164,39 @@ class Planner {
 
   std::optional<Route> FindRoute(ServiceIndex service, NodeIndex from, const NodeTest& wanted,
                                  bool steer) const {
-    Detour base;
+    PlacementEdits base;
     if (StopsFirst(service)) base.excluded.push_back(from);
     Route route{service, from};
     if (steer) {
       if (MayConstrain(model_.ServiceAt(service)))
-        route.detour = model_.Steer(service, base, wanted);
-      if (!route.detour) return std::nullopt;
+        route.edits = model_.Steer(service, base, wanted);
+      if (!route.edits) return std::nullopt;
     }
-    route.landings = model_.Landings(service, route.detour.value_or(base));
-    if (route.landings.empty() || !std::ranges::all_of(route.landings, wanted)) return std::nullopt;
+    route.candidates = model_.Candidates(service, route.edits.value_or(base));
+    if (route.candidates.empty() || !std::ranges::all_of(route.candidates, wanted))
+      return std::nullopt;
     const double weight = loads_.Weight(service, from);
     const auto coolest = std::ranges::min_element(
-        route.landings, {}, [&](auto node) { return loads_.Level(node, weight); });
-    std::rotate(route.landings.begin(), coolest, std::next(coolest));
+        route.candidates, {}, [&](auto node) { return loads_.Level(node, weight); });
+    std::rotate(route.candidates.begin(), coolest, std::next(coolest));
     return route;
   }
 
   void Take(const Route& route, MoveReason reason) {
     const double weight = loads_.Weight(route.service, route.from);
-    auto& move = builder_.AddMove(route.service, route.from, route.landings, reason,
+    auto& move = builder_.AddMove(route.service, route.from, route.candidates, reason,
                                   StopsFirst(route.service));
     if (policy_.memory) move.bytes = weight;
-    if (route.detour) {
-      move.steering.ignore_spread = route.detour->ignore_spread;
-      for (const auto node : route.detour->excluded) {
+    if (route.edits) {
+      move.steering.ignore_spread = route.edits->ignore_spread;
+      for (const auto node : route.edits->excluded) {
         if (node != route.from) move.steering.excluded.push_back(model_.NodeAt(node).id);
       }
     }
-    loads_.Shift(route.from, route.landings.front(), weight);
+    loads_.Shift(route.from, route.candidates.front(), weight);
     if (--movable_[route.from][route.service] == 0) movable_[route.from].erase(route.service);
     ++planned_[route.service];
-    arrivals_.emplace_back(route.service, route.landings.front());
+    arrivals_.emplace_back(route.service, route.candidates.front());
   }
 
   void RestoreSpreads() {
@@ -231,7 +234,7 @@ class Planner {
       const auto from = sources.extract(sources.begin()).value().second;
       const auto route = BalancingRoute(from);
       if (!route) continue;
-      const auto to = route->landings.front();
+      const auto to = route->candidates.front();
       sources.erase({-loads_.Level(to), to});
       Take(*route, loads_.Measure());
       for (const auto node : {from, to}) sources.emplace(-loads_.Level(node), node);
@@ -267,8 +270,8 @@ class Planner {
     return options;
   }
 
-  // A landing that overfills its node costs another move later, so that is the last resort. Among
-  // options of equal gain, one that needs no steering wins.
+  // A move that overfills its destination costs another move later, so that is the last resort.
+  // Among options of equal gain, one that needs no steering wins.
   std::optional<Route> BalancingRoute(NodeIndex from) const {
     const auto options = Options(from);
     for (const bool may_overfill : {false, true}) {
@@ -325,8 +328,8 @@ class Planner {
     return std::nullopt;
   }
 
-  const Policy& policy_;
-  std::set<Seat> shunned_;
+  const PassPolicy& policy_;
+  std::set<ServiceOnNode> dead_ends_;
   SchedulerModel model_;
   PlanBuilder builder_;
   LoadModel loads_;
@@ -338,23 +341,23 @@ class Planner {
 
 }  // namespace
 
-Plan PlanRebalance(const state::Snapshot& cluster, const Policy& policy) {
+Plan PlanRebalance(const state::Snapshot& cluster, const PassPolicy& policy) {
   // A greedy choice can leave a task where the next pass would move it again. If one does, plan
-  // afresh without that seat, and keep the plan that leaves the least to do.
+  // afresh without that place, and keep the plan that leaves the least to do.
   std::optional<Plan> best;
-  std::size_t fewest_regrets = 0;
-  std::set<Seat> shunned;
+  std::size_t fewest_found = 0;
+  std::set<ServiceOnNode> dead_ends;
   for (int revision = 0; revision <= kMostRevisions; ++revision) {
-    Planner planner(cluster, policy, shunned);
+    Planner planner(cluster, policy, dead_ends);
     auto plan = planner.Run();
     if (!best && (plan.moves.empty() || plan.moves.size() > kMostMovesToRevise)) return plan;
-    const auto regrets = planner.Regrets();
-    if (!best || regrets.size() < fewest_regrets) {
+    const auto found_now = planner.FindDeadEnds();
+    if (!best || found_now.size() < fewest_found) {
       best = std::move(plan);
-      fewest_regrets = regrets.size();
+      fewest_found = found_now.size();
     }
-    if (std::ranges::includes(shunned, regrets)) break;
-    shunned.insert(regrets.begin(), regrets.end());
+    if (std::ranges::includes(dead_ends, found_now)) break;
+    dead_ends.insert(found_now.begin(), found_now.end());
   }
   return std::move(*best);
 }

@@ -11,6 +11,6 @@ namespace swarmctl::reconcilers {
 // the one that gains most. A task moves once at most, never to a node with as many of its service's
 // replicas as it leaves, and only if every node that Swarm might choose for it is an improvement.
 // Ties break by name, so equal input gives an equal plan.
-Plan PlanRebalance(const state::Snapshot& cluster, const Policy& policy);
+Plan PlanRebalance(const state::Snapshot& cluster, const PassPolicy& policy);
 
 }  // namespace swarmctl::reconcilers

@@ -30,17 +30,17 @@ WorkerTracker::WorkerTracker(Settings settings, const state::Store& store, WallT
     away_[id] = IsAway(*node);
     if (node->role != state::Role::kWorker) continue;
     if (node->records.pending && (settings_.trigger_on_join || settings_.trigger_on_return)) {
-      owed_[id] = {Trigger::kResumed};
+      pending_[id] = {Trigger::kResumed};
     } else if (settings_.trigger_on_join && wall_now - node->created < young &&
                !HasReplicatedTask(store, id)) {
-      owed_[id] = {Trigger::kJoin};
+      pending_[id] = {Trigger::kJoin};
     }
   }
 }
 
 std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Time now) {
   std::erase_if(away_, [&](const auto& entry) { return store.Find(entry.first) == nullptr; });
-  std::erase_if(owed_, [&](const auto& entry) {
+  std::erase_if(pending_, [&](const auto& entry) {
     const auto* node = store.Find(entry.first);
     return node == nullptr || node->role != state::Role::kWorker || node->opted_out;
   });
@@ -53,15 +53,15 @@ std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Tim
     const bool is_back = known->second && usable;
     known->second = IsAway(*node) || (known->second && !usable);
     if (node->role != state::Role::kWorker || node->opted_out) continue;
-    if (is_new && settings_.trigger_on_join) owed_.emplace(id, Debt{Trigger::kJoin});
-    if (is_back && settings_.trigger_on_return) owed_.emplace(id, Debt{Trigger::kReturn});
+    if (is_new && settings_.trigger_on_join) pending_.emplace(id, Pending{Trigger::kJoin});
+    if (is_back && settings_.trigger_on_return) pending_.emplace(id, Pending{Trigger::kReturn});
 
-    const auto debt = owed_.find(id);
-    if (debt == owed_.end()) continue;
+    const auto waiting = pending_.find(id);
+    if (waiting == pending_.end()) continue;
     if (!usable) {
-      debt->second.usable_since.reset();
-    } else if (!debt->second.usable_since) {
-      debt->second.usable_since = now;
+      waiting->second.usable_since.reset();
+    } else if (!waiting->second.usable_since) {
+      waiting->second.usable_since = now;
       stabilizing.push_back(id);
     }
   }
@@ -70,16 +70,16 @@ std::vector<state::NodeId> WorkerTracker::Observe(const state::Store& store, Tim
 
 std::optional<Time> WorkerTracker::Due() const {
   std::vector<Time> since;
-  for (const auto& [id, debt] : owed_) {
-    if (debt.usable_since) since.push_back(*debt.usable_since);
+  for (const auto& [id, entry] : pending_) {
+    if (entry.usable_since) since.push_back(*entry.usable_since);
   }
   if (since.empty()) return std::nullopt;
   const auto [first, last] = std::ranges::minmax(since);
   return std::min(last, first + settings_.stabilization_delay) + settings_.stabilization_delay;
 }
 
-WorkerTracker::Debts WorkerTracker::Stable(Time now) const {
-  auto stable = owed_;
+WorkerTracker::PendingSet WorkerTracker::Stable(Time now) const {
+  auto stable = pending_;
   std::erase_if(stable, [&](const auto& entry) {
     const auto& since = entry.second.usable_since;
     return !since || now < *since + settings_.stabilization_delay;
@@ -87,10 +87,10 @@ WorkerTracker::Debts WorkerTracker::Stable(Time now) const {
   return stable;
 }
 
-void WorkerTracker::Settle(const Debts& paid) {
-  std::erase_if(owed_, [&](const auto& entry) {
-    const auto found = paid.find(entry.first);
-    return found != paid.end() && found->second == entry.second;
+void WorkerTracker::Clear(const PendingSet& served) {
+  std::erase_if(pending_, [&](const auto& entry) {
+    const auto found = served.find(entry.first);
+    return found != served.end() && found->second == entry.second;
   });
 }
 

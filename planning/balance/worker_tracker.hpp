@@ -9,40 +9,40 @@
 
 namespace swarmctl::reconcilers {
 
-// kResumed: an earlier leader recorded the debt, and its pass may have begun.
+// kResumed: an earlier leader labelled the worker swarmctl.pending, and its pass may have begun.
 enum class Trigger { kJoin, kReturn, kResumed, kManual };
 std::string_view Name(Trigger trigger);
 
-// Which workers are owed a pass, and when that pass is due.
+// Which workers are pending, that is, waiting for a pass, and when that pass is due.
 class WorkerTracker {
  public:
-  struct Debt {
+  struct Pending {
     Trigger trigger;
     std::optional<Time> usable_since;  // Ready and active without a break.
 
-    bool operator==(const Debt&) const = default;
+    bool operator==(const Pending&) const = default;
   };
-  using Debts = std::map<state::NodeId, Debt>;
+  using PendingSet = std::map<state::NodeId, Pending>;
 
   // Every node in the store counts as known. Only a worker that carries our label, or that is young
-  // and still has no replicated task, is owed anything.
+  // and still has no replicated task, is pending.
   WorkerTracker(Settings settings, const state::Store& store, WallTime wall_now);
 
   // Returns the workers that have just begun to stabilize.
   std::vector<state::NodeId> Observe(const state::Store& store, Time now);
 
-  const Debts& Owed() const { return owed_; }
+  const PendingSet& All() const { return pending_; }
   // When all that are stabilizing will be stable. The first waits one more delay at most, so that a
   // stream of joins cannot put the pass off for ever.
   std::optional<Time> Due() const;
-  Debts Stable(Time now) const;
-  // Forgets these debts, except where the worker has been away since.
-  void Settle(const Debts& paid);
+  PendingSet Stable(Time now) const;
+  // These workers have had their pass. One that has been away since it began stays pending.
+  void Clear(const PendingSet& served);
 
  private:
   Settings settings_;
   std::map<state::NodeId, bool> away_;  // For each known node: is it down, drained or paused?
-  Debts owed_;
+  PendingSet pending_;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -68,7 +68,8 @@ DrainPlan PlanDrain(const state::Snapshot& cluster, const state::NodeId& node,
     }
     const bool replaced = spec.restarts || step.method != DrainMethod::kLeaveToSwarm;
     while (model.CountOn(service, *from) > 0) {
-      builder.AddMove(service, *from, replaced ? model.Landings(service) : std::vector<NodeIndex>(),
+      builder.AddMove(service, *from,
+                      replaced ? model.Candidates(service) : std::vector<NodeIndex>(),
                       MoveReason::kDrain, paused || step.method != DrainMethod::kOverlap);
     }
     drain.steps[spec.id] = step;

@@ -77,7 +77,7 @@ void NoteResidents(const state::Store& store, const state::Tasks& on_node,
 DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
                           const state::DrainRecord& record, state::Version since) {
   // The owner may have scaled down since the drain began.
-  const auto owed = [&](const state::Service& service) {
+  const auto wanted_now = [&](const state::Service& service) {
     return std::min(record.wanted.at(service.id), service.replicas);
   };
   DrainProgress progress{.moved = record.tasks};
@@ -99,7 +99,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
       const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
         return task.node != on_node.front().node && store.IsReady(task);
       });
-      if (elsewhere < owed(workload.service)) progress.unreplaced.push_back(id);
+      if (elsewhere < wanted_now(workload.service)) progress.unreplaced.push_back(id);
       if (InOwnersRollout(workload.service) &&
           workload.service.rollout == state::Rollout::kRunning) {
         progress.rollouts.push_back(workload.service.name);
@@ -114,7 +114,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   for (const auto& [id, wanted] : record.wanted) {
     const auto* workload = store.Find(id);
     if (workload == nullptr || progress.on_node.contains(id)) continue;
-    const auto missing = owed(workload->service) - store.CountReady(*workload);
+    const auto missing = wanted_now(workload->service) - store.CountReady(*workload);
     if (missing <= 0) continue;
     const auto error = WhyNoReplacement(*workload, store, since);
     all_stuck = all_stuck && !error.empty();

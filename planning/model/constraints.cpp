@@ -91,7 +91,7 @@ NodeFilter::NodeFilter(state::NodeNeeds needs) : needs_(std::move(needs)) {
   }
 }
 
-bool NodeFilter::Admits(const state::Node& node) const {
+bool NodeFilter::Accepts(const state::Node& node) const {
   return std::ranges::all_of(constraints_, [&](auto& one) { return Matches(one, node); }) &&
          std::ranges::all_of(needs_.plugins, [&](auto& one) { return HasPlugin(one, node); }) &&
          (needs_.platforms.empty() ||

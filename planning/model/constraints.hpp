@@ -28,7 +28,7 @@ class NodeFilter {
  public:
   explicit NodeFilter(state::NodeNeeds needs);
 
-  bool Admits(const state::Node& node) const;
+  bool Accepts(const state::Node& node) const;
 
  private:
   state::NodeNeeds needs_;

@@ -14,7 +14,7 @@ namespace swarmctl::reconcilers {
 using MemoryUse = std::map<state::NodeId, double>;
 
 // A service on a node.
-using Seat = std::pair<state::ServiceId, state::NodeId>;
+using ServiceOnNode = std::pair<state::ServiceId, state::NodeId>;
 
 struct Steering {
   std::vector<state::NodeId> excluded;
@@ -36,7 +36,7 @@ struct Move {
   bool stop_first = false;
   Steering steering;
   std::vector<state::NodeId> candidates;  // The scheduler's tie, `to` first; eight at most.
-  int held = 0;                           // The service's tasks on `from` before the move.
+  int on_source = 0;                      // The service's tasks on `from` before the move.
   double bytes = 0;                       // The task's estimated memory, under a memory signal.
 
   bool operator==(const Move&) const = default;
@@ -56,12 +56,13 @@ struct Plan {
   std::vector<Move> moves;  // In order: each assumes that those before it have landed.
   std::vector<Skip> skipped;
   std::vector<NodeChange> nodes;
-  std::set<Seat> shunned;  // Dead ends that it avoids. Later plans of the same pass should too.
+  std::set<ServiceOnNode>
+      dead_ends;  // Dead ends that it avoids. Later plans of the same pass should too.
 
   bool operator==(const Plan&) const = default;
 };
 
-struct Policy {
+struct PassPolicy {
   struct Memory {
     MemoryUse use;  // Already counts the moves in flight.
     double variance_threshold = 0;
@@ -71,9 +72,9 @@ struct Policy {
 
   bool allow_interruption = false;
   std::optional<Memory> memory;
-  std::vector<Move> in_flight;  // Planned as if they had landed.
-  std::map<Seat, int> arrived;  // Tasks that this pass has moved already. They stay.
-  std::set<Seat> avoided_seats;
+  std::vector<Move> in_flight;           // Planned as if they had landed.
+  std::map<ServiceOnNode, int> arrived;  // Tasks that this pass has moved already. They stay.
+  std::set<ServiceOnNode> avoided;
   std::set<state::NodeId> avoided_nodes;
   std::set<state::ServiceId> given_up;
   std::optional<std::size_t> most_moves;

@@ -16,20 +16,20 @@ PlanBuilder::PlanBuilder(SchedulerModel& model) : model_(model) {
 }
 
 Move& PlanBuilder::AddMove(ServiceIndex service, NodeIndex from,
-                           const std::vector<NodeIndex>& landings, MoveReason reason,
+                           const std::vector<NodeIndex>& candidates, MoveReason reason,
                            bool stop_first) {
   Move move{.service = model_.ServiceAt(service).id,
             .from = model_.NodeAt(from).id,
             .reason = reason,
             .stop_first = stop_first,
-            .held = model_.CountOn(service, from)};
-  for (std::size_t i = 0; i < std::min(landings.size(), kMostCandidates); ++i) {
-    move.candidates.push_back(model_.NodeAt(landings[i]).id);
+            .on_source = model_.CountOn(service, from)};
+  for (std::size_t i = 0; i < std::min(candidates.size(), kMostCandidates); ++i) {
+    move.candidates.push_back(model_.NodeAt(candidates[i]).id);
   }
   model_.Add(service, from, -1);
-  if (!landings.empty()) {
+  if (!candidates.empty()) {
     move.to = move.candidates.front();
-    model_.Add(service, landings.front(), 1);
+    model_.Add(service, candidates.front(), 1);
   }
   return plan_.moves.emplace_back(std::move(move));
 }

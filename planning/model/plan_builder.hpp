@@ -10,8 +10,8 @@ class PlanBuilder {
  public:
   explicit PlanBuilder(SchedulerModel& model);
 
-  // `landings` starts with the expected one, and is empty if the task has nowhere to go.
-  Move& AddMove(ServiceIndex service, NodeIndex from, const std::vector<NodeIndex>& landings,
+  // `candidates` starts with the expected one, and is empty if the task has nowhere to go.
+  Move& AddMove(ServiceIndex service, NodeIndex from, const std::vector<NodeIndex>& candidates,
                 MoveReason reason, bool stop_first);
   void AddSkip(ServiceIndex service, SkipReason reason);
   std::size_t MoveCount() const { return plan_.moves.size(); }

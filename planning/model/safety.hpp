@@ -13,7 +13,7 @@ inline bool InRollout(const state::Service& service) {
 
 // Our own marks and evictions read as rollouts too.
 inline bool InOwnersRollout(const state::Service& service) {
-  return InRollout(service) && (!service.move || service.move->Yielded());
+  return InRollout(service) && (!service.move || service.move->OwnerWrote());
 }
 
 // Holds for any write of ours, in a pass or in a drain.

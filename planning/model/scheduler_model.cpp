@@ -33,11 +33,11 @@ SchedulerModel::SchedulerModel(const state::Snapshot& cluster) {
   for (const auto& workload : workloads) {
     const auto& service = workload->service;
     const auto index = service_ids_[service.id.text] = ServiceCount();
-    auto admission = admissions_.find(service.needs);
-    if (admission == admissions_.end()) {
-      admission = admissions_.emplace(service.needs, Admission{NodeFilter(service.needs)}).first;
+    auto filter = filters_.find(service.needs);
+    if (filter == filters_.end()) {
+      filter = filters_.emplace(service.needs, CachedFilter{NodeFilter(service.needs)}).first;
     }
-    services_.push_back({&service, &admission->second, BranchesFor(service.spread)});
+    services_.push_back({&service, &filter->second, BranchesFor(service.spread)});
     for (const auto& task : workload->tasks) {
       if (task.desired > state::TaskState::kComplete || task.Stopped()) continue;
       const auto node = Find(task.node);
@@ -85,11 +85,11 @@ int SchedulerModel::CountOn(ServiceIndex service, NodeIndex node) const {
 std::optional<SkipReason> SchedulerModel::Obstacle(ServiceIndex service, NodeIndex node) const {
   const auto& entry = nodes_[node];
   if (!entry.open) return SkipReason::kConstrained;
-  auto& admission = *services_[service].admission;
-  admission.verdicts.resize(nodes_.size());
-  auto& admitted = admission.verdicts[node];
-  if (!admitted) admitted = admission.filter.Admits(*entry.node);
-  if (!*admitted) return SkipReason::kConstrained;
+  auto& filter = *services_[service].filter;
+  filter.verdicts.resize(nodes_.size());
+  auto& accepted = filter.verdicts[node];
+  if (!accepted) accepted = filter.filter.Accepts(*entry.node);
+  if (!*accepted) return SkipReason::kConstrained;
 
   const auto& spec = ServiceAt(service);
   if (!entry.free.Covers(spec.reservation)) return SkipReason::kNoCapacity;
@@ -141,12 +141,12 @@ int SchedulerModel::CountInBranch(ServiceIndex service, std::size_t level, int b
 void SchedulerModel::Descend(ServiceIndex service, std::size_t level,
                              const std::vector<NodeIndex>& nodes,
                              const std::function<bool(NodeIndex)>& fits,
-                             std::vector<NodeIndex>& landings) const {
+                             std::vector<NodeIndex>& candidates) const {
   const auto& levels = *services_[service].branches;
   if (level == levels.size()) {
     auto fitting = nodes;
     std::erase_if(fitting, std::not_fn(fits));
-    std::ranges::copy(Least(service, fitting), std::back_inserter(landings));
+    std::ranges::copy(Least(service, fitting), std::back_inserter(candidates));
     return;
   }
   struct Branch {
@@ -174,17 +174,18 @@ void SchedulerModel::Descend(ServiceIndex service, std::size_t level,
   const int limit = std::max(share(false), share(true));
   for (const auto& [number, branch] : branches) {
     if (branch.has_room && branch.tasks < limit) {
-      Descend(service, level + 1, branch.nodes, fits, landings);
+      Descend(service, level + 1, branch.nodes, fits, candidates);
     }
   }
 }
 
-std::vector<NodeIndex> SchedulerModel::Landings(ServiceIndex service, const Detour& detour) const {
+std::vector<NodeIndex> SchedulerModel::Candidates(ServiceIndex service,
+                                                  const PlacementEdits& edits) const {
   const auto fits = [&](NodeIndex node) {
-    return !Obstacle(service, node) && !Lists(detour.excluded, node);
+    return !Obstacle(service, node) && !Lists(edits.excluded, node);
   };
   std::vector<NodeIndex> nodes;
-  if (!detour.ignore_spread && !services_[service].branches->empty()) {
+  if (!edits.ignore_spread && !services_[service].branches->empty()) {
     std::vector<NodeIndex> all(nodes_.size());
     std::iota(all.begin(), all.end(), 0);
     Descend(service, 0, all, fits, nodes);
@@ -203,19 +204,20 @@ std::vector<NodeIndex> SchedulerModel::Landings(ServiceIndex service, const Deto
   return Least(service, nodes);
 }
 
-std::optional<Detour> SchedulerModel::Steer(ServiceIndex service, Detour detour,
-                                            const std::function<bool(NodeIndex)>& wanted) const {
-  detour.ignore_spread = !services_[service].branches->empty();
+std::optional<PlacementEdits> SchedulerModel::Steer(
+    ServiceIndex service, PlacementEdits edits,
+    const std::function<bool(NodeIndex)>& wanted) const {
+  edits.ignore_spread = !services_[service].branches->empty();
   // More than the first choices are excluded, because other tasks may land in the meantime.
   for (const auto& [tasks, node] : open_by_tasks_) {
-    if (detour.excluded.size() == kMostExclusions) break;
+    if (edits.excluded.size() == kMostExclusions) break;
     if (CountOn(service, node) == 0 && !Obstacle(service, node) && !wanted(node)) {
-      detour.excluded.push_back(node);
+      edits.excluded.push_back(node);
     }
   }
-  const auto landings = Landings(service, detour);
-  if (landings.empty() || !std::ranges::all_of(landings, wanted)) return std::nullopt;
-  return detour;
+  const auto candidates = Candidates(service, edits);
+  if (candidates.empty() || !std::ranges::all_of(candidates, wanted)) return std::nullopt;
+  return edits;
 }
 
 int SchedulerModel::SpreadChange(ServiceIndex service, NodeIndex from, NodeIndex to) const {

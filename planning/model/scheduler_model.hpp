@@ -18,7 +18,7 @@ using NodeIndex = std::uint32_t;
 using ServiceIndex = std::uint32_t;
 
 // Temporary placement edits that change where the scheduler puts a new task.
-struct Detour {
+struct PlacementEdits {
   std::vector<NodeIndex> excluded;
   bool ignore_spread = false;
 };
@@ -59,12 +59,12 @@ class SchedulerModel {
                                       std::optional<NodeIndex> apart_from) const;
 
   // The nodes that may get the service's next task, in name order. Swarm picks one at random.
-  std::vector<NodeIndex> Landings(ServiceIndex service, const Detour& detour = {}) const;
+  std::vector<NodeIndex> Candidates(ServiceIndex service, const PlacementEdits& edits = {}) const;
 
-  // A detour after which every landing is `wanted`, if there is one. Only nodes without the
+  // Edits after which every candidate is `wanted`, if there are any. Only nodes without the
   // service's tasks can be excluded: excluding any other would restart the tasks on it.
-  std::optional<Detour> Steer(ServiceIndex service, Detour detour,
-                              const std::function<bool(NodeIndex)>& wanted) const;
+  std::optional<PlacementEdits> Steer(ServiceIndex service, PlacementEdits edits,
+                                      const std::function<bool(NodeIndex)>& wanted) const;
 
   // Below zero if moving one task evens out the service's spread preferences; above if it skews.
   int SpreadChange(ServiceIndex service, NodeIndex from, NodeIndex to) const;
@@ -82,7 +82,7 @@ class SchedulerModel {
   };
   using Branches = std::vector<SpreadLevel>;
 
-  struct Admission {
+  struct CachedFilter {
     NodeFilter filter;
     std::vector<std::optional<bool>> verdicts;  // By node; worked out when first needed.
   };
@@ -96,7 +96,7 @@ class SchedulerModel {
   };
   struct ServiceEntry {
     const state::Service* service;
-    Admission* admission;
+    CachedFilter* filter;
     const Branches* branches;
     std::vector<Holding> holders;
     int ready = 0;
@@ -107,7 +107,8 @@ class SchedulerModel {
   int CountInBranch(ServiceIndex service, std::size_t level, int branch) const;
   std::vector<NodeIndex> Least(ServiceIndex service, const std::vector<NodeIndex>& fitting) const;
   void Descend(ServiceIndex service, std::size_t level, const std::vector<NodeIndex>& nodes,
-               const std::function<bool(NodeIndex)>& fits, std::vector<NodeIndex>& landings) const;
+               const std::function<bool(NodeIndex)>& fits,
+               std::vector<NodeIndex>& candidates) const;
 
   std::vector<NodeEntry> nodes_;
   std::vector<ServiceEntry> services_;
@@ -115,7 +116,7 @@ class SchedulerModel {
   std::unordered_map<std::string_view, ServiceIndex> service_ids_;
   std::set<std::pair<int, NodeIndex>> open_by_tasks_;
   // Shared between services with equal needs or equal preferences.
-  std::map<state::NodeNeeds, Admission> admissions_;
+  std::map<state::NodeNeeds, CachedFilter> filters_;
   std::map<std::vector<std::string>, Branches> branches_;
 };
 

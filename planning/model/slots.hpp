@@ -15,8 +15,8 @@ struct Slot {
   bool twinned = false;  // It has two live tasks, as a marked slot does.
   std::string error;     // Why its task cannot be placed, or why the last one ended.
 
-  // Scaling down removes these before any other.
-  bool Doomed() const { return twinned || node.Empty(); }
+  // Scaling down removes a slot with two live tasks, or with none placed, before any other.
+  bool GoesFirst() const { return twinned || node.Empty(); }
   bool Unplaceable() const { return node.Empty() && !error.empty(); }
 };
 

@@ -57,7 +57,7 @@ class MoveMachine {
         record_(facts.workload.service.move->record),
         overwritten_(facts.workload.service.move->overwritten),
         slots_(SlotsOf(facts.workload, facts.store, record_.since)) {
-    record_.yielded = facts.workload.service.move->Yielded();
+    record_.owner_wrote = facts.workload.service.move->OwnerWrote();
   }
 
   MoveAction Next() {
@@ -124,9 +124,9 @@ class MoveMachine {
 
   // Swarm's orchestrator can lose a race with its own scheduler, and does not retry the removal.
   // The slot that it missed would pass for a marked one, and the next scale-down would take two.
-  std::optional<WriteMove> ShedAgain() const {
+  std::optional<WriteMove> ScaleDownAgain() const {
     if (Surplus() <= 0 || Settling() || facts_.late) return std::nullopt;
-    if (Count(&Slot::Doomed) >= Surplus()) return Advance(record_, record_.step);
+    if (Count(&Slot::GoesFirst) >= Surplus()) return Advance(record_, record_.step);
     auto write = Advance(record_, MoveStep::kAdd);
     write.record.extra += Surplus();
     return write;
@@ -134,7 +134,7 @@ class MoveMachine {
 
   // Any write would resume a paused rollout, and would cost a running one its rollback target.
   std::optional<WaitFor> AwaitRollout() const {
-    if (!record_.yielded) return std::nullopt;
+    if (!record_.owner_wrote) return std::nullopt;
     const auto rollout = facts_.workload.service.rollout;
     if (rollout == state::Rollout::kRunning) return WaitFor{1s, true};
     if (rollout == state::Rollout::kPaused) return WaitFor{10s, true};
@@ -157,8 +157,8 @@ class MoveMachine {
   }
 
   MoveAction AfterEvict() {
-    const bool left = CountLiveOn(slots_, record_.from) <= record_.held - record_.count;
-    if (left && Count(&Slot::Doomed) == 0) return Retire();
+    const bool left = CountLiveOn(slots_, record_.from) <= record_.on_source - record_.count;
+    if (left && Count(&Slot::GoesFirst) == 0) return Retire();
     if (!Settling() && !NodesMayReturn() && Count(&Slot::Unplaceable) > 0) {
       return Abandon(FirstError());
     }
@@ -177,7 +177,7 @@ class MoveMachine {
       return task.Wanted() && task.state < state::TaskState::kRunning &&
              facts_.store.NodeIsUp(task.node);
     };
-    return record_.yielded && facts_.late && record_.extra > 0 && !Settling() &&
+    return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&
            std::ranges::none_of(facts_.workload.tasks, starting) &&
            facts_.workload.service.rollout == state::Rollout::kRunning &&
            std::ranges::any_of(facts_.workload.tasks, stuck);
@@ -193,21 +193,21 @@ class MoveMachine {
         Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
     if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
-    if (const auto again = ShedAgain()) return *again;
+    if (const auto again = ScaleDownAgain()) return *again;
     if (const auto fold = FoldInDrains()) return *fold;
 
-    auto shedding = Assess();
-    if (record_.abandoned.empty() && !Forced() && !ReplacementsServe(shedding)) {
+    auto scale_down = Assess();
+    if (record_.abandoned.empty() && !Forced() && !ReplacementsServe(scale_down)) {
       record_.abandoned = WhyGiveUp();
       if (record_.abandoned.empty()) {
         // Steering has done its work once the task is placed.
         if (!record_.edits.Empty()) return Advance(record_, MoveStep::kAdd);
         return Poll();
       }
-      shedding = Assess();
+      scale_down = Assess();
     }
-    if (shedding.doomed >= shedding.needed) return Retire();
-    return Mark(shedding);
+    if (scale_down.marked >= scale_down.needed) return Retire();
+    return Mark(scale_down);
   }
 
   // Whatever the move was for, it now takes the service off every node that is leaving.
@@ -220,7 +220,7 @@ class MoveMachine {
     if (count == 0 || (from == record_.from && count <= record_.extra)) return std::nullopt;
     auto write = Advance(record_, MoveStep::kAdd);
     write.record.from = std::move(from);
-    write.record.count = write.record.held = count;
+    write.record.count = write.record.on_source = count;
     write.record.extra = std::max(record_.extra, count);
     return write;
   }
@@ -238,28 +238,28 @@ class MoveMachine {
             unplaceable + Count(&Slot::ready) == std::ssize(slots_));
   }
 
-  Shedding Assess() const {
+  ScaleDown Assess() const {
     if (!record_.abandoned.empty()) {
-      return AssessShedding(slots_, record_.extra, [](const Slot& slot) { return !slot.ready; });
+      return AssessScaleDown(slots_, record_.extra, [](const Slot& slot) { return !slot.ready; });
     }
     const auto overdue = Count([&](auto& slot) { return facts_.overdue.contains(slot.node); });
     if (overdue > 0 && overdue < CountLiveOn(slots_, record_.from)) {
       // Another of its nodes has time left, so that one's tasks stay for a later move.
-      return AssessShedding(slots_, record_.extra, [&](const Slot& slot) {
+      return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
         return facts_.overdue.contains(slot.node) || !slot.ready;
       });
     }
-    return AssessShedding(slots_, record_.extra,
-                          [&](const Slot& slot) { return Among(record_.from, slot.node); });
+    return AssessScaleDown(slots_, record_.extra,
+                           [&](const Slot& slot) { return Among(record_.from, slot.node); });
   }
 
   // A service that was degraded keeps what it had. A slot that is starting for the first time may
   // be ours, so it is always waited for.
-  bool ReplacementsServe(const Shedding& shedding) const {
+  bool ReplacementsServe(const ScaleDown& scale_down) const {
     const auto starting = Count([&](const Slot& slot) {
       return !slot.ready && slot.error.empty() && !Among(record_.from, slot.node);
     });
-    return starting == 0 && shedding.ready_if_marked >= record_.ready;
+    return starting == 0 && scale_down.ready_if_marked >= record_.ready;
   }
 
   // A drain does not give up: the old tasks serve while Swarm retries, until the node is overdue.
@@ -267,48 +267,48 @@ class MoveMachine {
     if (ForDrain()) return "";
     if (facts_.cancelled) return "cancelled";
     if (auto error = FirstError(); !error.empty()) return error;
-    if (CountLiveOn(slots_, record_.from) > record_.held)
+    if (CountLiveOn(slots_, record_.from) > record_.on_source)
       return "the new task landed on the source";
     return facts_.late ? "the new task was not ready in time" : "";
   }
 
   // Swarm picks at random among the slots that it thinks outdated, which may be all of them. After
   // a miss, one slot at a time gives the best odds.
-  MoveAction Mark(const Shedding& shedding) {
+  MoveAction Mark(const ScaleDown& scale_down) {
     if (record_.marks >= std::min<std::int64_t>(20 + 8 * record_.replicas, 200)) {
       return Abandon("Swarm kept marking the wrong task");
     }
-    const auto parallelism = record_.marks == 0 ? shedding.needed : shedding.doomed + 1;
+    const auto parallelism = record_.marks == 0 ? scale_down.needed : scale_down.marked + 1;
     auto write = Advance(record_, MoveStep::kMark,
-                         {.excluded = shedding.nodes,
+                         {.excluded = scale_down.nodes,
                           .unplaceable = true,
                           .updater = {{.parallelism = parallelism, .stall = true}}});
     write.record.forced = Forced();
     ++write.record.marks;
-    if (shedding.bystanders || parallelism < shedding.needed) write.pause = shedding.nodes;
+    if (scale_down.bystanders || parallelism < scale_down.needed) write.pause = scale_down.nodes;
     return write;
   }
 
   // Never leads to another mark: a second write of one makes Swarm stop the old task at once.
   MoveAction AfterMark() {
-    const auto shedding = Assess();
-    const auto marked = record_.edits.updater ? record_.edits.updater->parallelism : 1;
+    const auto scale_down = Assess();
+    const auto asked = record_.edits.updater ? record_.edits.updater->parallelism : 1;
     const auto unmark = [&] {
-      return Advance(record_, MoveStep::kAdd, {.updater = {{.parallelism = marked}}});
+      return Advance(record_, MoveStep::kAdd, {.updater = {{.parallelism = asked}}});
     };
-    if (shedding.wrong_doomed) return unmark();
-    if (shedding.doomed < std::min(shedding.needed, marked)) {
+    if (scale_down.wrong_marked) return unmark();
+    if (scale_down.marked < std::min(scale_down.needed, asked)) {
       if (Settling()) return WaitFor{kMarkPoll};
       return unmark();
     }
-    const bool all = shedding.doomed >= shedding.needed;
+    const bool all = scale_down.marked >= scale_down.needed;
     const auto ready_after =
-        all ? shedding.ready_if_now
-            : Count([](const Slot& slot) { return slot.ready && !slot.Doomed(); });
+        all ? scale_down.ready_if_now
+            : Count([](const Slot& slot) { return slot.ready && !slot.GoesFirst(); });
     if (record_.abandoned.empty() && !Forced() && ready_after < record_.ready) return unmark();
     if (all) return Retire();
     auto write = unmark();
-    write.record.extra -= shedding.doomed;
+    write.record.extra -= scale_down.marked;
     return write;
   }
 
@@ -316,7 +316,7 @@ class MoveMachine {
   MoveAction AfterRetire() const {
     if (const auto wait = AwaitRollout()) return *wait;
     const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
-    if (const auto again = ShedAgain()) return *again;
+    if (const auto again = ScaleDownAgain()) return *again;
     if (patient && (Surplus() > 0 || AnyTwin())) return Poll();
     const bool drain_waits = OnLeavingNodes() > 0;
     const bool stopping = std::ranges::any_of(
@@ -328,7 +328,8 @@ class MoveMachine {
     if (waiting > 0 && !facts_.late && !drain_waits) return Settling() ? Poll() : WaitFor{1s, true};
 
     if (!record_.abandoned.empty()) return EndMove{record_.abandoned};
-    if (CountLiveOn(slots_, record_.from) >= record_.held) return EndMove{"the task did not leave"};
+    if (CountLiveOn(slots_, record_.from) >= record_.on_source)
+      return EndMove{"the task did not leave"};
     if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
         drain_waits || facts_.cancelled) {
       return EndMove{};
@@ -350,11 +351,11 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
                     const MoveRequest& request) {
   const auto since = NewestTaskVersion(workload.tasks);
   const auto slots = SlotsOf(workload, store, since);
-  const auto held = CountLiveOn(slots, request.from);
+  const auto on_source = CountLiveOn(slots, request.from);
   const auto replicas = workload.service.replicas;
   const MoveRecord record{.from = request.from,
-                          .count = std::min(request.count.value_or(held), held),
-                          .held = held,
+                          .count = std::min(request.count.value_or(on_source), on_source),
+                          .on_source = on_source,
                           .stop_first = request.stop_first,
                           .replicas = replicas,
                           .ready = std::min(replicas, std::ranges::count_if(slots, &Slot::ready)),
@@ -373,7 +374,7 @@ bool IsRetiring(const MoveRecord& record) {
          !record.stop_first && !record.forced && record.abandoned.empty();
 }
 
-std::vector<state::NodeId> ExposedNodes(const MoveRecord& record) {
+std::vector<state::NodeId> ExcludedSources(const MoveRecord& record) {
   if (record.step == MoveStep::kMark) return record.edits.excluded;
   return record.step == MoveStep::kEvict ? record.from : std::vector<state::NodeId>();
 }

@@ -58,6 +58,6 @@ bool IsRetiring(const state::MoveRecord& record);
 
 // The nodes that the record's constraints are aimed at. An update of one while it is active makes
 // Swarm reject all the service's tasks on it.
-std::vector<state::NodeId> ExposedNodes(const state::MoveRecord& record);
+std::vector<state::NodeId> ExcludedSources(const state::MoveRecord& record);
 
 }  // namespace swarmctl::reconcilers

@@ -5,11 +5,11 @@
 
 namespace swarmctl::reconcilers {
 
-Shedding AssessShedding(const std::vector<Slot>& slots, std::int64_t surplus,
-                        const std::function<bool(const Slot&)>& is_victim) {
+ScaleDown AssessScaleDown(const std::vector<Slot>& slots, std::int64_t surplus,
+                          const std::function<bool(const Slot&)>& is_victim) {
   const auto count = [&](auto test) { return std::ranges::count_if(slots, test); };
   const auto may_go = [&](const Slot& slot) {
-    return is_victim(slot) || (slot.Doomed() && !slot.ready);
+    return is_victim(slot) || (slot.GoesFirst() && !slot.ready);
   };
   const auto ready = count([](const Slot& slot) { return slot.ready; });
   // What is left if slots that pass `goes_first` go first, and ready ones go whenever they can.
@@ -22,19 +22,21 @@ Shedding AssessShedding(const std::vector<Slot>& slots, std::int64_t surplus,
 
   std::set<state::NodeId> nodes;
   for (const auto& slot : slots) {
-    if (may_go(slot) && !slot.Doomed()) nodes.insert(slot.node);
+    if (may_go(slot) && !slot.GoesFirst()) nodes.insert(slot.node);
   }
-  const auto exposed = [&](const Slot& slot) { return slot.ready && nodes.contains(slot.node); };
-  const auto exposed_victims =
-      count([&](const Slot& slot) { return exposed(slot) && may_go(slot); });
-  return {
-      .needed = std::min(surplus, count(may_go)),
-      .doomed = count([&](const Slot& slot) { return slot.Doomed() && may_go(slot); }),
-      .wrong_doomed = count([&](const Slot& slot) { return slot.Doomed() && !may_go(slot); }) > 0,
-      .ready_if_now = ready_after([](const Slot& slot) { return slot.Doomed(); }),
-      .ready_if_marked = ready_after(may_go),
-      .nodes = {nodes.begin(), nodes.end()},
-      .bystanders = count(exposed) > std::min(surplus, exposed_victims)};
+  const auto on_those_nodes = [&](const Slot& slot) {
+    return slot.ready && nodes.contains(slot.node);
+  };
+  const auto victims_there =
+      count([&](const Slot& slot) { return on_those_nodes(slot) && may_go(slot); });
+  return {.needed = std::min(surplus, count(may_go)),
+          .marked = count([&](const Slot& slot) { return slot.GoesFirst() && may_go(slot); }),
+          .wrong_marked =
+              count([&](const Slot& slot) { return slot.GoesFirst() && !may_go(slot); }) > 0,
+          .ready_if_now = ready_after([](const Slot& slot) { return slot.GoesFirst(); }),
+          .ready_if_marked = ready_after(may_go),
+          .nodes = {nodes.begin(), nodes.end()},
+          .bystanders = count(on_those_nodes) > std::min(surplus, victims_there)};
 }
 
 }  // namespace swarmctl::reconcilers

@@ -18,7 +18,7 @@ void NodeReconciler::Notice() {
               {{"nodes", std::move(hostnames)},
                {"delay", FormatDuration(context_.settings.stabilization_delay)}});
   }
-  if (!context_.board.workers->Owed().empty()) context_.WakePass();
+  if (!context_.board.workers->All().empty()) context_.WakePass();
 
   for (const auto& [id, node] : context_.store.Nodes()) {
     if (!node->unreadable.empty()) continue;
@@ -41,7 +41,7 @@ NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
   // A worker that has left may never return to be paid, and must not carry the label for ever.
   const bool left =
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;
-  if (!context_.settings.dry_run) upkeep.owed = !left && board.workers->Owed().contains(node.id);
+  if (!context_.settings.dry_run) upkeep.owed = !left && board.workers->All().contains(node.id);
   return WithUpkeep(node, upkeep);
 }
 

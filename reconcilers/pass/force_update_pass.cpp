@@ -8,8 +8,8 @@ namespace {
 class ForceUpdatePass final : public PassStrategy {
  public:
   ForceUpdatePass(const Context& context, telemetry::Log log, Pass& pass,
-                  const MemoryLedger& ledger)
-      : context_(context), log_(std::move(log)), pass_(pass), ledger_(ledger) {
+                  const MemoryEstimates& estimates)
+      : context_(context), log_(std::move(log)), pass_(pass), estimates_(estimates) {
     auto choice = ChooseForceUpdates(context.store.Snap(), pass.hot);
     services_ = std::move(choice.services);
     for (const auto& skip : choice.skipped) pass.skipped.emplace(skip.service, skip);
@@ -37,7 +37,7 @@ class ForceUpdatePass final : public PassStrategy {
 
  private:
   void OrderNext(const Finish& finish) {
-    const auto use = pass_.uses_memory ? CurrentMemory(context_, ledger_) : MemoryUse();
+    const auto use = pass_.uses_memory ? CurrentMemory(context_, estimates_) : MemoryUse();
     if (pass_.exit || !context_.board.draining.empty()) return finish(Done());
     if (!use.empty() && VarianceOf(use) < context_.settings.variance_threshold) {
       pass_.exit = ExitReason::kVarianceBelowThreshold;
@@ -61,7 +61,7 @@ class ForceUpdatePass final : public PassStrategy {
   const Context& context_;
   telemetry::Log log_;
   Pass& pass_;
-  const MemoryLedger& ledger_;
+  const MemoryEstimates& estimates_;
   std::vector<state::ServiceId> services_;
   std::size_t next_ = 0;
   Time due_ = Time::min();
@@ -71,8 +71,8 @@ class ForceUpdatePass final : public PassStrategy {
 }  // namespace
 
 std::unique_ptr<PassStrategy> MakeForceUpdatePass(const Context& context, telemetry::Log log,
-                                                  Pass& pass, const MemoryLedger& ledger) {
-  return std::make_unique<ForceUpdatePass>(context, std::move(log), pass, ledger);
+                                                  Pass& pass, const MemoryEstimates& estimates) {
+  return std::make_unique<ForceUpdatePass>(context, std::move(log), pass, estimates);
 }
 
 }  // namespace swarmctl::reconcilers

@@ -50,7 +50,7 @@ class MinimalPass final : public PassStrategy {
     }
     if (!pass_.awaited.empty() || Room() <= 0) return finish(Done());
 
-    const auto policy = std::make_shared<const Policy>(MakePolicy());
+    const auto policy = std::make_shared<const PassPolicy>(MakePolicy());
     const auto plan = std::make_shared<Plan>();
     context_.loop.Offload(
         [=, cluster = context_.store.Snap()] { *plan = PlanRebalance(cluster, *policy); },
@@ -81,8 +81,8 @@ class MinimalPass final : public PassStrategy {
       if (!receipt.node.Empty()) memory_.avoidance.Failed({move.service, landed}, now);
     }
     if (!pass_.uses_memory) return;
-    memory_.ledger.End(move, moved ? landed : state::NodeId(),
-                       CurrentMemory(context_, memory_.ledger), context_.store, now);
+    memory_.estimates.End(move, moved ? landed : state::NodeId(),
+                          CurrentMemory(context_, memory_.estimates), context_.store, now);
     if (moved) memory_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
   }
 
@@ -97,43 +97,43 @@ class MinimalPass final : public PassStrategy {
     return budget - std::ssize(orders) + (pass_.uses_memory ? 0 : std::min(retiring, budget / 2));
   }
 
-  Policy MakePolicy() {
+  PassPolicy MakePolicy() {
     const auto& settings = context_.settings;
     const auto now = context_.loop.Now();
-    Policy policy{.allow_interruption = settings.allow_interruption,
-                  .avoided_seats = trail_.shunned,
-                  .given_up = given_up_};
+    PassPolicy policy{.allow_interruption = settings.allow_interruption,
+                      .avoided = trail_.dead_ends,
+                      .given_up = given_up_};
     for (const auto& [service, order] : context_.board.orders)
       policy.in_flight.push_back(order.move);
     for (const auto& move : trail_.landed) ++policy.arrived[{move.service, move.to}];
     if (planned_) policy.most_moves = Room();
     if (pass_.uses_memory) {
-      policy.memory = {CurrentMemory(context_, memory_.ledger), settings.variance_threshold,
+      policy.memory = {CurrentMemory(context_, memory_.estimates), settings.variance_threshold,
                        pass_.hot, trail_.landed};
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
     memory_.avoidance.Apply(now, policy);
     if (pass_.trigger != Trigger::kManual) {
       // A worker that is still stabilizing gets a pass of its own.
-      for (const auto& [node, debt] : context_.board.workers->Owed()) {
-        if (!pass_.debts.contains(node)) policy.avoided_nodes.insert(node);
+      for (const auto& [node, entry] : context_.board.workers->All()) {
+        if (!pass_.workers.contains(node)) policy.avoided_nodes.insert(node);
       }
     }
     return policy;
   }
 
-  void Follow(const Plan& plan, const Policy& policy) {
+  void Follow(const Plan& plan, const PassPolicy& policy) {
     if (!std::exchange(planned_, true)) Announce(plan, policy);
-    trail_.shunned.insert(plan.shunned.begin(), plan.shunned.end());
+    trail_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
     auto& orders = context_.board.orders;
-    const auto unsettled = FindUnsettled(plan.skipped);
+    const auto unsettled = FindBusyServices(plan.skipped);
     saw_rollout_ = saw_rollout_ || unsettled.rolling;
     const auto look = pass_.trigger == Trigger::kManual
                           ? std::nullopt
                           : NextLook(unsettled, Timing(), context_.settings);
     // A rollout's task counts are passing ones, so until it ends only the new workers get tasks.
     const auto held_back = std::ranges::find_if(plan.moves, [&](const Move& move) {
-      return unsettled.rolling && look && !pass_.debts.contains(move.to);
+      return unsettled.rolling && look && !pass_.workers.contains(move.to);
     });
     const std::span moves(plan.moves.begin(), held_back);
     if (context_.settings.dry_run || (moves.empty() && orders.empty())) {
@@ -147,7 +147,7 @@ class MinimalPass final : public PassStrategy {
       if (policy.memory && std::ranges::any_of(orders, clashes)) break;
       orders[move.service] = {move, context_.loop.Now()};
       if (policy.memory) {
-        memory_.ledger.Begin(move, policy.memory->use, context_.store, context_.loop.Now());
+        memory_.estimates.Begin(move, policy.memory->use, context_.store, context_.loop.Now());
       }
       context_.Wake(move.service);
     }
@@ -155,7 +155,7 @@ class MinimalPass final : public PassStrategy {
 
   PassTiming Timing() const {
     const auto now = context_.loop.Now();
-    return {pass_.started, now, context_.board.workers->Stable(now) != pass_.debts};
+    return {pass_.started, now, context_.board.workers->Stable(now) != pass_.workers};
   }
 
   void Await(Time look, const std::vector<std::string>& services) {
@@ -165,7 +165,7 @@ class MinimalPass final : public PassStrategy {
               {{"services", json::array(services.begin(), services.end())}});
   }
 
-  void Conclude(const Plan& plan, const Policy& policy) {
+  void Conclude(const Plan& plan, const PassPolicy& policy) {
     for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
     // Moves planned during a rollout may have come out wrong, and the next pass may correct them.
     memory_.last_trail = saw_rollout_ ? PassTrail() : trail_;
@@ -177,7 +177,7 @@ class MinimalPass final : public PassStrategy {
     if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
   }
 
-  void Announce(const Plan& plan, const Policy& policy) const {
+  void Announce(const Plan& plan, const PassPolicy& policy) const {
     const auto& store = context_.store;
     if (policy.memory && pass_.hot) {
       std::set<state::ServiceId> kept;

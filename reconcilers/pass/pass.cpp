@@ -2,13 +2,13 @@
 
 namespace swarmctl::reconcilers {
 
-MemoryUse CurrentMemory(const Context& context, const MemoryLedger& ledger) {
+MemoryUse CurrentMemory(const Context& context, const MemoryEstimates& estimates) {
   if (context.memory == nullptr) return {};
   std::set<state::NodeId> newcomers;
-  for (const auto& [id, debt] : context.board.workers->Owed()) newcomers.insert(id);
+  for (const auto& [id, entry] : context.board.workers->All()) newcomers.insert(id);
   auto samples = context.memory->Samples(context.store);
   if (samples.empty()) return {};
-  return WorkerMemory(context.store, ledger.Overlay(std::move(samples), context.loop.Now()),
+  return WorkerMemory(context.store, estimates.Overlay(std::move(samples), context.loop.Now()),
                       newcomers);
 }
 

@@ -15,7 +15,7 @@ struct Pass {
   Status::Pass summary;
   Trigger trigger;
   Time started;
-  WorkerTracker::Debts debts;  // What it pays off.
+  WorkerTracker::PendingSet workers;  // What it pays off.
   bool uses_memory = false;
   std::optional<std::set<state::NodeId>> hot;  // Phase 3: fixed at the start.
   std::map<std::string, Skip> skipped;         // By service name.
@@ -27,12 +27,12 @@ struct Pass {
 // What keeps a pass from moving a task twice.
 struct PassTrail {
   std::vector<Move> landed;  // With `to` as it turned out.
-  std::set<Seat> shunned;
+  std::set<ServiceOnNode> dead_ends;
 };
 
 // What passes learn, and later ones of the same term must know.
 struct PassMemory {
-  MemoryLedger ledger;
+  MemoryEstimates estimates;
   Avoidance avoidance;
   // A pass that finds the layout that the last one left goes on from its trail. Otherwise it might
   // give a task the second move that the last one would not.
@@ -41,7 +41,7 @@ struct PassMemory {
 };
 
 // The active workers' memory as best known; empty without a signal.
-MemoryUse CurrentMemory(const Context& context, const MemoryLedger& ledger);
+MemoryUse CurrentMemory(const Context& context, const MemoryEstimates& estimates);
 
 // Alerts match this line. `kept` counts the services with a task on a hot node.
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,
@@ -60,6 +60,6 @@ class PassStrategy {
 std::unique_ptr<PassStrategy> MakeMinimalPass(const Context& context, telemetry::Log log,
                                               Pass& pass, PassMemory& memory);
 std::unique_ptr<PassStrategy> MakeForceUpdatePass(const Context& context, telemetry::Log log,
-                                                  Pass& pass, const MemoryLedger& ledger);
+                                                  Pass& pass, const MemoryEstimates& estimates);
 
 }  // namespace swarmctl::reconcilers

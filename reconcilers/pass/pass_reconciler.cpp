@@ -25,7 +25,7 @@ PassReconciler::PassReconciler(const Context& context, telemetry::Log log, PassH
       history_(history),
       earliest_{quiet_until, "REBALANCE_BOOT_QUIESCENCE"},
       term_started_(context.loop.Now()),
-      memory_{MemoryLedger(context.settings.signal_lag)} {}
+      memory_{MemoryEstimates(context.settings.signal_lag)} {}
 
 void PassReconciler::Reconcile(Finish finish) {
   if (!pass_) return AwaitTrigger(finish);
@@ -53,10 +53,10 @@ std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
   auto start =
       std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
   const auto signal_shows_all = term_started_ + context_.settings.signal_lag;
-  for (const auto& [node, debt] : workers.Stable(std::max(start.at, context_.loop.Now()))) {
-    start.trigger = std::min(start.trigger, debt.trigger);
+  for (const auto& [node, entry] : workers.Stable(std::max(start.at, context_.loop.Now()))) {
+    start.trigger = std::min(start.trigger, entry.trigger);
     // The earlier leader's moves may not show in the signal yet, and we do not know them.
-    if (debt.trigger == Trigger::kResumed && context_.memory != nullptr &&
+    if (entry.trigger == Trigger::kResumed && context_.memory != nullptr &&
         start.at < signal_shows_all) {
       start = {signal_shows_all, "REBALANCE_SIGNAL_LAG", start.trigger};
     }
@@ -80,7 +80,7 @@ void PassReconciler::Open(Trigger trigger) {
                                  .started = context_.loop.WallNow()},
                      .trigger = trigger,
                      .started = now,
-                     .debts = context_.board.workers->Stable(now)});
+                     .workers = context_.board.workers->Stable(now)});
   context_.board.orders_cancelled = false;
   read_failures_ = 0;
   pass_->reread_at = now;
@@ -106,7 +106,7 @@ void PassReconciler::Prepare(const Finish& finish) {
 
 void PassReconciler::ChooseStrategy(bool refreshed) {
   const auto& settings = context_.settings;
-  const auto use = refreshed ? CurrentMemory(context_, memory_.ledger) : MemoryUse();
+  const auto use = refreshed ? CurrentMemory(context_, memory_.estimates) : MemoryUse();
   pass_->uses_memory = !use.empty();
   if (context_.memory != nullptr && use.empty()) {
     const json::object cause{{"cause", context_.memory->Problem()}};
@@ -122,7 +122,7 @@ void PassReconciler::ChooseStrategy(bool refreshed) {
   }
   strategy_ = settings.rebalance_strategy == RebalanceStrategy::kMinimal
                   ? MakeMinimalPass(context_, log_, *pass_, memory_)
-                  : MakeForceUpdatePass(context_, log_, *pass_, memory_.ledger);
+                  : MakeForceUpdatePass(context_, log_, *pass_, memory_.estimates);
 }
 
 void PassReconciler::TakeReceipts() {
@@ -150,8 +150,8 @@ void PassReconciler::Close() {
   }
   // A debt that the pass could not pay stands, for a later try or the next leader.
   if (RanItsCourse(reason) || reason == ExitReason::kCancelled) {
-    context_.board.workers->Settle(pass_->debts);
-    for (const auto& [node, debt] : pass_->debts) context_.Wake(node);
+    context_.board.workers->Clear(pass_->workers);
+    for (const auto& [node, entry] : pass_->workers) context_.Wake(node);
   } else {
     const Start retry{context_.loop.Now() + context_.settings.poll_interval,
                       "REBALANCE_POLL_INTERVAL"};

@@ -59,7 +59,7 @@ void LeaderGate::Answered(Time asked, const std::vector<state::Node>& managers) 
   loop_.After(kRenewal, scope_.Token(), [this] { Ask(); });
 
   // A lease that ran out is lost, even if this answer beat its timer.
-  if (!Held()) Set(false);
+  if (!Leads()) Set(false);
   const auto leader = std::ranges::find_if(managers, &state::Node::leader);
   leader_name_ = leader == managers.end() ? "" : leader->hostname;
   expires_ = asked + kLease;

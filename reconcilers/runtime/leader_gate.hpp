@@ -22,7 +22,7 @@ class LeaderGate {
   void Start(std::function<void(bool leader)> on_change);
 
   // Reads the clock, so it is right even after the process was frozen.
-  bool Held() const { return leading_ && loop_.Now() < expires_; }
+  bool Leads() const { return leading_ && loop_.Now() < expires_; }
   const state::NodeId& Self() const { return self_; }
   // Empty when no leader is known.
   const std::string& LeaderName() const { return leader_name_; }

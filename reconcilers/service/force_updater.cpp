@@ -13,8 +13,8 @@ bool ForceUpdateLanded(const state::Service& service, const Order& order) {
   return order.force_update && service.force_update >= *order.force_update;
 }
 
-void WriteForceUpdate(const Subject& subject, Order& order, const telemetry::Log& log) {
-  const auto& service = subject.Service();
+void WriteForceUpdate(const FreshService& fresh, Order& order, const telemetry::Log& log) {
+  const auto& service = fresh.Service();
   if (!order.force_update) {
     log.Info("force-updating", {{"service", service.name}, {"replicas", service.replicas}});
     if (!service.local_data.empty()) {
@@ -24,15 +24,15 @@ void WriteForceUpdate(const Subject& subject, Order& order, const telemetry::Log
   }
   // Remembered before the write, so that a lost reply cannot cause a second restart.
   order.force_update = service.force_update + 1;
-  auto spec = subject.document["Spec"].Object();
+  auto spec = fresh.document["Spec"].Object();
   ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = *order.force_update;
-  subject.Write(std::move(spec));
+  fresh.Write(std::move(spec));
 }
 
-void FollowForceUpdate(const Subject& subject, const Order& order) {
-  const auto& context = subject.context;
-  const auto& service = subject.Service();
-  const auto verdict = JudgeForceUpdate(subject.workload, context.store, *order.force_update);
+void FollowForceUpdate(const FreshService& fresh, const Order& order) {
+  const auto& context = fresh.context;
+  const auto& service = fresh.Service();
+  const auto verdict = JudgeForceUpdate(fresh.workload, context.store, *order.force_update);
   if (verdict == Convergence::kConverged) {
     context.HandIn(service.id, Receipt::Kind::kDone);
   } else if (verdict == Convergence::kFailed) {
@@ -42,9 +42,9 @@ void FollowForceUpdate(const Subject& subject, const Order& order) {
   } else if (context.board.shutting_down) {
     context.HandIn(service.id, Receipt::Kind::kRefused, "shutting down; Swarm finishes the update");
   } else {
-    return subject.finish(RequeueAfter{kConvergencePoll});
+    return fresh.finish(RequeueAfter{kConvergencePoll});
   }
-  subject.finish(RequeueAfter());
+  fresh.finish(RequeueAfter());
 }
 
 }  // namespace swarmctl::reconcilers

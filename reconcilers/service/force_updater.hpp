@@ -7,9 +7,9 @@ namespace swarmctl::reconcilers {
 // Whether Swarm shows the order's force-update as written.
 bool ForceUpdateLanded(const state::Service& service, const Order& order);
 
-void WriteForceUpdate(const Subject& subject, Order& order, const telemetry::Log& log);
+void WriteForceUpdate(const FreshService& fresh, Order& order, const telemetry::Log& log);
 
 // Hands in the order once its update has converged, failed or run out of time.
-void FollowForceUpdate(const Subject& subject, const Order& order);
+void FollowForceUpdate(const FreshService& fresh, const Order& order);
 
 }  // namespace swarmctl::reconcilers

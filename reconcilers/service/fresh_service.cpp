@@ -2,7 +2,7 @@
 
 namespace swarmctl::reconcilers {
 
-void Subject::Write(json::object spec) const {
+void FreshService::Write(json::object spec) const {
   if (const auto allowed = context.MayWrite(); !allowed) return finish(Retry{allowed.error()});
   context.engine.UpdateService(Service().id, Service().version, std::move(spec), stop,
                                [finish = finish](const Result<json::value>& reply) {

@@ -5,7 +5,7 @@
 namespace swarmctl::reconcilers {
 
 // One reconcile's reading of a service. It ends with one call of `finish` or of Write.
-struct Subject {
+struct FreshService {
   const Context& context;
   const state::Workload& workload;
   JsonView document;

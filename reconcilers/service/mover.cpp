@@ -27,24 +27,24 @@ Mover::Mover(const Context& context, telemetry::Log log)
 void Mover::Expect(const state::Service& service) {
   if (tracked_.contains(service.id)) return;
   SetMoving(service.id, true);
-  if (service.move) SetClaim(service.id, {ExposedNodes(service.move->record)});
+  if (service.move) SetClaim(service.id, {ExcludedSources(service.move->record)});
 }
 
-void Mover::Begin(const Subject& subject, MoveRequest request, bool ordered) {
-  const auto& service = subject.Service();
+void Mover::Begin(const FreshService& fresh, MoveRequest request, bool ordered) {
+  const auto& service = fresh.Service();
   const auto timeout = context_.settings.move_timeout;
   request.deadline = context_.loop.WallNow() + timeout;
-  const auto write = BeginMove(subject.workload, context_.store, request);
+  const auto write = BeginMove(fresh.workload, context_.store, request);
 
   auto& tracked = tracked_[service.id];
   tracked.started = context_.loop.Now();
   tracked.deadline = tracked.started + timeout;
   tracked.ordered = ordered;
   tracked.intent = request.steering;
-  for (const auto& task : subject.workload.tasks) tracked.earlier_tasks.insert(task.id);
+  for (const auto& task : fresh.workload.tasks) tracked.earlier_tasks.insert(task.id);
   SetMoving(service.id, true);
-  if (AwaitHolds(service.id, write, tracked)) return subject.finish(RequeueAfter{kHoldPoll});
-  WriteStep(subject, write.record);
+  if (AwaitHolds(service.id, write, tracked)) return fresh.finish(RequeueAfter{kHoldPoll});
+  WriteStep(fresh, write.record);
 }
 
 Mover::Tracked& Mover::Track(const state::Workload& workload) {
@@ -60,7 +60,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   }
   const bool healed =
       record.ready < record.replicas && context_.store.CountReady(workload) > record.ready;
-  tracked.diverted = service.move->Yielded() || healed;
+  tracked.diverted = service.move->OwnerWrote() || healed;
   if (!tracked.version) {
     log_.Info(adopted ? "resuming a move" : "moving",
               {{"service", service.name},
@@ -81,10 +81,10 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   return tracked;
 }
 
-void Mover::Continue(const Subject& subject) {
-  const auto& service = subject.Service();
-  auto& tracked = Track(subject.workload);
-  const auto action = NextMoveAction(GatherFacts(subject.workload, tracked));
+void Mover::Continue(const FreshService& fresh) {
+  const auto& service = fresh.Service();
+  auto& tracked = Track(fresh.workload);
+  const auto action = NextMoveAction(GatherFacts(fresh.workload, tracked));
   const auto* wait = std::get_if<WaitFor>(&action);
   const auto* write = std::get_if<WriteMove>(&action);
 
@@ -102,17 +102,17 @@ void Mover::Continue(const Subject& subject) {
       !std::exchange(order->second.retiring, true)) {
     context_.WakePass();
   }
-  if (write == nullptr || ExposedNodes(write->record).empty()) {
+  if (write == nullptr || ExcludedSources(write->record).empty()) {
     tracked.hold_asked.reset();
-    SetClaim(service.id, {ExposedNodes(record)});
+    SetClaim(service.id, {ExcludedSources(record)});
   } else if (AwaitHolds(service.id, *write, tracked)) {
-    return subject.finish(RequeueAfter{kHoldPoll});
+    return fresh.finish(RequeueAfter{kHoldPoll});
   }
 
-  if (wait != nullptr) return subject.finish(RequeueAfter{wait->delay});
-  if (write != nullptr) return WriteStep(subject, write->record);
+  if (wait != nullptr) return fresh.finish(RequeueAfter{wait->delay});
+  if (write != nullptr) return WriteStep(fresh, write->record);
   tracked.ending = std::get<EndMove>(action).abandoned;
-  subject.Write(state::OwnerSpec(subject.document).value());
+  fresh.Write(state::OwnerSpec(fresh.document).value());
 }
 
 MoveFacts Mover::GatherFacts(const state::Workload& workload, const Tracked& tracked) const {
@@ -172,7 +172,7 @@ void Mover::Forget(const state::ServiceId& id) {
 
 // Claims the nodes that the write exposes, and says whether it must wait for any to be paused.
 bool Mover::AwaitHolds(const state::ServiceId& id, const WriteMove& write, Tracked& tracked) {
-  SetClaim(id, {ExposedNodes(write.record), !write.pause.empty()});
+  SetClaim(id, {ExcludedSources(write.record), !write.pause.empty()});
   const bool active = std::ranges::any_of(write.pause, [&](const state::NodeId& node_id) {
     const auto* node = context_.store.Find(node_id);
     return node != nullptr && (node->availability == state::Availability::kActive ||
@@ -206,13 +206,13 @@ void Mover::SetMoving(const state::ServiceId& id, bool moving) {
   }
 }
 
-void Mover::WriteStep(const Subject& subject, const state::MoveRecord& record) {
-  auto& exposed = tracked_.at(subject.Service().id).exposed;
-  for (const auto& node : ExposedNodes(record)) {
+void Mover::WriteStep(const FreshService& fresh, const state::MoveRecord& record) {
+  auto& exposed = tracked_.at(fresh.Service().id).exposed;
+  for (const auto& node : ExcludedSources(record)) {
     if (std::ranges::count(exposed, node) == 0) exposed.push_back(node);
   }
-  log_.Debug("move step", {{"service", subject.Service().name}, {"step", Name(record.step)}});
-  subject.Write(state::WithMove(state::OwnerSpec(subject.document).value(), record));
+  log_.Debug("move step", {{"service", fresh.Service().name}, {"step", Name(record.step)}});
+  fresh.Write(state::WithMove(state::OwnerSpec(fresh.document).value(), record));
 }
 
 std::vector<Status::Move> Mover::OpenMoves() const {

@@ -16,8 +16,8 @@ class Mover {
   // earlier leader stays on.
   void Expect(const state::Service& service);
 
-  void Begin(const Subject& subject, MoveRequest request, bool ordered);
-  void Continue(const Subject& subject);
+  void Begin(const FreshService& fresh, MoveRequest request, bool ordered);
+  void Continue(const FreshService& fresh);
   // For a service with no move open: reports on the one that has just ended, if any has.
   void Conclude(const state::ServiceId& id);
   // For a service on which nothing is to begin.
@@ -52,7 +52,7 @@ class Mover {
   bool AwaitHolds(const state::ServiceId& id, const WriteMove& write, Tracked& tracked);
   void SetClaim(const state::ServiceId& id, Claim claim);
   void SetMoving(const state::ServiceId& id, bool moving);
-  void WriteStep(const Subject& subject, const state::MoveRecord& record);
+  void WriteStep(const FreshService& fresh, const state::MoveRecord& record);
 
   const Context& context_;
   telemetry::Log log_;

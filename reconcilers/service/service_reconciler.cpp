@@ -37,30 +37,29 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
   });
 }
 
-void ServiceReconciler::Decide(const Subject& subject) {
-  const auto& service = subject.Service();
-  if (service.move) return mover_.Continue(subject);
+void ServiceReconciler::Decide(const FreshService& fresh) {
+  const auto& service = fresh.Service();
+  if (service.move) return mover_.Continue(fresh);
   if (service.rollback_holds_move && !InRollout(service)) {
-    return subject.Write(subject.document["Spec"].Object());
+    return fresh.Write(fresh.document["Spec"].Object());
   }
   mover_.Conclude(service.id);
 
   const auto entry = context_.board.orders.find(service.id);
   auto* order = entry == context_.board.orders.end() ? nullptr : &entry->second;
   if (order != nullptr && ForceUpdateLanded(service, *order)) {
-    return FollowForceUpdate(subject, *order);
+    return FollowForceUpdate(fresh, *order);
   }
-  auto leaving = NodesToEvacuate(subject.workload);
-  if (leaving.empty() && order != nullptr) return BeginOrder(subject, *order);
+  auto leaving = NodesToEvacuate(fresh.workload);
+  if (leaving.empty() && order != nullptr) return BeginOrder(fresh, *order);
 
   context_.HandIn(service.id, Receipt::Kind::kRefused, "a drain needs the service first");
   if (leaving.empty() || WhyNotWrite(service)) {
     mover_.Forget(service.id);
-    return subject.finish(leaving.empty() ? Outcome(Done()) : RequeueAfter{kRolloutPoll});
+    return fresh.finish(leaving.empty() ? Outcome(Done()) : RequeueAfter{kRolloutPoll});
   }
-  mover_.Begin(subject,
-               {.from = std::move(leaving), .stop_first = WhyNotOverlap(service).has_value()},
-               false);
+  mover_.Begin(
+      fresh, {.from = std::move(leaving), .stop_first = WhyNotOverlap(service).has_value()}, false);
 }
 
 std::vector<state::NodeId> ServiceReconciler::NodesToEvacuate(
@@ -76,19 +75,19 @@ std::vector<state::NodeId> ServiceReconciler::NodesToEvacuate(
   return nodes;
 }
 
-void ServiceReconciler::BeginOrder(const Subject& subject, Order& order) {
+void ServiceReconciler::BeginOrder(const FreshService& fresh, Order& order) {
   const auto& move = order.move;
   const bool overdue = context_.loop.Now() >= order.issued + kTimeToBeginOrder;
-  const auto why = overdue ? "the Engine did not take the update" : WhyDrop(subject.workload, move);
+  const auto why = overdue ? "the Engine did not take the update" : WhyDrop(fresh.workload, move);
   if (!why.empty()) {
-    const auto& id = subject.Service().id;
+    const auto& id = fresh.Service().id;
     mover_.Forget(id);
     context_.HandIn(id, overdue ? Receipt::Kind::kFailed : Receipt::Kind::kRefused, why);
-    return subject.finish(Done());
+    return fresh.finish(Done());
   }
-  if (move.reason == MoveReason::kForceUpdate) return WriteForceUpdate(subject, order, log_);
+  if (move.reason == MoveReason::kForceUpdate) return WriteForceUpdate(fresh, order, log_);
   mover_.Begin(
-      subject,
+      fresh,
       {.from = {move.from}, .count = 1, .stop_first = move.stop_first, .steering = move.steering},
       true);
 }

@@ -19,9 +19,9 @@ class ServiceReconciler {
   std::vector<std::string> AwaitingOwners() const { return mover_.AwaitingOwners(); }
 
  private:
-  void Decide(const Subject& subject);
+  void Decide(const FreshService& fresh);
   std::vector<state::NodeId> NodesToEvacuate(const state::Workload& workload) const;
-  void BeginOrder(const Subject& subject, Order& order);
+  void BeginOrder(const FreshService& fresh, Order& order);
   std::string WhyDrop(const state::Workload& workload, const Move& move) const;
 
   const Context& context_;

@@ -40,7 +40,7 @@ struct Context {
 
   // A reconcile can outlast the lease that it began under, so each write asks again.
   Result<void> MayWrite() const {
-    if (gate.Held()) return {};
+    if (gate.Leads()) return {};
     return Error{"the lease on leadership has run out"};
   }
 

@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 // For a pass that started at zero, with the default settings unless others are given.
 std::optional<Time> LookAfter(SkipReason reason, Duration age, bool another_pass_due = false,
                               const Settings& settings = {}) {
-  return NextLook(FindUnsettled({{"agent", SkipReason::kGlobal}, {"web", reason}}),
+  return NextLook(FindBusyServices({{"agent", SkipReason::kGlobal}, {"web", reason}}),
                   {Time(), Time(age), another_pass_due}, settings);
 }
 

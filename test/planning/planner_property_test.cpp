@@ -111,7 +111,7 @@ int ZoneSkew(const Sketch& cluster, const state::Service& service) {
 }
 
 // Every node that Swarm might choose must pass, not only the expected one.
-void CheckMove(const Sketch& before, Move move, const Policy& policy) {
+void CheckMove(const Sketch& before, Move move, const PassPolicy& policy) {
   const auto& service = *std::ranges::find(before.services, move.service, &state::Service::id);
   const auto& from = *std::ranges::find(before.nodes, move.from, &state::Node::id);
   RC_ASSERT(MayMove(service, policy.allow_interruption));
@@ -150,7 +150,7 @@ TEST(PlannerProperty, EveryMoveObeysEveryRuleAndNoTaskMovesTwice) {
   std::size_t moves = 0;
   CheckProperty([&](const Draw& draw) {
     auto cluster = RandomCluster(draw, {6, 8, 6, false});
-    Policy policy{.allow_interruption = draw(0, 1) == 1};
+    PassPolicy policy{.allow_interruption = draw(0, 1) == 1};
     if (draw(0, 4) == 4) policy.avoided_nodes = {cluster.nodes.front().id};
     auto unmoved = cluster;
     for (const auto& move : PlanRebalance(cluster.Snap(), policy).moves) {

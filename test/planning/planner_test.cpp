@@ -196,7 +196,7 @@ TEST(Planner, CoolsOnlyTheHottestAndStopsUnderTheThreshold) {
   cluster.Add("heavy", {8});
   cluster.Add("medium", {0, 8});
   cluster.Add("light", {0, 0, 8});
-  Policy policy{.memory = {{{{{"w1"}, 80}, {{"w2"}, 64}, {{"w3"}, 16}}, 100, {{{"w1"}}}}}};
+  PassPolicy policy{.memory = {{{{{"w1"}, 80}, {{"w2"}, 64}, {{"w3"}, 16}}, 100, {{{"w1"}}}}}};
   const auto plan = PlanRebalance(cluster.Snap(), policy);
   EXPECT_THAT(CountsAfter(plan), ElementsAre(5, 8, 11));
   EXPECT_DOUBLE_EQ(*plan.nodes[0].memory_after, 50);
@@ -210,7 +210,7 @@ TEST(Planner, AHeavyArrivalDoesNotMakeItsLightNeighboursLookHeavy) {
   cluster.Add("heavy", {1}).rebalance_label = false;
   cluster.Add("light", {2});
   const Move arrival{.service = {"heavy"}, .to = {"w1"}, .bytes = 4.0 * kGiB};
-  const Policy policy{.memory = {{.use = {{{"w1"}, 60}, {{"w2"}, 0}}, .earlier = {arrival}}}};
+  const PassPolicy policy{.memory = {{.use = {{{"w1"}, 60}, {{"w2"}, 0}}, .earlier = {arrival}}}};
   const auto plan = PlanRebalance(cluster.Snap(), policy);
   EXPECT_DOUBLE_EQ(*plan.nodes[0].memory_after, 55);
 }
@@ -251,9 +251,9 @@ TEST(Constraints, FollowSwarmsRules) {
 TEST(Avoidance, BlamesANodeOnlyWhenSeveralServicesFailThereAndThenForgets) {
   Avoidance avoidance;
   const auto at = [&](Duration time) {
-    Policy policy;
+    PassPolicy policy;
     avoidance.Apply(Time(time), policy);
-    return std::pair(policy.avoided_seats.size(), policy.avoided_nodes.size());
+    return std::pair(policy.avoided.size(), policy.avoided_nodes.size());
   };
   for (const auto* service : {"a", "b"}) avoidance.Failed({{service}, {"w1"}}, {});
   EXPECT_THAT(at({}), testing::Pair(2, 0));
@@ -288,7 +288,7 @@ TEST(DrainPlan, APausedRolloutIsAnInterruptionEvenUnderAnOpenMove) {
   Sketch cluster(2);
   auto& service = cluster.Add("web", {2});
   service.rollout = state::Rollout::kPaused;
-  service.move.emplace().record.yielded = true;
+  service.move.emplace().record.owner_wrote = true;
   const auto plan = PlanDrain(cluster.Snap(), {"w1"}, {}, true).plan;
   EXPECT_EQ(SkipOf(plan, "web"), SkipReason::kRolloutPaused);
   EXPECT_TRUE(plan.moves.at(0).stop_first);

@@ -24,7 +24,7 @@ MoveRecord EveryEdit() {
   return {.step = MoveStep::kMark,
           .from = {{"n1"}},
           .count = 1,
-          .held = 2,
+          .on_source = 2,
           .replicas = 3,
           .extra = 1,
           .ready = 3,
