@@ -37,7 +37,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
   bool watch = false;
   bool wait = false;
   bool cancel = false;
-  std::optional<std::string> node;
+  std::string node;
+  std::vector<std::string> to_drain;
 
   CLI::App app("Rebalances and drains a Docker Swarm. With no command, runs the controller.",
                "swarmctl");
@@ -55,9 +56,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
     added->add_flag("--json", as_json, "Print JSON");
     return added;
   };
-  const auto node_option = [&](CLI::App* to, const char* name, const char* summary) {
-    const auto keep = [&node](const std::string& text) { node = text; };
-    return to->add_option_function<std::string>(name, keep, summary)
+  const auto node_option = [](CLI::App* to, const char* name, auto& value, const char* summary) {
+    return to->add_option(name, value, summary)
         ->type_name("NODE")
         ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
   };
@@ -71,8 +71,12 @@ int RunCommandLine(std::span<const char* const> arguments) {
           [&] { return RunHealthcheck(environment); });
 
   auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing",
-                      [&] { return RunPlan(environment, node, as_json); });
-  node_option(plan, "--drain", "Plan the drain of this node instead of a pass");
+                      [&] { return RunPlan(environment, to_drain, check, as_json); });
+  node_option(
+      plan, "--drain", to_drain,
+      "Plan the drain of this node instead of a pass; repeat it for nodes that leave together")
+      ->allow_extra_args(false);
+  plan->add_flag("--check", check, "Exit 1 unless the drain is safe")->needs("--drain");
 
   auto* status = report("status", "Show what the local controller sees and does",
                         [&] { return RunStatus(environment, watch, as_json); });
@@ -86,12 +90,12 @@ int RunCommandLine(std::span<const char* const> arguments) {
   rebalance->add_flag("--cancel", cancel, "End the running pass instead")->excludes("--wait");
 
   auto* drain = report("drain", "Move every task off a node; exit 1 if any is not replaced",
-                       [&] { return RunDrain(environment, *node, as_json); });
-  node_option(drain, "node", "Its hostname or ID")->required();
+                       [&] { return RunDrain(environment, node, as_json); });
+  node_option(drain, "node", node, "Its hostname or ID")->required();
 
   auto* undrain = report("undrain", "Make a drained node active again",
-                         [&] { return RunUndrain(environment, *node, as_json); });
-  node_option(undrain, "node", "Its hostname or ID")->required();
+                         [&] { return RunUndrain(environment, node, as_json); });
+  node_option(undrain, "node", node, "Its hostname or ID")->required();
 
   AddStackCommand(app, exit_code);
 

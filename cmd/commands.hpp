@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "cmd/variables.hpp"
 
@@ -13,7 +13,9 @@ int RunController(const Environment& environment);
 // Reads the environment as RunController does, and opens no token and no socket.
 int RunConfigCheck(const Environment& environment);
 
-int RunPlan(const Environment& environment, const std::optional<std::string>& drain, bool as_json);
+// With `check`, a drain that is not safe is a failure.
+int RunPlan(const Environment& environment, const std::vector<std::string>& drain, bool check,
+            bool as_json);
 
 // These talk to the controller on this machine.
 int RunHealthcheck(const Environment& environment);

@@ -11,9 +11,9 @@ namespace swarmctl::cmd {
 namespace {
 
 using namespace std::chrono_literals;
-using reconcilers::DrainStrategy;
-using reconcilers::Phase;
-using reconcilers::RebalanceStrategy;
+using planning::DrainStrategy;
+using planning::Phase;
+using planning::RebalanceStrategy;
 
 template <class Strategy>
 Parser<Strategy> EitherStrategy(Strategy first, Strategy second) {
@@ -74,8 +74,8 @@ Result<clients::DockerHost> ControllerDockerHost(Variables& variables) {
   return clients::ParseDockerHost(host, !variables.Text("DOCKER_TLS_VERIFY").empty(), cert_path);
 }
 
-reconcilers::Settings ReadSettings(Variables& variables) {
-  reconcilers::Settings settings;
+planning::Settings ReadSettings(Variables& variables) {
+  planning::Settings settings;
   variables.Read("DRAIN_STRATEGY", settings.drain_strategy,
                  EitherStrategy(DrainStrategy::kStartFirst, DrainStrategy::kSwarm));
   variables.Read("DRAIN_TIMEOUT", settings.drain_timeout, DurationFrom(1ms));

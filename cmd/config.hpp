@@ -24,7 +24,7 @@ using MemoryOptions =
 // What `plan` shares with the controller.
 struct ClusterConfig {
   clients::DockerHost docker;
-  reconcilers::Settings settings;
+  planning::Settings settings;
   MemoryOptions memory;  // None in phase 1.
 };
 
@@ -60,7 +60,7 @@ std::vector<UnknownVariable> UnknownVariables(const Environment& environment);
 void ComplainOfUnknownVariables(const Environment& environment);  // On stderr.
 
 // As the variables spell them.
-std::string_view Spelling(reconcilers::RebalanceStrategy strategy);
-std::string_view Spelling(reconcilers::DrainStrategy strategy);
+std::string_view Spelling(planning::RebalanceStrategy strategy);
+std::string_view Spelling(planning::DrainStrategy strategy);
 
 }  // namespace swarmctl::cmd

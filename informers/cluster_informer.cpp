@@ -23,13 +23,14 @@ bool TasksWentBack(const state::Tasks& known, const state::Tasks& read) {
 }  // namespace
 
 ClusterInformer::ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log,
-                                 Duration relist_interval, Hooks hooks)
+                                 Options options, Hooks hooks)
     : loop_(loop),
       engine_(engine),
       log_(std::move(log)),
-      relist_interval_(relist_interval),
+      relist_interval_(options.relist_interval),
       hooks_(std::move(hooks)),
-      poller_(loop, engine, std::bind_front(&ClusterInformer::PutService, this)) {}
+      poller_(loop, engine, options.services_per_read,
+              std::bind_front(&ClusterInformer::PutService, this)) {}
 
 void ClusterInformer::Start() {
   WatchEvents();

@@ -14,13 +14,17 @@ namespace swarmctl::informers {
 // to read sooner. A failed read changes nothing.
 class ClusterInformer {
  public:
+  struct Options {
+    Duration relist_interval;
+    std::size_t services_per_read;
+  };
   struct Hooks {
     std::function<void()> relisted;
     std::function<void()> nodes_read;
     std::function<void(const state::ServiceId&)> service_hinted;  // After it has been read.
   };
 
-  ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log, Duration relist_interval,
+  ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log, Options options,
                   Hooks hooks);
 
   void Start();

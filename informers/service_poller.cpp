@@ -5,9 +5,6 @@
 namespace swarmctl::informers {
 namespace {
 
-// Keeps a filter well inside the limits that proxies put on a URL.
-constexpr std::size_t kMostServicesPerBatch = 100;
-
 struct ServiceReading {
   state::Service service;
   std::shared_ptr<const json::value> document;
@@ -27,8 +24,8 @@ struct ServicePoller::Batch {
   std::vector<ServiceReading> services;
 };
 
-ServicePoller::ServicePoller(Loop& loop, clients::Engine& engine, Sink sink)
-    : loop_(loop), engine_(engine), sink_(std::move(sink)) {}
+ServicePoller::ServicePoller(Loop& loop, clients::Engine& engine, std::size_t batch_size, Sink sink)
+    : loop_(loop), engine_(engine), batch_size_(batch_size), sink_(std::move(sink)) {}
 
 void ServicePoller::Read(std::set<state::ServiceId> ids, std::stop_token stop,
                          Callback<Documents> then) {
@@ -39,9 +36,9 @@ void ServicePoller::Read(std::set<state::ServiceId> ids, std::stop_token stop,
 
 void ServicePoller::StartBatch() {
   const auto batch = std::make_shared<Batch>();
-  while (!waiting_.empty() && batch->ids.size() < kMostServicesPerBatch) {
+  while (!waiting_.empty() && batch->ids.size() < batch_size_) {
     for (const auto& id : waiting_.front().ids) {
-      if (batch->ids.size() < kMostServicesPerBatch) batch->ids.insert(id);
+      if (batch->ids.size() < batch_size_) batch->ids.insert(id);
     }
     batch->requests.push_back(std::move(waiting_.front()));
     waiting_.pop_front();

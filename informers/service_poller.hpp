@@ -24,9 +24,10 @@ class ServicePoller {
   // than one that it has already.
   using Sink = std::function<bool(const state::ServiceId&, std::shared_ptr<const state::Workload>)>;
 
-  ServicePoller(Loop& loop, clients::Engine& engine, Sink sink);
+  ServicePoller(Loop& loop, clients::Engine& engine, std::size_t batch_size, Sink sink);
 
-  // The reading begins after this call, so it shows every write that was answered before.
+  // The reading begins after this call, so it shows every write that was answered before. A large
+  // one takes several batches, so a service in the answer may have left the store since.
   void Read(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then);
 
  private:
@@ -44,6 +45,7 @@ class ServicePoller {
 
   Loop& loop_;
   clients::Engine& engine_;
+  std::size_t batch_size_;
   Sink sink_;
   std::deque<Request> waiting_;
   bool busy_ = false;

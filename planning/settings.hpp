@@ -4,15 +4,18 @@
 
 #include "base/time.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 enum class RebalanceStrategy { kMinimal, kForceUpdate };
 enum class DrainStrategy { kStartFirst, kSwarm };
 enum class Phase { kNoSignal = 1, kUntilEven = 2, kHottestOnly = 3 };
 
-// docs/configuration.md describes each of these. The values here are the defaults.
+// docs/reference/configuration.md describes each of these. The values here are the defaults.
 struct Settings {
+  // These two are not variables.
   std::string engine_name = "the Docker Engine";  // For messages.
+  // Keeps a filter well inside the limits that proxies put on a URL. The simulation lowers it.
+  std::size_t services_per_read = 100;
 
   DrainStrategy drain_strategy = DrainStrategy::kStartFirst;
   Duration drain_timeout = std::chrono::seconds(45);
@@ -35,4 +38,4 @@ struct Settings {
   double variance_threshold = 25;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,47 +3,31 @@
 #include <functional>
 #include <stop_token>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "planning/drain/drain_progress.hpp"
+#include "planning/drain/request.hpp"
 #include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
-enum class Refusal {
-  kUnavailable,  // Not the leader, not synced yet, shutting down, or the Engine failed.
-  kNoSuchNode,
-  kForbidden,  // The caller is a manager.
-  kConflict,   // Busy, ambiguous, or not ours to undo.
-};
+using planning::Answer;
+using planning::Caller;
+using planning::Named;
+using planning::Refusal;
+using planning::Refused;
+using planning::Remaining;
+using planning::Target;
 
-struct Refused {
-  Refusal why;
-  std::string message;  // On a follower it names the leader, if one is known.
-};
-
-template <class T>
-using Answer = std::variant<T, Refused>;
 template <class T>
 using Reply = std::function<void(Answer<T>)>;
 
-// A node asking for itself, known by its TCP source address.
-struct Caller {
-  std::string address;
-};
-// A node that an operator named, by ID or hostname.
-struct Named {
-  std::string name;
-};
-using Target = std::variant<Caller, Named>;
-
 enum class DrainStatus { kDrained, kTimedOut, kDegraded };
-std::string_view Name(DrainStatus status);
 
-struct Remaining {
-  std::string service;
-  std::string reason;
-};
+inline std::string_view Name(DrainStatus status) {
+  if (status == DrainStatus::kDrained) return "drained";
+  return status == DrainStatus::kTimedOut ? "timed_out" : "degraded";
+}
 
 struct DrainReport {
   std::string node;

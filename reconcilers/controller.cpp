@@ -11,7 +11,7 @@ constexpr Duration kShutdownPoll = std::chrono::milliseconds(50);
 }  // namespace
 
 struct Controller::Parts {
-  Parts(Dependencies given, Settings chosen)
+  Parts(Dependencies given, planning::Settings chosen)
       : dependencies(std::move(given)),
         settings(std::move(chosen)),
         log(dependencies.log.For("leader")),
@@ -60,7 +60,7 @@ struct Controller::Parts {
   }
 
   Dependencies dependencies;
-  Settings settings;
+  planning::Settings settings;
   telemetry::Log log;
   Instruments instruments;
   PassHistory history;
@@ -71,7 +71,7 @@ struct Controller::Parts {
   Scope scope;
 };
 
-Controller::Controller(Dependencies dependencies, Settings settings)
+Controller::Controller(Dependencies dependencies, planning::Settings settings)
     : parts_(std::make_unique<Parts>(std::move(dependencies), std::move(settings))) {}
 
 Controller::~Controller() = default;
@@ -97,7 +97,7 @@ void Controller::CollectMetrics() {
 bool Controller::IsLeader() const { return parts_->gate.Leads(); }
 
 int Controller::ActiveDrains() const {
-  return parts_->term ? static_cast<int>(parts_->term->Nodes().Drains().size()) : 0;
+  return parts_->term ? static_cast<int>(parts_->term->Nodes().DescribeDrains().size()) : 0;
 }
 
 Status Controller::CurrentStatus() const {
@@ -129,7 +129,7 @@ Answer<PassNumber> Controller::Rebalance() {
 
 Answer<PassNumber> Controller::CancelRebalance() {
   if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
-  return parts_->term->Passes().Cancel(ExitReason::kCancelled);
+  return parts_->term->Passes().Cancel(planning::ExitReason::kCancelled);
 }
 
 }  // namespace swarmctl::reconcilers

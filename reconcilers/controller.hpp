@@ -25,7 +25,7 @@ struct Dependencies {
 // Destroying it cancels everything at once, as a crash would.
 class Controller final : public Control {
  public:
-  Controller(Dependencies dependencies, Settings settings);
+  Controller(Dependencies dependencies, planning::Settings settings);
   ~Controller() override;
 
   // `on_leadership` hears of each gain and loss.

@@ -3,18 +3,19 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "informers/cluster_list.hpp"
 #include "informers/memory_informer.hpp"
 #include "planning/balance/force_update.hpp"
 #include "planning/balance/memory.hpp"
 #include "planning/balance/planner.hpp"
 #include "planning/drain/drain_plan.hpp"
-#include "planning/drain/drain_progress.hpp"
+#include "planning/drain/request.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
 
-Preview WithNames(const Plan& plan, const state::Store& store) {
+Preview WithNames(const planning::Plan& plan, const state::Store& store) {
   Preview preview;
   for (const auto& move : plan.moves) {
     preview.moves.push_back({store.NameOf(move.service), store.HostnameOf(move.from),
@@ -34,75 +35,107 @@ Preview WithNames(const Plan& plan, const state::Store& store) {
   return preview;
 }
 
-Result<Preview> PreviewDrain(const state::Store& store, const Settings& settings,
-                             const std::string& name) {
-  const auto node = ResolveTarget(store, Named{name});
-  if (const auto* refusal = std::get_if<Refused>(&node)) return Error{refusal->message};
-  const bool start_first = settings.drain_strategy == DrainStrategy::kStartFirst;
-  const auto& id = std::get<state::NodeId>(node);
-  const auto plan = PlanDrain(store.Snap(), id, {}, start_first).plan;
-  auto preview = WithNames(plan, store);
-  if (std::ranges::count(plan.skipped, SkipReason::kRolloutInProgress, &Skip::reason) > 0) {
+// Notes what the drain plan does not show. Returns false if any of it makes the drain unsafe.
+bool NoteOnNodes(const state::Store& store, const std::set<state::NodeId>& leaving,
+                 Preview& preview) {
+  state::NodeId leader;
+  for (const auto& [id, node] : store.Nodes()) {
+    if (node->leader) leader = id;
+  }
+  bool safe = true;
+  for (const auto& [id, node] : store.Nodes()) {
+    const auto name = Quote(node->hostname);
+    if (leaving.contains(id)) {
+      if (const auto refusal = planning::WhyNotDrain(*node, leader)) {
+        preview.notes.push_back("the drain would be refused: " + refusal->message);
+        safe = false;
+      }
+    } else if (node->BeingDrained()) {
+      preview.notes.push_back(name + " is being drained already, so its tasks are counted too");
+    } else if (node->state == state::NodeState::kUnknown && node->MeantActive() &&
+               !preview.moves.empty()) {
+      preview.notes.push_back("the plan counts on " + name +
+                              ", whose state is unknown; ask again in a few seconds");
+      safe = false;
+    }
+  }
+  return safe;
+}
+
+Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
+                             const std::vector<std::string>& names) {
+  std::set<state::NodeId> leaving;
+  for (const auto& name : names) {
+    const auto node = ResolveTarget(store, planning::Named{name});
+    if (const auto* refusal = std::get_if<planning::Refused>(&node)) return Error{refusal->message};
+    leaving.insert(std::get<state::NodeId>(node));
+  }
+  const auto drain = PlanDrain(store.Snap(), leaving, settings.drain_strategy);
+  auto preview = WithNames(drain.plan, store);
+  if (std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
+                         &planning::Skip::reason) > 0) {
     preview.notes.emplace_back(
         "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop "
         "first");
   }
-  if (store.Find(id)->leader) {
-    preview.notes.emplace_back("this node is the leader, so its drain would be refused");
-  } else if (const auto& why = store.Find(id)->unreadable; !why.empty()) {
-    preview.notes.push_back("this node's drain would be refused: its " + why);
+  if (settings.drain_strategy == planning::DrainStrategy::kSwarm && !preview.moves.empty()) {
+    preview.notes.emplace_back(
+        "with DRAIN_STRATEGY=swarm every task stops before its replacement starts");
   }
+  preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe;
   return preview;
 }
 
-Preview PreviewPass(const state::Store& store, const Settings& settings,
+planning::Plan PlanPass(const state::Snapshot& cluster, const planning::Settings& settings,
+                        const planning::PassPolicy& policy) {
+  if (settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal)
+    return PlanRebalance(cluster, policy);
+  auto choice = ChooseForceUpdates(cluster, policy);
+  if (policy.Satisfied() || policy.most_moves == 0) choice.services.clear();
+  return PlanForceUpdates(cluster, choice);
+}
+
+Preview PreviewPass(const state::Store& store, const planning::Settings& settings,
                     const informers::MemoryInformer* signal) {
+  using Kind = planning::PassBasis::Kind;
   std::set<state::NodeId> newcomers;
+  auto facts = FactsFrom(settings);
   for (const auto& [id, node] : store.Nodes()) {
     if (node->records.pending) newcomers.insert(id);
+    facts.draining = facts.draining || node->BeingDrained();
   }
-  const auto use =
-      signal == nullptr ? MemoryUse() : WorkerMemory(store, signal->Samples(store), newcomers);
-  const bool hottest_only = settings.phase == Phase::kHottestOnly;
-  PassPolicy policy{.allow_interruption = settings.allow_interruption};
-  std::vector<std::string> notes;
-  if (!use.empty()) {
-    policy.memory = {use, settings.variance_threshold};
-    if (hottest_only) policy.memory->sources = Hottest(use, settings.max_hot_nodes);
-    notes.push_back(fmt::format("the variance of workers' memory is {:.1f}; a pass stops below {}",
-                                VarianceOf(use), settings.variance_threshold));
-  } else if (signal != nullptr) {
-    notes.push_back(fmt::format("no memory signal, so a pass would {}: {}",
-                                hottest_only ? "be skipped" : "fall back to phase 1",
-                                signal->Problem()));
-  }
+  std::optional<planning::MemoryUse> use;
+  if (signal != nullptr) use = planning::WorkerMemory(store, signal->Samples(store), newcomers);
+  const auto basis = ChooseBasis(settings, use);
+  const auto plan = PlanPass(store.Snap(), settings, MakePolicy(settings, basis, use));
 
-  const bool idle = use.empty() ? signal != nullptr && hottest_only
-                                : VarianceOf(use) < settings.variance_threshold;
-  if (idle) policy.most_moves = 0;
-  const auto cluster = store.Snap();
-  Preview preview;
-  if (settings.rebalance_strategy == RebalanceStrategy::kMinimal) {
-    preview = WithNames(PlanRebalance(cluster, policy), store);
-  } else {
-    auto choice =
-        ChooseForceUpdates(cluster, policy.memory ? policy.memory->sources : std::nullopt);
-    if (idle) choice.services.clear();
-    preview = WithNames(PlanForceUpdates(cluster, choice), store);
+  auto preview = WithNames(plan, store);
+  if (basis.ByMemory()) {
+    preview.notes.push_back(
+        fmt::format("the variance of workers' memory is {:.1f}; a pass stops below {}",
+                    planning::VarianceOf(*use), settings.variance_threshold));
+  } else if (signal != nullptr) {
+    preview.notes.push_back(fmt::format(
+        "no memory signal, so a pass would {}: {}",
+        basis.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1", signal->Problem()));
   }
-  preview.notes = std::move(notes);
+  if (const auto refusal = Admit({}, facts)) preview.notes.emplace_back(UsualAdvice(*refusal));
+  if (plan.blocked && plan.moves.empty()) {
+    preview.notes.emplace_back(
+        "the nodes are uneven, but no service that could even them out may move");
+  }
   return preview;
 }
 
 }  // namespace
 
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const Settings& settings, std::optional<std::string> drain, std::stop_token stop,
-                 Callback<Preview> then) {
+                 const planning::Settings& settings, std::vector<std::string> drain,
+                 std::stop_token stop, Callback<Preview> then) {
   informers::ListCluster(loop, engine, stop, [=, &loop](const auto& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;
-    if (drain) return then(PreviewDrain(*store, settings, *drain));
+    if (!drain.empty()) return then(PreviewDrain(*store, settings, drain));
     if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr));
     // Its problems go into the notes, not into a log. Its own callback keeps it alive.
     const auto signal = std::make_shared<informers::MemoryInformer>(

@@ -16,7 +16,7 @@ struct Preview {
   struct Move {
     std::string service;
     std::string from;
-    std::string to;
+    std::string to;  // Empty if the task fits nowhere.
     std::string reason;
     bool interrupts = false;  // The old task stops before the new one runs.
     // The nodes that tie in Swarm's scheduler, `to` among them; eight at most.
@@ -34,12 +34,13 @@ struct Preview {
   std::vector<Status::Skip> skipped;
   std::vector<Node> nodes;
   std::vector<std::string> notes;  // Such as a missing memory signal.
+  std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
 };
 
-// Reads the cluster, and the memory signal if there is one, and writes nothing. With `drain`, the
-// ID or hostname of a node, it previews that node's drain instead of a pass.
+// Reads the cluster, and the memory signal if there is one, and writes nothing. If `drain` names
+// nodes, by ID or hostname, it previews their drain, all at once, instead of a pass.
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const Settings& settings, std::optional<std::string> drain, std::stop_token stop,
-                 Callback<Preview> then);
+                 const planning::Settings& settings, std::vector<std::string> drain,
+                 std::stop_token stop, Callback<Preview> then);
 
 }  // namespace swarmctl::reconcilers

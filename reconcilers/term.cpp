@@ -12,11 +12,16 @@ constexpr int kServiceWorkers = 256;
 
 }  // namespace
 
-Term::Term(const Dependencies& dependencies, const Settings& settings, const LeaderGate& gate,
-           Instruments& instruments, PassHistory& history, Time quiet_until)
-    : log_(dependencies.log.For("leader")),
+Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
+           const LeaderGate& gate, Instruments& instruments, PassHistory& history, Time quiet_until)
+    : loop_(dependencies.loop),
+      settings_(settings),
+      gate_(gate),
+      instruments_(instruments),
+      log_(dependencies.log.For("leader")),
       started_(dependencies.loop.Now()),
-      cluster_(dependencies.loop, dependencies.engine, log_.For("informer"), settings.poll_interval,
+      cluster_(dependencies.loop, dependencies.engine, log_.For("informer"),
+               {settings.poll_interval, settings.services_per_read},
                {.relisted = [this] { Relisted(); },
                 .nodes_read =
                     [this] {
@@ -39,36 +44,31 @@ Term::Term(const Dependencies& dependencies, const Settings& settings, const Lea
                           [this](auto& key, auto finish) { services_.Reconcile({key}, finish); })),
       pass_loop_(dependencies.loop, instruments.pass, log_.For("rebalance"),
                  Gated(1, [this](auto& /*key*/, auto finish) { passes_.Reconcile(finish); })),
-      context_{dependencies.loop,
-               dependencies.engine,
-               settings,
-               gate,
-               instruments,
-               cluster_,
-               cluster_.Store(),
-               memory_.get(),
-               board_,
-               node_loop_.Queue(),
-               service_loop_.Queue(),
-               pass_loop_.Queue()},
-      nodes_(context_, log_.For("node")),
-      services_(context_, log_.For("service")),
-      passes_(context_, log_.For("rebalance"), history, quiet_until) {}
+      writer_(dependencies.engine, gate, cluster_),
+      nodes_({loop_, settings, gate, cluster_, cluster_.Store(), writer_, events_, queues_, drains_,
+              pending_, holds_, moves_},
+             log_.For("node")),
+      services_({loop_, settings, cluster_, cluster_.Store(), writer_, events_, orders_, drains_,
+                 holds_, moves_, shutting_down_},
+                queues_, log_.For("service")),
+      passes_({loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_,
+               orders_, pending_, drains_, moves_, shutting_down_},
+              log_.For("rebalance"), history, quiet_until) {}
 
 ReconcileLoop::Parts Term::Gated(int workers,
                                  std::function<void(const std::string&, Finish)> reconcile) {
-  return {std::move(reconcile), [this] { return context_.gate.Leads(); }, workers};
+  return {std::move(reconcile), [this] { return gate_.Leads(); }, workers};
 }
 
 void Term::Start() {
   cluster_.Start();
-  if (memory_) memory_->Start(context_.settings.poll_interval);
+  if (memory_) memory_->Start(settings_.poll_interval);
 }
 
 void Term::Relisted() {
-  const auto& store = context_.store;
+  const auto& store = cluster_.Store();
   if (!Synced()) {
-    board_.workers.emplace(context_.settings, store, context_.loop.WallNow());
+    pending_.Seed(settings_, store, loop_.WallNow());
     const auto workers = std::ranges::count_if(store.Nodes(), [](const auto& entry) {
       return entry.second->role == state::Role::kWorker;
     });
@@ -89,22 +89,22 @@ void Term::ReportUnreadable() {
     if (known.contains(key) && known.at(key) == why) return;
     log_.Error("cannot read a label of ours; leaving it alone", {{kind, name}, {"error", why}});
   };
-  for (const auto& [id, node] : context_.store.Nodes())
+  for (const auto& [id, node] : cluster_.Store().Nodes())
     report("node", node->hostname, node->unreadable);
-  for (const auto& [id, workload] : context_.store.Workloads()) {
+  for (const auto& [id, workload] : cluster_.Store().Workloads()) {
     report("service", workload->service.name, workload->service.unreadable);
   }
 }
 
 void Term::BeginShutdown() {
-  board_.shutting_down = true;
+  shutting_down_ = true;
   if (!Synced()) return;
-  passes_.Cancel(ExitReason::kShutdown);
-  for (const auto& service : board_.moving) context_.Wake(service);
+  passes_.Cancel(planning::ExitReason::kShutdown);
+  for (const auto& service : moves_.Services()) queues_.Wake(service);
 }
 
 bool Term::Busy() const {
-  return Synced() && (passes_.Running() || !board_.moving.empty() || nodes_.Busy());
+  return Synced() && (passes_.Running() || !moves_.Services().empty() || nodes_.Busy());
 }
 
 void Term::End(const Refused& refusal) {
@@ -122,9 +122,9 @@ void Term::Describe(Status& status) const {
     status.notes.push_back(fmt::format(
         "the move of {} stays open until its paused rollout is fixed or rolled back", service));
   }
-  const auto& store = context_.store;
+  const auto& store = cluster_.Store();
   const auto counts = store.ReplicatedTaskCounts();
-  const auto samples = memory_ ? memory_->Samples(store) : MemoryUse();
+  const auto samples = memory_ ? memory_->Samples(store) : planning::MemoryUse();
   for (const auto& [id, node] : store.Nodes()) {
     status.nodes.push_back({id.text, node->hostname, std::string(Name(node->role)),
                             std::string(Name(node->availability)), std::string(Name(node->state)),
@@ -135,22 +135,22 @@ void Term::Describe(Status& status) const {
   status.queue_depths = {{"node", std::int64_t(node_loop_.Queue().Depth())},
                          {"service", std::int64_t(service_loop_.Queue().Depth())},
                          {"pass", std::int64_t(pass_loop_.Queue().Depth())}};
-  status.moves = services_.OpenMoves();
-  status.drains = nodes_.Drains();
+  status.moves = services_.DescribeMoves();
+  status.drains = nodes_.DescribeDrains();
   if (const auto running = passes_.Running()) status.passes.insert(status.passes.begin(), *running);
 }
 
 void Term::CollectMetrics() const {
-  auto& gauges = context_.instruments;
-  const auto& store = context_.store;
-  const auto now = context_.loop.Now();
+  auto& gauges = instruments_;
+  const auto& store = cluster_.Store();
+  const auto now = loop_.Now();
   for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_})
     loop->Queue().CollectMetrics();
   gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));
-  gauges.active_drains.Set(static_cast<double>(nodes_.Drains().size()));
+  gauges.active_drains.Set(static_cast<double>(nodes_.DescribeDrains().size()));
 
-  const auto moves = services_.OpenMoves();
+  const auto moves = services_.DescribeMoves();
   gauges.moves_open.Set(static_cast<double>(moves.size()));
   if (!moves.empty()) {
     gauges.oldest_move_age.Set(Seconds(std::ranges::max(moves, {}, &Status::Move::age).age));
@@ -166,7 +166,8 @@ void Term::CollectMetrics() const {
   }
   if (!memory_) return;
   gauges.signal_age.Set(Seconds(memory_->Age(store).value_or(now - started_)));
-  gauges.memory_variance.Set(VarianceOf(WorkerMemory(store, memory_->Samples(store), {})));
+  gauges.memory_variance.Set(
+      planning::VarianceOf(planning::WorkerMemory(store, memory_->Samples(store), {})));
 }
 
 }  // namespace swarmctl::reconcilers

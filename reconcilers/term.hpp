@@ -11,12 +11,12 @@ namespace swarmctl::reconcilers {
 // follower has nothing that could write.
 class Term {
  public:
-  Term(const Dependencies& dependencies, const Settings& settings, const LeaderGate& gate,
+  Term(const Dependencies& dependencies, const planning::Settings& settings, const LeaderGate& gate,
        Instruments& instruments, PassHistory& history, Time quiet_until);
 
   void Start();
   // Nothing reconciles, and no request is taken, before the first relist.
-  bool Synced() const { return board_.workers.has_value(); }
+  bool Synced() const { return pending_.Seeded(); }
   void BeginShutdown();
   bool Busy() const;
   // Answers every waiting caller. Call it just before destroying the term.
@@ -33,15 +33,29 @@ class Term {
   ReconcileLoop::Parts Gated(int workers,
                              std::function<void(const std::string&, Finish)> reconcile);
 
+  Loop& loop_;
+  const planning::Settings& settings_;
+  const LeaderGate& gate_;
+  Instruments& instruments_;
   telemetry::Log log_;
   Time started_;
-  Board board_;
   informers::ClusterInformer cluster_;
   std::unique_ptr<informers::MemoryInformer> memory_;
   ReconcileLoop node_loop_;
   ReconcileLoop service_loop_;
   ReconcileLoop pass_loop_;
-  Context context_;
+
+  // What the reconcilers share. None of it outlives the term: whatever must is in Swarm's labels.
+  Queues queues_{node_loop_.Queue(), service_loop_.Queue(), pass_loop_.Queue()};
+  SwarmWriter writer_;
+  EventRecorder events_{log_, instruments_};
+  Orders orders_{queues_};
+  Drains drains_{queues_};
+  OpenMoves moves_{queues_, drains_};
+  Holds holds_{queues_};
+  PendingWorkers pending_{queues_};
+  bool shutting_down_ = false;
+
   NodeReconciler nodes_;
   ServiceReconciler services_;
   PassReconciler passes_;

@@ -10,7 +10,7 @@
 
 namespace swarmctl::state {
 
-// docs/moves.md explains each step.
+// docs/internals/moves.md explains each step.
 enum class MoveStep { kProbe, kAdd, kMark, kEvict, kRetire };
 
 std::string_view Name(MoveStep step);

@@ -69,6 +69,8 @@ struct Node {
     return availability == Availability::kActive ||
            (availability == Availability::kPause && records.held);
   }
+  // A drain of ours has begun and not ended. Making the node active cancels it.
+  bool BeingDrained() const { return records.drain && availability != Availability::kActive; }
   bool Usable() const { return state == NodeState::kReady && MeantActive(); }
 };
 

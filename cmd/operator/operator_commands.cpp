@@ -102,7 +102,8 @@ class Operator {
       const JsonView status(*answer);
       for (const auto pass : status["passes"].Items()) {
         if (pass["number"].Integer() != number || pass["exit_reason"].Text().empty()) continue;
-        Report(pass.Copy(), PassText(style_, pass) + OpenMovesText(style_, status));
+        Report(pass.Copy(), BlockedText(style_, pass, status) + PassText(style_, pass) +
+                                OpenMovesText(style_, status));
         return pass["succeeded"].Flag() ? kExitSuccess : kExitFailure;
       }
       if (!status["leader"].Flag()) {

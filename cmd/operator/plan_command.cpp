@@ -6,7 +6,8 @@
 
 namespace swarmctl::cmd {
 
-int RunPlan(const Environment& environment, const std::optional<std::string>& drain, bool as_json) {
+int RunPlan(const Environment& environment, const std::vector<std::string>& drain, bool check,
+            bool as_json) {
   const auto config = ParseClusterConfig(environment);
   if (!config) return Fail(config.error(), kExitUsage);
   ComplainOfUnknownVariables(environment);
@@ -17,7 +18,8 @@ int RunPlan(const Environment& environment, const std::optional<std::string>& dr
   });
   ClusterClients clients(loop, *config, log);
   const auto preview = loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
-    ReadPreview(loop, clients.engine, clients.memory.get(), config->settings, drain, stop, then);
+    reconcilers::ReadPreview(loop, clients.engine, clients.memory.get(), config->settings, drain,
+                             stop, then);
   });
   if (!preview) {
     return Fail(
@@ -28,9 +30,9 @@ int RunPlan(const Environment& environment, const std::optional<std::string>& dr
   if (as_json) {
     PrintJson(plan);
   } else {
-    Print(PlanText(ChooseStyle(environment), JsonView(plan), drain.has_value()));
+    Print(PlanText(ChooseStyle(environment), JsonView(plan)));
   }
-  return kExitSuccess;
+  return check && preview->safe != true ? kExitFailure : kExitSuccess;
 }
 
 }  // namespace swarmctl::cmd

@@ -65,8 +65,11 @@ std::string SkippedTable(const Style& style, JsonView skipped, std::string_view 
   });
 }
 
+bool IsBlocked(JsonView pass) { return pass["exit_reason"].Text() == "blocked"; }
+
 Colour OutcomeColour(JsonView pass) {
-  return pass["succeeded"].Flag() ? Colour::kGreen : Colour::kRed;
+  if (!pass["succeeded"].Flag()) return Colour::kRed;
+  return IsBlocked(pass) ? Colour::kYellow : Colour::kGreen;
 }
 
 std::string LeaderText(const Style& style, JsonView status) {
@@ -132,22 +135,36 @@ Row PassRow(JsonView pass) {
           running ? Cell("running") : TextCell(pass["exit_reason"], OutcomeColour(pass))};
 }
 
+bool FitsNowhere(JsonView move) { return move["to"].Text().empty(); }
+
 Row PlannedMoveRow(JsonView move) {
   const bool tied = move["candidates"].Array().size() > 1;
   return {TextCell(move["service"]), TextCell(move["from"]),
-          Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
+          FitsNowhere(move) ? Cell("nowhere", Colour::kRed)
+                            : Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
           Cell(move["interrupts"].Flag() ? "yes" : "", Colour::kRed), TextCell(move["reason"])};
 }
 
-std::string PlanSummary(JsonView moves, std::int64_t at_risk) {
-  const auto all = moves.Items();
+std::string PlanSummary(JsonView plan) {
+  const auto all = plan["moves"].Items();
   if (all.empty()) return "Nothing to move.\n";
   const auto stops =
       std::ranges::count_if(all, [](auto move) { return move["interrupts"].Flag(); });
-  const auto outlook = stops > 0     ? Counted(stops, "interruption")
-                       : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
-                                     : "no interruption";
+  const auto at_risk = plan["safe"] ? std::ssize(plan["skipped"].Array()) : 0;
+  auto outlook = stops > 0     ? Counted(stops, "interruption")
+                 : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
+                               : "no interruption";
+  if (const auto unplaced = std::ranges::count_if(all, FitsNowhere); unplaced > 0) {
+    outlook += fmt::format(", {} with nowhere to run", Counted(unplaced, "task"));
+  }
   return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"), outlook);
+}
+
+std::string Verdict(const Style& style, JsonView safe) {
+  if (!safe) return "";
+  return (safe.Flag() ? style.Paint("Safe to drain.", Colour::kGreen)
+                      : style.Paint("Not safe to drain.", Colour::kRed)) +
+         "\n";
 }
 
 }  // namespace
@@ -170,13 +187,16 @@ json::object PlanJson(const Preview& preview) {
     return object;
   };
   const auto skip_json = [](const auto& skip) { return api::ToJson(skip); };
-  return {{"moves", api::ToJsonArray(preview.moves, move_json)},
-          {"skipped", api::ToJsonArray(preview.skipped, skip_json)},
-          {"nodes", api::ToJsonArray(preview.nodes, node_json)},
-          {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
+  json::object plan{{"moves", api::ToJsonArray(preview.moves, move_json)},
+                    {"skipped", api::ToJsonArray(preview.skipped, skip_json)},
+                    {"nodes", api::ToJsonArray(preview.nodes, node_json)},
+                    {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
+  if (preview.safe) plan["safe"] = *preview.safe;
+  return plan;
 }
 
-std::string PlanText(const Style& style, JsonView plan, bool of_drain) {
+std::string PlanText(const Style& style, JsonView plan) {
+  const bool of_drain = static_cast<bool>(plan["safe"]);
   const auto most = std::max(Largest(plan["nodes"], "before"), Largest(plan["nodes"], "after"));
   const auto node_row = [most](JsonView node) {
     return Row{TextCell(node["hostname"]), TasksCell(node["before"], most),
@@ -190,8 +210,7 @@ std::string PlanText(const Style& style, JsonView plan, bool of_drain) {
                PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
        SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "Note:", plan["notes"]) +
-           PlanSummary(plan["moves"], of_drain ? std::ssize(plan["skipped"].Array()) : 0)});
+       Remarks(style, "Note:", plan["notes"]) + PlanSummary(plan) + Verdict(style, plan["safe"])});
 }
 
 std::string StatusText(const Style& style, JsonView status) {
@@ -210,6 +229,10 @@ std::string PassText(const Style& style, JsonView pass) {
                      SecondsCell(pass["duration_seconds"]).text,
                      style.Paint(pass["exit_reason"].Text(), OutcomeColour(pass)),
                      pass["moved"].Integer(), pass["failed"].Integer());
+}
+
+std::string BlockedText(const Style& style, JsonView pass, JsonView status) {
+  return IsBlocked(pass) ? SkippedTable(style, status["skipped"], "SKIPPED") : "";
 }
 
 std::string OpenMovesText(const Style& style, JsonView status) {

@@ -12,10 +12,12 @@ namespace swarmctl::cmd {
 // What the commands print. Each text is drawn from the JSON that --json prints instead.
 
 json::object PlanJson(const reconcilers::Preview& preview);
-std::string PlanText(const Style& style, JsonView plan, bool of_drain = false);
+std::string PlanText(const Style& style, JsonView plan);
 
 std::string StatusText(const Style& style, JsonView status);
 std::string PassText(const Style& style, JsonView pass);
+// For the end of a blocked pass: the services that it left alone, and why.
+std::string BlockedText(const Style& style, JsonView pass, JsonView status);
 // For the end of a pass, which does not wait for a move that has met a rollout.
 std::string OpenMovesText(const Style& style, JsonView status);
 std::string DrainText(const Style& style, JsonView report);

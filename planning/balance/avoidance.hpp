@@ -3,9 +3,9 @@
 #include <map>
 
 #include "base/time.hpp"
-#include "planning/model/plan.hpp"
+#include "planning/balance/policy.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // Where passes should not send tasks for a while.
 class Avoidance {
@@ -15,7 +15,7 @@ class Avoidance {
   static constexpr int kServicesToBlameNode = 3;
 
   void Failed(const ServiceOnNode& place, Time now) { failed_[place] = now + kAfterFailure; }
-  // Keeps a task from being sent back by a sample that is later than we were told.
+  // Keeps a task from being sent back because of a sample that lags more than the settings say.
   void Left(const ServiceOnNode& place, Time until) { left_[place] = until; }
 
   // Adds what still holds to the policy, and forgets the rest.
@@ -26,4 +26,4 @@ class Avoidance {
   std::map<ServiceOnNode, Time> left_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,19 +3,18 @@
 #include <algorithm>
 
 #include "planning/model/plan_builder.hpp"
-#include "planning/model/safety.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
-ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster,
-                                     const std::optional<std::set<state::NodeId>>& hot) {
+ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster, const PassPolicy& policy) {
+  const auto hot = policy.memory ? policy.memory->sources : std::nullopt;
   auto workloads = cluster.workloads;
   std::ranges::stable_sort(workloads, {}, [](const auto& one) {
     return std::pair<std::int64_t, std::string_view>(-one->service.replicas, one->service.name);
   });
   ForceUpdateChoice choice;
   for (const auto& workload : workloads) {
-    auto reason = WhyNotForceUpdate(workload->service);
+    auto reason = WhyLeftAlone(policy, *workload, 0, MoveReason::kForceUpdate);
     if (!reason && hot && std::ranges::none_of(workload->tasks, [&](const state::Task& task) {
           return task.Wanted() && hot->contains(task.node);
         })) {
@@ -65,4 +64,4 @@ Convergence JudgeForceUpdate(const state::Workload& workload, const state::Store
   return replaced >= service.replicas ? Convergence::kConverged : Convergence::kUnderWay;
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -5,18 +5,17 @@
 #include <string>
 #include <vector>
 
-#include "planning/model/plan.hpp"
+#include "planning/balance/policy.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 struct ForceUpdateChoice {
   std::vector<state::ServiceId> services;  // The most replicas first; ties by name.
   std::vector<Skip> skipped;
 };
 
-// With `hot`, only services that have a task on one of those nodes.
-ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster,
-                                     const std::optional<std::set<state::NodeId>>& hot);
+// In phase 3, only services that have a task on one of the hottest nodes.
+ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster, const PassPolicy& policy);
 
 // Where the chosen services' tasks would land if they were replaced one by one.
 Plan PlanForceUpdates(const state::Snapshot& cluster, const ForceUpdateChoice& choice);
@@ -27,4 +26,4 @@ enum class Convergence { kUnderWay, kConverged, kFailed };
 Convergence JudgeForceUpdate(const state::Workload& workload, const state::Store& store,
                              std::int64_t force_update);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

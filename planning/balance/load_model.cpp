@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 constexpr double kImprovementMargin = 1.1;
@@ -59,8 +59,8 @@ LoadModel::LoadModel(const SchedulerModel& model, const std::optional<PassPolicy
   double size = 0;
   for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
     auto& entry = nodes_[node];
-    entry.member =
-        model.IsOpen(node) && !model.NodeAt(node).opted_out && (!memory || entry.sampled);
+    entry.measured = model.IsOpen(node) && (!memory || entry.sampled);
+    entry.member = entry.measured && !model.NodeAt(node).opted_out;
     if (!entry.member) continue;
     ranking_.emplace(Level(node), node);
     largest_ = std::max(largest_, entry.size);
@@ -159,4 +159,4 @@ double Variance(const std::vector<double>& values) {
   return squares / count;
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

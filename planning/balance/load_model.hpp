@@ -3,10 +3,10 @@
 #include <set>
 #include <vector>
 
-#include "planning/model/plan.hpp"
+#include "planning/balance/policy.hpp"
 #include "planning/model/scheduler_model.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // How full each node is, and what each task weighs, in one of three measures:
 //  - With a memory signal: bytes in use. A task weighs its reservation, or else an equal share of
@@ -22,7 +22,9 @@ class LoadModel {
   LoadModel(const SchedulerModel& model, const std::optional<PassPolicy::Memory>& memory);
 
   MoveReason Measure() const { return measure_; }
-  // Only members give or take tasks.
+  // Ready and active, and with a figure if there is a memory signal.
+  bool IsMeasured(NodeIndex node) const { return nodes_[node].measured; }
+  // Measured, and not opted out. Only members give or take tasks.
   bool IsMember(NodeIndex node) const { return nodes_[node].member; }
   const Ranking& CoolestFirst() const { return ranking_; }
   double Level(NodeIndex node, double added = 0) const {
@@ -50,6 +52,7 @@ class LoadModel {
     double size = 1;
     double load = 0;
     double unreserved_weight = 1;
+    bool measured = false;
     bool member = false;
     bool sampled = false;
   };
@@ -71,4 +74,4 @@ double MemorySize(const state::Node& node);
 // Of the population; 0 for no values.
 double Variance(const std::vector<double>& values);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

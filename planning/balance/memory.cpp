@@ -4,7 +4,7 @@
 
 #include "planning/balance/load_model.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 MemoryUse WorkerMemory(const state::Store& store, const MemoryUse& samples,
                        const std::set<state::NodeId>& newcomers) {
@@ -78,4 +78,4 @@ void MemoryEstimates::Adjust(const state::NodeId& node, double bytes, int open_m
   estimate.until = now + lag_;
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

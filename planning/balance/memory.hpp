@@ -6,7 +6,7 @@
 #include "base/time.hpp"
 #include "planning/model/plan.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // The samples of active workers. A worker without one is left out, unless it is empty or among
 // `newcomers`: then it is taken to use what as many tasks use elsewhere. Empty if none has one.
@@ -28,7 +28,7 @@ class MemoryEstimates {
 
   // `use` is the figures that the move was planned on.
   void Begin(const Move& move, const MemoryUse& use, const state::Store& store, Time now);
-  // `landed` is empty if the task stayed.
+  // `placed_on` is empty if the task stayed.
   void End(const Move& move, const state::NodeId& placed_on, const MemoryUse& use,
            const state::Store& store, Time now);
 
@@ -47,4 +47,4 @@ class MemoryEstimates {
   std::map<state::NodeId, Estimate> estimates_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

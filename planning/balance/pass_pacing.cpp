@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-namespace swarmctl::reconcilers {
+#include "planning/model/admission.hpp"
+
+namespace swarmctl::planning {
 namespace {
 
 // Each look lists the whole cluster.
@@ -13,8 +15,7 @@ constexpr Duration kLeastTimeBetweenLooks = std::chrono::seconds(5);
 BusyServices FindBusyServices(const std::vector<Skip>& skipped) {
   BusyServices busy;
   for (const auto& skip : skipped) {
-    const bool rolling =
-        skip.reason == SkipReason::kRolloutInProgress || skip.reason == SkipReason::kMoveInProgress;
+    const bool rolling = EndsByItself(skip.reason);
     if (rolling || skip.reason == SkipReason::kDegraded) busy.services.push_back(skip.service);
     busy.rolling = busy.rolling || rolling;
   }
@@ -31,4 +32,4 @@ std::optional<Time> NextLook(const BusyServices& busy, const PassTiming& timing,
   return timing.now + std::max(settings.stabilization_delay, kLeastTimeBetweenLooks);
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

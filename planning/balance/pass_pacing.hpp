@@ -9,7 +9,7 @@
 
 // Workers tend to join just when services are scaling or rolling out, and a join gets one pass. So
 // that pass may wait for them.
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // The services that a plan skips for a cause that should pass by itself.
 struct BusyServices {
@@ -29,4 +29,4 @@ struct PassTiming {
 std::optional<Time> NextLook(const BusyServices& busy, const PassTiming& timing,
                              const Settings& settings);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

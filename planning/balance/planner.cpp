@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "planning/balance/load_model.hpp"
+#include "planning/balance/useful_move.hpp"
 #include "planning/model/plan_builder.hpp"
 #include "planning/model/safety.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 constexpr double kRounding = 1e-12;
@@ -80,10 +81,9 @@ class Planner {
       EvenOut();
       if (builder_.MoveCount() == before) break;
     }
-    for (const auto service : eligible_) {
-      if (const auto reason = WhyItStays(service)) builder_.AddSkip(service, *reason);
-    }
+    const bool blocked = !Finished() && ExplainWhatStays();
     auto plan = builder_.Finish();
+    plan.blocked = blocked;
     for (auto& change : plan.nodes) {
       change.memory_after = loads_.Percent(*model_.Find(change.node));
       if (change.memory_after) change.memory_before = policy_.memory->use.at(change.node);
@@ -112,12 +112,12 @@ class Planner {
  private:
   void Enrol(ServiceIndex service) {
     const auto& spec = model_.ServiceAt(service);
-    // A move in flight makes its own service look busy and degraded.
-    auto reason = planned_[service] > 0
-                      ? std::nullopt
-                      : WhyNotMove(spec, model_.ReadyAtStart(service), policy_.allow_interruption);
-    if (policy_.given_up.contains(spec.id)) reason = SkipReason::kMovesFailed;
-    if (reason) return builder_.AddSkip(service, *reason);
+    // A move in flight makes its own service look busy and degraded, and it was admitted already.
+    const auto reason = planned_[service] > 0
+                            ? std::nullopt
+                            : WhyLeftAlone(policy_, model_.WorkloadAt(service),
+                                           model_.ReadyAtStart(service), loads_.Measure());
+    if (reason) return builder_.AddSkip(MakeSkip(spec, *reason));
 
     eligible_.push_back(service);
     for (auto [node, count] : model_.Holders(service)) {
@@ -137,20 +137,16 @@ class Planner {
 
   bool MayTake(ServiceIndex service, NodeIndex node) const {
     const auto& id = model_.NodeAt(node).id;
-    const auto among = [&](const std::set<ServiceOnNode>& places) {
+    const auto among = [&](const auto& places) {
       return !places.empty() && places.contains({model_.ServiceAt(service).id, id});
     };
     return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
            !among(policy_.avoided) && !among(dead_ends_) && !model_.Obstacle(service, node);
   }
 
-  bool Gathers(ServiceIndex service, NodeIndex from, NodeIndex to) const {
-    return model_.CountOn(service, to) >= model_.CountOn(service, from) ||
-           model_.SpreadChange(service, from, to) > 0;
-  }
-
   bool Balances(ServiceIndex service, NodeIndex from, NodeIndex to, double weight) const {
-    return loads_.Improves(from, to, weight) && MayTake(service, to) && !Gathers(service, from, to);
+    return loads_.Improves(from, to, weight) && MayTake(service, to) &&
+           !Gathers(model_, service, from, to);
   }
 
   bool Finished() const {
@@ -299,33 +295,33 @@ class Planner {
     return FindRoute(option.service, from, wanted, steer);
   }
 
-  // Nothing if the service moves, or if moving it would not help anyway.
-  std::optional<SkipReason> WhyItStays(ServiceIndex service) const {
-    const auto& holders = model_.Holders(service);
-    if (planned_[service] > 0 || holders.empty() || loads_.CoolestFirst().size() < 2) {
-      return std::nullopt;
-    }
-    const auto only = holders.size() == 1 ? std::optional(holders.front().node) : std::nullopt;
-    if (const auto reason = model_.WhyNoRoom(service, only)) return reason;
-    // An empty manager is usually kept empty on purpose, so it is not room that goes to waste.
-    const auto coolest = std::ranges::find_if(loads_.CoolestFirst(), [&](const auto& entry) {
-      return model_.NodeAt(entry.second).role == state::Role::kWorker ||
-             model_.ReplicatedOn(entry.second) > 0;
-    });
-    if (coolest == loads_.CoolestFirst().end()) return std::nullopt;
-    const auto to = coolest->second;
-    for (const auto& [from, count] : holders) {
-      if (!movable_[from].contains(service) ||
-          !loads_.Improves(from, to, loads_.Weight(service, from))) {
-        continue;
+  // Gives a reason for each admitted service that stays although moving it would help. Returns
+  // whether any service stays, admitted or not, that could even out the nodes.
+  bool ExplainWhatStays() {
+    bool blocked = false;
+    for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
+      const auto useful =
+          planned_[service] > 0 ? std::nullopt : FindUsefulMove(model_, loads_, service);
+      if (!useful) continue;
+      blocked = blocked || !useful->gathers;
+      if (std::ranges::binary_search(eligible_, service)) {
+        builder_.AddSkip(MakeSkip(model_.ServiceAt(service), WhyItStays(service, *useful)));
       }
-      if (const auto obstacle = model_.Obstacle(service, to)) return obstacle;
-      if (Gathers(service, from, to)) return SkipReason::kWouldGather;
-      if (!MayTake(service, to) || Finished()) return std::nullopt;
-      return MayConstrain(model_.ServiceAt(service)) ? SkipReason::kCannotSteer
-                                                     : SkipReason::kHostPort;
     }
-    return std::nullopt;
+    return blocked;
+  }
+
+  SkipReason WhyItStays(ServiceIndex service, const UsefulMove& move) const {
+    const auto& spec = model_.ServiceAt(service);
+    if (const auto obstacle = model_.Obstacle(service, move.to)) return *obstacle;
+    if (move.gathers) return SkipReason::kWouldGather;
+    if (!loads_.IsMember(move.from) || !loads_.IsMember(move.to)) return SkipReason::kNodeOptedOut;
+    if (!MayGive(move.from)) return SkipReason::kNotOnHotNode;
+    if (const auto avoided = WhyAvoided(policy_, spec.id, model_.NodeAt(move.to).id))
+      return *avoided;
+    if (!movable_[move.from].contains(service) || !MayTake(service, move.to))
+      return SkipReason::kMovedRecently;
+    return MayConstrain(spec) ? SkipReason::kCannotSteer : SkipReason::kHostPort;
   }
 
   const PassPolicy& policy_;
@@ -362,4 +358,4 @@ Plan PlanRebalance(const state::Snapshot& cluster, const PassPolicy& policy) {
   return std::move(*best);
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

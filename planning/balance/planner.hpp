@@ -1,8 +1,8 @@
 #pragma once
 
-#include "planning/model/plan.hpp"
+#include "planning/balance/policy.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // Balanced: no allowed move leaves its destination emptier than its source was (LoadModel says how
 // fullness is measured). Workers holding 8, 8, 8 and 0 tasks become 6, 6, 6 and 6 in six moves.
@@ -13,4 +13,4 @@ namespace swarmctl::reconcilers {
 // Ties break by name, so equal input gives an equal plan.
 Plan PlanRebalance(const state::Snapshot& cluster, const PassPolicy& policy);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

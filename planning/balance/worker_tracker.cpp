@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 bool IsAway(const state::Node& node) {
@@ -94,4 +94,4 @@ void WorkerTracker::Clear(const PendingSet& served) {
   });
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

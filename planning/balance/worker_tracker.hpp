@@ -7,7 +7,7 @@
 #include "planning/settings.hpp"
 #include "state/store.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // kResumed: an earlier leader labelled the worker swarmctl.pending, and its pass may have begun.
 enum class Trigger { kJoin, kReturn, kResumed, kManual };
@@ -45,4 +45,4 @@ class WorkerTracker {
   PendingSet pending_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

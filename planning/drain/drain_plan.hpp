@@ -2,11 +2,11 @@
 
 #include <map>
 #include <set>
-#include <string>
 
 #include "planning/model/plan.hpp"
+#include "planning/settings.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 enum class DrainMethod {
   kOverlap,
@@ -16,16 +16,21 @@ enum class DrainMethod {
 
 struct DrainStep {
   DrainMethod method = DrainMethod::kLeaveToSwarm;
-  std::optional<Skip> why;  // Why its tasks will be interrupted, if they will.
+  std::optional<Skip> why;  // Why its tasks will be interrupted, if some will.
 };
 
 struct DrainPlan {
+  // A move with an empty `to` is a task that fits nowhere. The skips are the services that will be
+  // interrupted, or may be.
   Plan plan;
-  std::map<state::ServiceId, DrainStep> steps;  // For each replicated service on the node.
+  std::map<state::ServiceId, DrainStep> steps;  // For each replicated service on those nodes.
+  // Every task has a replacement that starts first and is sure to find room.
+  bool safe = false;
 };
 
-// Where the tasks of `node` will go, and how. `leaving` holds other nodes that must not get any.
-DrainPlan PlanDrain(const state::Snapshot& cluster, const state::NodeId& node,
-                    const std::set<state::NodeId>& leaving, bool start_first);
+// Places every task of `leaving` on the other nodes, as Swarm's scheduler would. A node that is
+// being drained already counts as leaving too, because its tasks need the same room.
+DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
+                    DrainStrategy strategy);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

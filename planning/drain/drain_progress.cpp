@@ -3,21 +3,11 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
-
-std::vector<const state::Node*> NodesNamed(const state::Store& store, const std::string& name) {
-  if (const auto* node = store.Find(state::NodeId{name})) return {node};
-  std::vector<const state::Node*> nodes;
-  for (const auto& [id, node] : store.Nodes()) {
-    if (node->hostname == name) nodes.push_back(node.get());
-  }
-  return nodes;
-}
 
 bool StillRuns(const state::Task& task, const state::Store& store) {
   return !task.Stopped() && store.NodeIsUp(task.node);
@@ -38,27 +28,8 @@ std::string WhyNoReplacement(const state::Workload& workload, const state::Store
 
 }  // namespace
 
-Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target) {
-  const auto* caller = std::get_if<Caller>(&target);
-  const auto& text = caller != nullptr ? caller->address : std::get<Named>(target).name;
-  const auto what = fmt::format("the {} {}", caller != nullptr ? "address" : "name", Quote(text));
-  auto nodes = caller != nullptr ? store.NodesAt(text) : NodesNamed(store, text);
-  if (nodes.empty()) return Refused{Refusal::kNoSuchNode, "no node has " + what};
-
-  const auto live = [&](const state::Node* node) { return store.NodeIsUp(node->id); };
-  if (std::ranges::count_if(nodes, live) > 1) {
-    return Refused{Refusal::kConflict, "several live nodes have " + what};
-  }
-  const auto* node =
-      std::ranges::max(nodes, {}, [&](auto* one) { return std::pair(live(one), one->created); });
-  if (caller != nullptr && node->role == state::Role::kManager) {
-    return Refused{Refusal::kForbidden, Quote(node->hostname) + " is a manager, not a worker"};
-  }
-  return node->id;
-}
-
-void NoteResidents(const state::Store& store, const state::Tasks& on_node,
-                   state::DrainRecord& record) {
+void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node,
+                          state::DrainRecord& record) {
   std::map<state::ServiceId, std::int64_t> arrivals;
   for (const auto& task : on_node) {
     if (!StillRuns(task, store) || record.wanted.contains(task.service)) continue;
@@ -129,4 +100,4 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   return progress;
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,17 +3,19 @@
 #include <map>
 #include <vector>
 
-#include "reconcilers/control.hpp"
 #include "state/store.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
-// The node that a request means. A live node wins over stale entries with its address or name.
-Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target);
+// A service that a drain is not done with.
+struct Remaining {
+  std::string service;
+  std::string reason;
+};
 
 // Adds the services among `on_node` that the record does not have yet.
-void NoteResidents(const state::Store& store, const state::Tasks& on_node,
-                   state::DrainRecord& record);
+void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node,
+                          state::DrainRecord& record);
 
 struct DrainProgress {
   std::map<state::ServiceId, std::int64_t> on_node;  // Tasks that have not stopped; jobs aside.
@@ -30,4 +32,4 @@ struct DrainProgress {
 DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
                           const state::DrainRecord& record, state::Version since);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 using state::Availability;
 
@@ -11,6 +11,15 @@ namespace {
 void SetDrain(NodeSpec& spec) {
   spec.availability = Availability::kDrain;
   if (spec.records.drain->by_itself) spec.records.drained_from = spec.records.drain->was;
+}
+
+// The availability that the node had before it drained itself. Nothing if the one that it has now
+// is not the one that we set for that drain, since then an operator chose it.
+std::optional<Availability> BeforeOwnDrain(const state::Node& node) {
+  const auto& records = node.records;
+  if (node.availability == Availability::kDrain) return records.drained_from;
+  if (records.drain && records.drain->by_itself && !records.drained_from) return records.drain->was;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -22,9 +31,9 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   if (spec.availability != Availability::kDrain) records.drained_from.reset();
   // Someone activated it in the middle of a drain.
   if (spec.availability == Availability::kActive) records.drain.reset();
-  records.pending = upkeep.owed.value_or(records.pending);
+  records.pending = upkeep.pending.value_or(records.pending);
 
-  if (records.held && !upkeep.exposed) {
+  if (records.held && !upkeep.excluded) {
     records.held = false;
     spec.availability = Availability::kActive;
   } else if (upkeep.wants_hold && spec.availability == Availability::kActive) {
@@ -55,14 +64,17 @@ NodeSpec WithDrainEnded(const state::Node& node) {
   return spec;
 }
 
+NodeSpec WithOperatorsDrain(const state::Node& node) {
+  auto spec = SpecOf(node);
+  spec.records.drained_from.reset();
+  if (spec.records.drain) spec.records.drain->by_itself = false;
+  return spec;
+}
+
 Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself) {
   const auto& records = node.records;
   if (node.MeantActive()) return WithDrainEnded(node);
-  std::optional<Availability> restored = Availability::kActive;
-  if (by_itself) {
-    restored =
-        records.drain && records.drain->by_itself ? records.drain->was : records.drained_from;
-  }
+  const auto restored = by_itself ? BeforeOwnDrain(node) : Availability::kActive;
   if (!restored) {
     return Refused{Refusal::kConflict, Quote(node.hostname) + " was set to " +
                                            std::string(Name(node.availability)) +
@@ -71,4 +83,4 @@ Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself) {
   return NodeSpec{*restored, {.pending = records.pending}};
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,10 +3,10 @@
 #include <optional>
 #include <variant>
 
-#include "reconcilers/control.hpp"
+#include "planning/drain/request.hpp"
 #include "state/node.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // The part of a node's spec that we write.
 struct NodeSpec {
@@ -23,8 +23,8 @@ inline NodeSpec SpecOf(const state::Node& node) { return {node.availability, nod
 
 struct NodeUpkeep {
   bool wants_hold = false;
-  bool exposed = false;      // A constraint of ours is aimed at it, so a hold must not end yet.
-  std::optional<bool> owed;  // Not given: leave the label as it is.
+  bool excluded = false;        // A constraint of ours excludes it, so a hold must not end yet.
+  std::optional<bool> pending;  // Not given: leave the label as it is.
 };
 NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 
@@ -32,8 +32,10 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once);
 NodeSpec WithDrainSet(const state::Node& node);
 NodeSpec WithDrainEnded(const state::Node& node);
+// An operator has asked for the drain too, so it is no longer the node's own to undo.
+NodeSpec WithOperatorsDrain(const state::Node& node);
 
 // A node may undo only a drain that it asked for itself. An operator may activate any node.
 Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

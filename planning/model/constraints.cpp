@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "state/address.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 bool MadeOf(std::string_view text, std::string_view punctuation) {
@@ -98,4 +98,4 @@ bool NodeFilter::Accepts(const state::Node& node) const {
           std::ranges::any_of(needs_.platforms, [&](auto& one) { return RunsOn(one, node); }));
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -7,7 +7,7 @@
 #include "state/node.hpp"
 #include "state/service.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 struct Constraint {
   std::string key;
@@ -35,4 +35,4 @@ class NodeFilter {
   std::vector<Constraint> constraints_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

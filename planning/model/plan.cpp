@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 std::string_view Name(MoveReason reason) {
   constexpr std::array<std::string_view, 6> kNames{"task_count", "reserved_memory", "memory_use",
@@ -10,4 +10,4 @@ std::string_view Name(MoveReason reason) {
   return kNames.at(static_cast<std::size_t>(reason));
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

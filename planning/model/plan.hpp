@@ -8,14 +8,14 @@
 #include "planning/model/skip.hpp"
 #include "state/store.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // Percent of memory in use, for each active worker that has a figure.
 using MemoryUse = std::map<state::NodeId, double>;
 
-// A service on a node.
 using ServiceOnNode = std::pair<state::ServiceId, state::NodeId>;
 
+// Temporary placement edits that keep Swarm from putting a new task where it does not help.
 struct Steering {
   std::vector<state::NodeId> excluded;
   bool ignore_spread = false;
@@ -56,28 +56,12 @@ struct Plan {
   std::vector<Move> moves;  // In order: each assumes that those before it have landed.
   std::vector<Skip> skipped;
   std::vector<NodeChange> nodes;
-  std::set<ServiceOnNode>
-      dead_ends;  // Dead ends that it avoids. Later plans of the same pass should too.
+  // Places from which a task would have to move again. Later plans of the pass avoid them too.
+  std::set<ServiceOnNode> dead_ends;
+  // A service that stays could even out the nodes, but a rule or a lack of room keeps it.
+  bool blocked = false;
 
   bool operator==(const Plan&) const = default;
 };
 
-struct PassPolicy {
-  struct Memory {
-    MemoryUse use;  // Already counts the moves in flight.
-    double variance_threshold = 0;
-    std::optional<std::set<state::NodeId>> sources;
-    std::vector<Move> earlier;  // Of this pass, landed or not. Their tasks keep their weights.
-  };
-
-  bool allow_interruption = false;
-  std::optional<Memory> memory;
-  std::vector<Move> in_flight;           // Planned as if they had landed.
-  std::map<ServiceOnNode, int> arrived;  // Tasks that this pass has moved already. They stay.
-  std::set<ServiceOnNode> avoided;
-  std::set<state::NodeId> avoided_nodes;
-  std::set<state::ServiceId> given_up;
-  std::optional<std::size_t> most_moves;
-};
-
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

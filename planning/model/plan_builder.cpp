@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 constexpr std::size_t kMostCandidates = 8;
@@ -34,10 +34,6 @@ Move& PlanBuilder::AddMove(ServiceIndex service, NodeIndex from,
   return plan_.moves.emplace_back(std::move(move));
 }
 
-void PlanBuilder::AddSkip(ServiceIndex service, SkipReason reason) {
-  plan_.skipped.push_back(MakeSkip(model_.ServiceAt(service), reason));
-}
-
 Plan PlanBuilder::Finish() {
   for (NodeIndex node = 0; node < model_.NodeCount(); ++node) {
     if (model_.IsOpen(node) || before_[node] > 0) {
@@ -48,4 +44,4 @@ Plan PlanBuilder::Finish() {
   return std::move(plan_);
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

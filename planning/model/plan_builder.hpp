@@ -3,7 +3,7 @@
 #include "planning/model/plan.hpp"
 #include "planning/model/scheduler_model.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // Gathers a Plan while keeping a model in step with it.
 class PlanBuilder {
@@ -13,7 +13,7 @@ class PlanBuilder {
   // `candidates` starts with the expected one, and is empty if the task has nowhere to go.
   Move& AddMove(ServiceIndex service, NodeIndex from, const std::vector<NodeIndex>& candidates,
                 MoveReason reason, bool stop_first);
-  void AddSkip(ServiceIndex service, SkipReason reason);
+  void AddSkip(Skip skip) { plan_.skipped.push_back(std::move(skip)); }
   std::size_t MoveCount() const { return plan_.moves.size(); }
 
   // Lists the nodes that are open or hold tasks.
@@ -25,4 +25,4 @@ class PlanBuilder {
   Plan plan_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -4,8 +4,8 @@
 
 #include "planning/model/plan.hpp"
 
-// Every rule on whether, and how, a service may be moved. Each function gives the reason against.
-namespace swarmctl::reconcilers {
+// How a service can be moved without harm. Whether a move may start is for Admit to say.
+namespace swarmctl::planning {
 
 inline bool InRollout(const state::Service& service) {
   return service.rollout == state::Rollout::kRunning || service.rollout == state::Rollout::kPaused;
@@ -16,17 +16,8 @@ inline bool InOwnersRollout(const state::Service& service) {
   return InRollout(service) && (!service.move || service.move->OwnerWrote());
 }
 
-// Holds for any write of ours, in a pass or in a drain.
-std::optional<SkipReason> WhyNotWrite(const state::Service& service);
-
-// May a replacement run beside the task that it replaces?
+// Why a replacement may not run beside the task that it replaces, or nothing if it may.
 std::optional<SkipReason> WhyNotOverlap(const state::Service& service);
-
-std::optional<SkipReason> WhyNotForceUpdate(const state::Service& service);
-
-// For a `minimal` pass. `ready` counts the service's ready tasks.
-std::optional<SkipReason> WhyNotMove(const state::Service& service, std::int64_t ready,
-                                     bool allow_interruption);
 
 // A task made under a temporary constraint keeps it, and then misses a later change of ports.
 inline bool MayConstrain(const state::Service& service) { return service.host_ports.empty(); }
@@ -34,4 +25,4 @@ inline bool MayConstrain(const state::Service& service) { return service.host_po
 // Excluding a node that holds one of the service's tasks would restart that task.
 bool MaySteer(const state::Workload& workload, const Steering& steering);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 // Each exclusion is one constraint in the spec.
@@ -37,7 +37,7 @@ SchedulerModel::SchedulerModel(const state::Snapshot& cluster) {
     if (filter == filters_.end()) {
       filter = filters_.emplace(service.needs, CachedFilter{NodeFilter(service.needs)}).first;
     }
-    services_.push_back({&service, &filter->second, BranchesFor(service.spread)});
+    services_.push_back({workload.get(), &filter->second, BranchesFor(service.spread)});
     for (const auto& task : workload->tasks) {
       if (task.desired > state::TaskState::kComplete || task.Stopped()) continue;
       const auto node = Find(task.node);
@@ -82,14 +82,17 @@ int SchedulerModel::CountOn(ServiceIndex service, NodeIndex node) const {
   return found != Holders(service).end() && found->node == node ? found->count : 0;
 }
 
+bool SchedulerModel::Accepts(ServiceIndex service, NodeIndex node) const {
+  auto& cached = *services_[service].filter;
+  cached.verdicts.resize(nodes_.size());
+  auto& accepted = cached.verdicts[node];
+  if (!accepted) accepted = cached.filter.Accepts(NodeAt(node));
+  return *accepted;
+}
+
 std::optional<SkipReason> SchedulerModel::Obstacle(ServiceIndex service, NodeIndex node) const {
   const auto& entry = nodes_[node];
-  if (!entry.open) return SkipReason::kConstrained;
-  auto& filter = *services_[service].filter;
-  filter.verdicts.resize(nodes_.size());
-  auto& accepted = filter.verdicts[node];
-  if (!accepted) accepted = filter.filter.Accepts(*entry.node);
-  if (!*accepted) return SkipReason::kConstrained;
+  if (!entry.open || !Accepts(service, node)) return SkipReason::kConstrained;
 
   const auto& spec = ServiceAt(service);
   if (!entry.free.Covers(spec.reservation)) return SkipReason::kNoCapacity;
@@ -103,11 +106,9 @@ std::optional<SkipReason> SchedulerModel::Obstacle(ServiceIndex service, NodeInd
   return std::nullopt;
 }
 
-std::optional<SkipReason> SchedulerModel::WhyNoRoom(ServiceIndex service,
-                                                    std::optional<NodeIndex> apart_from) const {
+std::optional<SkipReason> SchedulerModel::WhyNoRoom(ServiceIndex service) const {
   auto nearest = SkipReason::kConstrained;
   for (const auto& [tasks, node] : open_by_tasks_) {
-    if (node == apart_from) continue;
     const auto obstacle = Obstacle(service, node);
     if (!obstacle) return std::nullopt;
     nearest = std::max(nearest, *obstacle);
@@ -272,4 +273,4 @@ void SchedulerModel::Close(NodeIndex node) {
   nodes_[node].open = false;
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -11,13 +11,13 @@
 #include "planning/model/skip.hpp"
 #include "state/store.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // Positions in a model. Both follow name order, so comparing them breaks ties by name.
 using NodeIndex = std::uint32_t;
 using ServiceIndex = std::uint32_t;
 
-// Temporary placement edits that change where the scheduler puts a new task.
+// Steering, with nodes given by their position in the model.
 struct PlacementEdits {
   std::vector<NodeIndex> excluded;
   bool ignore_spread = false;
@@ -38,11 +38,15 @@ class SchedulerModel {
   ServiceIndex ServiceCount() const { return static_cast<ServiceIndex>(services_.size()); }
   const state::Node& NodeAt(NodeIndex node) const { return *nodes_[node].node; }
   const state::Service& ServiceAt(ServiceIndex service) const {
-    return *services_[service].service;
+    return WorkloadAt(service).service;
+  }
+  const state::Workload& WorkloadAt(ServiceIndex service) const {
+    return *services_[service].workload;
   }
   std::optional<NodeIndex> Find(const state::NodeId& id) const;
   std::optional<ServiceIndex> Find(const state::ServiceId& id) const;
 
+  // Ready and active, so that it may get tasks.
   bool IsOpen(NodeIndex node) const { return nodes_[node].open; }
   // In node order. Tasks on nodes that are down are not counted.
   const std::vector<Holding>& Holders(ServiceIndex service) const {
@@ -51,12 +55,14 @@ class SchedulerModel {
   int CountOn(ServiceIndex service, NodeIndex node) const;
   int ReadyAtStart(ServiceIndex service) const { return services_[service].ready; }
   std::int64_t ReplicatedOn(NodeIndex node) const { return nodes_[node].replicated; }
+  const state::Resources& FreeOn(NodeIndex node) const { return nodes_[node].free; }
 
+  // Whether the node meets the service's constraints, platforms and plugins, open or not.
+  bool Accepts(ServiceIndex service, NodeIndex node) const;
   // The filter that keeps one more task of the service off the node, if any does.
   std::optional<SkipReason> Obstacle(ServiceIndex service, NodeIndex node) const;
-  // Nothing if some node but `apart_from` has room; else the obstacle on the nearest miss.
-  std::optional<SkipReason> WhyNoRoom(ServiceIndex service,
-                                      std::optional<NodeIndex> apart_from) const;
+  // Nothing if some node has room; else the obstacle on the node that comes closest.
+  std::optional<SkipReason> WhyNoRoom(ServiceIndex service) const;
 
   // The nodes that may get the service's next task, in name order. Swarm picks one at random.
   std::vector<NodeIndex> Candidates(ServiceIndex service, const PlacementEdits& edits = {}) const;
@@ -95,7 +101,7 @@ class SchedulerModel {
     std::map<std::string, int> ports;
   };
   struct ServiceEntry {
-    const state::Service* service;
+    const state::Workload* workload;
     CachedFilter* filter;
     const Branches* branches;
     std::vector<Holding> holders;
@@ -120,4 +126,4 @@ class SchedulerModel {
   std::map<std::vector<std::string>, Branches> branches_;
 };
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

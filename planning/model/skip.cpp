@@ -5,7 +5,7 @@
 
 #include "planning/model/safety.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 struct SkipText {
@@ -24,7 +24,8 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"move_in_progress", "an earlier move of it has not ended yet"},
     {"unreadable_label", "upgrade swarmctl, or check the spec and remove the label"},
     {"degraded", "it can move once all its replicas are running"},
-    {"local_data", "label it swarmctl.rebalance=true if that data may stay behind"},
+    {"local_data",
+     "so it stays. Only if that data is disposable, label it swarmctl.rebalance=true"},
     {"uses_task_slot",
      "a second task would get another slot number; stop using .Task.Slot and .Task.Name"},
     {"never_restarts",
@@ -35,8 +36,8 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "if two tasks may run side by side, label it swarmctl.overlap=true or give it the update "
      "order start-first"},
     {"placement_constraints",
-     "its constraints, platforms or plugins rule out the nodes with room; loosen them or label "
-     "those nodes"},
+     "its constraints, platforms or plugins rule out the nodes with room; if it may run there, "
+     "give those nodes what it asks for"},
     {"no_capacity", "its reservations do not fit on the other nodes; lower them or add a node"},
     {"host_port",
      "its host-mode port is taken elsewhere, or rules out steering the task or stopping it first; "
@@ -50,11 +51,49 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "service movable"},
     {"moves_failed", "its replacements did not start; see docker service ps"},
     {"not_on_hot_node", "it has no task on the hottest workers; raise REBALANCE_MAX_HOT_NODES"},
+    {"node_opted_out",
+     "a move would even out the nodes, but its node or the emptier one has the label "
+     "swarmctl.rebalance=false; remove that label"},
+    {"no_other_node",
+     "no other node that it may run on is ready and active; activate one or add one"},
+    {"failed_on_node",
+     "a replacement failed on the emptier node, which is avoided for 10 minutes; see docker "
+     "service ps"},
+    {"node_stabilizing",
+     "the emptier node is new, and gets a pass of its own after REBALANCE_STABILIZATION_DELAY"},
+    {"moved_recently", "evening out the nodes further would move a task again that has just moved"},
+    {"signal_lag",
+     "the memory figures may not show the latest moves yet; run a pass after REBALANCE_SIGNAL_LAG"},
+    {"drain_in_progress", "a pass waits until every drain has ended"},
+    {"too_many_moves",
+     "it can move once another move has ended; REBALANCE_MAX_IN_FLIGHT sets how many run at once"},
+    {"cancelled", "the pass was cancelled"},
+    {"out_of_time", "the drain has too little time left; raise DRAIN_TIMEOUT"},
+    {"plan_outdated", "the service changed after the move was planned"},
 }};
 
 bool LabelWouldAllowOverlap(const state::Service& service) {
   const auto reason = WhyNotOverlap(service);
   return reason == SkipReason::kSingleReplica || reason == SkipReason::kOverlapForbidden;
+}
+
+std::string AdviceFor(const state::Service& service, SkipReason reason) {
+  const auto advice = UsualAdvice(reason);
+  if (reason != SkipReason::kUnreadableLabel) return std::string(advice);
+  return fmt::format("{}; {}", service.unreadable, advice);
+}
+
+// Whatever else keeps such a service from moving, curing that would start it without its data.
+std::string AdviceOnLocalData(const state::Service& service, SkipReason reason) {
+  if (reason == SkipReason::kConstrained) {
+    return fmt::format(
+        "its constraints keep it with its {}, so it stays stopped until the node is active again",
+        service.local_data);
+  }
+  return fmt::format(
+      "its {} does not follow a task, so on another node it starts without that data; to keep the "
+      "two together, pin it to its node with a constraint",
+      service.local_data);
 }
 
 }  // namespace
@@ -63,25 +102,43 @@ std::string_view Name(SkipReason reason) {
   return kSkipTexts.at(static_cast<std::size_t>(reason)).name;
 }
 
+std::string_view UsualAdvice(SkipReason reason) {
+  return kSkipTexts.at(static_cast<std::size_t>(reason)).advice;
+}
+
 Skip MakeSkip(const state::Service& service, SkipReason reason) {
-  std::string advice(kSkipTexts.at(static_cast<std::size_t>(reason)).advice);
+  auto advice = AdviceFor(service, reason);
   const bool forbids_overlap = reason == SkipReason::kUsesSlot ||
                                reason == SkipReason::kNeverRestarts ||
                                reason == SkipReason::kOverlapForbidden;
   if (forbids_overlap && MayConstrain(service)) {
-    advice += ", or for passes set REBALANCE_ALLOW_INTERRUPTION";
-  } else if (reason == SkipReason::kLocalData && service.overlap_label != true) {
-    advice += ", and swarmctl.overlap=true if two tasks may run side by side";
+    advice += ", or set REBALANCE_ALLOW_INTERRUPTION";
+  } else if (reason == SkipReason::kLocalData) {
+    advice = fmt::format("its {} does not follow a task, {}", service.local_data, advice);
+    if (service.overlap_label != true)
+      advice += ", and swarmctl.overlap=true if two tasks may run side by side";
   } else if (reason == SkipReason::kHostPort && LabelWouldAllowOverlap(service)) {
     advice += "; if one has it free, swarmctl.overlap=true lets the service move";
-  }
-  if (reason == SkipReason::kLocalData ||
-      (reason == SkipReason::kOverlapForbidden && !service.local_data.empty())) {
-    advice = fmt::format("its {} does not follow a task; {}", service.local_data, advice);
-  } else if (reason == SkipReason::kUnreadableLabel) {
-    advice = fmt::format("{}; {}", service.unreadable, advice);
   }
   return {service.name, reason, std::move(advice)};
 }
 
-}  // namespace swarmctl::reconcilers
+Skip MakeDrainRisk(const state::Service& service, SkipReason reason) {
+  const bool disposable = service.rebalance_label == true || service.overlap_label == true;
+  if (!service.local_data.empty() && !disposable) {
+    return {service.name, reason, AdviceOnLocalData(service, reason)};
+  }
+  if (reason == SkipReason::kHostPort) {
+    return {service.name, reason,
+            "its host-mode port is taken on the other nodes; add a node, or publish through the "
+            "ingress"};
+  }
+  if (reason == SkipReason::kDegraded) {
+    return {service.name, reason,
+            "some of its tasks are not running, so a replacement may not run either; see docker "
+            "service ps"};
+  }
+  return {service.name, reason, AdviceFor(service, reason)};
+}
+
+}  // namespace swarmctl::planning

@@ -6,8 +6,9 @@
 
 #include "state/service.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
+// Why a service does not move, or does not move cleanly.
 enum class SkipReason {
   kGlobal,
   kJob,
@@ -31,11 +32,25 @@ enum class SkipReason {
   kCannotSteer,
   kMovesFailed,
   kNotOnHotNode,
+  kNodeOptedOut,
+  kNoOtherNode,
+  kFailedOnNode,
+  kNodeStabilizing,
+  kMovedRecently,
+  kSignalLag,
+  kDrainInProgress,
+  kTooManyMoves,
+  kCancelled,
+  kOutOfTime,
+  kPlanOutdated,
 };
-inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(SkipReason::kNotOnHotNode) + 1;
+inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(SkipReason::kPlanOutdated) + 1;
 
 // As in logs, metrics and JSON: "single_replica".
 std::string_view Name(SkipReason reason);
+
+// What would lift it, whatever the service.
+std::string_view UsualAdvice(SkipReason reason);
 
 struct Skip {
   std::string service;
@@ -45,6 +60,10 @@ struct Skip {
   bool operator==(const Skip&) const = default;
 };
 
+// For a service that a pass leaves alone.
 Skip MakeSkip(const state::Service& service, SkipReason reason);
+// For a service that a drain will interrupt, or may. Its advice never parts a service from its
+// data.
+Skip MakeDrainRisk(const state::Service& service, SkipReason reason);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 struct SlotHistory {
@@ -73,4 +73,4 @@ bool IsStopping(const state::Task& task, const state::Store& store) {
          store.NodeIsUp(task.node);
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

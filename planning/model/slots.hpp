@@ -5,7 +5,7 @@
 
 #include "state/store.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // One replica of a service, as Swarm's orchestrator sees it.
 struct Slot {
@@ -29,4 +29,4 @@ state::Version NewestTaskVersion(const state::Tasks& tasks);
 // Told to stop, but its container may still be running.
 bool IsStopping(const state::Task& task, const state::Store& store);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -5,7 +5,7 @@
 #include "planning/model/safety.hpp"
 #include "planning/move/scale_down.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 using namespace std::chrono_literals;
@@ -88,7 +88,7 @@ class MoveMachine {
   }
   bool AnyTwin() const { return Count(&Slot::twinned) > 0; }
   bool Settling() const { return facts_.unchanged_for < kOrchestratorLag; }
-  // As they do within seconds of a failover.
+  // After a failover every node reads `unknown` for some seconds, and takes no task meanwhile.
   bool NodesMayReturn() const {
     return std::ranges::any_of(facts_.store.Nodes(), [](const auto& entry) {
       return entry.second->state == state::NodeState::kUnknown && entry.second->MeantActive();
@@ -210,7 +210,7 @@ class MoveMachine {
     return Mark(scale_down);
   }
 
-  // Whatever the move was for, it now takes the service off every node that is leaving.
+  // A drain takes over a move that is open: it now empties every leaving node of the service.
   std::optional<WriteMove> FoldInDrains() const {
     if (!facts_.may_overlap || !record_.abandoned.empty() || Forced()) return std::nullopt;
     std::vector<state::NodeId> from;
@@ -225,8 +225,9 @@ class MoveMachine {
     return write;
   }
 
-  // The node is about to be drained, or no replacement is still on its way. Its tasks will stop
-  // anyway, so they go now, and the extra ones stay as their replacements.
+  // Whether a drain's old tasks must go although their replacements are not ready: the node is
+  // about to be set to drain, or every replacement that is not ready fits nowhere. The old tasks
+  // would stop anyway, and retiring them leaves the extra ones as their replacements.
   bool Forced() const {
     if (!ForDrain()) return false;
     const auto unplaceable = Count(&Slot::Unplaceable);
@@ -289,7 +290,8 @@ class MoveMachine {
     return write;
   }
 
-  // Never leads to another mark: a second write of one makes Swarm stop the old task at once.
+  // A mark is never followed directly by another, because a second write while a slot is marked
+  // makes Swarm stop the old task at once.
   MoveAction AfterMark() {
     const auto scale_down = Assess();
     const auto asked = record_.edits.updater ? record_.edits.updater->parallelism : 1;
@@ -379,4 +381,4 @@ std::vector<state::NodeId> ExcludedSources(const MoveRecord& record) {
   return record.step == MoveStep::kEvict ? record.from : std::vector<state::NodeId>();
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -7,15 +7,15 @@
 
 #include "planning/model/plan.hpp"
 
-// The state machine of one move; docs/moves.md tells the story. It decides from what Swarm shows
-// and from the record in the spec, so a new leader picks a move up at any step.
-namespace swarmctl::reconcilers {
+// The state machine of one move; docs/internals/moves.md has each step. It decides from what Swarm
+// shows and from the record in the spec, so a new leader picks a move up at any step.
+namespace swarmctl::planning {
 
 struct MoveFacts {
   const state::Workload& workload;
   const state::Store& store;
   Duration unchanged_for{};  // Since we first saw this version of the service.
-  bool late = false;
+  bool late = false;         // The move has outlasted REBALANCE_MOVE_TIMEOUT.
   bool cancelled = false;
   // What this process meant to do after the probe. A later leader does not know, and gives up.
   std::optional<Steering> intent;
@@ -56,8 +56,8 @@ MoveAction NextMoveAction(const MoveFacts& facts);
 // The replacement is healthy, so all that is left is to mark and stop the old task.
 bool IsRetiring(const state::MoveRecord& record);
 
-// The nodes that the record's constraints are aimed at. An update of one while it is active makes
-// Swarm reject all the service's tasks on it.
+// The nodes that the record's constraints exclude although the service's tasks still run there. An
+// update of such a node while it is active makes Swarm reject all those tasks.
 std::vector<state::NodeId> ExcludedSources(const state::MoveRecord& record);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

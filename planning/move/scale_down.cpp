@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 ScaleDown AssessScaleDown(const std::vector<Slot>& slots, std::int64_t surplus,
                           const std::function<bool(const Slot&)>& is_victim) {
@@ -39,4 +39,4 @@ ScaleDown AssessScaleDown(const std::vector<Slot>& slots, std::int64_t surplus,
           .bystanders = count(on_those_nodes) > std::min(surplus, victims_there)};
 }
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

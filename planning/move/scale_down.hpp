@@ -5,7 +5,7 @@
 
 #include "planning/model/slots.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 
 // What taking `surplus` replicas off a service would do. Swarm first removes the slots that are
 // marked or unplaced and then chooses for itself, so each figure is the worst that it might do.
@@ -23,4 +23,4 @@ struct ScaleDown {
 ScaleDown AssessScaleDown(const std::vector<Slot>& slots, std::int64_t surplus,
                           const std::function<bool(const Slot&)>& is_victim);
 
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

@@ -3,113 +3,68 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/model/admission.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
 
-using namespace std::chrono_literals;
-using state::Availability;
+using planning::DrainMethod;
 
-constexpr Duration kDrainPoll = 100ms;
-constexpr Duration kGathering = 250ms;
-constexpr Duration kLongestGathering = 2s;
-// Moves that are still open get this long to swap their tasks before the node is set to drain.
-constexpr Duration kLastCall = 1s;
-// How long failed replacements get to come good before the answer is `degraded`.
-constexpr Duration kPatience = 3s;
-
-std::string InterruptionWarning(const Skip& why) {
-  return fmt::format("{} stops before its replacement starts ({}): {}", why.service,
-                     Name(why.reason), why.advice);
+planning::DrainSchedule ScheduleFor(const state::Node& node, const DrainRequest& request,
+                                    WallTime now) {
+  if (!node.records.drain) return planning::ScheduleDrain(request.started, request.timeout);
+  return planning::ScheduleDrain(request.started, request.timeout,
+                                 node.records.drain->deadline - now);
 }
 
 }  // namespace
 
-Duration DrainMargin(Duration timeout) { return std::min<Duration>(10s, timeout / 3); }
-
-NodeDrain::NodeDrain(const Context& context, telemetry::Log log, const state::Node& node,
-                     bool by_itself, Time started)
-    : context_(context),
-      log_(std::move(log)),
+NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const DrainRequest& request,
+                     Reply<DrainReport> on_answer)
+    : in_(inputs),
       id_(node.id),
       hostname_(node.hostname),
-      started_(started),
-      deadline_(started + context.settings.drain_timeout),
-      record_{.deadline = context.loop.WallNow() + (deadline_ - context.loop.Now()),
-              .by_itself = by_itself} {
-  if (node.records.drain) {
-    record_ = *node.records.drain;
-    // An election may have used up its time, and stopping the old tasks at once would drop
-    // replicas.
-    const auto timeout = context.settings.drain_timeout;
-    deadline_ =
-        std::min(deadline_, context.Resume(record_.deadline, 2 * DrainMargin(timeout), timeout));
-  }
-  log_.Info(node.records.drain ? "resuming a drain" : "draining",
-            {{"node", id_.text}, {"hostname", hostname_}});
-  context_.board.draining.insert(id_);
+      schedule_(ScheduleFor(node, request, inputs.loop.WallNow())),
+      on_answer_(std::move(on_answer)) {
+  const auto left = schedule_.deadline - in_.loop.Now();
+  record_ = node.records.drain.value_or(
+      state::DrainRecord{.deadline = in_.loop.WallNow() + left, .by_itself = request.by_itself});
+  Record({node.records.drain ? Event::Kind::kDrainResumed : Event::Kind::kDrainStarted});
+  in_.drains.Open(id_);
   if (node.records.drain) RecallInterruptions();
-  if (node.records.drain && node.availability == Availability::kPause) OpenEvacuation();
+  // A move that an earlier leader began must know at once that it is this drain's.
+  if (node.records.drain && node.availability == state::Availability::kPause) {
+    in_.drains.StartMoving(id_, schedule_.LastCall());
+  }
   // On a timer of its own, so that the caller is answered in time even if the Engine hangs.
-  context_.loop.After(deadline_ - context_.loop.Now(), scope_.Token(), [this] {
-    Report();
-    context_.Wake(id_);
+  in_.loop.After(left, scope_.Token(), [this] {
+    AnswerNow();
+    in_.queues.Wake(id_);
   });
 }
 
-NodeDrain::~NodeDrain() {
-  context_.board.draining.erase(id_);
-  context_.board.evacuations.erase(id_);
-}
-
-// What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
-void NodeDrain::RecallInterruptions() {
-  if (context_.settings.drain_strategy != DrainStrategy::kStartFirst) return;
-  for (const auto& [id, count] : record_.wanted) {
-    const auto* workload = context_.store.Find(id);
-    const auto reason = workload == nullptr ? std::nullopt : WhyNotOverlap(workload->service);
-    if (reason) Warn(InterruptionWarning(MakeSkip(workload->service, *reason)));
-  }
-}
-
-bool NodeDrain::Join(std::stop_token caller, const Reply<DrainReport>& reply) {
-  if (report_) {
-    if (!caller.stop_requested()) reply(*report_);
-    return true;
-  }
-  if (reply_ && !caller_.stop_requested()) return false;
-  caller_ = std::move(caller);
-  reply_ = reply;
-  return true;
-}
-
-void NodeDrain::Refuse(const Refused& refusal) {
-  const auto reply = std::exchange(reply_, nullptr);
-  if (reply && !caller_.stop_requested()) reply(refusal);
-}
+NodeDrain::~NodeDrain() { in_.drains.Close(id_); }
 
 void NodeDrain::Cancel(const std::string& why) {
-  ended_ = true;
-  if (report_) return;
-  log_.Warn("drain cancelled", {{"node", id_.text}, {"hostname", hostname_}, {"reason", why}});
-  context_.instruments.Drains("cancelled").Increment();
-  Refuse({Refusal::kConflict, "the drain was cancelled: " + why});
+  if (std::exchange(ended_, true) || report_) return;
+  Record({.kind = Event::Kind::kDrainCancelled, .details = {{"reason", why}}});
+  on_answer_(Refused{Refusal::kConflict, "the drain was cancelled: " + why});
 }
 
 void NodeDrain::Step(Finish finish) {
-  // Backing off could sleep through the margin.
   const Finish noting = [this, finish = std::move(finish)](const Outcome& outcome) {
     const auto* retry = std::get_if<Retry>(&outcome);
     last_error_ = retry == nullptr ? "" : retry->error.message;
-    if (retry != nullptr && !report_) context_.node_queue.AddAfter(id_.text, 5 * kDrainPoll);
+    // The queue's own backoff grows to 10 s, and could sleep through the drain's margin.
+    if (retry != nullptr && !report_) in_.queues.WakeAfter(id_, 5 * planning::kDrainPoll);
     finish(outcome);
   };
-  context_.cluster.ReadNode(id_, scope_.Token(), [=, this](const Result<void>& read) {
+  in_.cluster.ReadNode(id_, scope_.Token(), [=, this](const Result<void>& read) {
     if (!read) return noting(Retry{read.error()});
-    if (context_.store.Find(id_) == nullptr) return ReadServices({}, noting);
-    context_.cluster.ReadTasksOn(id_, scope_.Token(), [=, this](Result<state::Tasks> tasks) {
+    if (in_.store.Find(id_) == nullptr) return ReadServices({}, noting);
+    in_.cluster.ReadTasksOn(id_, scope_.Token(), [=, this](Result<state::Tasks> tasks) {
       if (!tasks) return noting(Retry{tasks.error()});
       ReadServices(std::move(*tasks), noting);
     });
@@ -121,151 +76,163 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
   std::set<state::ServiceId> services;
   for (const auto& [id, count] : record_.wanted) services.insert(id);
   for (const auto& task : on_node) {
-    const auto* known = context_.store.Find(task.service);
+    const auto* known = in_.store.Find(task.service);
     if (!task.Stopped() && (known == nullptr || known->service.mode == state::Mode::kReplicated)) {
       services.insert(task.service);
     }
   }
-  context_.cluster.ReadServices(services, scope_.Token(), [=, this](const auto& read) {
+  in_.cluster.ReadServices(services, scope_.Token(), [=, this](const auto& read) {
     if (!read) return finish(Retry{read.error()});
     if (!since_) {
       since_ = 0;
-      for (const auto& [id, document] : *read) {
-        since_ = std::max(*since_, NewestTaskVersion(context_.store.Find(id)->tasks));
+      for (const auto& id : services) {
+        // A large read takes several requests, and a service may be removed between them.
+        const auto* workload = in_.store.Find(id);
+        if (workload != nullptr)
+          since_ = std::max(*since_, planning::NewestTaskVersion(workload->tasks));
       }
     }
-    NoteResidents(context_.store, on_node, record_);
-    progress_ = AssessDrain(context_.store, on_node, record_, *since_);
-    Advance(finish);
+    Observe(on_node);
+    Act(planning::NextDrainAction(GatherFacts()), finish);
   });
 }
 
-void NodeDrain::Advance(const Finish& finish) {
-  const auto* node = context_.store.Find(id_);
-  if (node == nullptr || node->availability == Availability::kDrain) {
-    drain_seen_ = true;
-    context_.board.evacuations.erase(id_);
-    return AwaitReplacements(node, finish);
+void NodeDrain::Observe(const state::Tasks& on_node) {
+  planning::RecordServicesOnNode(in_.store, on_node, record_);
+  progress_ = planning::AssessDrain(in_.store, on_node, record_, *since_);
+  const auto* node = in_.store.Find(id_);
+  if (node == nullptr || node->availability == state::Availability::kDrain) {
+    if (!std::exchange(seen_drained_, true)) WarnOfServicesLeftToSwarm();
+    in_.drains.StopMoving(id_);
+    stuck_since_ = progress_->stuck ? stuck_since_.value_or(in_.loop.Now()) : std::optional<Time>();
+  } else if (node->BeingDrained() && !seen_drained_) {
+    in_.drains.StartMoving(id_, schedule_.LastCall());
   }
-  if (drain_seen_ || (node->records.drain && node->availability == Availability::kActive)) {
-    // The label that is left is removed as a stray.
-    Cancel("someone changed the node's availability");
-    return finish(RequeueAfter());
-  }
-  if (node->records.drain) return Evacuate(finish);
-  const bool plain = context_.settings.drain_strategy == DrainStrategy::kSwarm;
-  const auto begin = [record = record_, plain](const state::Node& fresh) {
-    return WithDrainBegun(fresh, record, plain || fresh.state == state::NodeState::kDown);
+}
+
+planning::DrainFacts NodeDrain::GatherFacts() const {
+  const auto still_active = [&](const auto& entry) {
+    const auto* node = in_.store.Find(entry.first);
+    return node != nullptr && node->MeantActive();
   };
-  Write(begin, finish);
-}
-
-Evacuation& NodeDrain::OpenEvacuation() {
-  auto& evacuation = context_.board.evacuations[id_];
-  evacuation.overdue_at =
-      Cutoff() - std::min(kLastCall, DrainMargin(context_.settings.drain_timeout));
-  return evacuation;
-}
-
-Time NodeDrain::Cutoff() const { return deadline_ - DrainMargin(context_.settings.drain_timeout); }
-
-void NodeDrain::Evacuate(const Finish& finish) {
-  const auto& evacuation = OpenEvacuation();
-  const auto now = context_.loop.Now();
-  const bool plain = context_.settings.drain_strategy == DrainStrategy::kSwarm;
-  if (plain || now >= evacuation.overdue_at) {
-    for (const auto& id : progress_->unreplaced) {
-      Warn(context_.store.NameOf(id) + " had not left in time, and was stopped");
-    }
+  planning::DrainFacts facts{.node = in_.store.Find(id_),
+                             .now = in_.loop.Now(),
+                             .schedule = schedule_,
+                             .strategy = in_.settings.drain_strategy,
+                             .by_itself = record_.by_itself,
+                             .seen_drained = seen_drained_,
+                             .answered = report_.has_value(),
+                             .others_to_pause = in_.drains.Expecting() ||
+                                                std::ranges::any_of(in_.drains.All(), still_active),
+                             .planned_at = planned_at_,
+                             .complete = progress_->remaining.empty(),
+                             .stuck_since = stuck_since_};
+  for (const auto& [id, count] : record_.wanted) {
+    facts.moves_open = facts.moves_open || in_.moves.Has(id);
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr || !progress_->on_node.contains(id)) continue;
+    facts.services.push_back(
+        {.name = workload->service.name,
+         .method = Work().MethodFor(id),
+         .moving = in_.moves.Has(id),
+         .stopping = !workload->WantedOn(id_),
+         .replaced = std::ranges::count(progress_->unreplaced, id) == 0,
+         .refusal =
+             planning::Admit({.service = id, .from = id_, .reason = planning::MoveReason::kDrain},
+                             {.workload = workload, .failed_moves = Work().FailedMoves(id)})});
   }
-  if (plain || now >= Cutoff()) return Write(WithDrainSet, finish);
-  if (!Gathered())
-    return finish(RequeueAfter{std::max(started_ + kGathering - now, kDrainPoll / 5)});
-
-  bool waiting = false;
-  for (const auto& [id, count] : progress_->on_node) {
-    if (!record_.wanted.contains(id)) continue;
-    if (!evacuation.steps.contains(id)) return Plan(finish);
-    waiting = waiting || WaitsFor(id, evacuation);
-  }
-  if (waiting) return finish(RequeueAfter{kDrainPoll});
-  Write(WithDrainSet, finish);
+  return facts;
 }
 
-// Workers that leave together must all be paused before any of their tasks is placed.
-bool NodeDrain::Gathered() const {
-  const auto waited = context_.loop.Now() - started_;
-  return waited >= kLongestGathering ||
-         (waited >= kGathering && context_.board.resolving == 0 &&
-          std::ranges::none_of(context_.board.draining, [&](const auto& id) {
-            const auto* node = context_.store.Find(id);
-            return node != nullptr && node->MeantActive();
-          }));
-}
-
-bool NodeDrain::WaitsFor(const state::ServiceId& service, const Evacuation& evacuation) {
-  const auto& workload = *context_.store.Find(service);
-  if (context_.board.moving.contains(service)) return true;
-  if (!workload.WantedOn(id_)) return true;  // Its tasks are stopping.
-  if (evacuation.MethodFor(service) == DrainMethod::kLeaveToSwarm) return false;
-  if (!evacuation.Exhausted(service) && workload.service.rollout != state::Rollout::kPaused) {
-    return true;
+void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
+  using enum planning::DrainAction::Kind;
+  const auto write = [&](SwarmWriter::NodeChoice choose) {
+    in_.writer.WriteNode(id_, std::move(choose), scope_.Token(), RequeueAfterWrite(finish));
+  };
+  for (const auto& interruption : action.interruptions) Warn(interruption);
+  switch (action.kind) {
+    case kWait:
+      return finish(RequeueAfter{action.delay});
+    case kPause:
+    case kDrainAtOnce:
+      return write([this, at_once = action.kind == kDrainAtOnce](const state::Node& node) {
+        return planning::WithDrainBegun(node, record_, at_once);
+      });
+    case kRecordOperator:
+      return write(planning::WithOperatorsDrain);
+    case kPlan:
+      return Plan(finish);
+    case kSetDrain:
+      return write(planning::WithDrainSet);
+    case kRemoveRecord:
+      return write(planning::WithDrainEnded);
+    case kAnswer:
+      AnswerNow();
+      ended_ = true;
+      break;
+    case kCancel:
+      // The node reconciler removes the label that is left.
+      Cancel("someone changed the node's availability");
+      break;
   }
-  Warn(workload.service.name + " could not be moved, and was stopped first");
-  return false;
+  finish(RequeueAfter());
 }
 
 void NodeDrain::Plan(const Finish& finish) {
-  const auto plan = std::make_shared<DrainPlan>();
-  context_.loop.Offload(
-      [plan, cluster = context_.store.Snap(), id = id_, leaving = context_.board.draining] {
-        *plan = PlanDrain(cluster, id, leaving, true);
+  const auto plan = std::make_shared<planning::DrainPlan>();
+  in_.loop.Offload(
+      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(),
+       strategy = in_.settings.drain_strategy] {
+        *plan = planning::PlanDrain(cluster, leaving, strategy);
       },
       scope_.Token(),
       [=, this] {
-        auto& steps = OpenEvacuation().steps;
-        for (const auto& [service, step] : plan->steps) {
-          if (!steps.emplace(service, step).second) continue;
-          if (step.why) Warn(InterruptionWarning(*step.why));
-          context_.Wake(service);
+        planned_at_ = in_.loop.Now();
+        for (const auto& [service, count] : progress_->on_node) {
+          // A service that the plan does not have is stopping already, and is left to Swarm.
+          const auto& step = plan->steps[service];
+          const bool taken = in_.drains.Assign(id_, service, step);
+          if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm) Warn(*step.why);
         }
-        // What the plan did not see is stopping already.
-        for (const auto& [service, count] : progress_->on_node) steps.try_emplace(service);
         finish(RequeueAfter());
       });
 }
 
-void NodeDrain::AwaitReplacements(const state::Node* node, const Finish& finish) {
-  const auto now = context_.loop.Now();
-  stuck_since_ = progress_->stuck ? stuck_since_.value_or(now) : std::optional<Time>();
-  const bool tidy = std::ranges::none_of(record_.wanted, [&](const auto& entry) {
-    return context_.board.moving.contains(entry.first);
-  });
-  const bool over =
-      progress_->remaining.empty() || (stuck_since_ && now >= *stuck_since_ + kPatience);
-  if (!report_ && !(over && tidy)) return finish(RequeueAfter{kDrainPoll});
-  if (node != nullptr && node->records.drain) return Write(WithDrainEnded, finish);
-  Report();
-  ended_ = true;
-  finish(RequeueAfter());
+// What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
+void NodeDrain::RecallInterruptions() {
+  if (in_.settings.drain_strategy != planning::DrainStrategy::kStartFirst) return;
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr) continue;
+    if (const auto reason = planning::WhyNotOverlap(workload->service))
+      Warn(MakeDrainRisk(workload->service, *reason));
+  }
 }
 
-void NodeDrain::Write(NodeChoice choose, const Finish& finish) {
-  WriteNode(context_, id_, std::move(choose), scope_.Token(),
-            [finish](const Result<void>& written) {
-              if (!written) return finish(Retry{written.error()});
-              finish(RequeueAfter());
-            });
+// These are named late, because until the node is set to drain a new plan may still move them.
+void NodeDrain::WarnOfServicesLeftToSwarm() {
+  for (const auto& [service, step] : Work().steps) {
+    if (step.why && step.method == DrainMethod::kLeaveToSwarm) Warn(*step.why);
+  }
 }
 
-void NodeDrain::Warn(const std::string& warning) {
-  if (std::ranges::count(warnings_, warning) > 0) return;
-  warnings_.push_back(warning);
-  log_.Warn("drain interrupts a service", {{"hostname", hostname_}, {"warning", warning}});
+void NodeDrain::Warn(const planning::Skip& why) {
+  Warn(planning::Interruption{
+      why.service, fmt::format("{} stops before its replacement starts ({}): {}", why.service,
+                               Name(why.reason), why.advice)});
 }
 
-void NodeDrain::Report() {
+void NodeDrain::Warn(const planning::Interruption& interruption) {
+  if (std::ranges::count(warnings_, interruption.warning) > 0) return;
+  warnings_.push_back(interruption.warning);
+  Record({.kind = Event::Kind::kInterruption,
+          .service = interruption.service,
+          .details = {{"warning", interruption.warning}}});
+}
+
+void NodeDrain::AnswerNow() {
   if (report_ || ended_) return;
+  WarnOfServicesLeftToSwarm();
   auto& report = report_.emplace(DrainReport{id_.text, hostname_, DrainStatus::kTimedOut});
   report.warnings = warnings_;
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
@@ -273,30 +240,30 @@ void NodeDrain::Report() {
     report.moved = progress_->moved;
     report.remaining = progress_->remaining;
     std::ranges::copy(progress_->warnings, std::back_inserter(report.warnings));
-    if (drain_seen_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
-    if (drain_seen_ && progress_->stuck) report.status = DrainStatus::kDegraded;
+    if (seen_drained_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
+    if (seen_drained_ && progress_->stuck) report.status = DrainStatus::kDegraded;
   }
 
-  const double seconds = Seconds(context_.loop.Now() - started_);
-  context_.instruments.Drains(Name(report.status)).Increment();
-  context_.instruments.drain_duration.Observe(seconds);
   json::array remaining;
   for (const auto& one : report.remaining) remaining.emplace_back(one.service + ": " + one.reason);
-  log_.Info("drain complete", {{"node", id_.text},
-                               {"hostname", hostname_},
-                               {"status", Name(report.status)},
-                               {"moved", report.moved},
-                               {"remaining", std::move(remaining)},
-                               {"seconds", seconds}});
-  const auto reply = std::exchange(reply_, nullptr);
-  if (reply && !caller_.stop_requested()) reply(report);
+  Record({.kind = Event::Kind::kDrainEnded,
+          .result = Name(report.status),
+          .took = in_.loop.Now() - schedule_.started,
+          .details = {{"moved", report.moved}, {"remaining", std::move(remaining)}}});
+  on_answer_(report);
+}
+
+void NodeDrain::Record(Event event) const {
+  event.node = id_;
+  event.hostname = hostname_;
+  in_.events.Record(event);
 }
 
 Status::Drain NodeDrain::Describe() const {
-  const bool moving = context_.board.evacuations.contains(id_);
+  const bool moving = Work().last_call.has_value();
   const auto* step = moving ? "moving" : "starting";
-  Status::Drain drain{id_.text, hostname_, drain_seen_ ? "stopping" : step, 0,
-                      context_.loop.Now() - started_};
+  Status::Drain drain{id_.text, hostname_, seen_drained_ ? "stopping" : step, 0,
+                      in_.loop.Now() - schedule_.started};
   if (!progress_) return drain;
   for (const auto& [service, count] : progress_->on_node) drain.tasks_left += count;
   if (moving) drain.rollouts = progress_->rollouts;

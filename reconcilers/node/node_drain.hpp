@@ -2,68 +2,69 @@
 
 #include <optional>
 
-#include "planning/drain/drain_progress.hpp"
+#include "planning/drain/drain_steps.hpp"
 #include "reconcilers/control.hpp"
-#include "reconcilers/node/node_writer.hpp"
-#include "reconcilers/shared/context.hpp"
+#include "reconcilers/node/node_inputs.hpp"
 
 namespace swarmctl::reconcilers {
 
-// Before its timeout, a start-first drain leaves this long for Swarm to stop whatever remains.
-Duration DrainMargin(Duration timeout);
+struct DrainRequest {
+  bool by_itself = false;  // The node asked, rather than an operator.
+  Time started;
+  Duration timeout{};
+};
 
-// One node's drain, from the request to the answer. Its progress is read from the node each time:
-// active, paused while its services move, then drained while the rest stop.
+// One node's drain. Each step reads the node and its services, and does what NextDrainAction says.
 class NodeDrain {
  public:
-  // `started` is when the request came. A record in the node's spec takes precedence: then this
-  // resumes an earlier leader's drain.
-  NodeDrain(const Context& context, telemetry::Log log, const state::Node& node, bool by_itself,
-            Time started);
+  // A record in the node's spec takes precedence over the request: then this resumes an earlier
+  // leader's drain. `on_answer` runs once, by the drain's deadline.
+  NodeDrain(const NodeInputs& inputs, const state::Node& node, const DrainRequest& request,
+            Reply<DrainReport> on_answer);
+  NodeDrain(const NodeDrain&) = delete;
+  NodeDrain& operator=(const NodeDrain&) = delete;
   ~NodeDrain();
 
-  // Fails if another caller is still waiting.
-  bool Join(std::stop_token caller, const Reply<DrainReport>& reply);
   void Step(Finish finish);
-  void Refuse(const Refused& refusal);
+  // An operator has asked for this drain too, so the node may no longer undo it.
+  void NoteOperator() { record_.by_itself = false; }
   // Ends it without touching the node.
   void Cancel(const std::string& why);
 
   bool Ended() const { return ended_; }
   bool ByItself() const { return record_.by_itself; }
+  // Set once it has answered, which at the deadline is before it ends.
+  const std::optional<DrainReport>& Report() const { return report_; }
   Status::Drain Describe() const;
 
  private:
-  void RecallInterruptions();
   void ReadServices(state::Tasks on_node, const Finish& finish);
-  void Advance(const Finish& finish);
-  void Evacuate(const Finish& finish);
+  void Observe(const state::Tasks& on_node);
+  planning::DrainFacts GatherFacts() const;
+  void Act(const planning::DrainAction& action, const Finish& finish);
   void Plan(const Finish& finish);
-  void AwaitReplacements(const state::Node* node, const Finish& finish);
-  void Write(NodeChoice choose, const Finish& finish);
-  bool Gathered() const;
-  bool WaitsFor(const state::ServiceId& service, const Evacuation& evacuation);
-  Evacuation& OpenEvacuation();
-  Time Cutoff() const;
-  void Warn(const std::string& warning);
-  void Report();
+  void RecallInterruptions();
+  void WarnOfServicesLeftToSwarm();
+  void Warn(const planning::Skip& why);
+  void Warn(const planning::Interruption& interruption);
+  void AnswerNow();
+  void Record(Event event) const;
+  const DrainWork& Work() const { return in_.drains.All().at(id_); }
 
-  const Context& context_;
-  telemetry::Log log_;
+  const NodeInputs& in_;
   state::NodeId id_;
   std::string hostname_;
-  Time started_;
-  Time deadline_;
+  planning::DrainSchedule schedule_;
+  Reply<DrainReport> on_answer_;
   state::DrainRecord record_;
-  std::optional<state::Version> since_;  // Of the first reading.
-  std::optional<DrainProgress> progress_;
+  std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
+  std::optional<planning::DrainProgress> progress_;
+  Time planned_at_;
   std::optional<Time> stuck_since_;
   std::vector<std::string> warnings_;
   std::string last_error_;
-  std::stop_token caller_;
-  Reply<DrainReport> reply_;
   std::optional<DrainReport> report_;
-  bool drain_seen_ = false;  // The node has been seen set to drain.
+  bool seen_drained_ = false;  // The node has been seen set to drain.
   bool ended_ = false;
   Scope scope_;
 };

@@ -5,44 +5,50 @@
 #include "base/text.hpp"
 
 namespace swarmctl::reconcilers {
+namespace {
 
-NodeReconciler::NodeReconciler(const Context& context, telemetry::Log log)
-    : context_(context), log_(std::move(log)) {}
+// How long an undrain keeps trying while the Engine fails.
+constexpr Duration kUndrainPatience = std::chrono::seconds(5);
+
+}  // namespace
+
+NodeReconciler::NodeReconciler(NodeInputs inputs, telemetry::Log log)
+    : in_(inputs), log_(std::move(log)) {}
 
 void NodeReconciler::Notice() {
-  const auto stabilizing = context_.board.workers->Observe(context_.store, context_.loop.Now());
+  const auto stabilizing = in_.pending.Observe(in_.store, in_.loop.Now());
   if (!stabilizing.empty()) {
     json::array hostnames;
-    for (const auto& id : stabilizing) hostnames.emplace_back(context_.store.HostnameOf(id));
+    for (const auto& id : stabilizing) hostnames.emplace_back(in_.store.HostnameOf(id));
     log_.Info("new nodes detected; stabilizing",
               {{"nodes", std::move(hostnames)},
-               {"delay", FormatDuration(context_.settings.stabilization_delay)}});
+               {"delay", FormatDuration(in_.settings.stabilization_delay)}});
   }
-  if (!context_.board.workers->All().empty()) context_.WakePass();
-
-  for (const auto& [id, node] : context_.store.Nodes()) {
-    if (!node->unreadable.empty()) continue;
-    const bool resumable =
-        node->records.drain && node->availability != state::Availability::kActive;
-    if (resumable && !drains_.contains(id) && !context_.board.unsettled.contains(id)) {
-      drains_[id] = std::make_unique<NodeDrain>(context_, log_, *node, false, context_.loop.Now());
-      context_.Wake(id);
-    } else if (!drains_.contains(id) && AtRest(*node) != SpecOf(*node)) {
-      context_.Wake(id);
+  for (const auto& [id, node] : in_.store.Nodes()) {
+    if (!node->unreadable.empty() || drains_.contains(id)) continue;
+    if (node->BeingDrained() && !in_.writer.Unconfirmed(id)) {
+      OpenDrain(*node, {.started = in_.loop.Now(), .timeout = in_.settings.drain_timeout});
+      in_.queues.Wake(id);
+    } else if (NeedsUpkeep(*node)) {
+      in_.queues.Wake(id);
     }
   }
 }
 
 // What a node's spec should be while we are not draining it.
-NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
-  const auto& board = context_.board;
-  NodeUpkeep upkeep{.wants_hold = board.Claimed(node.id, true),
-                    .exposed = board.Claimed(node.id, false)};
-  // A worker that has left may never return to be paid, and must not carry the label for ever.
+planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
+  planning::NodeUpkeep upkeep{.wants_hold = in_.holds.WantsPause(node.id),
+                              .excluded = in_.holds.Excluded(node.id)};
+  // A worker that has left may never come back for its pass, and must not keep the label for ever.
   const bool left =
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;
-  if (!context_.settings.dry_run) upkeep.owed = !left && board.workers->All().contains(node.id);
+  if (!in_.settings.dry_run)
+    upkeep.pending = !left && in_.pending.Tracker().All().contains(node.id);
   return WithUpkeep(node, upkeep);
+}
+
+bool NodeReconciler::NeedsUpkeep(const state::Node& node) const {
+  return node.unreadable.empty() && AtRest(node) != planning::SpecOf(node);
 }
 
 void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
@@ -50,70 +56,87 @@ void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
   if (const auto drain = drains_.find(id); drain != drains_.end()) {
     if (!drain->second->Ended()) return drain->second->Step(std::move(finish));
     drains_.erase(drain);
-    context_.WakePass();
   }
-  const auto* node = context_.store.Find(id);
-  const bool settled = !context_.board.unsettled.contains(id);
-  if (settled && (node == nullptr || !node->unreadable.empty() || AtRest(*node) == SpecOf(*node))) {
+  const auto* node = in_.store.Find(id);
+  if (!in_.writer.Unconfirmed(id) && (node == nullptr || !NeedsUpkeep(*node)))
     return finish(Done());
-  }
-  WriteNode(context_, id, std::bind_front(&NodeReconciler::AtRest, this), scope_.Token(),
-            [this, finish](const Result<void>& written) {
-              if (!written) return finish(Retry{written.error()});
-              Notice();
-              finish(Done());
-            });
+  in_.writer.WriteNode(id, std::bind_front(&NodeReconciler::AtRest, this), scope_.Token(),
+                       [this, finish](const Result<void>& written) {
+                         if (!written) return finish(Retry{written.error()});
+                         Notice();
+                         finish(Done());
+                       });
 }
 
-// The nodes are read first: the caller may have joined, or rejoined, since the last relist.
-void NodeReconciler::Resolve(Target target, Lookup lookup,
-                             std::function<void(const state::Node&)> then) {
-  const auto entry = lookups_.insert(lookups_.end(), std::move(lookup));
-  ++context_.board.resolving;
+// The nodes are read first: the caller may have joined, or rejoined, since the last relist. If that
+// read fails or takes long, the store may still know the node.
+void NodeReconciler::LookUp(Target target, Refuse refuse,
+                            std::function<void(const state::Node&)> then) {
+  const auto entry = lookups_.insert(lookups_.end(), refuse);
+  in_.drains.BeginLookup();
   const auto scope = std::make_shared<Scope>();
   const auto resolve = [=, this, alive = scope_.Token()](const Result<void>& read) {
     if (alive.stop_requested()) return;
     scope->Reset();
-    const auto request = std::move(*entry);
     lookups_.erase(entry);
-    --context_.board.resolving;
-    auto found = ResolveTarget(context_.store, target);
-    auto* refusal = std::get_if<Refused>(&found);
-    if (refusal == nullptr) return then(*context_.store.Find(std::get<state::NodeId>(found)));
-    if (!read) *refusal = {Refusal::kUnavailable, "cannot list the nodes: " + read.error().message};
-    if (!request.caller.stop_requested()) request.refuse(*refusal);
+    in_.drains.EndLookup();
+    const auto found = ResolveTarget(in_.store, target);
+    if (const auto* id = std::get_if<state::NodeId>(&found)) return then(*in_.store.Find(*id));
+    refuse(read ? std::get<Refused>(found)
+                : Refused{Refusal::kUnavailable, "cannot list the nodes: " + read.error().message});
   };
-  context_.cluster.ReadNodes(scope->Token(), resolve);
-  context_.loop.After(DrainMargin(context_.settings.drain_timeout), scope->Token(),
-                      [resolve] { resolve(Error{"no answer in time", ErrorKind::kTimeout}); });
+  in_.cluster.ReadNodes(scope->Token(), resolve);
+  in_.loop.After(planning::ScheduleDrain({}, in_.settings.drain_timeout).margin, scope->Token(),
+                 [resolve] { resolve(Error{"no answer in time", ErrorKind::kTimeout}); });
 }
 
 void NodeReconciler::Drain(Target target, std::stop_token caller, Reply<DrainReport> reply) {
-  const bool by_itself = std::holds_alternative<Caller>(target);
-  const auto started = context_.loop.Now();
-  Resolve(std::move(target), {caller, reply}, [=, this](const state::Node& node) {
-    const auto conflict = [&](const std::string& why) {
-      if (!caller.stop_requested()) reply(Refused{Refusal::kConflict, Quote(node.hostname) + why});
-    };
-    if (node.id == context_.gate.Self()) {
-      return conflict(" is the leader: draining it would stop this controller");
-    }
-    if (!node.unreadable.empty()) return conflict(" cannot be drained: its " + node.unreadable);
-    if (undrains_.contains(node.id)) return conflict(" is being undrained");
-    auto& drain = drains_[node.id];
-    if (drain && drain->Ended()) drain.reset();
-    if (!drain) drain = std::make_unique<NodeDrain>(context_, log_, node, by_itself, started);
-    context_.Wake(node.id);
-    if (!drain->Join(caller, reply)) conflict(" is being drained, and another caller is waiting");
-  });
+  const DrainRequest request{std::holds_alternative<Caller>(target), in_.loop.Now(),
+                             in_.settings.drain_timeout};
+  LookUp(
+      std::move(target),
+      [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
+      [=, this](const state::Node& node) { JoinDrain(node, request, {caller, reply}); });
+}
+
+NodeDrain& NodeReconciler::OpenDrain(const state::Node& node, const DrainRequest& request) {
+  auto& drain = drains_[node.id];
+  if (drain && drain->Ended()) drain.reset();
+  const auto tell = [this, id = node.id](Answer<DrainReport> answer) {
+    if (auto waiting = callers_.extract(id)) waiting.mapped().Tell(std::move(answer));
+  };
+  if (!drain) drain = std::make_unique<NodeDrain>(in_, node, request, tell);
+  return *drain;
+}
+
+void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& request,
+                               WaitingCaller<DrainReport> caller) {
+  const auto conflict = [&](const std::string& why) {
+    caller.Tell(Refused{Refusal::kConflict, Quote(node.hostname) + why});
+  };
+  if (const auto refusal = planning::WhyNotDrain(node, in_.gate.Self()))
+    return caller.Tell(*refusal);
+  if (undrains_.contains(node.id)) return conflict(" is being undrained");
+  auto& drain = OpenDrain(node, request);
+  in_.queues.Wake(node.id);
+  // Even an operator who cannot wait for the answer has said that the node is to stay drained.
+  if (!request.by_itself) drain.NoteOperator();
+  if (drain.Report()) return caller.Tell(*drain.Report());
+  if (callers_[node.id].Waits())
+    return conflict(" is being drained, and another caller is waiting");
+  callers_[node.id] = std::move(caller);
 }
 
 void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
-  const bool by_itself = std::holds_alternative<Caller>(target);
-  Resolve(std::move(target), {caller, reply}, [=, this](const state::Node& node) {
-    undrains_.emplace(node.id, UndrainRequest{by_itself, caller, reply});
-    context_.Wake(node.id);
-  });
+  const UndrainRequest request{
+      std::holds_alternative<Caller>(target), in_.loop.Now() + kUndrainPatience, {caller, reply}};
+  LookUp(
+      std::move(target),
+      [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
+      [=, this](const state::Node& node) {
+        undrains_.emplace(node.id, request);
+        in_.queues.Wake(node.id);
+      });
 }
 
 void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
@@ -122,43 +145,40 @@ void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
   const auto choose = [this, refusal,
                        by_itself = request->second.by_itself](const state::Node& node) {
     const auto drain = drains_.find(node.id);
-    auto spec = WithDrainUndone(node, by_itself);
+    auto spec = planning::WithDrainUndone(node, by_itself);
     if (by_itself && drain != drains_.end() && !drain->second->ByItself()) {
       spec =
           Refused{Refusal::kConflict, Quote(node.hostname) + " is being drained by someone else"};
     }
     const auto* refused = std::get_if<Refused>(&spec);
     *refusal = refused == nullptr ? std::nullopt : std::optional(*refused);
-    return refused == nullptr ? std::get<NodeSpec>(spec) : SpecOf(node);
+    return refused == nullptr ? std::get<planning::NodeSpec>(spec) : planning::SpecOf(node);
   };
-  WriteNode(context_, id, choose, scope_.Token(), [=, this](const Result<void>& written) {
-    const auto asked = std::move(undrains_.extract(request).mapped());
-    const auto* node = context_.store.Find(id);
+  in_.writer.WriteNode(id, choose, scope_.Token(), [=, this](const Result<void>& written) {
+    if (!written && in_.loop.Now() < request->second.give_up_at)
+      return finish(RequeueAfter{5 * planning::kDrainPoll});
+    auto caller = std::move(undrains_.extract(request).mapped().caller);
+    const auto* node = in_.store.Find(id);
     if (!written) *refusal = {Refusal::kUnavailable, written.error().message};
     if (node == nullptr) *refusal = {Refusal::kNoSuchNode, "the node has been removed"};
     if (!*refusal) {
-      log_.Info("undrained", {{"node", id.text}, {"hostname", node->hostname}});
+      in_.events.Record({.kind = Event::Kind::kUndrained, .node = id, .hostname = node->hostname});
       if (drains_.contains(id)) drains_[id]->Cancel("the node was undrained");
     }
     finish(RequeueAfter());
-    if (asked.caller.stop_requested()) return;
-    if (*refusal) return asked.reply(**refusal);
-    asked.reply(UndrainReport{id.text, node->hostname, std::string(Name(node->availability))});
+    if (*refusal) return caller.Tell(**refusal);
+    caller.Tell(UndrainReport{id.text, node->hostname, std::string(Name(node->availability))});
   });
 }
 
 void NodeReconciler::RefuseAll(const Refused& refusal) {
   scope_.Reset();
-  for (const auto& lookup : std::exchange(lookups_, {})) {
-    if (!lookup.caller.stop_requested()) lookup.refuse(refusal);
-  }
-  for (const auto& [id, request] : std::exchange(undrains_, {})) {
-    if (!request.caller.stop_requested()) request.reply(refusal);
-  }
-  for (const auto& [id, drain] : drains_) drain->Refuse(refusal);
+  for (const auto& refuse : std::exchange(lookups_, {})) refuse(refusal);
+  for (auto& [id, request] : std::exchange(undrains_, {})) request.caller.Tell(refusal);
+  for (auto& [id, caller] : std::exchange(callers_, {})) caller.Tell(refusal);
 }
 
-std::vector<Status::Drain> NodeReconciler::Drains() const {
+std::vector<Status::Drain> NodeReconciler::DescribeDrains() const {
   std::vector<Status::Drain> drains;
   for (const auto& [id, drain] : drains_) {
     if (!drain->Ended()) drains.push_back(drain->Describe());
@@ -168,10 +188,8 @@ std::vector<Status::Drain> NodeReconciler::Drains() const {
 
 bool NodeReconciler::Busy() const {
   return !drains_.empty() || !undrains_.empty() || !lookups_.empty() ||
-         std::ranges::any_of(context_.store.Nodes(), [&](const auto& entry) {
-           const auto& node = *entry.second;
-           return node.unreadable.empty() && AtRest(node) != SpecOf(node);
-         });
+         std::ranges::any_of(in_.store.Nodes(),
+                             [&](const auto& entry) { return NeedsUpkeep(*entry.second); });
 }
 
 }  // namespace swarmctl::reconcilers

@@ -5,13 +5,14 @@
 #include <memory>
 
 #include "reconcilers/node/node_drain.hpp"
+#include "reconcilers/node/waiting_caller.hpp"
 
 namespace swarmctl::reconcilers {
 
-// Makes every write to a node: drains, holds, and the record of a pass that it is owed.
+// Makes every write to a node: drains, holds, and the label of a worker that waits for a pass.
 class NodeReconciler {
  public:
-  NodeReconciler(const Context& context, telemetry::Log log);
+  NodeReconciler(NodeInputs inputs, telemetry::Log log);
 
   // Call after each change to the store's nodes. Tracks new workers, resumes recorded drains, and
   // queues each node whose spec is not as it should be.
@@ -23,27 +24,30 @@ class NodeReconciler {
   // Answers every caller that is waiting.
   void RefuseAll(const Refused& refusal);
 
-  std::vector<Status::Drain> Drains() const;
+  std::vector<Status::Drain> DescribeDrains() const;
   bool Busy() const;
 
  private:
-  struct Lookup {
-    std::stop_token caller;
-    std::function<void(const Refused&)> refuse;
-  };
+  using Refuse = std::function<void(const Refused&)>;
   struct UndrainRequest {
     bool by_itself;
-    std::stop_token caller;
-    Reply<UndrainReport> reply;
+    Time give_up_at;  // If the Engine keeps failing.
+    WaitingCaller<UndrainReport> caller;
   };
 
-  void Resolve(Target target, Lookup lookup, std::function<void(const state::Node&)> then);
+  void LookUp(Target target, Refuse refuse, std::function<void(const state::Node&)> then);
+  NodeDrain& OpenDrain(const state::Node& node, const DrainRequest& request);
+  void JoinDrain(const state::Node& node, const DrainRequest& request,
+                 WaitingCaller<DrainReport> caller);
   void UndoDrain(const state::NodeId& id, const Finish& finish);
-  NodeSpec AtRest(const state::Node& node) const;
+  planning::NodeSpec AtRest(const state::Node& node) const;
+  bool NeedsUpkeep(const state::Node& node) const;
 
-  const Context& context_;
+  NodeInputs in_;
   telemetry::Log log_;
-  std::list<Lookup> lookups_;
+  std::list<Refuse> lookups_;
+  // A drain goes on whether or not anyone waits for it, so its caller is kept apart.
+  std::map<state::NodeId, WaitingCaller<DrainReport>> callers_;
   std::map<state::NodeId, std::unique_ptr<NodeDrain>> drains_;
   std::multimap<state::NodeId, UndrainRequest> undrains_;
   Scope scope_;

@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "planning/balance/force_update.hpp"
 #include "reconcilers/pass/pass.hpp"
 
@@ -7,72 +9,77 @@ namespace {
 // Orders one force-update every REBALANCE_SERVICE_DELAY, without waiting for the last to converge.
 class ForceUpdatePass final : public PassStrategy {
  public:
-  ForceUpdatePass(const Context& context, telemetry::Log log, Pass& pass,
-                  const MemoryEstimates& estimates)
-      : context_(context), log_(std::move(log)), pass_(pass), estimates_(estimates) {
-    auto choice = ChooseForceUpdates(context.store.Snap(), pass.hot);
-    services_ = std::move(choice.services);
-    for (const auto& skip : choice.skipped) pass.skipped.emplace(skip.service, skip);
-    if (pass.hot) LogHotFilter(log_, context.store, *pass.hot, services_.size());
+  ForceUpdatePass(const PassInputs& in, const telemetry::Log& log, Pass& pass)
+      : in_(in), pass_(pass) {
+    auto choice = ChooseForceUpdates(in.store.Snap(), Policy());
+    services_.assign(choice.services.begin(), choice.services.end());
+    pass.skipped = std::move(choice.skipped);
+    if (pass.basis.hot) LogHotFilter(log, in.store, *pass.basis.hot, services_.size());
   }
 
   void Step(Finish finish) override {
-    if (next_ == services_.size()) {
-      pass_.exit = services_.empty() ? ExitReason::kNoEligibleServices : ExitReason::kCompleted;
+    if (services_.empty()) {
+      pass_.exit =
+          due_ ? planning::ExitReason::kCompleted : planning::ExitReason::kNoEligibleServices;
       return finish(RequeueAfter());
     }
-    if (context_.loop.Now() < due_) return finish(RequeueAfter{due_ - context_.loop.Now()});
-    if (!pass_.uses_memory || next_ == 0) return OrderNext(finish);
-    context_.memory->Refresh(scope_.Token(), [=, this](const auto&) { OrderNext(finish); });
+    if (due_ && in_.loop.Now() < *due_) return finish(RequeueAfter{*due_ - in_.loop.Now()});
+    if (!pass_.basis.ByMemory() || !due_) return OrderNext(finish);
+    in_.memory->Refresh(scope_.Token(), [=, this](const auto&) { OrderNext(finish); });
   }
 
-  void Take(const Receipt& receipt) override {
-    const bool failed = receipt.kind == Receipt::Kind::kFailed;
-    const auto* result = receipt.kind == Receipt::Kind::kDone ? "converged" : "refused";
-    context_.instruments.ForceUpdates(failed ? "failed" : result).Increment();
-    if (!failed) return;
-    log_.Warn("force-update failed",
-              {{"service", context_.store.NameOf(receipt.move.service)}, {"error", receipt.cause}});
+  void Take(const OrderResult& result) override {
+    Event event{.kind = Event::Kind::kForceUpdateConverged,
+                .service = in_.store.NameOf(result.move.service)};
+    if (result.kind == OrderResult::Kind::kFailed) {
+      event.kind = Event::Kind::kForceUpdateFailed;
+      event.details["error"] = result.cause;
+    } else if (result.kind == OrderResult::Kind::kRefused) {
+      event.kind = Event::Kind::kForceUpdateRefused;
+      event.details["reason"] = result.cause;
+    }
+    in_.events.Record(event);
+    // A drain began just after the order was given. The service gets its turn when that has ended.
+    if (result.refusal == planning::SkipReason::kDrainInProgress) {
+      services_.push_front(result.move.service);
+      if (pass_.exit == planning::ExitReason::kCompleted) pass_.exit.reset();
+    }
   }
 
  private:
+  planning::PassPolicy Policy() const {
+    return MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, nullptr));
+  }
+
   void OrderNext(const Finish& finish) {
-    const auto use = pass_.uses_memory ? CurrentMemory(context_, estimates_) : MemoryUse();
-    if (pass_.exit || !context_.board.draining.empty()) return finish(Done());
-    if (!use.empty() && VarianceOf(use) < context_.settings.variance_threshold) {
-      pass_.exit = ExitReason::kVarianceBelowThreshold;
-    } else if (context_.settings.dry_run) {
-      for (const auto& service : services_) {
-        context_.instruments.ForceUpdates("planned").Increment();
-        log_.Info("dry run: would force-update", {{"service", context_.store.NameOf(service)}});
-      }
-      pass_.exit = ExitReason::kDryRun;
+    if (in_.WhyNoMove()) return finish(Done());
+    if (Policy().Satisfied()) {
+      pass_.exit = planning::ExitReason::kVarianceBelowThreshold;
+    } else if (in_.settings.dry_run) {
+      for (const auto& service : services_)
+        in_.events.Record({Event::Kind::kForceUpdatePlanned, in_.store.NameOf(service)});
+      pass_.exit = planning::ExitReason::kDryRun;
     } else {
-      const auto& service = services_[next_++];
-      const auto now = context_.loop.Now();
-      context_.board.orders[service] = {{.service = service, .reason = MoveReason::kForceUpdate},
-                                        now};
-      context_.Wake(service);
-      due_ = now + context_.settings.service_delay;
+      in_.orders.Give({.service = services_.front(), .reason = planning::MoveReason::kForceUpdate},
+                      in_.loop.Now());
+      services_.pop_front();
+      due_ = in_.loop.Now() + in_.settings.service_delay;
     }
     finish(RequeueAfter());
   }
 
-  const Context& context_;
-  telemetry::Log log_;
+  const PassInputs& in_;
   Pass& pass_;
-  const MemoryEstimates& estimates_;
-  std::vector<state::ServiceId> services_;
-  std::size_t next_ = 0;
-  Time due_ = Time::min();
+  std::deque<state::ServiceId> services_;  // Still to be ordered.
+  std::optional<Time> due_;                // Of the next order. Not set before the first.
   Scope scope_;
 };
 
 }  // namespace
 
-std::unique_ptr<PassStrategy> MakeForceUpdatePass(const Context& context, telemetry::Log log,
-                                                  Pass& pass, const MemoryEstimates& estimates) {
-  return std::make_unique<ForceUpdatePass>(context, std::move(log), pass, estimates);
+std::unique_ptr<PassStrategy> MakeForceUpdatePass(const PassInputs& in, const telemetry::Log& log,
+                                                  Pass& pass) {
+  return std::make_unique<ForceUpdatePass>(in, log, pass);
 }
 
 }  // namespace swarmctl::reconcilers

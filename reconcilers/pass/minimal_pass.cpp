@@ -8,154 +8,172 @@
 namespace swarmctl::reconcilers {
 namespace {
 
-// A service is given up for the pass after this many moves that came to nothing.
-constexpr int kMostSetbacks = 3;
+using planning::Move;
+using planning::PassPolicy;
+using planning::Plan;
+
 // A task's memory is only a guess at its share of its node. A heavy task among light ones would be
 // passed back and forth by one pass after another, each time that the signal caught up.
 constexpr Duration kNoWayBack = std::chrono::hours(24);
 
-// Swarm spreads unsteered tasks by itself. Steering instead trusts a guess at how an open move's
-// tie falls, and an unsteered task may overtake a steered one to its node.
-bool MayCollide(const Move& open, const Move& next) {
-  return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
-}
-
-// A hash of which tasks run, and of which nodes can take more.
-std::size_t LayoutOf(const state::Store& store) {
-  const std::hash<std::string> hash;
-  std::size_t sum = 0;
-  for (const auto& [id, node] : store.Nodes()) sum += node->Usable() ? hash(id.text) : 0;
-  for (const auto& [id, workload] : store.Workloads()) {
-    for (const auto& task : workload->tasks) sum += task.Wanted() ? hash(task.id.text) : 0;
-  }
-  return sum;
-}
-
 // Plans again each time that a move ends, from what is true then, and starts the head of the plan.
 class MinimalPass final : public PassStrategy {
  public:
-  MinimalPass(const Context& context, telemetry::Log log, Pass& pass, PassMemory& memory)
-      : context_(context), log_(std::move(log)), pass_(pass), memory_(memory) {
-    if (!pass.uses_memory && memory.last_layout == LayoutOf(context.store)) {
-      trail_ = memory.last_trail;
-    }
+  MinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass, PassLessons& lessons)
+      : in_(in),
+        log_(std::move(log)),
+        pass_(pass),
+        lessons_(lessons),
+        at_start_(planning::FingerprintOf(in.store)) {
+    if (!pass.basis.ByMemory() && lessons.last_cluster == at_start_) made_ = lessons.last_moves;
   }
 
   void Step(Finish finish) override {
-    const auto& board = context_.board;
     pass_.awaited.clear();
     // A move that is not ours to account for, such as an earlier leader's, would skew the plan.
-    for (const auto& service : board.moving) {
-      if (!board.orders.contains(service)) pass_.awaited.push_back(context_.store.NameOf(service));
+    for (const auto& service : in_.moves.Services()) {
+      if (in_.orders.Find(service) == nullptr) pass_.awaited.push_back(in_.store.NameOf(service));
     }
-    if (!pass_.awaited.empty() || Room() <= 0) return finish(Done());
+    if (!pass_.awaited.empty() || Admit({}, Facts())) return finish(Done());
 
-    const auto policy = std::make_shared<const PassPolicy>(MakePolicy());
-    const auto plan = std::make_shared<Plan>();
-    context_.loop.Offload(
-        [=, cluster = context_.store.Snap()] { *plan = PlanRebalance(cluster, *policy); },
+    const auto round = std::make_shared<Round>(Round{CurrentPolicy()});
+    in_.loop.Offload(
+        [round, fresh = FreshPolicy(), cluster = in_.store.Snap()] {
+          round->plan = PlanRebalance(cluster, round->policy);
+          if (round->plan.moves.empty() && round->policy.in_flight.empty()) {
+            round->end = EndPass(cluster, round->plan, round->policy, fresh);
+          }
+        },
         scope_.Token(),
         [=, this] {
           // If a move ended meanwhile, the pass is queued already and will plan again.
-          if (context_.board.receipts.empty() && context_.board.draining.empty() && !pass_.exit) {
-            Follow(*plan, *policy);
-          }
+          if (!in_.orders.HasResults() && !in_.WhyNoMove()) Follow(*round);
           finish(Done());
         });
   }
 
-  void Take(const Receipt& receipt) override {
-    const auto& move = receipt.move;
-    const auto now = context_.loop.Now();
-    const bool moved = receipt.kind == Receipt::Kind::kDone;
-    const auto landed = receipt.node.Empty() ? move.to : receipt.node;
+  void Take(const OrderResult& result) override {
+    const auto& move = result.move;
+    const auto now = in_.loop.Now();
+    const bool moved = result.kind == OrderResult::Kind::kDone;
+    const auto placed_on = result.placed_on.Empty() ? move.to : result.placed_on;
     if (moved) {
-      trail_.landed.emplace_back(move).to = landed;
-    } else if (++setbacks_[move.service] == kMostSetbacks) {
-      given_up_.insert(move.service);
+      made_.moves.emplace_back(move).to = placed_on;
+    } else {
+      ++failed_moves_[move.service];
     }
-    if (receipt.kind == Receipt::Kind::kRefused) context_.instruments.Moves("refused").Increment();
-    if (receipt.kind == Receipt::Kind::kFailed && !context_.board.orders_cancelled) {
-      // Only a task that reached a node says anything about that node.
-      if (receipt.node.Empty()) given_up_.insert(move.service);
-      if (!receipt.node.Empty()) memory_.avoidance.Failed({move.service, landed}, now);
+    if (result.kind == OrderResult::Kind::kRefused) {
+      in_.events.Record({.kind = Event::Kind::kMoveRefused,
+                         .service = in_.store.NameOf(move.service),
+                         .details = {{"reason", result.cause}}});
+    } else if (!moved && !in_.orders.Cancelled()) {
+      // Only a task that reached a node says anything about that node. If none did, another try
+      // would fare no better.
+      if (result.placed_on.Empty()) {
+        failed_moves_[move.service] = planning::kMostFailedMoves;
+      } else {
+        lessons_.avoidance.Failed({move.service, placed_on}, now);
+      }
     }
-    if (!pass_.uses_memory) return;
-    memory_.estimates.End(move, moved ? landed : state::NodeId(),
-                          CurrentMemory(context_, memory_.estimates), context_.store, now);
-    if (moved) memory_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
+    if (!pass_.basis.ByMemory()) return;
+    lessons_.estimates.End(move, moved ? placed_on : state::NodeId(),
+                           *CurrentMemory(in_, &lessons_.estimates), in_.store, now);
+    if (moved) lessons_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
   }
 
  private:
-  // An old task takes seconds to stop, so up to half the budget's moves give up their place early.
-  // Under a memory signal none does: the ledger learns where a task landed only when its move ends.
-  std::int64_t Room() const {
-    const auto& orders = context_.board.orders;
-    const std::int64_t budget = context_.settings.max_in_flight;
-    const auto retiring =
-        std::ranges::count_if(orders, [](auto& one) { return one.second.retiring; });
-    return budget - std::ssize(orders) + (pass_.uses_memory ? 0 : std::min(retiring, budget / 2));
+  // One run of the planner.
+  struct Round {
+    PassPolicy policy;
+    Plan plan;
+    std::optional<planning::PassEnd> end;  // Set if there is nothing more to move or to wait for.
+  };
+
+  // REBALANCE_MAX_IN_FLIGHT limits the moves that run at once. An old task takes seconds to stop,
+  // so moves that only wait for that are not counted, up to half the limit. Under a memory signal
+  // they are all counted, because the estimates learn where a task went only when its move has
+  // ended.
+  planning::MoveBudget Budget() const {
+    const std::int64_t limit = in_.settings.max_in_flight;
+    planning::MoveBudget budget{.by_memory = pass_.basis.ByMemory()};
+    std::int64_t retiring = 0;
+    for (const auto& [service, order] : in_.orders.Open()) {
+      budget.open.push_back(order.move);
+      retiring += order.retiring && !budget.by_memory ? 1 : 0;
+    }
+    budget.room = limit - std::ssize(budget.open) + std::min(retiring, limit / 2);
+    return budget;
   }
 
-  PassPolicy MakePolicy() {
-    const auto& settings = context_.settings;
-    const auto now = context_.loop.Now();
-    PassPolicy policy{.allow_interruption = settings.allow_interruption,
-                      .avoided = trail_.dead_ends,
-                      .given_up = given_up_};
-    for (const auto& [service, order] : context_.board.orders)
-      policy.in_flight.push_back(order.move);
-    for (const auto& move : trail_.landed) ++policy.arrived[{move.service, move.to}];
-    if (planned_) policy.most_moves = Room();
-    if (pass_.uses_memory) {
-      policy.memory = {CurrentMemory(context_, memory_.estimates), settings.variance_threshold,
-                       pass_.hot, trail_.landed};
+  planning::AdmissionFacts Facts() const {
+    auto facts = PassFacts(in_.settings, in_.orders, in_.drains);
+    facts.budget = Budget();
+    return facts;
+  }
+
+  // What `swarmctl plan` would use now.
+  PassPolicy FreshPolicy() const {
+    const auto use = CurrentMemory(in_, nullptr);
+    return MakePolicy(in_.settings, ChooseBasis(in_.settings, use), use);
+  }
+
+  PassPolicy CurrentPolicy() {
+    auto policy = MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, &lessons_.estimates));
+    policy.admission = PassFacts(in_.settings, in_.orders, in_.drains);
+    auto budget = Budget();
+    if (planned_) policy.most_moves = budget.room;
+    policy.in_flight = std::move(budget.open);
+    policy.failed_moves = failed_moves_;
+    for (const auto& move : made_.moves) ++policy.arrived[{move.service, move.to}];
+    if (policy.memory) {
+      policy.memory->earlier = made_.moves;
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
-    memory_.avoidance.Apply(now, policy);
-    if (pass_.trigger != Trigger::kManual) {
+    lessons_.avoidance.Apply(in_.loop.Now(), policy);
+    if (pass_.trigger != planning::Trigger::kManual) {
       // A worker that is still stabilizing gets a pass of its own.
-      for (const auto& [node, entry] : context_.board.workers->All()) {
-        if (!pass_.workers.contains(node)) policy.avoided_nodes.insert(node);
+      for (const auto& [node, pending] : in_.pending.Tracker().All()) {
+        if (!pass_.workers.contains(node))
+          policy.avoided_nodes.emplace(node, planning::SkipReason::kNodeStabilizing);
       }
     }
+    hindered_ = hindered_ || !policy.avoided.empty() || !policy.avoided_nodes.empty() ||
+                !failed_moves_.empty();
+    for (const auto& place : made_.dead_ends)
+      policy.avoided.emplace(place, planning::SkipReason::kMovedRecently);
     return policy;
   }
 
-  void Follow(const Plan& plan, const PassPolicy& policy) {
-    if (!std::exchange(planned_, true)) Announce(plan, policy);
-    trail_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
-    auto& orders = context_.board.orders;
-    const auto unsettled = FindBusyServices(plan.skipped);
-    saw_rollout_ = saw_rollout_ || unsettled.rolling;
-    const auto look = pass_.trigger == Trigger::kManual
+  void Follow(const Round& round) {
+    const auto& plan = round.plan;
+    if (!std::exchange(planned_, true)) Announce(plan);
+    made_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
+    const auto busy = FindBusyServices(plan.skipped);
+    hindered_ = hindered_ || !busy.services.empty();
+    const auto look = pass_.trigger == planning::Trigger::kManual
                           ? std::nullopt
-                          : NextLook(unsettled, Timing(), context_.settings);
-    // A rollout's task counts are passing ones, so until it ends only the new workers get tasks.
-    const auto held_back = std::ranges::find_if(plan.moves, [&](const Move& move) {
-      return unsettled.rolling && look && !pass_.workers.contains(move.to);
+                          : NextLook(busy, Timing(), in_.settings);
+    // Task counts keep changing during a rollout, so until it ends only the new workers get tasks.
+    const auto first_to_wait = std::ranges::find_if(plan.moves, [&](const Move& move) {
+      return busy.rolling && look && !pass_.workers.contains(move.to);
     });
-    const std::span moves(plan.moves.begin(), held_back);
-    if (context_.settings.dry_run || (moves.empty() && orders.empty())) {
-      look ? Await(*look, unsettled.services) : Conclude(plan, policy);
-      return context_.WakePass();
-    }
+    const std::span moves(plan.moves.begin(), first_to_wait);
+    if (in_.settings.dry_run) return End({planning::ExitReason::kDryRun, plan.skipped});
+    if (look && moves.empty() && in_.orders.Open().empty()) return Await(*look, busy.services);
+    if (round.end) return End(*round.end);
+
     for (const auto& move : moves) {
       // Later moves count on this one, so they wait with it.
-      if (Room() <= 0 || orders.contains(move.service)) break;
-      const auto clashes = [&](const auto& open) { return MayCollide(open.second.move, move); };
-      if (policy.memory && std::ranges::any_of(orders, clashes)) break;
-      orders[move.service] = {move, context_.loop.Now()};
-      if (policy.memory) {
-        memory_.estimates.Begin(move, policy.memory->use, context_.store, context_.loop.Now());
-      }
-      context_.Wake(move.service);
+      if (Admit(move, Facts())) break;
+      in_.orders.Give(move, in_.loop.Now());
+      if (round.policy.memory)
+        lessons_.estimates.Begin(move, round.policy.memory->use, in_.store, in_.loop.Now());
     }
   }
 
-  PassTiming Timing() const {
-    const auto now = context_.loop.Now();
-    return {pass_.started, now, context_.board.workers->Stable(now) != pass_.workers};
+  planning::PassTiming Timing() const {
+    const auto now = in_.loop.Now();
+    return {pass_.started, now, in_.pending.Tracker().Stable(now) != pass_.workers};
   }
 
   void Await(Time look, const std::vector<std::string>& services) {
@@ -163,57 +181,57 @@ class MinimalPass final : public PassStrategy {
     pass_.awaited = services;
     log_.Info("waiting for services to settle",
               {{"services", json::array(services.begin(), services.end())}});
+    in_.queues.WakePass();
   }
 
-  void Conclude(const Plan& plan, const PassPolicy& policy) {
-    for (const auto& skip : plan.skipped) pass_.skipped.insert_or_assign(skip.service, skip);
-    // Moves planned during a rollout may have come out wrong, and the next pass may correct them.
-    memory_.last_trail = saw_rollout_ ? PassTrail() : trail_;
-    memory_.last_layout = LayoutOf(context_.store);
-    const bool even =
-        policy.memory && VarianceOf(policy.memory->use) < policy.memory->variance_threshold;
-    pass_.exit = even ? ExitReason::kVarianceBelowThreshold : ExitReason::kBalanced;
-    if (policy.memory && policy.memory->use.empty()) pass_.exit = ExitReason::kNoSignal;
-    if (context_.settings.dry_run) pass_.exit = ExitReason::kDryRun;
+  void End(planning::PassEnd end) {
+    // If the pass was hindered, or the cluster changed under it, its moves were chosen for a
+    // cluster that no longer exists. The next pass is then free to correct them.
+    lessons_.last_cluster = planning::FingerprintOf(in_.store);
+    const bool sound = !hindered_ && lessons_.last_cluster.rules == at_start_.rules;
+    lessons_.last_moves = sound ? made_ : MovesMade();
+    pass_.skipped = std::move(end.skipped);
+    pass_.exit = end.reason;
+    in_.queues.WakePass();
   }
 
-  void Announce(const Plan& plan, const PassPolicy& policy) const {
-    const auto& store = context_.store;
-    if (policy.memory && pass_.hot) {
+  void Announce(const Plan& plan) const {
+    const auto& store = in_.store;
+    if (const auto& hot = pass_.basis.hot) {
       std::set<state::ServiceId> kept;
-      for (const auto& node : *pass_.hot) {
+      for (const auto& node : *hot) {
         for (const auto* workload : store.WorkloadsOn(node)) kept.insert(workload->service.id);
       }
-      LogHotFilter(log_, store, *pass_.hot, kept.size());
+      LogHotFilter(log_, store, *hot, kept.size());
     }
     log_.Info("planned", {{"moves", plan.moves.size()}, {"skipped", plan.skipped.size()}});
-    if (!context_.settings.dry_run) return;
+    if (!in_.settings.dry_run) return;
     for (const auto& move : plan.moves) {
-      context_.instruments.Moves("planned").Increment();
-      log_.Info("dry run: would move", {{"service", store.NameOf(move.service)},
-                                        {"from", store.HostnameOf(move.from)},
-                                        {"to", store.HostnameOf(move.to)},
-                                        {"reason", Name(move.reason)}});
+      in_.events.Record({.kind = Event::Kind::kMovePlanned,
+                         .service = store.NameOf(move.service),
+                         .details = {{"from", store.HostnameOf(move.from)},
+                                     {"to", store.HostnameOf(move.to)},
+                                     {"reason", Name(move.reason)}}});
     }
   }
 
-  const Context& context_;
+  const PassInputs& in_;
   telemetry::Log log_;
   Pass& pass_;
-  PassMemory& memory_;
-  bool planned_ = false;  // The first plan is whole, for the log; later ones only fill the budget.
-  bool saw_rollout_ = false;
-  PassTrail trail_;
-  std::map<state::ServiceId, int> setbacks_;
-  std::set<state::ServiceId> given_up_;
+  PassLessons& lessons_;
+  planning::Fingerprint at_start_;
+  bool planned_ = false;   // The first plan is whole, for the log; later ones only fill the budget.
+  bool hindered_ = false;  // By a failure, a busy service, or a node that it had to avoid.
+  MovesMade made_;
+  std::map<state::ServiceId, int> failed_moves_;
   Scope scope_;
 };
 
 }  // namespace
 
-std::unique_ptr<PassStrategy> MakeMinimalPass(const Context& context, telemetry::Log log,
-                                              Pass& pass, PassMemory& memory) {
-  return std::make_unique<MinimalPass>(context, std::move(log), pass, memory);
+std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,
+                                              PassLessons& lessons) {
+  return std::make_unique<MinimalPass>(in, std::move(log), pass, lessons);
 }
 
 }  // namespace swarmctl::reconcilers

@@ -2,14 +2,15 @@
 
 namespace swarmctl::reconcilers {
 
-MemoryUse CurrentMemory(const Context& context, const MemoryEstimates& estimates) {
-  if (context.memory == nullptr) return {};
+std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
+                                                 const planning::MemoryEstimates* estimates) {
+  if (in.memory == nullptr) return std::nullopt;
   std::set<state::NodeId> newcomers;
-  for (const auto& [id, entry] : context.board.workers->All()) newcomers.insert(id);
-  auto samples = context.memory->Samples(context.store);
-  if (samples.empty()) return {};
-  return WorkerMemory(context.store, estimates.Overlay(std::move(samples), context.loop.Now()),
-                      newcomers);
+  for (const auto& [id, pending] : in.pending.Tracker().All()) newcomers.insert(id);
+  auto samples = in.memory->Samples(in.store);
+  if (estimates != nullptr && !samples.empty())
+    samples = estimates->Overlay(std::move(samples), in.loop.Now());
+  return planning::WorkerMemory(in.store, samples, newcomers);
 }
 
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,

@@ -1,47 +1,52 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 
 #include "planning/balance/avoidance.hpp"
+#include "planning/balance/fingerprint.hpp"
 #include "planning/balance/memory.hpp"
-#include "reconcilers/shared/context.hpp"
+#include "planning/balance/pass_end.hpp"
+#include "reconcilers/pass/pass_inputs.hpp"
+#include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
 // One rebalancing pass.
 struct Pass {
   Status::Pass summary;
-  Trigger trigger;
+  planning::Trigger trigger;
   Time started;
-  WorkerTracker::PendingSet workers;  // What it pays off.
-  bool uses_memory = false;
-  std::optional<std::set<state::NodeId>> hot;  // Phase 3: fixed at the start.
-  std::map<std::string, Skip> skipped;         // By service name.
+  planning::WorkerTracker::PendingSet workers;  // The new workers that it is for.
+  planning::PassBasis basis;
+  std::vector<planning::Skip> skipped;
   std::vector<std::string> awaited;  // The services that keep it from going on, for the status.
   std::optional<Time> reread_at;     // It gives no order until it has relisted, at this time.
-  std::optional<ExitReason> exit;    // Once set, it only waits for its orders to end.
+  std::optional<planning::ExitReason> exit;  // Once set, it only waits for its orders to end.
 };
 
 // What keeps a pass from moving a task twice.
-struct PassTrail {
-  std::vector<Move> landed;  // With `to` as it turned out.
-  std::set<ServiceOnNode> dead_ends;
+struct MovesMade {
+  std::vector<planning::Move> moves;  // With `to` as it turned out.
+  std::set<planning::ServiceOnNode> dead_ends;
 };
 
 // What passes learn, and later ones of the same term must know.
-struct PassMemory {
-  MemoryEstimates estimates;
-  Avoidance avoidance;
-  // A pass that finds the layout that the last one left goes on from its trail. Otherwise it might
-  // give a task the second move that the last one would not.
-  PassTrail last_trail;
-  std::size_t last_layout = 0;
+struct PassLessons {
+  planning::MemoryEstimates estimates;
+  planning::Avoidance avoidance;
+  // A pass that finds the cluster exactly as the last one left it counts that one's moves as its
+  // own. Otherwise it might give a task the second move that the last pass refused.
+  MovesMade last_moves;
+  planning::Fingerprint last_cluster;
 };
 
-// The active workers' memory as best known; empty without a signal.
-MemoryUse CurrentMemory(const Context& context, const MemoryEstimates& estimates);
+// The active workers' memory: nothing if there is no source, and empty if the source has no
+// figures. Without `estimates` it is the bare samples, as `swarmctl plan` sees them.
+std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
+                                                 const planning::MemoryEstimates* estimates);
 
 // Alerts match this line. `kept` counts the services with a task on a hot node.
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,
@@ -52,14 +57,14 @@ class PassStrategy {
  public:
   virtual ~PassStrategy() = default;
 
-  // Puts orders on the board, or sets the pass's exit.
+  // Gives orders, or sets the pass's exit.
   virtual void Step(Finish finish) = 0;
-  virtual void Take(const Receipt& receipt) = 0;
+  virtual void Take(const OrderResult& result) = 0;
 };
 
-std::unique_ptr<PassStrategy> MakeMinimalPass(const Context& context, telemetry::Log log,
-                                              Pass& pass, PassMemory& memory);
-std::unique_ptr<PassStrategy> MakeForceUpdatePass(const Context& context, telemetry::Log log,
-                                                  Pass& pass, const MemoryEstimates& estimates);
+std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,
+                                              PassLessons& lessons);
+std::unique_ptr<PassStrategy> MakeForceUpdatePass(const PassInputs& in, const telemetry::Log& log,
+                                                  Pass& pass);
 
 }  // namespace swarmctl::reconcilers

@@ -7,7 +7,11 @@
 namespace swarmctl::reconcilers {
 namespace {
 
-constexpr int kMostFailedReads = 5;
+using planning::ExitReason;
+using planning::Trigger;
+
+// A pass ends if the cluster cannot be listed for this long.
+constexpr Duration kLongestOutage = std::chrono::seconds(30);
 
 std::string FirstFew(std::span<const std::string> names) {
   const auto shown = names.first(std::min<std::size_t>(names.size(), 5));
@@ -18,26 +22,26 @@ std::string FirstFew(std::span<const std::string> names) {
 
 }  // namespace
 
-PassReconciler::PassReconciler(const Context& context, telemetry::Log log, PassHistory& history,
+PassReconciler::PassReconciler(PassInputs inputs, telemetry::Log log, PassHistory& history,
                                Time quiet_until)
-    : context_(context),
+    : in_(inputs),
       log_(std::move(log)),
       history_(history),
       earliest_{quiet_until, "REBALANCE_BOOT_QUIESCENCE"},
-      term_started_(context.loop.Now()),
-      memory_{MemoryEstimates(context.settings.signal_lag)} {}
+      term_started_(in_.loop.Now()),
+      lessons_{planning::MemoryEstimates(in_.settings.signal_lag)} {}
 
 void PassReconciler::Reconcile(Finish finish) {
   if (!pass_) return AwaitTrigger(finish);
-  TakeReceipts();
+  TakeResults();
   if (pass_->exit) {
-    if (!context_.board.orders.empty()) return finish(Done());
+    if (!in_.orders.Open().empty()) return finish(Done());
     Close();
     return finish(RequeueAfter());
   }
-  const auto now = context_.loop.Now();
-  // A drain never waits for a pass. Its end wakes this one.
-  if (!context_.board.draining.empty()) {
+  const auto now = in_.loop.Now();
+  // Whatever holds the pass back wakes it when it ends. The cluster must then be read again.
+  if (in_.WhyNoMove()) {
     pass_->reread_at = pass_->reread_at.value_or(now);
     return finish(Done());
   }
@@ -47,16 +51,16 @@ void PassReconciler::Reconcile(Finish finish) {
 }
 
 std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
-  const auto& workers = *context_.board.workers;
+  const auto& workers = in_.pending.Tracker();
   const auto stable_at = workers.Due();
-  if (!stable_at || context_.board.shutting_down) return std::nullopt;
+  if (!stable_at || in_.shutting_down) return std::nullopt;
   auto start =
       std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
-  const auto signal_shows_all = term_started_ + context_.settings.signal_lag;
-  for (const auto& [node, entry] : workers.Stable(std::max(start.at, context_.loop.Now()))) {
-    start.trigger = std::min(start.trigger, entry.trigger);
+  const auto signal_shows_all = term_started_ + in_.settings.signal_lag;
+  for (const auto& [node, pending] : workers.Stable(std::max(start.at, in_.loop.Now()))) {
+    start.trigger = std::min(start.trigger, pending.trigger);
     // The earlier leader's moves may not show in the signal yet, and we do not know them.
-    if (entry.trigger == Trigger::kResumed && context_.memory != nullptr &&
+    if (pending.trigger == Trigger::kResumed && in_.memory != nullptr &&
         start.at < signal_shows_all) {
       start = {signal_shows_all, "REBALANCE_SIGNAL_LAG", start.trigger};
     }
@@ -67,24 +71,25 @@ std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
 void PassReconciler::AwaitTrigger(const Finish& finish) {
   const auto start = NextStart();
   if (!start) return finish(Done());
-  const auto now = context_.loop.Now();
+  const auto now = in_.loop.Now();
   if (now < start->at) return finish(RequeueAfter{start->at - now});
   Open(start->trigger);
   finish(RequeueAfter());
 }
 
 void PassReconciler::Open(Trigger trigger) {
-  const auto now = context_.loop.Now();
+  const auto now = in_.loop.Now();
   pass_.emplace(Pass{.summary = {.number = ++history_.last_number,
                                  .trigger = std::string(Name(trigger)),
-                                 .started = context_.loop.WallNow()},
+                                 .started = in_.loop.WallNow()},
                      .trigger = trigger,
                      .started = now,
-                     .workers = context_.board.workers->Stable(now)});
-  context_.board.orders_cancelled = false;
-  read_failures_ = 0;
+                     .workers = in_.pending.Tracker().Stable(now)});
+  in_.orders.BeginPass();
+  unreadable_since_.reset();
   pass_->reread_at = now;
-  log_.Info("rebalance started", {{"pass", pass_->summary.number}, {"trigger", Name(trigger)}});
+  in_.events.Record({.kind = Event::Kind::kPassStarted,
+                     .details = {{"pass", pass_->summary.number}, {"trigger", Name(trigger)}}});
 }
 
 void PassReconciler::Prepare(const Finish& finish) {
@@ -93,85 +98,80 @@ void PassReconciler::Prepare(const Finish& finish) {
     if (!strategy_ && !pass_->exit) ChooseStrategy(signal.has_value());
     finish(RequeueAfter());
   };
-  context_.cluster.Relist(scope_.Token(), [=, this](const Result<void>& listed) {
+  in_.cluster.Relist(scope_.Token(), [=, this](const Result<void>& listed) {
+    const auto now = in_.loop.Now();
     if (!listed) {
-      if (++read_failures_ == kMostFailedReads && !pass_->exit)
-        pass_->exit = ExitReason::kEngineError;
-      return finish(Retry{listed.error()});
+      unreadable_since_ = unreadable_since_.value_or(now);
+      if (pass_->exit || now < *unreadable_since_ + kLongestOutage)
+        return finish(Retry{listed.error()});
+      pass_->exit = ExitReason::kEngineError;
+      return finish(RequeueAfter());
     }
-    if (context_.memory == nullptr) return ready({});
-    context_.memory->Refresh(scope_.Token(), ready);
+    unreadable_since_.reset();
+    if (in_.memory == nullptr) return ready({});
+    in_.memory->Refresh(scope_.Token(), ready);
   });
 }
 
 void PassReconciler::ChooseStrategy(bool refreshed) {
-  const auto& settings = context_.settings;
-  const auto use = refreshed ? CurrentMemory(context_, memory_.estimates) : MemoryUse();
-  pass_->uses_memory = !use.empty();
-  if (context_.memory != nullptr && use.empty()) {
-    const json::object cause{{"cause", context_.memory->Problem()}};
-    if (settings.phase == Phase::kHottestOnly) {
-      log_.Warn("no memory signal; skipping the pass", cause);
-      pass_->exit = ExitReason::kNoSignal;
-      return;
-    }
-    log_.Warn("no memory signal; falling back to phase 1", cause);
+  using Kind = planning::PassBasis::Kind;
+  pass_->basis = ChooseBasis(
+      in_.settings, refreshed ? CurrentMemory(in_, &lessons_.estimates) : planning::MemoryUse());
+  if (pass_->basis.kind == Kind::kNoSignal) {
+    log_.Warn("no memory signal; skipping the pass", {{"cause", in_.memory->Problem()}});
+    pass_->exit = ExitReason::kNoSignal;
+    return;
   }
-  if (pass_->uses_memory && settings.phase == Phase::kHottestOnly) {
-    pass_->hot = Hottest(use, settings.max_hot_nodes);
+  if (pass_->basis.kind == Kind::kFallback) {
+    log_.Warn("no memory signal; falling back to phase 1", {{"cause", in_.memory->Problem()}});
   }
-  strategy_ = settings.rebalance_strategy == RebalanceStrategy::kMinimal
-                  ? MakeMinimalPass(context_, log_, *pass_, memory_)
-                  : MakeForceUpdatePass(context_, log_, *pass_, memory_.estimates);
+  strategy_ = in_.settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal
+                  ? MakeMinimalPass(in_, log_, *pass_, lessons_)
+                  : MakeForceUpdatePass(in_, log_, *pass_);
 }
 
-void PassReconciler::TakeReceipts() {
-  for (const auto& receipt : std::exchange(context_.board.receipts, {})) {
-    if (receipt.kind == Receipt::Kind::kDone) ++pass_->summary.moved;
-    if (receipt.kind == Receipt::Kind::kFailed && !context_.board.orders_cancelled) {
+void PassReconciler::TakeResults() {
+  for (const auto& result : in_.orders.TakeResults()) {
+    if (result.kind == OrderResult::Kind::kDone) ++pass_->summary.moved;
+    if (result.kind == OrderResult::Kind::kFailed && !in_.orders.Cancelled())
       ++pass_->summary.failed;
-    }
-    if (receipt.kind == Receipt::Kind::kRefused) {
-      log_.Info("order dropped", {{"service", context_.store.NameOf(receipt.move.service)},
-                                  {"reason", receipt.cause}});
-    }
-    strategy_->Take(receipt);
+    strategy_->Take(result);
   }
 }
 
 void PassReconciler::Close() {
   const auto reason = *pass_->exit;
   history_.skipped.clear();
-  for (const auto& [name, skip] : pass_->skipped) {
-    context_.instruments.Skips(skip.reason).Increment();
-    history_.skipped.push_back({name, std::string(Name(skip.reason)), skip.advice});
-    log_.Info("skipping service",
-              {{"service", name}, {"reason", Name(skip.reason)}, {"advice", skip.advice}});
+  std::ranges::sort(pass_->skipped, {}, &planning::Skip::service);
+  for (const auto& skip : pass_->skipped) {
+    history_.skipped.push_back({skip.service, std::string(Name(skip.reason)), skip.advice});
+    in_.events.Record({.kind = Event::Kind::kServiceSkipped,
+                       .service = skip.service,
+                       .result = Name(skip.reason),
+                       .details = {{"advice", skip.advice}}});
   }
-  // A debt that the pass could not pay stands, for a later try or the next leader.
+  // If the pass could not run, its workers stay pending, for a later try or the next leader.
   if (RanItsCourse(reason) || reason == ExitReason::kCancelled) {
-    context_.board.workers->Clear(pass_->workers);
-    for (const auto& [node, entry] : pass_->workers) context_.Wake(node);
+    in_.pending.Clear(pass_->workers);
   } else {
-    const Start retry{context_.loop.Now() + context_.settings.poll_interval,
-                      "REBALANCE_POLL_INTERVAL"};
+    const Start retry{in_.loop.Now() + in_.settings.poll_interval, "REBALANCE_POLL_INTERVAL"};
     earliest_ = std::ranges::max(earliest_, retry, {}, &Start::at);
   }
-  Record(reason, "rebalance complete");
+  Record(Event::Kind::kPassEnded, reason);
 }
 
-void PassReconciler::Record(ExitReason reason, std::string_view message) {
+void PassReconciler::Record(Event::Kind kind, ExitReason reason) {
   auto summary = *Running();
   summary.exit_reason = Name(reason);
   summary.succeeded = RanItsCourse(reason) && summary.failed == 0;
-  context_.instruments.Passes(reason).Increment();
-  log_.Info(message, {{"pass", summary.number},
-                      {"trigger", summary.trigger},
-                      {"exit_reason", summary.exit_reason},
-                      {"moved", summary.moved},
-                      {"failed", summary.failed},
-                      {"skipped", pass_->skipped.size()},
-                      {"seconds", Seconds(summary.duration)}});
+  in_.events.Record({.kind = kind,
+                     .result = Name(reason),
+                     .took = summary.duration,
+                     .details = {{"pass", summary.number},
+                                 {"trigger", summary.trigger},
+                                 {"moved", summary.moved},
+                                 {"failed", summary.failed},
+                                 {"skipped", pass_->skipped.size()}}});
   history_.passes.push_front(std::move(summary));
   if (history_.passes.size() > PassHistory::kLength) history_.passes.pop_back();
   strategy_.reset();
@@ -181,39 +181,39 @@ void PassReconciler::Record(ExitReason reason, std::string_view message) {
 Answer<PassNumber> PassReconciler::Request() {
   if (pass_) return Refused{Refusal::kConflict, "a pass is running"};
   Open(Trigger::kManual);
-  context_.WakePass();
+  in_.queues.WakePass();
   return pass_->summary.number;
 }
 
 Answer<PassNumber> PassReconciler::Cancel(ExitReason reason) {
   if (!pass_) return Refused{Refusal::kConflict, "no pass is running"};
-  if (!context_.board.orders_cancelled) pass_->exit = reason;
-  context_.board.orders_cancelled = true;
-  for (const auto& [service, order] : context_.board.orders) context_.Wake(service);
-  context_.WakePass();
+  if (!in_.orders.Cancelled()) pass_->exit = reason;
+  in_.orders.CancelAll();
+  in_.queues.WakePass();
   return pass_->summary.number;
 }
 
 void PassReconciler::Interrupt() {
-  if (pass_) Record(ExitReason::kLeadershipLost, "rebalance interrupted");
+  if (pass_) Record(Event::Kind::kPassInterrupted, ExitReason::kLeadershipLost);
 }
 
 std::string_view PassReconciler::State() const {
   if (pass_) return "rebalancing";
-  return context_.board.workers->Due() ? "stabilizing" : "idle";
+  return in_.pending.Tracker().Due() ? "stabilizing" : "idle";
 }
 
 std::string PassReconciler::WhyWaiting() const {
   if (!pass_) {
     const auto start = NextStart();
     if (!start) return "";
-    const auto left = std::max(start->at - context_.loop.Now(), Duration());
+    const auto left = std::max(start->at - in_.loop.Now(), Duration());
     return fmt::format("a pass starts in {}, after {}",
                        FormatDuration(std::chrono::ceil<std::chrono::seconds>(left)),
-                       start->held_by);
+                       start->setting);
   }
   if (pass_->exit) return "";
-  if (!context_.board.draining.empty()) return "the pass waits for a drain to end";
+  if (in_.WhyNoMove() == planning::SkipReason::kDrainInProgress)
+    return "the pass waits for a drain to end";
   if (pass_->awaited.empty()) return "";
   return "the pass waits for services to settle: " + FirstFew(pass_->awaited);
 }
@@ -221,7 +221,7 @@ std::string PassReconciler::WhyWaiting() const {
 std::optional<Status::Pass> PassReconciler::Running() const {
   if (!pass_) return std::nullopt;
   auto summary = pass_->summary;
-  summary.duration = context_.loop.Now() - pass_->started;
+  summary.duration = in_.loop.Now() - pass_->started;
   return summary;
 }
 

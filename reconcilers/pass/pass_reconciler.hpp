@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "reconcilers/control.hpp"
+#include "reconcilers/pass/history.hpp"
 #include "reconcilers/pass/pass.hpp"
 
 namespace swarmctl::reconcilers {
@@ -12,14 +13,13 @@ namespace swarmctl::reconcilers {
 class PassReconciler {
  public:
   // No automatic pass starts before `quiet_until`.
-  PassReconciler(const Context& context, telemetry::Log log, PassHistory& history,
-                 Time quiet_until);
+  PassReconciler(PassInputs inputs, telemetry::Log log, PassHistory& history, Time quiet_until);
 
   void Reconcile(Finish finish);
 
   Answer<PassNumber> Request();
   // Orders that have begun are undone or finished first.
-  Answer<PassNumber> Cancel(ExitReason reason);
+  Answer<PassNumber> Cancel(planning::ExitReason reason);
   // For the end of a term, when nothing more can be done.
   void Interrupt();
 
@@ -31,28 +31,28 @@ class PassReconciler {
  private:
   struct Start {
     Time at;
-    std::string_view held_by;  // The setting that decides that time.
-    Trigger trigger = Trigger::kManual;
+    std::string_view setting;  // The setting that decides that time.
+    planning::Trigger trigger = planning::Trigger::kManual;
   };
 
   std::optional<Start> NextStart() const;
   void AwaitTrigger(const Finish& finish);
-  void Open(Trigger trigger);
+  void Open(planning::Trigger trigger);
   void Prepare(const Finish& finish);
   void ChooseStrategy(bool refreshed);
-  void TakeReceipts();
+  void TakeResults();
   void Close();
-  void Record(ExitReason reason, std::string_view message);
+  void Record(Event::Kind kind, planning::ExitReason reason);
 
-  const Context& context_;
+  PassInputs in_;
   telemetry::Log log_;
   PassHistory& history_;
   Start earliest_;
   Time term_started_;
-  PassMemory memory_;
+  PassLessons lessons_;
   std::optional<Pass> pass_;
   std::unique_ptr<PassStrategy> strategy_;  // Null until the pass has read the cluster.
-  int read_failures_ = 0;
+  std::optional<Time> unreadable_since_;    // The cluster could not be listed since then.
   Scope scope_;
 };
 

@@ -35,7 +35,7 @@ void LeaderGate::Identify() {
                [this](const Result<json::value>& info) {
                  if (!info) return Fail(info.error());
                  self_ = {JsonView(*info)["Swarm"]["NodeID"].String()};
-                 if (self_.Empty()) return Fail(Error{"this Engine is not part of a Swarm"});
+                 if (self_.Empty()) return Deny(Error{"this Engine is not part of a Swarm"});
                  Ask();
                });
 }
@@ -51,7 +51,7 @@ void LeaderGate::Ask() {
 
 void LeaderGate::Answered(Time asked, const std::vector<state::Node>& managers) {
   if (std::ranges::count(managers, self_, &state::Node::id) == 0) {
-    return Fail(Error{"this node is not among the Swarm's managers"});
+    return Deny(Error{"this node is not among the Swarm's managers"});
   }
   if (complained_at_) log_.Info("the Docker Engine answers again");
   complained_at_.reset();
@@ -70,16 +70,23 @@ void LeaderGate::Answered(Time asked, const std::vector<state::Node>& managers) 
   Set(leader != managers.end() && leader->id == self_ && loop_.Now() < expires_);
 }
 
+// The Engine has answered, and this node cannot be the leader.
+void LeaderGate::Deny(const Error& error) {
+  Fail(error);
+  leader_name_.clear();
+  Set(false);
+}
+
 void LeaderGate::Fail(const Error& error) {
   if (!complained_at_ || loop_.Now() - *complained_at_ >= kBetweenComplaints) {
     complained_at_ = loop_.Now();
     log_.Warn("cannot ask the Docker Engine who leads; retrying",
               {{"engine", engine_name_}, {"error", error.message}, {"check", WhatToCheck(error)}});
   }
-  loop_.After(Backoff(++failures_, kRenewal / 4, kLongestLeaseBackoff), scope_.Token(),
-              [this] { Identify(); });
-  leader_name_.clear();
-  Set(false);
+  // While the lease lasts, backing off could sleep through the chance to renew it.
+  const auto delay =
+      Leads() ? kRenewal / 4 : Backoff(++failures_, kRenewal / 4, kLongestLeaseBackoff);
+  loop_.After(delay, scope_.Token(), [this] { Identify(); });
 }
 
 void LeaderGate::Set(bool leading) {

@@ -9,8 +9,9 @@
 
 namespace swarmctl::reconcilers {
 
-// Whether the local Engine is the Raft leader, held as a short lease. An error or a hung call ends
-// it. Two instances can overlap for a moment; Swarm's version checks make that harmless.
+// Whether the local Engine is the Raft leader, held as a short lease. A no ends it at once. Errors
+// and hung calls only let it run out, so a brief failure costs no work. Two instances can overlap
+// for a moment; Swarm's version checks make that harmless.
 class LeaderGate {
  public:
   static constexpr Duration kRenewal = std::chrono::seconds(1);
@@ -31,6 +32,7 @@ class LeaderGate {
   void Identify();
   void Ask();
   void Answered(Time asked, const std::vector<state::Node>& managers);
+  void Deny(const Error& error);
   void Fail(const Error& error);
   void Set(bool leading);
 

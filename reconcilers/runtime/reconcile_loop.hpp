@@ -18,6 +18,13 @@ struct Retry {
 using Outcome = std::variant<Done, RequeueAfter, Retry>;
 using Finish = std::function<void(Outcome)>;
 
+// For a write: whether it succeeded or not, the key is reconciled again.
+inline Callback<void> RequeueAfterWrite(Finish finish) {
+  return [finish = std::move(finish)](const Result<void>& written) {
+    finish(written ? Outcome(RequeueAfter()) : Retry{written.error()});
+  };
+}
+
 // controller-runtime's series for one reconciler.
 struct ReconcileMetrics {
   ReconcileMetrics(telemetry::Metrics& metrics, const std::string& controller);

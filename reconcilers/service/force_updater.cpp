@@ -9,38 +9,42 @@ constexpr Duration kConvergencePoll = std::chrono::milliseconds(500);
 
 }  // namespace
 
-bool ForceUpdateLanded(const state::Service& service, const Order& order) {
+bool ForceUpdateWritten(const state::Service& service, const Order& order) {
   return order.force_update && service.force_update >= *order.force_update;
 }
 
-void WriteForceUpdate(const FreshService& fresh, Order& order, const telemetry::Log& log) {
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order) {
   const auto& service = fresh.Service();
   if (!order.force_update) {
-    log.Info("force-updating", {{"service", service.name}, {"replicas", service.replicas}});
+    in.events.Record({.kind = Event::Kind::kForceUpdateStarted,
+                      .service = service.name,
+                      .details = {{"replicas", service.replicas}}});
     if (!service.local_data.empty()) {
-      log.Warn("service has local data that will not follow its tasks",
-               {{"service", service.name}, {"data", service.local_data}});
+      in.events.Record({.kind = Event::Kind::kLocalDataLeft,
+                        .service = service.name,
+                        .details = {{"data", service.local_data}}});
     }
   }
   // Remembered before the write, so that a lost reply cannot cause a second restart.
-  order.force_update = service.force_update + 1;
+  const auto counter = service.force_update + 1;
+  in.orders.NoteForceUpdate(service.id, counter);
   auto spec = fresh.document["Spec"].Object();
-  ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = *order.force_update;
+  ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = counter;
   fresh.Write(std::move(spec));
 }
 
-void FollowForceUpdate(const FreshService& fresh, const Order& order) {
-  const auto& context = fresh.context;
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order) {
+  using enum OrderResult::Kind;
   const auto& service = fresh.Service();
-  const auto verdict = JudgeForceUpdate(fresh.workload, context.store, *order.force_update);
-  if (verdict == Convergence::kConverged) {
-    context.HandIn(service.id, Receipt::Kind::kDone);
-  } else if (verdict == Convergence::kFailed) {
-    context.HandIn(service.id, Receipt::Kind::kFailed, service.rollout_message);
-  } else if (context.loop.Now() >= order.issued + context.settings.move_timeout) {
-    context.HandIn(service.id, Receipt::Kind::kFailed, "it did not converge in time");
-  } else if (context.board.shutting_down) {
-    context.HandIn(service.id, Receipt::Kind::kRefused, "shutting down; Swarm finishes the update");
+  const auto verdict = planning::JudgeForceUpdate(fresh.workload, in.store, *order.force_update);
+  if (verdict == planning::Convergence::kConverged) {
+    in.orders.End(service.id, {kDone});
+  } else if (verdict == planning::Convergence::kFailed) {
+    in.orders.End(service.id, {kFailed, service.rollout_message});
+  } else if (in.loop.Now() >= order.given + in.settings.move_timeout) {
+    in.orders.End(service.id, {kFailed, "it did not converge in time"});
+  } else if (in.shutting_down) {
+    in.orders.End(service.id, {kRefused, "shutting down; Swarm finishes the update"});
   } else {
     return fresh.finish(RequeueAfter{kConvergencePoll});
   }

@@ -1,15 +1,16 @@
 #pragma once
 
 #include "reconcilers/service/fresh_service.hpp"
+#include "reconcilers/service/service_inputs.hpp"
 
 namespace swarmctl::reconcilers {
 
 // Whether Swarm shows the order's force-update as written.
-bool ForceUpdateLanded(const state::Service& service, const Order& order);
+bool ForceUpdateWritten(const state::Service& service, const Order& order);
 
-void WriteForceUpdate(const FreshService& fresh, Order& order, const telemetry::Log& log);
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order);
 
-// Hands in the order once its update has converged, failed or run out of time.
-void FollowForceUpdate(const FreshService& fresh, const Order& order);
+// Ends the order once its update has converged, failed or run out of time.
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order);
 
 }  // namespace swarmctl::reconcilers

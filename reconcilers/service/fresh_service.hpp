@@ -1,12 +1,14 @@
 #pragma once
 
-#include "reconcilers/shared/context.hpp"
+#include "reconcilers/runtime/reconcile_loop.hpp"
+#include "reconcilers/shared/swarm_writer.hpp"
 
 namespace swarmctl::reconcilers {
 
-// One reconcile's reading of a service. It ends with one call of `finish` or of Write.
+// A service as one reconcile has just read it. That reconcile ends with one call of `finish` or of
+// Write.
 struct FreshService {
-  const Context& context;
+  SwarmWriter& writer;
   const state::Workload& workload;
   JsonView document;
   std::stop_token stop;
@@ -15,7 +17,9 @@ struct FreshService {
   const state::Service& Service() const { return workload.service; }
 
   // Succeeds only if the service is still as it was read. Either way it is reconciled again.
-  void Write(json::object spec) const;
+  void Write(json::object spec) const {
+    writer.WriteService(Service(), std::move(spec), stop, RequeueAfterWrite(finish));
+  }
 };
 
 }  // namespace swarmctl::reconcilers

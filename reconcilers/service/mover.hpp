@@ -4,26 +4,28 @@
 
 #include "planning/move/move_steps.hpp"
 #include "reconcilers/service/fresh_service.hpp"
+#include "reconcilers/service/service_inputs.hpp"
+#include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
-// Carries out what the move state machine decides, and keeps the board in step with it.
+// Does what NextMoveAction says, and tells the pass, the drains and the holds how each move stands.
 class Mover {
  public:
-  Mover(const Context& context, telemetry::Log log);
+  Mover(const ServiceInputs& inputs, telemetry::Log log);
 
   // For a move found in the store. Call it before any node is reconciled, so that a hold left by an
   // earlier leader stays on.
   void Expect(const state::Service& service);
 
-  void Begin(const FreshService& fresh, MoveRequest request, bool ordered);
+  void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
   void Continue(const FreshService& fresh);
   // For a service with no move open: reports on the one that has just ended, if any has.
   void Conclude(const state::ServiceId& id);
   // For a service on which nothing is to begin.
   void Forget(const state::ServiceId& id);
 
-  std::vector<Status::Move> OpenMoves() const;
+  std::vector<Status::Move> Describe() const;
   // The services whose move a paused rollout keeps open.
   std::vector<std::string> AwaitingOwners() const;
 
@@ -32,29 +34,30 @@ class Mover {
   struct Tracked {
     Time started;
     Time deadline;
-    // Its owner cut it short, or it filled a slot that was missing. So if it has failed, that says
-    // nothing of the next one's chances.
-    bool diverted = false;
-    bool ordered = false;  // It serves the pass's order.
-    std::optional<Steering> intent;
+    // The owner wrote to the service meanwhile, or the new task only made up for a missing one. If
+    // the old task is then still in place, the next try may well succeed, so a drain does not count
+    // this one as a failure.
+    bool inconclusive = false;
+    bool for_pass = false;  // It carries out the pass's order.
+    std::optional<planning::Steering> intent;
     std::set<state::TaskId> earlier_tasks;
-    state::NodeId landed;
+    state::NodeId placed_on;                // Where Swarm put the new task.
     std::optional<state::Version> version;  // Not set until Swarm has shown the first write.
     Time version_seen;
     std::optional<Time> hold_asked;
-    // By the writes sent over `version`. One may have landed although a reading does not show it.
-    std::vector<state::NodeId> exposed;
+    // The nodes excluded by the writes that we have sent since we read `version`. Such a write may
+    // have been applied although its reply was lost, so these nodes' holds must stay on.
+    std::set<state::NodeId> maybe_excluded;
     std::optional<std::string> ending;  // Set with its last write: why it was abandoned, if it was.
   };
 
   Tracked& Track(const state::Workload& workload);
-  MoveFacts GatherFacts(const state::Workload& workload, const Tracked& tracked) const;
-  bool AwaitHolds(const state::ServiceId& id, const WriteMove& write, Tracked& tracked);
-  void SetClaim(const state::ServiceId& id, Claim claim);
-  void SetMoving(const state::ServiceId& id, bool moving);
+  planning::MoveFacts GatherFacts(const state::Workload& workload, const Tracked& tracked) const;
+  bool AwaitHolds(const state::ServiceId& id, const planning::WriteMove& write, Tracked& tracked);
+  void RequestHolds(const state::ServiceId& id, const state::MoveRecord& record, bool pause);
   void WriteStep(const FreshService& fresh, const state::MoveRecord& record);
 
-  const Context& context_;
+  const ServiceInputs& in_;
   telemetry::Log log_;
   std::map<state::ServiceId, Tracked> tracked_;
 };

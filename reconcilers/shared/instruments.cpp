@@ -1,5 +1,7 @@
 #include "reconcilers/shared/instruments.hpp"
 
+#include "planning/balance/pass_end.hpp"
+
 namespace swarmctl::reconcilers {
 
 Instruments::Instruments(telemetry::Metrics& metrics)
@@ -26,21 +28,25 @@ Instruments::Instruments(telemetry::Metrics& metrics)
                         "Services and nodes with a label of ours that we cannot read.")),
       active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
       metrics_(metrics) {
-  for (std::size_t i = 0; i < kExitReasons; ++i) Passes(static_cast<ExitReason>(i));
-  for (std::size_t i = 0; i < kSkipReasons; ++i) Skips(static_cast<SkipReason>(i));
+  for (std::size_t i = 0; i < planning::kExitReasons; ++i) {
+    Passes(Name(static_cast<planning::ExitReason>(i)));
+  }
+  for (std::size_t i = 0; i < planning::kSkipReasons; ++i) {
+    Skips(Name(static_cast<planning::SkipReason>(i)));
+  }
   for (const auto* result : {"moved", "abandoned", "refused", "planned"}) Moves(result);
   for (const auto* result : {"converged", "failed", "refused", "planned"}) ForceUpdates(result);
   for (const auto* result : {"drained", "timed_out", "degraded", "cancelled"}) Drains(result);
 }
 
-prometheus::Counter& Instruments::Passes(ExitReason reason) {
+prometheus::Counter& Instruments::Passes(std::string_view exit_reason) {
   return metrics_.Counter("swarmctl_passes_total", "Rebalancing passes that have ended.",
-                          {{"exit_reason", std::string(Name(reason))}});
+                          {{"exit_reason", std::string(exit_reason)}});
 }
 
-prometheus::Counter& Instruments::Skips(SkipReason reason) {
+prometheus::Counter& Instruments::Skips(std::string_view reason) {
   return metrics_.Counter("swarmctl_skipped_services_total", "Services that a pass left alone.",
-                          {{"reason", std::string(Name(reason))}});
+                          {{"reason", std::string(reason)}});
 }
 
 prometheus::Counter& Instruments::Moves(std::string_view result) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "planning/model/skip.hpp"
-#include "reconcilers/pass_result.hpp"
 #include "reconcilers/runtime/reconcile_loop.hpp"
 
 namespace swarmctl::reconcilers {
@@ -11,8 +9,9 @@ class Instruments {
  public:
   explicit Instruments(telemetry::Metrics& metrics);
 
-  prometheus::Counter& Passes(ExitReason reason);
-  prometheus::Counter& Skips(SkipReason reason);
+  // Only the EventRecorder counts on these.
+  prometheus::Counter& Passes(std::string_view exit_reason);
+  prometheus::Counter& Skips(std::string_view reason);
   prometheus::Counter& Moves(std::string_view result);
   prometheus::Counter& ForceUpdates(std::string_view result);
   prometheus::Counter& Drains(std::string_view result);

@@ -1,0 +1,46 @@
+#include "planning/balance/policy.hpp"
+
+#include "planning/balance/memory.hpp"
+
+namespace swarmctl::planning {
+
+PassBasis ChooseBasis(const Settings& settings, const std::optional<MemoryUse>& use) {
+  using Kind = PassBasis::Kind;
+  if (!use) return {Kind::kTasks};
+  const bool hottest_only = settings.phase == Phase::kHottestOnly;
+  if (use->empty()) return {hottest_only ? Kind::kNoSignal : Kind::kFallback};
+  if (!hottest_only) return {Kind::kMemory};
+  return {Kind::kMemory, Hottest(*use, settings.max_hot_nodes)};
+}
+
+bool PassPolicy::Satisfied() const {
+  return memory && !memory->use.empty() && VarianceOf(memory->use) < memory->variance_threshold;
+}
+
+PassPolicy MakePolicy(const Settings& settings, const PassBasis& basis,
+                      const std::optional<MemoryUse>& use) {
+  PassPolicy policy{.admission = FactsFrom(settings)};
+  if (basis.ByMemory())
+    policy.memory = {use.value_or(MemoryUse()), settings.variance_threshold, basis.hot};
+  if (basis.kind == PassBasis::Kind::kNoSignal) policy.most_moves = 0;
+  return policy;
+}
+
+std::optional<SkipReason> WhyAvoided(const PassPolicy& policy, const state::ServiceId& service,
+                                     const state::NodeId& node) {
+  if (policy.avoided_nodes.contains(node)) return policy.avoided_nodes.at(node);
+  if (policy.avoided.contains({service, node})) return policy.avoided.at({service, node});
+  return std::nullopt;
+}
+
+std::optional<SkipReason> WhyLeftAlone(const PassPolicy& policy, const state::Workload& workload,
+                                       std::int64_t ready, MoveReason reason) {
+  const auto& id = workload.service.id;
+  auto facts = policy.admission;
+  facts.workload = &workload;
+  facts.ready = ready;
+  if (policy.failed_moves.contains(id)) facts.failed_moves = policy.failed_moves.at(id);
+  return Admit({.service = id, .reason = reason}, facts);
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,104 @@
+#include "planning/drain/drain_steps.hpp"
+
+#include <algorithm>
+
+#include "planning/drain/node_spec.hpp"
+#include "planning/model/admission.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using namespace std::chrono_literals;
+using state::Availability;
+using Kind = DrainAction::Kind;
+
+// Workers that leave together must all be paused before any of their tasks is placed.
+constexpr Duration kGathering = 250ms;
+constexpr Duration kLongestGathering = 2s;
+// A service that cannot move now may be able to later, as when a node joins.
+constexpr Duration kReplanAfter = 1s;
+// How long failed replacements get to come good before the answer is `degraded`.
+constexpr Duration kPatience = 3s;
+
+bool Gathered(const DrainFacts& facts) {
+  const auto waited = facts.now - facts.schedule.started;
+  return waited >= kLongestGathering || (waited >= kGathering && !facts.others_to_pause);
+}
+
+// A service that is being scaled to zero is refused too, but its tasks are about to stop.
+bool CannotMove(const ServiceLeaving& service) {
+  return service.refusal && !EndsByItself(*service.refusal) &&
+         service.refusal != SkipReason::kNoReplicas;
+}
+
+// The node is paused, and its services are moving.
+DrainAction WhilePaused(const DrainFacts& facts) {
+  const bool start_first = facts.strategy == DrainStrategy::kStartFirst;
+  std::vector<Interruption> warnings;
+  const auto warn = [&](const ServiceLeaving& service, const char* what) {
+    warnings.push_back({service.name, service.name + what});
+  };
+  if (!start_first || facts.now >= facts.schedule.LastCall()) {
+    for (const auto& service : facts.services) {
+      if (!service.replaced) warn(service, " had not left in time, and was stopped");
+    }
+  }
+  if (!start_first || facts.now >= facts.schedule.Cutoff()) return {Kind::kSetDrain, {}, warnings};
+  if (!Gathered(facts)) {
+    return {Kind::kWait, std::max(facts.schedule.started + kGathering - facts.now, kDrainPoll / 5),
+            warnings};
+  }
+
+  const bool plan_is_old = facts.now >= facts.planned_at + kReplanAfter;
+  std::vector<const ServiceLeaving*> given_up;
+  bool wait = false;
+  for (const auto& service : facts.services) {
+    const bool left_to_swarm = service.method == DrainMethod::kLeaveToSwarm && !service.stopping;
+    if (!service.method || (left_to_swarm && plan_is_old)) return {Kind::kPlan, {}, warnings};
+    if (service.moving || service.stopping || (!left_to_swarm && !CannotMove(service))) {
+      wait = true;
+    } else if (!left_to_swarm) {
+      given_up.push_back(&service);
+    }
+  }
+  if (wait) return {Kind::kWait, kDrainPoll, warnings};
+  for (const auto* service : given_up) warn(*service, " could not be moved, and was stopped first");
+  return {Kind::kSetDrain, {}, warnings};
+}
+
+// The node is set to drain, or is gone.
+DrainAction WhileDrained(const DrainFacts& facts) {
+  const bool given_up = facts.stuck_since && facts.now >= *facts.stuck_since + kPatience;
+  const bool over = (facts.complete || given_up) && !facts.moves_open;
+  if (!over && !facts.answered) return {Kind::kWait, kDrainPoll};
+  return {facts.node != nullptr && facts.node->records.drain ? Kind::kRemoveRecord : Kind::kAnswer};
+}
+
+}  // namespace
+
+Time DrainSchedule::LastCall() const { return Cutoff() - std::min<Duration>(1s, margin); }
+
+DrainSchedule ScheduleDrain(Time started, Duration timeout, std::optional<Duration> left) {
+  const auto margin = std::min<Duration>(10s, timeout / 3);
+  // An election may have used up the drain's time, and stopping the old tasks at once would drop
+  // replicas. The wall clock may also have jumped.
+  return {started, started + std::clamp(left.value_or(timeout), 2 * margin, timeout), margin};
+}
+
+DrainAction NextDrainAction(const DrainFacts& facts) {
+  const auto* node = facts.node;
+  if (node == nullptr) return WhileDrained(facts);
+  const bool drained = node->availability == Availability::kDrain;
+  if (!drained && (facts.seen_drained || (node->records.drain && !node->BeingDrained()))) {
+    return {Kind::kCancel};
+  }
+  if (!facts.by_itself && WithOperatorsDrain(*node) != SpecOf(*node))
+    return {Kind::kRecordOperator};
+  if (drained) return WhileDrained(facts);
+  if (node->records.drain) return WhilePaused(facts);
+  const bool at_once =
+      facts.strategy == DrainStrategy::kSwarm || node->state == state::NodeState::kDown;
+  return {at_once ? Kind::kDrainAtOnce : Kind::kPause};
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,92 @@
+#include "planning/model/admission.hpp"
+
+#include <algorithm>
+
+#include "planning/model/safety.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+// Under a memory signal it matters which task goes where. A steered move counts on how an open
+// move's tie will fall, and an unsteered task may reach a steered one's node first.
+bool MayCollide(const Move& open, const Move& next) {
+  return next.steering.Empty() ? !open.steering.Empty() : open.candidates.size() > 1;
+}
+
+// What holds a pass back, whatever the state of the service.
+std::optional<SkipReason> WhyPassWaits(const Move& move, const AdmissionFacts& facts) {
+  if (facts.cancelled) return SkipReason::kCancelled;
+  if (facts.draining) return SkipReason::kDrainInProgress;
+  if (!facts.budget) return std::nullopt;
+  if (facts.budget->room <= 0) return SkipReason::kTooManyMoves;
+  const auto in_the_way = [&](const Move& open) {
+    return open.service == move.service || (facts.budget->by_memory && MayCollide(open, move));
+  };
+  if (!move.service.Empty() && std::ranges::any_of(facts.budget->open, in_the_way)) {
+    return SkipReason::kMoveInProgress;
+  }
+  return std::nullopt;
+}
+
+// What forbids any write of ours to the service, in a pass or in a drain.
+std::optional<SkipReason> WhyNotWrite(const state::Service& service) {
+  if (service.mode == state::Mode::kGlobal) return SkipReason::kGlobal;
+  if (service.mode == state::Mode::kJob) return SkipReason::kJob;
+  if (!service.unreadable.empty()) return SkipReason::kUnreadableLabel;
+  if (service.replicas == 0) return SkipReason::kNoReplicas;
+  // A paused rollout keeps an open move open, so it is the cause to name.
+  if (InOwnersRollout(service) && service.rollout == state::Rollout::kPaused) {
+    return SkipReason::kRolloutPaused;
+  }
+  if (service.move) return SkipReason::kMoveInProgress;
+  if (service.rollout == state::Rollout::kRunning) return SkipReason::kRolloutInProgress;
+  return std::nullopt;
+}
+
+// A pass moves tasks by choice, so it takes no risk that the owner has not accepted.
+std::optional<SkipReason> WhyNotWorthTheRisk(const AdmissionFacts& facts) {
+  const auto& service = facts.workload->service;
+  if (!service.local_data.empty() && service.rebalance_label != true) return SkipReason::kLocalData;
+  if (facts.ready != service.replicas) return SkipReason::kDegraded;
+  const auto no_overlap = WhyNotOverlap(service);
+  if (!no_overlap || !facts.allow_interruption) return no_overlap;
+  // A stop-first move works by constraint.
+  if (!MayConstrain(service)) return SkipReason::kHostPort;
+  return std::nullopt;
+}
+
+bool StillAsPlanned(const Move& move, const state::Workload& workload) {
+  return workload.WantedOn(move.from) &&
+         move.stop_first == WhyNotOverlap(workload.service).has_value() &&
+         (move.steering.Empty() || MaySteer(workload, move.steering));
+}
+
+}  // namespace
+
+AdmissionFacts FactsFrom(const Settings& settings) {
+  return {.allow_interruption = settings.allow_interruption};
+}
+
+std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
+  const bool for_drain = move.reason == MoveReason::kDrain;
+  if (for_drain) {
+    if (facts.out_of_time) return SkipReason::kOutOfTime;
+  } else if (const auto reason = WhyPassWaits(move, facts)) {
+    return reason;
+  }
+  if (facts.workload == nullptr) return std::nullopt;
+
+  const auto& service = facts.workload->service;
+  if (facts.failed_moves >= kMostFailedMoves) return SkipReason::kMovesFailed;
+  if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
+  if (const auto reason = WhyNotWrite(service)) return reason;
+  // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
+  if (for_drain || move.reason == MoveReason::kForceUpdate) return std::nullopt;
+
+  if (const auto reason = WhyNotWorthTheRisk(facts)) return reason;
+  if (!move.from.Empty() && !StillAsPlanned(move, *facts.workload))
+    return SkipReason::kPlanOutdated;
+  return std::nullopt;
+}
+
+}  // namespace swarmctl::planning

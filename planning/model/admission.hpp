@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planning/model/plan.hpp"
+#include "planning/settings.hpp"
+
+namespace swarmctl::planning {
+
+// A pass or a drain gives a service up after this many of its moves have come to nothing.
+inline constexpr int kMostFailedMoves = 3;
+
+// The moves that a pass has under way.
+struct MoveBudget {
+  std::vector<Move> open;
+  std::int64_t room = 0;   // How many more may start.
+  bool by_memory = false;  // The pass follows a memory signal.
+};
+
+// All that the rules look at. A caller gives what it knows.
+struct AdmissionFacts {
+  // For passes. A drain ignores these.
+  bool allow_interruption = false;
+  bool cancelled = false;
+  bool draining = false;             // Some node is being drained.
+  std::optional<MoveBudget> budget;  // Given when the move is about to be ordered.
+
+  // For drains: the node is about to be set to drain.
+  bool out_of_time = false;
+
+  // The move's service. Without one, only the rules that hold for every service are asked.
+  const state::Workload* workload = nullptr;
+  std::int64_t ready = 0;  // Its tasks that are running and meant to.
+  int failed_moves = 0;    // Of this service, in this pass or drain.
+};
+
+// The facts that follow from the settings alone.
+AdmissionFacts FactsFrom(const Settings& settings);
+
+// Why this move may not start now, or nothing if it may. Every such rule is in this function.
+// The planner and `swarmctl plan` ask before they have chosen a task, with `move.from` empty. The
+// service reconciler asks again just before the first write, on a fresh reading.
+std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts);
+
+// The refusal should end by itself, so the move is worth waiting for.
+inline bool EndsByItself(SkipReason reason) {
+  return reason == SkipReason::kRolloutInProgress || reason == SkipReason::kMoveInProgress;
+}
+
+}  // namespace swarmctl::planning

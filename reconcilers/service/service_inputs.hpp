@@ -1,0 +1,29 @@
+#pragma once
+
+#include "informers/cluster_informer.hpp"
+#include "planning/settings.hpp"
+#include "reconcilers/shared/drains.hpp"
+#include "reconcilers/shared/event_recorder.hpp"
+#include "reconcilers/shared/holds.hpp"
+#include "reconcilers/shared/open_moves.hpp"
+#include "reconcilers/shared/orders.hpp"
+#include "reconcilers/shared/swarm_writer.hpp"
+
+namespace swarmctl::reconcilers {
+
+// All that the service reconciler may touch. What is const belongs to another.
+struct ServiceInputs {
+  Loop& loop;
+  const planning::Settings& settings;
+  informers::ClusterInformer& cluster;
+  const state::Store& store;
+  SwarmWriter& writer;
+  const EventRecorder& events;
+  Orders& orders;
+  Drains& drains;
+  Holds& holds;
+  OpenMoves& moves;
+  const bool& shutting_down;
+};
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planning/model/plan.hpp"
+#include "reconcilers/shared/queues.hpp"
+
+namespace swarmctl::reconcilers {
+
+// What a pass asks of one service. A force-update has the reason kForceUpdate and no nodes.
+struct Order {
+  planning::Move move;
+  Time given;
+  std::optional<std::int64_t> force_update;  // The counter that was sent, once one has been.
+  bool retiring = false;  // Its replacement serves, and only the old task has yet to go.
+};
+
+struct OrderResult {
+  enum class Kind { kDone, kFailed, kRefused };
+
+  Kind kind;
+  std::string cause;
+  state::NodeId placed_on;  // Where the replacement ran or failed, if that is known.
+  std::optional<planning::SkipReason> refusal;  // If it was Admit that refused.
+  planning::Move move;                          // The order's. Orders::End fills it in.
+};
+
+// The pass gives orders and the service reconciler ends them. A service has one order at most, and
+// each order leaves exactly one result.
+class Orders {
+ public:
+  explicit Orders(Queues queues) : queues_(queues) {}
+
+  // For the pass.
+  void BeginPass() { cancelled_ = false; }
+  void Give(const planning::Move& move, Time now);
+  // Orders that have begun are undone or finished. The others are refused.
+  void CancelAll();
+  bool HasResults() const { return !results_.empty(); }
+  std::vector<OrderResult> TakeResults() { return std::exchange(results_, {}); }
+
+  // For the service reconciler. These do nothing for a service that has no order.
+  void NoteRetiring(const state::ServiceId& service);
+  void NoteForceUpdate(const state::ServiceId& service, std::int64_t counter);
+  void End(const state::ServiceId& service, OrderResult result);
+
+  const std::map<state::ServiceId, Order>& Open() const { return open_; }
+  const Order* Find(const state::ServiceId& service) const;
+  bool Cancelled() const { return cancelled_; }
+
+ private:
+  Queues queues_;
+  std::map<state::ServiceId, Order> open_;
+  std::vector<OrderResult> results_;
+  bool cancelled_ = false;
+};
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,41 @@
+#include "reconcilers/shared/swarm_writer.hpp"
+
+namespace swarmctl::reconcilers {
+
+Result<void> SwarmWriter::MayWrite() const {
+  if (gate_.Leads()) return {};
+  return Error{"the lease on leadership has run out"};
+}
+
+void SwarmWriter::WriteService(const state::Service& service, json::object spec,
+                               std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.UpdateService(service.id, service.version, std::move(spec), std::move(stop),
+                        [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
+}
+
+void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
+                            Callback<void> then) {
+  const auto edit =
+      [this, choose = std::move(choose)](JsonView document) -> Result<std::optional<json::object>> {
+    const auto node = state::DecodeNode(document);
+    if (!node) return node.error();
+    if (const auto allowed = MayWrite(); !allowed) return allowed.error();
+    const auto wanted = choose(*node);
+    if (wanted == planning::SpecOf(*node)) return std::optional<json::object>();
+    if (!node->unreadable.empty()) return Error{"the node's " + node->unreadable};
+    auto spec = document["Spec"].Object();
+    state::EncodeNodeSpec(wanted.availability, wanted.records, spec);
+    return std::optional(std::move(spec));
+  };
+  unconfirmed_.insert(id);
+  engine_.EditNode(id, edit, stop, [=, this](const Result<void>& written) {
+    if (!written && written.error().kind != ErrorKind::kNotFound) return then(written);
+    cluster_.ReadNode(id, stop, [=, this](const Result<void>& read) {
+      if (read) unconfirmed_.erase(id);
+      then(read);
+    });
+  });
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <set>
+
+#include "informers/cluster_informer.hpp"
+#include "planning/drain/node_spec.hpp"
+#include "reconcilers/runtime/leader_gate.hpp"
+
+namespace swarmctl::reconcilers {
+
+// The reconcilers' only way to change Swarm. A reconcile can outlast the lease that it began under,
+// so each write asks the leader gate again.
+class SwarmWriter {
+ public:
+  using NodeChoice = std::function<planning::NodeSpec(const state::Node&)>;
+
+  SwarmWriter(clients::Engine& engine, const LeaderGate& gate, informers::ClusterInformer& cluster)
+      : engine_(engine), gate_(gate), cluster_(cluster) {}
+
+  // Succeeds only if the service is still as it was read.
+  void WriteService(const state::Service& service, json::object spec, std::stop_token stop,
+                    Callback<void> then);
+
+  // Reads the node, writes what `choose` makes of it if that differs, and reads it into the store
+  // again. A node that is gone is no error.
+  void WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
+                 Callback<void> then);
+
+  // A write to the node may have been applied although the store does not show it.
+  bool Unconfirmed(const state::NodeId& id) const { return unconfirmed_.contains(id); }
+
+ private:
+  Result<void> MayWrite() const;
+
+  clients::Engine& engine_;
+  const LeaderGate& gate_;
+  informers::ClusterInformer& cluster_;
+  std::set<state::NodeId> unconfirmed_;
+};
+
+}  // namespace swarmctl::reconcilers
