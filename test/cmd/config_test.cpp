@@ -59,7 +59,7 @@ TEST(ConfigTest, EachVariableReachesItsSetting) {
   EXPECT_THAT((std::vector{settings.trigger_on_join, settings.trigger_on_return, settings.dry_run,
                            settings.allow_interruption}),
               ElementsAre(false, true, true, false));
-  EXPECT_EQ(settings.phase, reconcilers::Phase::kHottestOnly);
+  EXPECT_EQ(settings.phase, planning::Phase::kHottestOnly);
   EXPECT_EQ(settings.max_in_flight, 9);
   EXPECT_EQ(settings.max_hot_nodes, 5);
   EXPECT_EQ(settings.variance_threshold, 2.5);

@@ -82,11 +82,25 @@ Note: no signal
 }
 
 TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
-  const auto plan =
-      PlanJson({.moves = {{"web", "w1", "w2", "drain"}}, .skipped = {{"web", "why", ""}}});
-  EXPECT_THAT(PlanText({}, JsonView(plan), true),
-              testing::EndsWith("1 move, 1 service at risk.\n"));
-  EXPECT_THAT(PlanText({}, JsonView(plan)), testing::EndsWith("1 move, no interruption.\n"));
+  reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}},
+                               .skipped = {{"web", "why", ""}}};
+  const auto text = [&] { return PlanText({}, JsonView(PlanJson(preview))); };
+  EXPECT_THAT(text(), testing::EndsWith("1 move, no interruption.\n"));
+  preview.safe = false;
+  EXPECT_THAT(text(), testing::EndsWith("1 move, 1 service at risk.\nNot safe to drain.\n"));
+  preview.moves.push_back({"web", "w1", "", "drain", true});
+  EXPECT_THAT(text(), testing::HasSubstr("2 moves, 1 interruption, 1 task with nowhere to run.\n"));
+  preview = {.safe = true};
+  EXPECT_EQ(text(), "Nothing to move.\nSafe to drain.\n");
+}
+
+TEST(ViewsTest, OnlyABlockedPassEndsWithWhatItSkipped) {
+  const auto status = api::ToJson(BusyStatus());
+  const auto text = [&](const char* reason) {
+    return BlockedText({}, JsonView(json::object{{"exit_reason", reason}}), JsonView(status));
+  };
+  EXPECT_THAT(text("blocked"), testing::HasSubstr("label it"));
+  EXPECT_EQ(text("balanced"), "");
 }
 
 TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {

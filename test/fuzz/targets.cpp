@@ -67,11 +67,11 @@ void FuzzDuration(std::string_view input) {
 void FuzzConstraint(std::string_view input) {
   const state::Node node{.id = {"abc"}, .address = "10.0.0.1", .labels = {{"zone", "a"}}};
   for (const auto line : Split(input, '\n')) {
-    auto constraint = reconcilers::ParseConstraint(line);
+    auto constraint = planning::ParseConstraint(line);
     if (!constraint) continue;
-    const bool matches = reconcilers::Matches(*constraint, node);
+    const bool matches = planning::Matches(*constraint, node);
     constraint->equal = !constraint->equal;
-    Require(!matches || !reconcilers::Matches(*constraint, node));
+    Require(!matches || !planning::Matches(*constraint, node));
   }
 }
 

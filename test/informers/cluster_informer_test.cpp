@@ -45,8 +45,11 @@ class Informer : public testing::Test, public clients::Transport {
   std::map<std::string, Duration> delays;
   std::map<std::string, int> requests;
   clients::Engine engine{loop, *this, "e"};
-  ClusterInformer informer{
-      loop, engine, telemetry::Log([](const auto&) {}), seconds(30), {[] {}, [] {}, [](auto) {}}};
+  ClusterInformer informer{loop,
+                           engine,
+                           telemetry::Log([](const auto&) {}),
+                           {seconds(30), 100},
+                           {[] {}, [] {}, [](auto) {}}};
 };
 
 TEST_F(Informer, AFailedListNeverEmptiesTheCache) {

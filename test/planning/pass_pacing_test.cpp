@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 using namespace std::chrono_literals;
@@ -38,4 +38,4 @@ TEST(PassPacing, NeitherADryRunNorALastingCauseWaits) {
 }
 
 }  // namespace
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

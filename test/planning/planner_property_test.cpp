@@ -10,7 +10,7 @@
 #include "test/support/random.hpp"
 
 // The rules are written out again here, so that the planner is not judged by its own code.
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 using test::kGiB;
@@ -114,7 +114,7 @@ int ZoneSkew(const Sketch& cluster, const state::Service& service) {
 void CheckMove(const Sketch& before, Move move, const PassPolicy& policy) {
   const auto& service = *std::ranges::find(before.services, move.service, &state::Service::id);
   const auto& from = *std::ranges::find(before.nodes, move.from, &state::Node::id);
-  RC_ASSERT(MayMove(service, policy.allow_interruption));
+  RC_ASSERT(MayMove(service, policy.admission.allow_interruption));
   RC_ASSERT(move.stop_first || !service.uses_slot);
   RC_ASSERT(move.steering.Empty() || service.host_ports.empty());
   for (const auto& node : before.nodes) {
@@ -150,8 +150,9 @@ TEST(PlannerProperty, EveryMoveObeysEveryRuleAndNoTaskMovesTwice) {
   std::size_t moves = 0;
   CheckProperty([&](const Draw& draw) {
     auto cluster = RandomCluster(draw, {6, 8, 6, false});
-    PassPolicy policy{.allow_interruption = draw(0, 1) == 1};
-    if (draw(0, 4) == 4) policy.avoided_nodes = {cluster.nodes.front().id};
+    PassPolicy policy{.admission = {.allow_interruption = draw(0, 1) == 1}};
+    if (draw(0, 4) == 4)
+      policy.avoided_nodes[cluster.nodes.front().id] = SkipReason::kNodeStabilizing;
     auto unmoved = cluster;
     for (const auto& move : PlanRebalance(cluster.Snap(), policy).moves) {
       CheckMove(cluster, move, policy);
@@ -322,4 +323,4 @@ TEST(PlannerGap, OnMixedClustersItStaysClose) {
 }
 
 }  // namespace
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

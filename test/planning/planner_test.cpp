@@ -3,12 +3,11 @@
 #include <gmock/gmock.h>
 
 #include "planning/balance/avoidance.hpp"
-#include "planning/drain/drain_plan.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/safety.hpp"
 #include "test/planning/sketch.hpp"
 
-namespace swarmctl::reconcilers {
+namespace swarmctl::planning {
 namespace {
 
 using test::kGiB;
@@ -81,7 +80,7 @@ TEST(Planner, InterruptsAServiceOnlyIfNoOtherWouldDoAsWell) {
   Sketch cluster(2);
   cluster.Add("alone", {1});
   cluster.Add("overlapping", {1}).starts_first = true;
-  const auto plan = PlanRebalance(cluster.Snap(), {.allow_interruption = true});
+  const auto plan = PlanRebalance(cluster.Snap(), {.admission = {.allow_interruption = true}});
   EXPECT_THAT(plan.moves, ElementsAre(testing::Field(&Move::stop_first, false)));
 }
 
@@ -228,8 +227,6 @@ TEST(Safety, DecidesOverlapInTheDocumentedOrder) {
   for (std::size_t i = 0; i < cases.size(); ++i) {
     EXPECT_EQ(WhyNotOverlap(cases[i].first), cases[i].second) << i;
   }
-  const state::Service tied{.replicas = 2, .local_data = "v", .overlap_label = true};
-  EXPECT_EQ(WhyNotMove(tied, 2, true), SkipReason::kLocalData);
 }
 
 TEST(Constraints, FollowSwarmsRules) {
@@ -262,41 +259,13 @@ TEST(Avoidance, BlamesANodeOnlyWhenSeveralServicesFailThereAndThenForgets) {
   EXPECT_THAT(at(Avoidance::kAfterFailure), testing::Pair(0, 0));
 }
 
-TEST(DrainPlan, ChoosesAMethodForEachServiceAndAvoidsOtherLeavers) {
-  Sketch cluster(3);
-  cluster.Add("web", {2}).rebalance_label = false;
-  cluster.Add("db", {1}).local_data = "volume";
-  cluster.Add("pinned", {2}).needs.constraints = {"node.hostname!=w3"};
-  const auto drain = PlanDrain(cluster.Snap(), {"w1"}, {{"w2"}}, true);
-  EXPECT_EQ(drain.steps.at({"web"}).method, DrainMethod::kOverlap);
-  EXPECT_EQ(drain.steps.at({"db"}).method, DrainMethod::kStopFirst);
-  EXPECT_EQ(drain.steps.at({"pinned"}).method, DrainMethod::kLeaveToSwarm);
-  EXPECT_THAT(CountsAfter(drain.plan), ElementsAre(0, 3));
-}
-
-TEST(DrainPlan, NamesARunningRolloutAsARiskAndStillMeansToOverlap) {
-  Sketch cluster(2);
-  cluster.Add("calm", {2});
-  cluster.Add("rolling", {2}).rollout = state::Rollout::kRunning;
-  const auto drain = PlanDrain(cluster.Snap(), {"w1"}, {}, true);
-  EXPECT_EQ(drain.steps.at({"rolling"}).method, DrainMethod::kOverlap);
-  EXPECT_EQ(drain.plan.skipped.size(), 1);
-  EXPECT_EQ(SkipOf(drain.plan, "rolling"), SkipReason::kRolloutInProgress);
-}
-
-TEST(DrainPlan, APausedRolloutIsAnInterruptionEvenUnderAnOpenMove) {
-  Sketch cluster(2);
-  auto& service = cluster.Add("web", {2});
-  service.rollout = state::Rollout::kPaused;
-  service.move.emplace().record.owner_wrote = true;
-  const auto plan = PlanDrain(cluster.Snap(), {"w1"}, {}, true).plan;
-  EXPECT_EQ(SkipOf(plan, "web"), SkipReason::kRolloutPaused);
-  EXPECT_TRUE(plan.moves.at(0).stop_first);
-}
-
 TEST(Advice, NamesAllThatItTakesAndNothingThatWouldNotHelp) {
-  const auto advice = [](const state::Service& service) {
-    return MakeSkip(service, WhyNotMove(service, service.replicas, false).value()).advice;
+  const auto advice = [](const state::Service& service, bool allow_interruption = false) {
+    const state::Workload workload{service};
+    const auto reason = Admit({}, {.allow_interruption = allow_interruption,
+                                   .workload = &workload,
+                                   .ready = service.replicas});
+    return MakeSkip(service, reason.value()).advice;
   };
   Sketch cluster(1);
   auto& service = cluster.Add("db", {2});
@@ -309,9 +278,8 @@ TEST(Advice, NamesAllThatItTakesAndNothingThatWouldNotHelp) {
   EXPECT_THAT(advice(service), HasSubstr("REBALANCE_ALLOW_INTERRUPTION"));
   service.host_ports = {"80/tcp"};
   EXPECT_THAT(advice(service), Not(HasSubstr("REBALANCE_ALLOW_INTERRUPTION")));
-  EXPECT_THAT(MakeSkip(service, WhyNotMove(service, 2, true).value()).advice,
-              HasSubstr("swarmctl.overlap=true"));
+  EXPECT_THAT(advice(service, true), HasSubstr("swarmctl.overlap=true"));
 }
 
 }  // namespace
-}  // namespace swarmctl::reconcilers
+}  // namespace swarmctl::planning

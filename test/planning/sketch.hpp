@@ -37,7 +37,7 @@ struct Sketch {
     return service;
   }
 
-  void Apply(const reconcilers::Move& move) {
+  void Apply(const planning::Move& move) {
     for (auto& task : tasks) {
       if (task.service != move.service || task.node != move.from) continue;
       task.node = move.to;

@@ -19,6 +19,11 @@ class Drains : public Scenario {
     const auto drain = Leader().Drain(std::move(target));
     return std::get<reconcilers::Refused>(Await(drain).answer.value()).why;
   }
+  std::optional<Refusal> RefusalOfUndrain(std::string_view node) {
+    const auto undrain = Leader().Undrain(CallerAt(node));
+    const auto* refused = Await(undrain).Refused();
+    return refused == nullptr ? std::nullopt : std::optional(refused->why);
+  }
 };
 
 TEST_F(Drains, StartFirstLosesNoReplicaAndStopsGlobalAgentsLast) {
@@ -53,7 +58,7 @@ TEST_F(Drains, AtTheMarginOnlyAServiceWithoutItsReplacementIsCalledInterrupted) 
 }
 
 TEST_F(Drains, TheSwarmStrategyWritesNoServiceAndWaitsForReplacements) {
-  settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
+  settings.drain_strategy = planning::DrainStrategy::kSwarm;
   DeployNine();
   Begin();
   EXPECT_EQ(DrainItself("w1").moved, 8);
@@ -184,6 +189,93 @@ TEST_F(Drains, ANodeMayUndoOnlyItsOwnDrain) {
   EXPECT_NE(Await(Leader().Undrain(CallerAt("w2"))).Refused(), nullptr);
   EXPECT_EQ(swarm.Node("w1").Availability(), "active");
   EXPECT_EQ(swarm.Node("w2").Availability(), "drain");
+}
+
+TEST_F(Drains, ANodeMayNotUndoADrainThatAnOperatorHasRepeated) {
+  Begin();
+  DrainItself("w1");
+  ASSERT_NE(Await(Leader().Drain(reconcilers::Named{"w1"})).Report(), nullptr);
+  Failover("m2");
+  ASSERT_TRUE(AwaitLog("became leader; seeded known workers", 2));
+  EXPECT_EQ(RefusalOfUndrain("w1"), Refusal::kConflict);
+  EXPECT_EQ(swarm.Node("w1").Availability(), "drain");
+}
+
+TEST_F(Drains, ANodeMayNotUndoADrainThatAnOperatorHasJoined) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  auto own = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  own.reset();
+  ASSERT_NE(Await(Leader().Drain(reconcilers::Named{"w1"})).Report(), nullptr);
+  EXPECT_EQ(RefusalOfUndrain("w1"), Refusal::kConflict);
+}
+
+TEST_F(Drains, ANodeMayNotUndoAnAvailabilityThatAnOperatorSetWithDocker) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  const auto own = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  swarm.SetAvailability("w1", "drain");
+  EXPECT_EQ(RefusalOfUndrain("w1"), Refusal::kConflict);
+  EXPECT_EQ(swarm.Node("w1").Availability(), "drain");
+}
+
+TEST_F(Drains, AnUndrainRidesOutASecondOfEngineErrors) {
+  Begin();
+  DrainItself("w1");
+  FailEngineFor(1s);
+  EXPECT_NE(Await(Leader().Undrain(CallerAt("w1"))).Report(), nullptr);
+  EXPECT_EQ(swarm.Node("w1").Availability(), "active");
+}
+
+TEST_F(Drains, AServiceMayBeRemovedBetweenTheTwoBatchesOfARead) {
+  std::vector<json::object> specs;
+  for (int i = 0; i < 101; ++i) specs.push_back(Spec("s" + std::to_string(i)).StartFirst());
+  DeployOn("w1", specs);
+  Begin();
+  // It goes while the first batch's answer is on its way, and its event is read with the second.
+  const auto victim = swarm.State().services.begin()->first;
+  bool struck = false;
+  Leader().transport.on_send = [&](const ApiRequest& request) {
+    const bool of_batch = request.path == "/tasks" && request.query.contains("filters") &&
+                          request.query.at("filters").find(victim) != std::string::npos;
+    if (!of_batch || std::exchange(struck, true)) return Mishap::kNone;
+    loop.After(20ms, {}, [&] { swarm.RemoveService(victim); });
+    return Mishap::kSlowReply;
+  };
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_EQ(drain->Report()->status, DrainStatus::kDrained);
+  EXPECT_EQ(swarm.State().Service(victim), nullptr);
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+TEST_F(Drains, RoomThatAppearsDuringADrainIsUsed) {
+  swarm.SetConduct([](const SimService& service, auto&) {
+    return service.name == "slow" ? Conduct{.start = 15s} : Conduct();
+  });
+  LabelNode("w1", "disk", "ssd");
+  DeployOn("w1", {Spec("slow", 2), Spec("picky", 2).Constraint("node.labels.disk==ssd")});
+  Begin();
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("slow", "add"));
+  LabelNode("w2", "disk", "ssd");
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_THAT(drain->Report()->warnings, IsEmpty());
+  EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+TEST_F(Drains, TwoDrainsDoNotCountTheSameFreeSpace) {
+  constexpr std::int64_t kLarge = std::int64_t{5} << 30;
+  DeployOn("w1", {Spec("a").StartFirst().Reserve(kLarge)});
+  DeployOn("w2", {Spec("b").StartFirst().Reserve(kLarge)});
+  Begin();
+  const auto first = Leader().Drain(CallerAt("w1"));
+  const auto second = DrainItself("w2");
+  EXPECT_THAT(second.warnings, ElementsAre(AllOf(HasSubstr("b "), HasSubstr("no_capacity"))));
+  EXPECT_EQ(Await(first).Report()->status, DrainStatus::kDrained);
+  EXPECT_THAT(Interrupted(), ElementsAre("b"));
 }
 
 TEST_F(Drains, AShutdownLetsAnOpenDrainAnswerAndRefusesNewOnes) {

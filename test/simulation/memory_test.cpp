@@ -65,7 +65,7 @@ class LaggingMemory final : public clients::MemorySource {
 class ByMemory : public Scenario {
  protected:
   // Equal task counts, with w1 at 82 percent and the others at 22.
-  LaggingMemory& Prepare(reconcilers::Phase phase, std::uint64_t seed = 1) {
+  LaggingMemory& Prepare(planning::Phase phase, std::uint64_t seed = 1) {
     settings.phase = phase;
     settings.signal_lag = LaggingMemory::kLag;
     settings.poll_interval = 30s;
@@ -81,7 +81,7 @@ class ByMemory : public Scenario {
   std::optional<LaggingMemory> signal_;
 };
 
-class Settling : public ByMemory, public testing::WithParamInterface<reconcilers::Phase> {};
+class Settling : public ByMemory, public testing::WithParamInterface<planning::Phase> {};
 
 TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
   const auto& signal = Prepare(GetParam());
@@ -112,18 +112,18 @@ TEST_P(Settling, LateNoisySamplesCauseNoMoveBack) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Settling,
-                         testing::Values(reconcilers::Phase::kUntilEven,
-                                         reconcilers::Phase::kHottestOnly));
+                         testing::Values(planning::Phase::kUntilEven,
+                                         planning::Phase::kHottestOnly));
 
 TEST_F(ByMemory, PhaseTwoWithoutASignalEvensOutTheCounts) {
-  Prepare(reconcilers::Phase::kUntilEven).down = true;
+  Prepare(planning::Phase::kUntilEven).down = true;
   Begin();
   swarm.Join({.hostname = "w4"});
   EXPECT_EQ(AwaitPass().moved, 4);
 }
 
 TEST_F(ByMemory, PhaseThreeWithoutASignalSkipsThePassAndTriesAgain) {
-  auto& signal = Prepare(reconcilers::Phase::kHottestOnly);
+  auto& signal = Prepare(planning::Phase::kHottestOnly);
   signal.down = true;
   Begin();
   swarm.Join({.hostname = "w4"});

@@ -89,8 +89,90 @@ TEST_F(Passes, ASecondPassGivesNoTaskASecondMove) {
   EXPECT_EQ(RunPass().moved, 1) << "a new leader does not know which tasks have moved";
 }
 
+TEST_F(Passes, ALabelThatOpensANodeFreesTheTasksThatMovedBefore) {
+  for (const auto* node : {"w1", "w2"}) LabelNode(node, "pool", "web");
+  DeployOn("w1", {Spec("web", 12).Constraint("node.labels.pool==web")});
+  Begin();
+  EXPECT_EQ(RunPass().moved, 6);
+  LabelNode("w3", "pool", "web");
+  EXPECT_EQ(RunPass().exit_reason, "balanced");
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 4}, {"w2", 4}, {"w3", 4}}));
+}
+
+TEST_F(Passes, AWorkerThatJoinsDuringAPassGetsItsShareFromTheNext) {
+  swarm.RemoveNode("w3");
+  DeployOn("w1", {Spec("web", 12)});
+  Begin();
+  Leader().Controller().Rebalance();
+  ASSERT_TRUE(AwaitLog("move complete", 5));
+  swarm.Join({.hostname = "w4"});
+  AwaitPass();
+  RunPass();
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 4}, {"w2", 4}, {"w4", 4}}));
+}
+
+TEST_F(Passes, APassThatMayMoveNothingSaysWhatBlockedIt) {
+  DeployNine();
+  for (const auto* node : {"w1", "w2", "w3"}) LabelNode(node, "swarmctl.rebalance", "false");
+  swarm.Join({.hostname = "w4"});
+  Begin();
+  EXPECT_EQ(RunPass().exit_reason, "blocked");
+  const auto skipped = Leader().Controller().CurrentStatus().skipped;
+  ASSERT_THAT(skipped, testing::SizeIs(9));
+  EXPECT_EQ(skipped[0].reason, "node_opted_out");
+  EXPECT_THAT(skipped[0].advice, testing::HasSubstr("swarmctl.rebalance"));
+}
+
+TEST_F(Passes, APassThatKeepsATaskFromANodeWhereItFailedSaysSo) {
+  PrepareOneMove();
+  SetFate(Conduct::Fate::kRejected);
+  AwaitPass();
+  SetFate(Conduct::Fate::kRuns);
+  EXPECT_EQ(RunPass().exit_reason, "blocked");
+  EXPECT_THAT(Plan().moves, testing::SizeIs(1));
+  EXPECT_THAT(Leader().Controller().CurrentStatus().skipped,
+              ElementsAre(Field(&Status::Skip::reason, "failed_on_node")));
+}
+
+TEST_F(Passes, AnEvenClusterGetsNoAdviceToLoosenConstraints) {
+  Deploy({Spec("web", 9),
+          Spec("proxy", 3)
+              .Set("TaskTemplate/Placement/Constraints", json::array{"node.role==manager"})});
+  for (const std::string node : {"w1", "w2", "w3"}) {
+    Deploy({Spec("on-" + node, 2).Constraint("node.hostname==" + node)});
+  }
+  Begin();
+  EXPECT_EQ(RunPass().exit_reason, "balanced");
+  EXPECT_THAT(Leader().Controller().CurrentStatus().skipped, IsEmpty());
+}
+
+// The parameter is how long after the lease's last renewal the failure begins.
+class BriefEngineFailure : public Passes, public testing::WithParamInterface<int> {};
+
+TEST_P(BriefEngineFailure, DoesNotEndAManualPass) {
+  DeployOn("w1", {Spec("web", 3)});
+  Begin();
+  loop.RunFor(GetParam() * 1ms);
+  FailEngineFor(1s);
+  EXPECT_EQ(RunPass().exit_reason, "balanced");
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 1}, {"w2", 1}, {"w3", 1}}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, BriefEngineFailure, testing::Values(0, 500, 990));
+
+TEST_F(Passes, APassEndsOnceTheClusterHasBeenUnreadableForHalfAMinute) {
+  Begin();
+  Leader().transport.on_send = [](const ApiRequest& request) {
+    return request.path == "/tasks" ? Mishap::kError : Mishap::kNone;
+  };
+  const auto pass = RunPass();
+  EXPECT_EQ(pass.exit_reason, "engine_error");
+  EXPECT_GE(pass.duration, 30s);
+  EXPECT_LE(pass.duration, 45s);
+}
+
 TEST_F(Passes, ForceUpdateRestartsAllButWhatItMustSkip) {
-  settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
+  settings.rebalance_strategy = planning::RebalanceStrategy::kForceUpdate;
   Deploy({Spec("small", 1), Spec("big", 3), Spec("agent").Global(), Spec("job").Job(),
           Spec("none", 0), Spec("shy", 2).Label("swarmctl.rebalance", "false")});
   Begin();

@@ -34,6 +34,16 @@ void Scenario::DeployOn(std::string_view name, const std::vector<json::object>& 
   set_others("active");
 }
 
+void Scenario::LabelNode(std::string_view node, std::string_view name, std::string_view value) {
+  swarm.EditNode(node, [&](json::object& spec) { ObjectAt(spec, "Labels")[name] = value; });
+}
+
+void Scenario::FailEngineFor(Duration span) {
+  Leader().transport.on_send = [this, until = loop.Now() + span](const ApiRequest&) {
+    return loop.Now() < until ? Mishap::kError : Mishap::kNone;
+  };
+}
+
 void Scenario::Begin() {
   Start();
   loop.RunFor(settings.boot_quiescence);

@@ -12,7 +12,7 @@ namespace swarmctl::test {
 namespace {
 
 using namespace std::chrono_literals;
-using reconcilers::RebalanceStrategy;
+using planning::RebalanceStrategy;
 
 enum class Happening {
   kJoin,

@@ -67,7 +67,7 @@ std::string DescribeChange(const ClusterState& state, const Change& change) {
 
 }  // namespace
 
-reconcilers::Settings QuickSettings() {
+planning::Settings QuickSettings() {
   return {.boot_quiescence = 5s,
           .poll_interval = 10s,
           .stabilization_delay = 3s,
@@ -178,6 +178,18 @@ Instance& Rig::Leader() {
 
 reconcilers::Caller Rig::CallerAt(std::string_view node) const {
   return {swarm.Node(node).machine.address};
+}
+
+reconcilers::Preview Rig::Plan(const std::vector<std::string>& drain) {
+  SimTransport transport(loop, swarm, Leader().name, 1);
+  clients::Engine engine(loop, transport, kSimEngineUrl);
+  const Scope scope;
+  std::optional<Result<reconcilers::Preview>> preview;
+  reconcilers::ReadPreview(
+      loop, engine, memory, settings, drain, scope.Token(),
+      [&](Result<reconcilers::Preview> read) { preview.emplace(std::move(read)); });
+  if (!loop.RunUntil([&] { return preview.has_value(); })) throw std::runtime_error("no plan came");
+  return preview->value();
 }
 
 void Rig::Record(const std::string& instance, const telemetry::LogLine& line) {

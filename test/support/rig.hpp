@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reconcilers/controller.hpp"
+#include "reconcilers/preview.hpp"
 #include "test/support/sim_loop.hpp"
 #include "test/support/sim_transport.hpp"
 #include "test/support/specs.hpp"
@@ -14,7 +15,7 @@
 namespace swarmctl::test {
 
 // The defaults, with the waits cut to seconds.
-reconcilers::Settings QuickSettings();
+planning::Settings QuickSettings();
 
 struct Logged {
   Time time;
@@ -103,6 +104,9 @@ class Rig {
   Instance& Leader();
   reconcilers::Caller CallerAt(std::string_view node) const;
 
+  // What `swarmctl plan` shows, over a connection that has no faults; throws if it fails.
+  reconcilers::Preview Plan(const std::vector<std::string>& drain = {});
+
   std::vector<Logged> Logs(std::string_view message) const;
   // Runs until `message` has been logged `times` in all.
   [[nodiscard]] bool AwaitLog(std::string_view message, std::size_t times = 1,
@@ -115,8 +119,8 @@ class Rig {
 
   SimLoop loop;
   SimSwarm swarm;
-  reconcilers::Settings settings = QuickSettings();  // Read when an instance starts.
-  clients::MemorySource* memory = nullptr;           // Likewise.
+  planning::Settings settings = QuickSettings();  // Read when an instance starts.
+  clients::MemorySource* memory = nullptr;        // Likewise.
   std::vector<Logged> logs;
   std::deque<Instance> instances;
 

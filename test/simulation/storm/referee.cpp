@@ -206,7 +206,7 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
     case StopCause::kEnforcer:
       return true;
     case StopCause::kDrain:
-      return rig_.settings.drain_strategy == reconcilers::DrainStrategy::kStartFirst;
+      return rig_.settings.drain_strategy == planning::DrainStrategy::kStartFirst;
     default:
       return false;
   }

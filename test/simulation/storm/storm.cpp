@@ -59,8 +59,8 @@ class Storm {
     settings.allow_interruption = random_.Percent(30);
     settings.max_in_flight = random_.Between(1, 4);
     if (random_.Percent(15))
-      settings.rebalance_strategy = reconcilers::RebalanceStrategy::kForceUpdate;
-    if (random_.Percent(15)) settings.drain_strategy = reconcilers::DrainStrategy::kSwarm;
+      settings.rebalance_strategy = planning::RebalanceStrategy::kForceUpdate;
+    if (random_.Percent(15)) settings.drain_strategy = planning::DrainStrategy::kSwarm;
   }
 
   void JoinWorker() {

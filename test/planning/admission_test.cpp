@@ -1,0 +1,120 @@
+#include "planning/model/admission.hpp"
+
+#include <gtest/gtest.h>
+#include <functional>
+
+#include "test/planning/sketch.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+// A healthy service with two tasks on w1, one of which is to move.
+struct Request {
+  state::Service service;
+  Move move;
+  AdmissionFacts facts;
+};
+
+struct AdmissionCase {
+  const char* name;
+  std::function<void(Request&)> change;
+  // What Admit says to a `minimal` pass, to a force-update and to a drain. Null is a yes.
+  const char* pass;
+  const char* force_update;
+  const char* drain;
+};
+
+TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
+  using state::Rollout;
+  const Move tied{.service = {"other"}, .candidates = {{"w2"}, {"w3"}}};
+  const std::vector<AdmissionCase> cases{
+      {"healthy", [](auto&) {}, nullptr, nullptr, nullptr},
+      {"cancelled", [](auto& r) { r.facts.cancelled = true; }, "cancelled", "cancelled", nullptr},
+      {"draining", [](auto& r) { r.facts.draining = true; }, "drain_in_progress",
+       "drain_in_progress", nullptr},
+      {"no room", [](auto& r) { r.facts.budget = MoveBudget(); }, "too_many_moves",
+       "too_many_moves", nullptr},
+      {"ordered already", [](auto& r) { r.facts.budget = {{r.move}, 1}; }, "move_in_progress",
+       "move_in_progress", nullptr},
+      {"steered beside a tie",
+       [&](auto& r) {
+         r.move.steering.ignore_spread = true;
+         r.facts.budget = {{tied}, 1};
+       },
+       nullptr, nullptr, nullptr},
+      {"the same by memory",
+       [&](auto& r) {
+         r.move.steering.ignore_spread = true;
+         r.facts.budget = {{tied}, 1, true};
+       },
+       "move_in_progress", "move_in_progress", nullptr},
+      {"out of time", [](auto& r) { r.facts.out_of_time = true; }, nullptr, nullptr, "out_of_time"},
+      {"failed twice", [](auto& r) { r.facts.failed_moves = 2; }, nullptr, nullptr, nullptr},
+      {"failed thrice", [](auto& r) { r.facts.failed_moves = 3; }, "moves_failed", "moves_failed",
+       "moves_failed"},
+      {"opted out", [](auto& r) { r.service.rebalance_label = false; }, "opted_out", "opted_out",
+       nullptr},
+      {"global", [](auto& r) { r.service.mode = state::Mode::kGlobal; }, "global", "global",
+       "global"},
+      {"job", [](auto& r) { r.service.mode = state::Mode::kJob; }, "job", "job", "job"},
+      {"unreadable", [](auto& r) { r.service.unreadable = "why"; }, "unreadable_label",
+       "unreadable_label", "unreadable_label"},
+      {"no replicas", [](auto& r) { r.service.replicas = 0; }, "zero_replicas", "zero_replicas",
+       "zero_replicas"},
+      {"moving", [](auto& r) { r.service.move = state::OpenMove(); }, "move_in_progress",
+       "move_in_progress", "move_in_progress"},
+      {"rolling", [](auto& r) { r.service.rollout = Rollout::kRunning; }, "rollout_in_progress",
+       "rollout_in_progress", "rollout_in_progress"},
+      {"paused", [](auto& r) { r.service.rollout = Rollout::kPaused; }, "rollout_paused",
+       "rollout_paused", "rollout_paused"},
+      {"rolled back", [](auto& r) { r.service.rollout = Rollout::kRolledBack; }, nullptr, nullptr,
+       nullptr},
+      {"local data",
+       [](auto& r) {
+         r.service.local_data = "v";
+         r.service.overlap_label = true;
+         r.facts.allow_interruption = true;
+       },
+       "local_data", nullptr, nullptr},
+      {"degraded", [](auto& r) { r.facts.ready = 1; }, "degraded", nullptr, nullptr},
+      {"no overlap", [](auto& r) { r.service.uses_slot = r.move.stop_first = true; },
+       "uses_task_slot", nullptr, nullptr},
+      {"may interrupt",
+       [](auto& r) { r.service.uses_slot = r.move.stop_first = r.facts.allow_interruption = true; },
+       nullptr, nullptr, nullptr},
+      {"but for a host port",
+       [](auto& r) {
+         r.service.uses_slot = r.move.stop_first = r.facts.allow_interruption = true;
+         r.service.host_ports = {"80/tcp"};
+       },
+       "host_port", nullptr, nullptr},
+      {"task gone", [](auto& r) { r.move.from = {"w2"}; }, "plan_outdated", nullptr, nullptr},
+      {"order changed", [](auto& r) { r.move.stop_first = true; }, "plan_outdated", nullptr,
+       nullptr},
+      {"would evict", [](auto& r) { r.move.steering.excluded = {{"w1"}}; }, "plan_outdated",
+       nullptr, nullptr},
+  };
+  for (const auto& one : cases) {
+    test::Sketch cluster(3);
+    Request request{cluster.Add("web", {2}), {.service = {"web"}, .from = {"w1"}}, {.ready = 2}};
+    one.change(request);
+    const state::Workload workload{request.service, cluster.tasks};
+    request.facts.workload = &workload;
+    const auto answer = [&](MoveReason reason) {
+      request.move.reason = reason;
+      const auto refusal = Admit(request.move, request.facts);
+      return refusal ? Name(*refusal).data() : nullptr;
+    };
+    EXPECT_STREQ(answer(MoveReason::kTaskCount), one.pass) << one.name;
+    EXPECT_STREQ(answer(MoveReason::kForceUpdate), one.force_update) << one.name;
+    EXPECT_STREQ(answer(MoveReason::kDrain), one.drain) << one.name;
+  }
+}
+
+TEST(Admit, WithoutAServiceOnlyTheRulesForAllAreAsked) {
+  EXPECT_EQ(Admit({}, {}), std::nullopt);
+  EXPECT_EQ(Admit({}, {.draining = true}), SkipReason::kDrainInProgress);
+}
+
+}  // namespace
+}  // namespace swarmctl::planning

@@ -1,0 +1,118 @@
+#include "planning/drain/drain_plan.hpp"
+
+#include <gmock/gmock.h>
+
+#include "test/planning/sketch.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using test::kGiB;
+using test::Sketch;
+using testing::ElementsAre;
+using testing::Field;
+
+DrainPlan DrainOf(const Sketch& cluster, const std::set<state::NodeId>& leaving = {{"w1"}}) {
+  return PlanDrain(cluster.Snap(), leaving, DrainStrategy::kStartFirst);
+}
+
+auto OnlyRisk(const char* service, SkipReason reason) {
+  return ElementsAre(testing::AllOf(Field(&Skip::service, service), Field(&Skip::reason, reason)));
+}
+
+void AddReserving(Sketch& cluster, const char* name, const std::vector<int>& counts,
+                  std::int64_t gibibytes) {
+  auto& service = cluster.Add(name, counts);
+  service.reservation.memory_bytes = gibibytes * kGiB;
+  service.starts_first = true;
+}
+
+TEST(DrainPlan, ChoosesAMethodForEachServiceAndAvoidsOtherLeavers) {
+  Sketch cluster(3);
+  cluster.Add("web", {2}).rebalance_label = false;
+  cluster.Add("db", {1}).local_data = "volume";
+  cluster.Add("pinned", {2}).needs.constraints = {"node.hostname!=w3"};
+  const auto drain = DrainOf(cluster, {{"w1"}, {"w2"}});
+  EXPECT_EQ(drain.steps.at({"web"}).method, DrainMethod::kOverlap);
+  EXPECT_EQ(drain.steps.at({"db"}).method, DrainMethod::kStopFirst);
+  EXPECT_EQ(drain.steps.at({"pinned"}).method, DrainMethod::kLeaveToSwarm);
+  EXPECT_THAT(drain.plan.nodes,
+              ElementsAre(Field(&NodeChange::after, 0), Field(&NodeChange::after, 3)));
+  EXPECT_FALSE(drain.safe);
+}
+
+TEST(DrainPlan, NamesARunningRolloutAsARiskAndStillMeansToOverlap) {
+  Sketch cluster(2);
+  cluster.Add("calm", {2});
+  cluster.Add("rolling", {2}).rollout = state::Rollout::kRunning;
+  const auto drain = DrainOf(cluster);
+  EXPECT_EQ(drain.steps.at({"rolling"}).method, DrainMethod::kOverlap);
+  EXPECT_THAT(drain.plan.skipped, OnlyRisk("rolling", SkipReason::kRolloutInProgress));
+}
+
+TEST(DrainPlan, APausedRolloutIsAnInterruptionEvenUnderAnOpenMove) {
+  Sketch cluster(2);
+  auto& service = cluster.Add("web", {2});
+  service.rollout = state::Rollout::kPaused;
+  service.move.emplace().record.owner_wrote = true;
+  const auto plan = DrainOf(cluster).plan;
+  EXPECT_THAT(plan.skipped, OnlyRisk("web", SkipReason::kRolloutPaused));
+  EXPECT_TRUE(plan.moves.at(0).stop_first);
+}
+
+TEST(DrainPlan, EveryKindOfRoomIsCountedForEveryTask) {
+  const std::vector<std::pair<void (*)(state::Service&), SkipReason>> cases{
+      {[](auto& service) { service.reservation.memory_bytes = 5 * kGiB; }, SkipReason::kNoCapacity},
+      {[](auto& service) { service.host_ports = {"80/tcp"}; }, SkipReason::kHostPort},
+      {[](auto& service) { service.most_per_node = 1; }, SkipReason::kReplicaCap}};
+  for (const auto& [limit, reason] : cases) {
+    Sketch cluster(3);
+    limit(cluster.Add("web", {1, 1}));
+    EXPECT_TRUE(DrainOf(cluster).safe) << Name(reason);
+    const auto both = DrainOf(cluster, {{"w1"}, {"w2"}});
+    EXPECT_THAT(both.plan.skipped, OnlyRisk("web", reason));
+    EXPECT_THAT(both.plan.moves, ElementsAre(Field(&Move::to, state::NodeId{"w3"}),
+                                             Field(&Move::to, state::NodeId())));
+  }
+}
+
+TEST(DrainPlan, AFitThatDependsOnSwarmsOrderIsNotSafe) {
+  Sketch cluster(3);
+  AddReserving(cluster, "ballast", {0, 0, 1}, 6);
+  AddReserving(cluster, "large", {1}, 7);
+  EXPECT_TRUE(DrainOf(cluster).safe);
+  // In name order both fit. But if this one is placed first, and on w2, the large one does not.
+  AddReserving(cluster, "small", {1}, 2);
+  const auto drain = DrainOf(cluster);
+  EXPECT_THAT(drain.plan.moves, testing::Each(Field(&Move::stop_first, false)));
+  EXPECT_THAT(drain.plan.skipped, OnlyRisk("large", SkipReason::kNoCapacity));
+  EXPECT_FALSE(drain.safe);
+}
+
+TEST(DrainPlan, AnExactFitIsSafe) {
+  Sketch cluster(4);
+  AddReserving(cluster, "a", {1, 1}, 4);
+  AddReserving(cluster, "b", {1, 1}, 4);
+  EXPECT_TRUE(DrainOf(cluster, {{"w1"}, {"w2"}}).safe);
+}
+
+TEST(DrainPlan, AReplacementThatIsPlacedAlreadyNeedsNoRoomAgain) {
+  Sketch cluster(2);
+  AddReserving(cluster, "web", {1, 1}, 5);
+  cluster.services[0].replicas = 1;
+  cluster.services[0].move.emplace();
+  const auto drain = DrainOf(cluster);
+  EXPECT_EQ(drain.steps.at({"web"}).method, DrainMethod::kOverlap);
+  EXPECT_TRUE(drain.safe);
+}
+
+TEST(DrainPlan, ADegradedServiceAndSwarmsOwnStrategyAreNotSafe) {
+  Sketch cluster(2);
+  cluster.Add("web", {2, 1});
+  EXPECT_FALSE(PlanDrain(cluster.Snap(), {{"w1"}}, DrainStrategy::kSwarm).safe);
+  cluster.tasks.back().state = state::TaskState::kStarting;
+  EXPECT_THAT(DrainOf(cluster).plan.skipped, OnlyRisk("web", SkipReason::kDegraded));
+}
+
+}  // namespace
+}  // namespace swarmctl::planning

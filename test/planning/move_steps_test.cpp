@@ -1,0 +1,228 @@
+#include "planning/move/move_steps.hpp"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <functional>
+
+#include "test/planning/sketch.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using namespace std::chrono_literals;
+using state::MoveStep;
+using state::TaskState;
+
+// One of two tasks is moving from w1. The extra replica has been added, and is starting on w2.
+struct MoveScene {
+  MoveScene() {
+    auto& service = cluster.Add("web", {2, 1});
+    service.replicas = 2;
+    service.move = {
+        {.from = {{"w1"}}, .count = 1, .on_source = 2, .replicas = 2, .extra = 1, .ready = 2}};
+    New().state = TaskState::kStarting;
+  }
+
+  state::Service& Web() { return cluster.services.front(); }
+  state::MoveRecord& Record() { return Web().move->record; }
+  state::Task& Old() { return cluster.tasks[0]; }
+  state::Task& New() { return cluster.tasks[2]; }
+  void Healthy() { New().state = TaskState::kRunning; }
+  void Failed() {
+    New().state = TaskState::kPreparing;
+    New().error = "no such image";
+  }
+  void At(MoveStep step) {
+    Healthy();
+    Record().step = step;
+    if (step == MoveStep::kRetire) Record().extra = 0;
+  }
+  // Gives the slot a second task that fits nowhere, as Swarm does under a mark.
+  void Mark(std::int64_t slot) {
+    cluster.tasks.push_back({.service = {"web"},
+                             .slot = slot,
+                             .desired = TaskState::kRunning,
+                             .state = TaskState::kPending});
+  }
+  void Retired(TaskState state) {
+    At(MoveStep::kRetire);
+    Old().desired = TaskState::kRemove;
+    Old().state = state;
+  }
+  void Draining() { leaving = {{"w1"}}; }
+
+  // "wait", "end", or the step that is written; then what else matters.
+  std::string Next() const {
+    const state::Store store(cluster.nodes, cluster.services, cluster.tasks);
+    const auto action = NextMoveAction({*store.Find(state::ServiceId{"web"}), store, unchanged_for,
+                                        late, cancelled, intent, leaving, overdue, may_overlap});
+    if (const auto* wait = std::get_if<WaitFor>(&action))
+      return wait->rollout ? "wait for rollout" : "wait";
+    if (const auto* end = std::get_if<EndMove>(&action))
+      return end->abandoned.empty() ? "end" : "end: " + end->abandoned;
+    const auto& [record, pause] = std::get<WriteMove>(action);
+    return fmt::format("{} +{}{}{}{}", Name(record.step), record.extra,
+                       pause.empty() ? "" : ", pausing", record.forced ? ", forced" : "",
+                       record.abandoned.empty() ? "" : ": " + record.abandoned);
+  }
+
+  test::Sketch cluster{3};
+  Duration unchanged_for = 5s;
+  bool late = false;
+  bool cancelled = false;
+  std::optional<Steering> intent;
+  std::set<state::NodeId> leaving;
+  std::set<state::NodeId> overdue;
+  bool may_overlap = false;
+};
+
+struct MoveCase {
+  const char* name;
+  std::function<void(MoveScene&)> change;
+  const char* action;
+};
+
+TEST(NextMoveAction, FollowsTheTable) {
+  const auto probing = [](MoveScene& s) {
+    s.cluster.tasks.pop_back();
+    s.Record().step = MoveStep::kProbe;
+    s.Record().extra = 0;
+    s.intent = {{{"w3"}}};
+  };
+  const auto owner = [](MoveScene& s, state::Rollout rollout) {
+    s.Healthy();
+    s.Web().move->overwritten = true;
+    s.Web().rollout = rollout;
+  };
+  const auto evicting = [](MoveScene& s) {
+    s.At(MoveStep::kEvict);
+    s.Record().stop_first = true;
+    s.Record().extra = 0;
+  };
+  const std::vector<MoveCase> cases{
+      {"probing",
+       [&](auto& s) {
+         probing(s);
+         s.unchanged_for = 100ms;
+       },
+       "wait"},
+      {"probed", probing, "add +1"},
+      {"probe finds a twin",
+       [&](auto& s) {
+         probing(s);
+         s.Mark(1);
+       },
+       "retire +0: a placement change would restart it, as after a new registry credential"},
+      {"probe of an earlier leader",
+       [&](auto& s) {
+         probing(s);
+         s.intent.reset();
+       },
+       "retire +0: interrupted before it began"},
+      {"starting", [](auto&) {}, "wait"},
+      {"steered and placed", [](auto& s) { s.Record().edits.ignore_spread = true; }, "add +1"},
+      {"healthy", [](auto& s) { s.Healthy(); }, "mark +1, pausing"},
+      {"failed", [](auto& s) { s.Failed(); }, "mark +1: no such image"},
+      {"late", [](auto& s) { s.late = true; }, "mark +1: the new task was not ready in time"},
+      {"cancelled", [](auto& s) { s.cancelled = true; }, "mark +1: cancelled"},
+      {"fits nowhere",
+       [](auto& s) {
+         s.Failed();
+         s.New().node = {};
+       },
+       "retire +0: no such image"},
+      {"placed on the source",
+       [](auto& s) {
+         s.New().node = {"w1"};
+         s.Old().state = TaskState::kStarting;
+       },
+       "mark +1, pausing: the new task landed on the source"},
+      {"scaled by its owner", [](auto& s) { s.Record().extra = 0; },
+       "retire +0: the service was scaled meanwhile"},
+      {"owner's rollout", [&](auto& s) { owner(s, state::Rollout::kRunning); }, "wait for rollout"},
+      {"owner's paused rollout", [&](auto& s) { owner(s, state::Rollout::kPaused); },
+       "wait for rollout"},
+      {"owner wrote over a mark",
+       [&](auto& s) {
+         owner(s, state::Rollout::kRunning);
+         s.Record().step = MoveStep::kMark;
+         s.Record().edits.unplaceable = true;
+       },
+       "add +1"},
+      {"a drain does not give up",
+       [](auto& s) {
+         s.Draining();
+         s.Failed();
+         s.late = true;
+       },
+       "wait"},
+      {"a drain takes it over",
+       [](auto& s) {
+         s.Draining();
+         s.may_overlap = true;
+       },
+       "add +2"},
+      {"a drain's last call",
+       [](auto& s) {
+         s.Draining();
+         s.overdue = s.leaving;
+       },
+       "mark +1, pausing, forced"},
+      {"mark not shown yet",
+       [](auto& s) {
+         s.At(MoveStep::kMark);
+         s.unchanged_for = 1s;
+       },
+       "wait"},
+      {"mark never shown", [](auto& s) { s.At(MoveStep::kMark); }, "add +1"},
+      {"marked",
+       [](auto& s) {
+         s.At(MoveStep::kMark);
+         s.Mark(1);
+       },
+       "retire +0"},
+      {"wrong slot marked",
+       [](auto& s) {
+         s.At(MoveStep::kMark);
+         s.Mark(3);
+       },
+       "add +1"},
+      {"replacement died under the mark",
+       [](auto& s) {
+         s.At(MoveStep::kMark);
+         s.Mark(1);
+         s.Failed();
+       },
+       "add +1"},
+      {"evicting", evicting, "wait"},
+      {"evicted",
+       [&](auto& s) {
+         evicting(s);
+         s.Old().desired = TaskState::kShutdown;
+       },
+       "retire +0"},
+      {"never evicted",
+       [&](auto& s) {
+         evicting(s);
+         s.unchanged_for = 1min;
+       },
+       "retire +0: Swarm did not replace the task"},
+      {"old task stopping", [](auto& s) { s.Retired(TaskState::kRunning); }, "wait"},
+      {"old task stopped", [](auto& s) { s.Retired(TaskState::kShutdown); }, "end"},
+      {"scale-down missed", [](auto& s) { s.At(MoveStep::kRetire); }, "add +1"},
+      {"wrong task removed",
+       [](auto& s) {
+         s.At(MoveStep::kRetire);
+         s.cluster.tasks.pop_back();
+       },
+       "end: the task did not leave"},
+  };
+  for (const auto& one : cases) {
+    MoveScene scene;
+    one.change(scene);
+    EXPECT_EQ(scene.Next(), one.action) << one.name;
+  }
+}
+
+}  // namespace
+}  // namespace swarmctl::planning
