@@ -12,14 +12,14 @@ std::optional<bool> ReadFlagLabel(JsonView labels, std::string_view name) {
   return EqualsIgnoringCase(Trim(label.Text()), "true");
 }
 
-Result<json::object> OpenRecord(std::string_view name, std::string_view text) {
+Result<json::object> OpenRecord(std::string_view name, std::string_view text, std::int64_t newest) {
   auto parsed = ParseJson(text);
   if (!parsed) return Error{fmt::format("label {} is {}", name, parsed.error().message)};
   const auto format = JsonView(*parsed)["v"].Integer();
-  if (format > kLabelFormat) {
+  if (format > newest) {
     return Error{fmt::format("label {} has format {}, from a newer swarmctl", name, format)};
   }
-  if (format != kLabelFormat) return Error{fmt::format("label {} has no format version", name)};
+  if (format < 1) return Error{fmt::format("label {} has no format version", name)};
   return std::move(parsed->get_object());
 }
 

@@ -22,13 +22,16 @@ inline constexpr std::string_view kDrainLabel = "swarmctl.drain";
 inline constexpr std::string_view kDrainedLabel = "swarmctl.drained";
 inline constexpr std::string_view kHoldLabel = "swarmctl.hold";
 inline constexpr std::string_view kPendingLabel = "swarmctl.pending";
+// The format that we write. Every earlier one was released, and stays readable.
 inline constexpr std::int64_t kLabelFormat = 1;
 
 // A yes-or-no label. A value that is neither reads as "false", the cautious answer for both.
 std::optional<bool> ReadFlagLabel(JsonView labels, std::string_view name);
 
-// Fails for a label that is corrupt or of another format. Such a label must be left alone.
-Result<json::object> OpenRecord(std::string_view name, std::string_view text);
+// Fails for a label that is corrupt, or of a format after `newest`. Such a label must be left
+// alone. The record keeps its "v", so that a decoder can tell which format it has.
+Result<json::object> OpenRecord(std::string_view name, std::string_view text,
+                                std::int64_t newest = kLabelFormat);
 std::string SealRecord(const json::object& fields);
 
 // These edit the "Labels" of a node's or a service's spec.
