@@ -167,6 +167,16 @@ void SimSwarm::Touch(std::string_view id) {
   if (auto* service = cluster_.EditService(id)) cluster_.Commit(*service);
 }
 
+void SimSwarm::Adopt(SimService service) {
+  cluster_.SkipPast(service.version);
+  for (const auto& [serial, task] : service.tasks) {
+    cluster_.SkipPast(std::max(serial, task.version));
+  }
+  const auto id = service.id;
+  cluster_.services[id] = std::move(service);
+  agents_.Resume();
+}
+
 bool SimSwarm::IsServing(const SimTask& task) const {
   const auto node = cluster_.nodes.find(task.node);
   return task.Serving() && node != cluster_.nodes.end() && node->second.alive;

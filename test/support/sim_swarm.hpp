@@ -44,6 +44,10 @@ class SimSwarm {
   // Gives a node or a service a new version, as Swarm's own status writes do.
   void Touch(std::string_view id);
 
+  // Takes in a service as it stood elsewhere, with its tasks and their versions. Swarm has already
+  // acted on its last write, so only the agents go on.
+  void Adopt(SimService service);
+
   const ClusterState& State() const { return cluster_; }
   const SimNode& Node(std::string_view name) const;
   const SimService& Service(std::string_view name) const;

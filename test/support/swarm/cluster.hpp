@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
@@ -107,6 +108,7 @@ class Cluster : public ClusterState {
   SimNode* EditNode(std::string_view id);
   SimService* EditService(std::string_view id);
   std::int64_t NextIndex() { return ++index_; }
+  void SkipPast(std::int64_t index) { index_ = std::max(index_, index); }
 
   void Commit(SimNode& node, std::string_view action = "update");
   void Commit(SimService& service, std::string_view action = "update");
