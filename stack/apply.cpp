@@ -40,7 +40,7 @@ class Applier {
   Result<Plan> WriteUntilDone() {
     Error why;
     do {
-      const auto cluster = run_.daemon.ReadCluster(run_.stack);
+      const auto cluster = run_.engine.ReadCluster(run_.stack);
       if (!cluster) return cluster.error();
       auto plan = MakePlan(stack_, *cluster, options_, registries_, fingerprints_);
       if (!plan) return plan;
@@ -62,7 +62,7 @@ class Applier {
   const Step* FindOpenMove(const Plan& plan) {
     for (const auto& step : plan.steps) {
       if (step.action == Action::kKeep || !step.moving_until) continue;
-      if (run_.daemon.WallNow() < *step.moving_until + kMoveGrace) return &step;
+      if (run_.engine.WallNow() < *step.moving_until + kMoveGrace) return &step;
       WarnOnce(fmt::format("a move of {} is long overdue, and is overwritten", step.name));
     }
     return nullptr;
@@ -82,7 +82,7 @@ class Applier {
       if (auto written = writes ? Write(step) : Result<void>(); !written) return written;
       if (step.kind != Kind::kService || (!writes && watches_.contains(step.name))) continue;
       watches_.insert_or_assign(
-          step.name, RolloutWatch(cluster.Find(step.kind, step.name), cluster.workload, writes));
+          step.name, RolloutWatch(cluster.Find(step.kind, step.name), cluster.stack_tasks, writes));
     }
     const bool prunes = options_.prune && !plan.unused.empty();
     if (run_.done.empty() && !prunes) run_.progress("Nothing to change");
@@ -91,11 +91,11 @@ class Applier {
 
   Result<void> Write(const Step& step) {
     const bool update = step.action == Action::kUpdate;
-    const auto give_up = run_.daemon.Now() + kPortPatience;
+    const auto give_up = run_.engine.Now() + kPortPatience;
     auto reply = Send(step);
     while (!reply &&
            reply.error().message.find("is already in use by service") != std::string::npos &&
-           run_.daemon.Now() < give_up && run_.Again()) {
+           run_.engine.Now() < give_up && run_.Again()) {
       reply = Send(step);
     }
     if (!reply) {
@@ -117,13 +117,13 @@ class Applier {
     FillInIds(spec);
     auto headers = RegistryAuthHeader(step.registry_auth);
     if (step.action != Action::kUpdate) {
-      return run_.daemon.Call(
+      return run_.engine.Call(
           {"POST", PathOf(step.kind) + "/create", {}, headers, std::move(spec)});
     }
     if (step.kind == Kind::kService) {
-      return run_.daemon.UpdateService(step.id, step.version, std::move(spec.as_object()), headers);
+      return run_.engine.UpdateService(step.id, step.version, std::move(spec.as_object()), headers);
     }
-    return run_.daemon.Call({.method = "POST",
+    return run_.engine.Call({.method = "POST",
                              .path = PathOf(step.kind, step.id) + "/update",
                              .query = {{"version", std::to_string(step.version)}},
                              .body = std::move(spec)});
@@ -161,17 +161,17 @@ class Applier {
   // Drops the watch of each service that has converged or failed.
   Result<void> Look(std::vector<std::string>& errors) {
     // Services first: the task that a pause or a rollback blames is then among the tasks.
-    const auto services = run_.daemon.List(Kind::kService, run_.stack);
+    const auto services = run_.engine.List(Kind::kService, run_.stack);
     if (!services) return services.error();
-    const auto workload = run_.daemon.ReadWorkload(run_.stack);
-    if (!workload) return workload.error();
+    const auto stack_tasks = run_.engine.ReadTasks(run_.stack);
+    if (!stack_tasks) return stack_tasks.error();
     for (auto watch = watches_.begin(); watch != watches_.end();) {
       const auto& name = watch->first;
       const auto service = services->find(name);
       const auto verdict =
           service == services->end()
               ? Verdict{Verdict::kFailed, "someone else has removed it"}
-              : watch->second.Observe(service->second, *workload, run_.daemon.Now());
+              : watch->second.Observe(service->second, *stack_tasks, run_.engine.Now());
       Tell(name,
            verdict.state == Verdict::kConverged ? "converged, " + verdict.text : verdict.text);
       if (verdict.state == Verdict::kFailed) errors.push_back(name + ": " + verdict.text);

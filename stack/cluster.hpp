@@ -35,8 +35,8 @@ using LiveByName = std::map<std::string, Live, std::less<>>;
 using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
 
 // One stack's tasks, and what judging them needs.
-struct Workload {
-  std::map<std::string, std::vector<json::object>> tasks;  // By service ID.
+struct StackTasks {
+  std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
   std::set<std::string, std::less<>> down_nodes;
 };
 
@@ -48,7 +48,7 @@ struct Cluster {
   LiveByName configs;
   LiveByName services;
   NetworkNames network_names;
-  Workload workload;
+  StackTasks stack_tasks;
 
   const LiveByName& All(Kind kind) const;
   const Live* Find(Kind kind, std::string_view name) const;

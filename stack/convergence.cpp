@@ -15,9 +15,9 @@ namespace {
 // an update itself, but not over a creation or a scale.
 constexpr Duration kLongestHold = std::chrono::seconds(5);
 
-std::span<const json::object> TasksOf(const Live& service, const Workload& workload) {
-  const auto found = workload.tasks.find(service.Id());
-  if (found == workload.tasks.end()) return {};
+std::span<const json::object> TasksOf(const Live& service, const StackTasks& stack_tasks) {
+  const auto found = stack_tasks.by_service.find(service.Id());
+  if (found == stack_tasks.by_service.end()) return {};
   return found->second;
 }
 
@@ -33,12 +33,12 @@ struct SlotTask {
 
 using Slots = std::map<std::pair<std::int64_t, std::string>, std::vector<SlotTask>>;
 
-Slots GroupBySlot(const Live& service, const Workload& workload) {
+Slots GroupBySlot(const Live& service, const StackTasks& stack_tasks) {
   const auto task_template = service.Spec()["TaskTemplate"];
   const auto wanted = TaskFields(task_template);
   const auto iteration = JsonView(service.raw)["JobStatus"]["JobIteration"]["Index"].Integer();
   Slots slots;
-  for (const auto& raw : TasksOf(service, workload)) {
+  for (const auto& raw : TasksOf(service, stack_tasks)) {
     const JsonView view(raw);
     auto task = state::DecodeTask(view);
     if (!task || task->desired == state::TaskState::kRemove ||
@@ -46,7 +46,7 @@ Slots GroupBySlot(const Live& service, const Workload& workload) {
       continue;
     }
     // On a node that is down, a task reads as running for a day.
-    if (workload.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
+    if (stack_tasks.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
     const bool current = task->force_update == task_template["ForceUpdate"].Integer() &&
                          TaskFields(view["Spec"]) == wanted;
     auto& slot = slots[{task->slot, task->slot == 0 ? task->node.text : ""}];
@@ -96,10 +96,10 @@ std::string Describe(const TaskCount& count) {
 
 }  // namespace
 
-TaskCount CountTasks(const Live& service, const Workload& workload) {
+TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
   const auto mode = ModeOf(service.Spec());
   TaskCount count;
-  for (const auto& [key, slot] : GroupBySlot(service, workload)) {
+  for (const auto& [key, slot] : GroupBySlot(service, stack_tasks)) {
     if (CountSlot(slot, service.Spec(), count)) ++count.wanted;
   }
   const auto settings = service.Spec()["Mode"][mode];
@@ -119,10 +119,10 @@ TaskCount CountTasks(const Live& service, const Workload& workload) {
   return count;
 }
 
-RolloutWatch::RolloutWatch(const Live* before, const Workload& workload, bool written)
+RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bool written)
     : doubtful_(written) {
   if (before == nullptr) return;
-  NoteFailures(*before, workload);
+  NoteFailures(*before, stack_tasks);
   doubtful_ = written || !known_failures_.empty();
   error_.clear();
   // A write clears the status, so whatever it says afterwards is about our rollout.
@@ -132,8 +132,8 @@ RolloutWatch::RolloutWatch(const Live* before, const Workload& workload, bool wr
   }
 }
 
-void RolloutWatch::NoteFailures(const Live& service, const Workload& workload) {
-  for (const auto& raw : TasksOf(service, workload)) {
+void RolloutWatch::NoteFailures(const Live& service, const StackTasks& stack_tasks) {
+  for (const auto& raw : TasksOf(service, stack_tasks)) {
     const auto task = state::DecodeTask(JsonView(raw));
     if (task && task->Failed() && known_failures_.insert(task->id.text).second && error_.empty()) {
       error_ = TaskError(*task);
@@ -154,9 +154,9 @@ bool RolloutWatch::Steady(const Live& service, const TaskCount& count, Time now)
   return now - *steady_since_ >= (shorter ? monitor : kLongestHold);
 }
 
-Verdict RolloutWatch::Observe(const Live& service, const Workload& workload, Time now) {
-  NoteFailures(service, workload);
-  const auto count = CountTasks(service, workload);
+Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks, Time now) {
+  NoteFailures(service, stack_tasks);
+  const auto count = CountTasks(service, stack_tasks);
   const auto status = JsonView(service.raw)["UpdateStatus"];
   // The controller marks a slot by a rollout of its own.
   const bool ours =

@@ -24,7 +24,7 @@ struct TaskCount {
   bool Enough() const { return running + completed >= wanted && unsettled == 0; }
 };
 
-TaskCount CountTasks(const Live& service, const Workload& workload);
+TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks);
 
 struct Verdict {
   enum State { kWaiting, kConverged, kFailed };
@@ -38,12 +38,12 @@ struct Verdict {
 class RolloutWatch {
  public:
   // `before` is the service as it was before any write; null for a new one.
-  RolloutWatch(const Live* before, const Workload& workload, bool written);
+  RolloutWatch(const Live* before, const StackTasks& stack_tasks, bool written);
 
-  Verdict Observe(const Live& service, const Workload& workload, Time now);
+  Verdict Observe(const Live& service, const StackTasks& stack_tasks, Time now);
 
  private:
-  void NoteFailures(const Live& service, const Workload& workload);
+  void NoteFailures(const Live& service, const StackTasks& stack_tasks);
   bool Steady(const Live& service, const TaskCount& count, Time now);
   std::string WithError(std::string text) const;
 

@@ -81,9 +81,9 @@ void ReuseEqualParts(Step& step, JsonView current) {
 }
 
 // A write makes Swarm go on with a paused rollout.
-bool IsStuck(const Live& service, const Workload& workload) {
+bool IsStuck(const Live& service, const StackTasks& stack_tasks) {
   return JsonView(service.raw)["UpdateStatus"]["State"].Text().ends_with("paused") &&
-         !CountTasks(service, workload).Enough();
+         !CountTasks(service, stack_tasks).Enough();
 }
 
 }  // namespace
@@ -135,7 +135,7 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     step.reason = fmt::format("its network {} is recreated", replaced->name);
   } else if (!step.fields.empty() || new_login) {
     step.action = Action::kUpdate;
-  } else if (!step.moving_until && IsStuck(*live, planning.cluster.workload)) {
+  } else if (!step.moving_until && IsStuck(*live, planning.cluster.stack_tasks)) {
     step.action = Action::kUpdate;
     step.reason = "resumes its paused rollout";
   }

@@ -40,7 +40,7 @@ clients::Pairs RegistryAuthHeader(const std::string& auth) {
   return {{"X-Registry-Auth", auth}};
 }
 
-Registries AskThrough(Daemon& daemon, std::optional<clients::DockerCliConfig> config) {
+Registries AskThrough(BlockingEngine& engine, std::optional<clients::DockerCliConfig> config) {
   const auto login = Remembered<std::string>(
       [config = std::move(config)](const std::string& registry) -> Result<std::string> {
         return config ? clients::RegistryAuth(*config, registry) : std::string();
@@ -49,11 +49,11 @@ Registries AskThrough(Daemon& daemon, std::optional<clients::DockerCliConfig> co
     const auto parsed = compose::ParseImage(image);
     return parsed ? login(parsed->registry) : std::string();
   };
-  const auto pin = [&daemon, auth](const std::string& image) -> Result<ImagePin> {
+  const auto pin = [&engine, auth](const std::string& image) -> Result<ImagePin> {
     const auto header = auth(image);
     if (!header) return header.error();
     const auto reply =
-        daemon.Call({.path = "/distribution/" + clients::PercentEncode(image) + "/json",
+        engine.Call({.path = "/distribution/" + clients::PercentEncode(image) + "/json",
                      .headers = RegistryAuthHeader(*header)});
     if (!reply) return reply.error();
     return ReadPin(image, JsonView(*reply));

@@ -3,14 +3,14 @@
 #include <optional>
 
 #include "clients/docker_cli.hpp"
-#include "stack/daemon.hpp"
+#include "stack/blocking_engine.hpp"
 #include "stack/plan.hpp"
 
 namespace swarmctl::stack {
 
-// Asks registries through the daemon, with the logins in `config` if one is given. Each image and
+// Asks registries through the engine, with the logins in `config` if one is given. Each image and
 // each login is looked up once.
-Registries AskThrough(Daemon& daemon, std::optional<clients::DockerCliConfig> config);
+Registries AskThrough(BlockingEngine& engine, std::optional<clients::DockerCliConfig> config);
 
 clients::Pairs RegistryAuthHeader(const std::string& auth);
 

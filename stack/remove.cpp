@@ -11,12 +11,12 @@ namespace {
 constexpr Duration kNetworkPatience = std::chrono::seconds(60);
 
 // A task on a node that is down never reports its end.
-bool HasLiveTasks(const Workload& workload, const std::set<std::string>& remaining_services) {
-  for (const auto& [service, tasks] : workload.tasks) {
+bool HasLiveTasks(const StackTasks& stack_tasks, const std::set<std::string>& remaining_services) {
+  for (const auto& [service, tasks] : stack_tasks.by_service) {
     if (remaining_services.contains(service)) continue;
     for (const auto& raw : tasks) {
       const auto task = state::DecodeTask(JsonView(raw));
-      if (task && !workload.down_nodes.contains(task->node.text)) return true;
+      if (task && !stack_tasks.down_nodes.contains(task->node.text)) return true;
     }
   }
   return false;
@@ -26,22 +26,22 @@ bool HasLiveTasks(const Workload& workload, const std::set<std::string>& remaini
 Result<void> AwaitTasksOfRemovedServices(Run& run) {
   Error why;
   do {
-    const auto workload = run.daemon.ReadWorkload(run.stack);
-    const auto services = run.daemon.List(Kind::kService, run.stack);
-    if (!workload || !services) {
-      why = workload ? services.error() : workload.error();
+    const auto stack_tasks = run.engine.ReadTasks(run.stack);
+    const auto services = run.engine.List(Kind::kService, run.stack);
+    if (!stack_tasks || !services) {
+      why = stack_tasks ? services.error() : stack_tasks.error();
       continue;
     }
     std::set<std::string> remaining;
     for (const auto& [name, service] : *services) remaining.insert(service.Id());
-    if (!HasLiveTasks(*workload, remaining)) return {};
+    if (!HasLiveTasks(*stack_tasks, remaining)) return {};
     why = {"timed out while the tasks of removed services were still stopping"};
   } while (run.Again());
   return why;
 }
 
 Result<void> Delete(const Step& step, Run& run) {
-  const auto reply = run.daemon.Call({.method = "DELETE", .path = PathOf(step.kind, step.id)});
+  const auto reply = run.engine.Call({.method = "DELETE", .path = PathOf(step.kind, step.id)});
   if (reply || reply.error().kind == ErrorKind::kNotFound) return {};
   return reply.error();
 }
@@ -49,14 +49,14 @@ Result<void> Delete(const Step& step, Run& run) {
 // Tasks hold a network for a moment after they stop, and a node keeps its own copy a moment more.
 // A deploy in that moment would find the network, and then fail to use it.
 Result<void> DeleteNetwork(const Step& step, Run& run) {
-  const auto give_up = run.daemon.Now() + kNetworkPatience;
+  const auto give_up = run.engine.Now() + kNetworkPatience;
   Result<void> deleted;
   do {
     deleted = Delete(step, run);
     if (!deleted && deleted.error().message.find("in use by service") != std::string::npos) break;
-    const auto left = run.daemon.List(Kind::kNetwork, run.stack);
+    const auto left = run.engine.List(Kind::kNetwork, run.stack);
     if (left && (!left->contains(step.name) || left->at(step.name).Id() != step.id)) return {};
-  } while (run.daemon.Now() < give_up && run.Again());
+  } while (run.engine.Now() < give_up && run.Again());
   return deleted ? Error{"it is still there"} : deleted;
 }
 
@@ -94,7 +94,7 @@ Result<void> Remove(const std::vector<Step>& steps, Run& run) {
 Result<void> RemoveStack(Run& run) {
   // An empty name would match all that belongs to no stack.
   if (run.stack.empty()) return Error{"the stack name is empty"};
-  const auto cluster = run.daemon.ReadCluster(run.stack);
+  const auto cluster = run.engine.ReadCluster(run.stack);
   if (!cluster) return cluster.error();
   const auto steps = PlanRemoval(run.stack, *cluster);
   if (steps.empty()) run.warn(fmt::format("there is nothing in the stack {}", Quote(run.stack)));

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "stack/daemon.hpp"
+#include "stack/blocking_engine.hpp"
 #include "stack/plan.hpp"
 
 namespace swarmctl::stack {
 
 // One command's work on one stack.
 struct Run {
-  Daemon& daemon;
+  BlockingEngine& engine;
   std::string stack;
   Time deadline;  // For all of its waiting.
   std::function<void(const std::string&)> progress;
@@ -20,8 +20,8 @@ struct Run {
 
   // Pauses before another look; false once time is up.
   bool Again() {
-    if (daemon.Now() >= deadline) return false;
-    daemon.Pause();
+    if (engine.Now() >= deadline) return false;
+    engine.Pause();
     return true;
   }
 };

@@ -61,7 +61,7 @@ class StackCommand {
 
   Result<int> Diff() {
     if (auto ready = LoadAndConnect(); !ready) return ready.error();
-    const auto cluster = daemon_->ReadCluster(stack_.name);
+    const auto cluster = engine_->ReadCluster(stack_.name);
     if (!cluster) return cluster.error();
     stack::Fingerprints fingerprints;
     const auto plan = MakePlan(stack_, *cluster, arguments_.options, registries_, fingerprints);
@@ -116,7 +116,7 @@ class StackCommand {
       if (!config) return config.error();
       logins = std::move(*config);
     }
-    registries_ = AskThrough(daemon_.emplace(*host), std::move(logins));
+    registries_ = AskThrough(engine_.emplace(*host), std::move(logins));
     return {};
   }
 
@@ -131,8 +131,8 @@ class StackCommand {
     const auto progress = [this](const std::string& line) {
       if (!arguments_.quiet && !arguments_.json) (void)PrintStackOutput(line + "\n");
     };
-    return {.daemon = *daemon_,
-            .deadline = daemon_->Now() + ParseDuration(arguments_.timeout).value(),
+    return {.engine = *engine_,
+            .deadline = engine_->Now() + ParseDuration(arguments_.timeout).value(),
             .progress = progress,
             .warn = PrintStackWarning};
   }
@@ -163,7 +163,7 @@ class StackCommand {
   StackArguments arguments_;
   clients::Environment environment_ = clients::ProcessEnvironment();
   compose::UnresolvedStack stack_;
-  std::optional<stack::Daemon> daemon_;
+  std::optional<stack::BlockingEngine> engine_;
   stack::Registries registries_;
 };
 

@@ -26,7 +26,7 @@ class Rollout : public testing::Test {
   }
 
   json::object& AddTask(int slot, const std::string& state, const std::string& image = "new") {
-    auto& tasks = workload.tasks["s"];
+    auto& tasks = stack_tasks.by_service["s"];
     const bool stopped = state == "failed" || state == "complete";
     return tasks.emplace_back(json::object{
         {"ID", std::to_string(++serial)},
@@ -41,13 +41,13 @@ class Rollout : public testing::Test {
 
   // What the watch says after this much more time.
   std::string After(seconds passed) {
-    const auto verdict = watch.Observe(service, workload, now += passed);
+    const auto verdict = watch.Observe(service, stack_tasks, now += passed);
     return std::array{"waiting: ", "converged: ", "failed: "}.at(verdict.state) + verdict.text;
   }
 
   Live service{Kind::kService, {{"ID", "s"}}};
-  Workload workload;
-  RolloutWatch watch{nullptr, workload, true};
+  StackTasks stack_tasks;
+  RolloutWatch watch{nullptr, stack_tasks, true};
   Time now;
   int serial = 0;
 };
@@ -57,7 +57,7 @@ TEST_F(Rollout, NewTasksMustKeepRunning) {
   EXPECT_EQ(After(seconds(0)), "waiting: 0/1 running");
   AddTask(1, "running");
   EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running");
-  workload.tasks.clear();
+  stack_tasks.by_service.clear();
   AddTask(1, "failed");
   AddTask(1, "running");
   EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running; a task failed: exit of new");
@@ -75,7 +75,7 @@ TEST_F(Rollout, ATaskThatOutlivedAFailedStartFirstUpdateCounts) {
   Want(1);
   AddTask(1, "running");
   AddTask(1, "failed", "bad");
-  EXPECT_EQ(CountTasks(service, workload).running, 1);
+  EXPECT_EQ(CountTasks(service, stack_tasks).running, 1);
 }
 
 TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
@@ -91,7 +91,7 @@ TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
 TEST_F(Rollout, BlamesOnlyATaskOfThisRollout) {
   Want(1, "old");
   AddTask(1, "failed", "old");
-  watch = RolloutWatch(&service, workload, true);
+  watch = RolloutWatch(&service, stack_tasks, true);
   AddTask(1, "failed");
   AddTask(1, "running", "old");
   Status("rollback_completed");
@@ -102,14 +102,14 @@ TEST_F(Rollout, AnEarlierRollbackIsNotOurs) {
   Want(1);
   AddTask(1, "running");
   Status("rollback_completed");
-  watch = RolloutWatch(&service, workload, false);
+  watch = RolloutWatch(&service, stack_tasks, false);
   EXPECT_EQ(After(seconds(0)), "converged: 1/1 running");
 }
 
 TEST_F(Rollout, TheRolloutOfAnInterruptedRunIsOurs) {
   Want(1);
   Status("updating");
-  watch = RolloutWatch(&service, workload, false);
+  watch = RolloutWatch(&service, stack_tasks, false);
   Status("paused");
   EXPECT_EQ(After(seconds(0)), "failed: paused");
 }
@@ -122,7 +122,7 @@ TEST_F(Rollout, APauseForACleanExitFailsOnlyIfASlotIsLeftBehind) {
   EXPECT_EQ(After(seconds(0)), "failed: paused");
   AddTask(2, "starting");
   EXPECT_EQ(After(seconds(0)), "waiting: 1/2 completed");
-  workload.tasks["s"].pop_back();
+  stack_tasks.by_service["s"].pop_back();
   AddTask(2, "complete");
   EXPECT_EQ(After(seconds(0)), "converged: 2/2 completed");
 }
@@ -131,12 +131,12 @@ TEST_F(Rollout, ATaskOnADownNodeOrBeyondTheCountIsNotConvergence) {
   Want(2);
   AddTask(1, "running");
   AddTask(2, "running");
-  EXPECT_TRUE(CountTasks(service, workload).Enough());
+  EXPECT_TRUE(CountTasks(service, stack_tasks).Enough());
   Want(1);
-  EXPECT_FALSE(CountTasks(service, workload).Enough());
+  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
   Want(2);
-  workload.down_nodes = {"n2"};
-  EXPECT_FALSE(CountTasks(service, workload).Enough());
+  stack_tasks.down_nodes = {"n2"};
+  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
 }
 
 TEST_F(Rollout, TheExtraTaskOfAMoveIsNotWaitedFor) {
@@ -147,9 +147,9 @@ TEST_F(Rollout, TheExtraTaskOfAMoveIsNotWaitedFor) {
       {.from = {{"n1"}}, .count = 1, .replicas = 2, .extra = 1, .deadline = WallTime(seconds(1))});
   AddTask(1, "running");
   AddTask(3, "starting");
-  EXPECT_FALSE(CountTasks(service, workload).Enough());
+  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
   AddTask(2, "running");
-  EXPECT_TRUE(CountTasks(service, workload).Enough());
+  EXPECT_TRUE(CountTasks(service, stack_tasks).Enough());
 }
 
 TEST_F(Rollout, SomeoneElsesSpecIsNotOurSuccess) {

@@ -10,9 +10,9 @@
 namespace swarmctl::stack {
 
 // The Engine, one blocking call at a time: a command has nothing else to do meanwhile.
-class Daemon {
+class BlockingEngine {
  public:
-  explicit Daemon(const clients::DockerHost& host);
+  explicit BlockingEngine(const clients::DockerHost& host);
 
   Result<json::value> Call(clients::EngineCall call);
   Result<json::value> UpdateService(const std::string& id, state::Version version,
@@ -20,7 +20,7 @@ class Daemon {
 
   // Those of one stack, or with no name all of them.
   Result<LiveByName> List(Kind kind, std::string_view stack = {});
-  Result<Workload> ReadWorkload(std::string_view stack);
+  Result<StackTasks> ReadTasks(std::string_view stack);
   Result<Cluster> ReadCluster(std::string_view stack);
 
   Time Now() const { return loop_.Now(); }

@@ -1,4 +1,4 @@
-#include "stack/daemon.hpp"
+#include "stack/blocking_engine.hpp"
 
 #include <fmt/core.h>
 
@@ -16,26 +16,27 @@ Result<json::object> KeepWhole(JsonView item) { return std::move(item.Copy().as_
 
 }  // namespace
 
-Daemon::Daemon(const clients::DockerHost& host)
+BlockingEngine::BlockingEngine(const clients::DockerHost& host)
     : name_(host.name),
       transport_(loop_, host.connection),
       engine_(loop_, transport_, host.base_url) {}
 
-Result<json::value> Daemon::Call(clients::EngineCall call) {
+Result<json::value> BlockingEngine::Call(clients::EngineCall call) {
   call.timeout = kCallTimeout;
   return loop_.Await<json::value>(
       [&](auto stop, auto then) { engine_.Call(std::move(call), stop, then); });
 }
 
-Result<json::value> Daemon::UpdateService(const std::string& id, state::Version version,
-                                          json::object spec, clients::Pairs headers) {
+Result<json::value> BlockingEngine::UpdateService(const std::string& id, state::Version version,
+                                                  json::object spec, clients::Pairs headers) {
   return loop_.Await<json::value>([&](auto stop, auto then) {
     engine_.UpdateService({id}, version, std::move(spec), stop, then,
                           {.headers = std::move(headers), .timeout = kCallTimeout});
   });
 }
 
-Result<std::vector<json::object>> Daemon::ListObjects(std::string path, std::string_view stack) {
+Result<std::vector<json::object>> BlockingEngine::ListObjects(std::string path,
+                                                              std::string_view stack) {
   clients::EngineCall call{.path = std::move(path), .timeout = kCallTimeout};
   if (!stack.empty()) {
     call.query = {
@@ -49,7 +50,7 @@ Result<std::vector<json::object>> Daemon::ListObjects(std::string path, std::str
                objects.error().kind};
 }
 
-Result<LiveByName> Daemon::List(Kind kind, std::string_view stack) {
+Result<LiveByName> BlockingEngine::List(Kind kind, std::string_view stack) {
   auto objects = ListObjects(PathOf(kind), stack);
   if (!objects) return objects.error();
   LiveByName all;
@@ -61,25 +62,26 @@ Result<LiveByName> Daemon::List(Kind kind, std::string_view stack) {
   return all;
 }
 
-Result<Workload> Daemon::ReadWorkload(std::string_view stack) {
+Result<StackTasks> BlockingEngine::ReadTasks(std::string_view stack) {
   auto tasks = ListObjects("/tasks", stack);
   if (!tasks) return tasks.error();
   const auto nodes = ListObjects("/nodes", {});
   if (!nodes) return nodes.error();
-  Workload workload;
+  StackTasks stack_tasks;
   for (auto& task : *tasks) {
-    auto& siblings = workload.tasks[JsonView(task)["ServiceID"].String()];
+    auto& siblings = stack_tasks.by_service[JsonView(task)["ServiceID"].String()];
     siblings.push_back(std::move(task));
   }
   for (const auto& node : *nodes) {
     const JsonView view(node);
-    if (view["Status"]["State"].Text() == "down") workload.down_nodes.insert(view["ID"].String());
+    if (view["Status"]["State"].Text() == "down")
+      stack_tasks.down_nodes.insert(view["ID"].String());
   }
-  return workload;
+  return stack_tasks;
 }
 
 // Services on "host" or "bridge" refer to a stand-in that no list shows.
-void Daemon::NameHiddenNetworks(std::string_view stack, Cluster& cluster) {
+void BlockingEngine::NameHiddenNetworks(std::string_view stack, Cluster& cluster) {
   for (const auto& [name, service] : cluster.services) {
     if (service.Owner() != stack) continue;
     for (const auto attachment : service.Spec()["TaskTemplate"]["Networks"].Items()) {
@@ -91,7 +93,7 @@ void Daemon::NameHiddenNetworks(std::string_view stack, Cluster& cluster) {
   }
 }
 
-Result<Cluster> Daemon::ReadCluster(std::string_view stack) {
+Result<Cluster> BlockingEngine::ReadCluster(std::string_view stack) {
   const auto version = loop_.Await<clients::ApiVersion>(
       [&](auto stop, auto then) { engine_.Negotiate(stop, then); });
   if (!version) {
@@ -108,13 +110,13 @@ Result<Cluster> Daemon::ReadCluster(std::string_view stack) {
   }
   for (const auto& [name, network] : cluster.networks) cluster.network_names[network.Id()] = name;
   NameHiddenNetworks(stack, cluster);
-  auto workload = ReadWorkload(stack);
-  if (!workload) return workload.error();
-  cluster.workload = std::move(*workload);
+  auto stack_tasks = ReadTasks(stack);
+  if (!stack_tasks) return stack_tasks.error();
+  cluster.stack_tasks = std::move(*stack_tasks);
   return cluster;
 }
 
-void Daemon::Pause() {
+void BlockingEngine::Pause() {
   const Scope scope;
   bool over = false;
   loop_.After(kPollInterval, scope.Token(), [&over] { over = true; });
