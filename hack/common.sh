@@ -29,6 +29,16 @@ as_root() {
   fi
 }
 
+# choose_engine: gets the Engine that LAB_ENGINE names, or the default, and settles LAB_ENGINE on it
+# so that every lab of this run has the same. Sets engine_version.
+choose_engine() {
+  local found
+  found=$(hack/engine) || exit
+  # shellcheck disable=SC2034 # The caller reads it.
+  read -r LAB_ENGINE engine_version _ <<<"$found"
+  export LAB_ENGINE
+}
+
 # configure TREE [OPTION...]. Each target is one unit, so that its headers are parsed once.
 configure() {
   cmake -S . -B "$1" -G Ninja --log-level=WARNING \

@@ -24,6 +24,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: hack/test --sanitize
+      - run: hack/test --sanitize --engine newest
+      - run: hack/test --sanitize --engine oldest --smoke
       - run: hack/lint
         if: ${{ !cancelled() }}

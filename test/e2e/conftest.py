@@ -1,4 +1,5 @@
 """Fixtures for tests on a real Swarm. They need root, and the binary named by $SWARMCTL_BIN.
+$LAB_ENGINE chooses the Docker that they run on.
 
     @pytest.mark.lab(managers=1, workers=3)
     def test_something(lab):
@@ -9,11 +10,15 @@
 from collections import Counter, defaultdict
 
 import pytest
-from harness import Controller, Lab
+from harness import Controller, Lab, release
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked full")
+
+
+def pytest_report_header():
+    return f"Docker {release().version}"
 
 
 def pytest_collection_modifyitems(config, items):

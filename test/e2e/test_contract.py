@@ -8,6 +8,7 @@ from harness import TREE
 
 
 @pytest.mark.lab(managers=1, workers=2)
+@pytest.mark.smoke
 def test_the_real_swarm_behaves_as_the_simulated_one(lab):
     result = subprocess.run(
         [TREE / "test/contract/contract_test"],

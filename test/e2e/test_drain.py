@@ -22,6 +22,7 @@ def drained(reply):
     return reply.json
 
 
+@pytest.mark.smoke
 def test_services_with_every_replica_on_the_node_serve_throughout(lab, control):
     unrestarted = service_spec("unrestarted", ready_after=2, start_first=True)
     unrestarted["TaskTemplate"]["RestartPolicy"] = {"Condition": "none"}

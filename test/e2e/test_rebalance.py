@@ -11,6 +11,7 @@ def skips(controller):
 
 
 @pytest.mark.lab(workers=5)
+@pytest.mark.smoke
 def test_a_fifth_worker_for_five_tasks_takes_one_move(lab, control):
     with lab.only_on("w1", "w2", "w3", "w4"):
         lab.create("web", 5, ready_after=2)

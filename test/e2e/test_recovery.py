@@ -59,6 +59,7 @@ def test_killed_at_each_write_of_a_move(lab, control):
     assert steps >= {"add", "mark", "retire"}
 
 
+@pytest.mark.smoke
 def test_killed_at_each_write_of_a_drain(lab, control):
     controller = control()
     controller.kill()

@@ -3,9 +3,10 @@
 from .checks import await_clean, leftovers
 from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, TREE, Controller, binary
 from .engine import Engine, EngineError, Json
-from .lab import ROOT, Host, Lab, Reply
+from .lab import Host, Lab, Reply
 from .observer import Observer
 from .proxy import Proxy, Request
+from .releases import ROOT, Unavailable, release
 from .services import HANGS_AWAY_FROM_W1, IMAGE, service_spec
 from .traffic import Traffic
 from .wait import stays, wait_for
@@ -28,9 +29,11 @@ __all__ = [
     "Reply",
     "Request",
     "Traffic",
+    "Unavailable",
     "await_clean",
     "binary",
     "leftovers",
+    "release",
     "service_spec",
     "stays",
     "wait_for",

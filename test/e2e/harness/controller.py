@@ -9,8 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from .engine import Json
-from .lab import ROOT, Finished, Host, Reply
+from .lab import Finished, Host, Reply
 from .proxy import Proxy
+from .releases import ROOT
 from .wait import wait_for
 
 DRAIN_TOKEN = "lab-drain-token"
@@ -43,8 +44,11 @@ class Controller:
     It reaches the Engine through `proxy`, which records every request and can hold one.
     """
 
-    def __init__(self, host: Host, port: int = 9876, **env: str) -> None:
+    def __init__(
+        self, host: Host, port: int = 9876, program: Path | None = None, /, **env: str
+    ) -> None:
         self.host = host
+        self.program = program or binary()
         self.address = f"{host.address}:{port}"
         self.loopback = f"127.0.0.1:{port}"
         self.dir = Path(tempfile.mkdtemp(prefix="controller-", dir=host.lab.dir))
@@ -69,7 +73,7 @@ class Controller:
 
     def command(self, *arguments: object) -> list[object]:
         variables = [f"{name}={value}" for name, value in self.env.items()]
-        return ["env", "-i", *variables, binary(), *arguments]
+        return ["env", "-i", *variables, self.program, *arguments]
 
     def start(self, **env: str) -> None:
         """Starts a new process, with further settings. logs() begins afresh."""

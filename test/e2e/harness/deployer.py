@@ -8,7 +8,8 @@ from pathlib import Path
 
 from .controller import binary
 from .engine import Json
-from .lab import ROOT, Finished, Host, Lab
+from .lab import Finished, Host, Lab
+from .releases import ROOT
 from .stub import stub_program
 from .wait import wait_for
 

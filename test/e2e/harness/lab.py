@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import IO
 
 from .engine import Engine, Json
+from .releases import ROOT, release
 from .services import NETWORK, service_spec
 from .wait import wait_for
 
-ROOT = Path(__file__).resolve().parents[3]
 SERVICE_LABEL = "com.docker.swarm.service.name"
 Finished = subprocess.CompletedProcess[str]
 
@@ -84,6 +84,10 @@ class Host:
     def docker(self, *arguments: object, **options: Json) -> str:
         return self.run("docker", *arguments, **options).stdout.strip()
 
+    def version(self) -> str:
+        """Of the Docker that runs here now, without Debian's suffix."""
+        return str(self.engine.get("/version")["Version"]).split("+")[0]
+
     def containers(self) -> list[str]:
         """The service of each container that runs here, by the node's own account."""
         return sorted(c["Labels"][SERVICE_LABEL] for c in self.engine.get("/containers/json"))
@@ -126,10 +130,11 @@ class Lab:
     It goes down with this process, however that ends.
     """
 
-    def __init__(self, managers: int = 1, workers: int = 2) -> None:
+    def __init__(self, managers: int = 1, workers: int = 2, engine: str = "") -> None:
         self.name = f"{os.getpid()}-{next(_serial)}"
         self.dir = Path(self.hack("dir"))
-        self.hack("up", "-m", managers, "-w", workers, "--owner", os.getpid())
+        size = ["-m", managers, "-w", workers]
+        self.hack("up", "--engine", release(engine).name, *size, "--owner", os.getpid())
         self.hub = Host(self, "hub")
         names = [f"m{n + 1}" for n in range(managers)] + [f"w{n + 1}" for n in range(workers)]
         self.hosts = {name: Host(self, name) for name in names}
@@ -192,11 +197,11 @@ class Lab:
 
     # Membership and faults: see hack/lab --help.
 
-    def start(self, *names: str) -> None:
-        self._disturb("start", *names)
+    def start(self, *names: str, engine: str = "") -> None:
+        self._disturb("start", *names, engine=engine)
 
-    def join(self, *names: str) -> None:
-        self._disturb("join", *names)
+    def join(self, *names: str, engine: str = "") -> None:
+        self._disturb("join", *names, engine=engine)
         self._await_ready(*names)
 
     def leave(self, *names: str) -> None:
@@ -205,8 +210,8 @@ class Lab:
     def kill(self, *names: str) -> None:
         self._disturb("kill", *names)
 
-    def restart(self, *names: str) -> None:
-        self._disturb("restart", *names)
+    def restart(self, *names: str, engine: str = "") -> None:
+        self._disturb("restart", *names, engine=engine)
 
     def cut(self, *names: str) -> None:
         self._unplugged.update(names)
@@ -216,10 +221,10 @@ class Lab:
         self._disturb("heal", *names)
         self._unplugged.difference_update(names)
 
-    def _disturb(self, action: str, *names: str) -> None:
+    def _disturb(self, action: str, *names: str, engine: str = "") -> None:
         self._disturbed = True
-        self.note(f"{action} {names}")
-        self.hack(action, *names)
+        self.note(f"{action} {names} {engine}".strip())
+        self.hack(action, *(["--engine", engine] if engine else []), *names)
         self.hosts = self.hosts | {n: Host(self, n) for n in names if n not in self.hosts}
 
     def _await_ready(self, *names: str) -> None:
