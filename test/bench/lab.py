@@ -1,5 +1,6 @@
 """Both rebalancing strategies and both drain strategies, on a real Swarm.
 
+With --against, only `minimal` and `start-first`, from this swarmctl and from the other.
 Exits 1 if a target is missed.
 """
 
@@ -8,9 +9,12 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from statistics import median
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
 
-from harness import Controller, Lab, Observer, Traffic, service_spec
+from against import add_against, in_turns, programs, ratio
+from harness import Controller, Lab, Observer, Traffic, binary, release, service_spec
 from pacer import START_UP, Pacer
 
 REPLICAS = [6, 4, 4, 3, 2, 2, 1, 1, 1]
@@ -57,23 +61,23 @@ def measure(lab: Lab, pacer: Pacer, work: Callable[[], object]) -> Run:
     )
 
 
-def start(lab: Lab, **env: str) -> Controller:
+def start(lab: Lab, program: Path, **env: str) -> Controller:
     """As in production: with the default intervals, and no proxy in front of the Engine."""
     env |= {"REBALANCE_SERVICE_DELAY": "", "REBALANCE_POLL_INTERVAL": ""}
     env["DOCKER_HOST"] = f"unix://{lab['m1'].socket}"
-    return Controller(lab["m1"], 9876, REBALANCE_TRIGGERS="none", **env).await_leading()
+    return Controller(lab["m1"], 9876, program, REBALANCE_TRIGGERS="none", **env).await_leading()
 
 
-def scale_out(strategy: str) -> Run:
+def scale_out(strategy: str, program: Path) -> Run:
     with Lab(workers=4) as lab, Pacer(lab) as pacer:
         deploy(lab, pacer)
-        return measure(lab, pacer, start(lab, REBALANCE_STRATEGY=strategy).rebalance)
+        return measure(lab, pacer, start(lab, program, REBALANCE_STRATEGY=strategy).rebalance)
 
 
-def drain(strategy: str) -> Run:
+def drain(strategy: str, program: Path) -> Run:
     with Lab(workers=3) as lab, Pacer(lab) as pacer:
         deploy(lab, pacer, **{"swarmctl.overlap": "true"})
-        controller = start(lab, DRAIN_STRATEGY=strategy)
+        controller = start(lab, program, DRAIN_STRATEGY=strategy)
 
         def work() -> None:
             reply = controller.drain(lab["w1"])
@@ -87,22 +91,19 @@ def spread(values: list[float], digits: int = 0) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def compare(
-    scenario: Callable[[str], Run], old: str, new: str, runs: int
-) -> tuple[list[Run], float]:
-    """Prints a table. Returns the new strategy's runs, and the worse ratio of the median times."""
-    results: dict[str, list[Run]] = {old: [], new: []}
-    for _ in range(runs):
-        for strategy, done in results.items():  # In turns, so that drift hits both alike.
-            done.append(scenario(strategy))
-            print(strategy, done[-1], file=sys.stderr)
+def tabulate(rows: dict[str, Callable[[], Run]], runs: int) -> list[list[Run]]:
+    """Prints a table, and returns the runs of each row."""
+    results: dict[str, list[Run]] = {row: [] for row in rows}
+    for row in in_turns(list(rows), runs):
+        results[row].append(rows[row]())
+        print(row, results[row][-1], file=sys.stderr)
     print(
         "\n| Strategy | Tasks by worker | Restarts | Replica-seconds missing | Services at zero "
         "| Requests failed | Start-up, s | Placed, s | Done, s |\n" + "|---" * 9 + "|"
     )
-    for strategy, done in results.items():
+    for row, done in results.items():
         cells = [
-            f"`{strategy}`",
+            row,
             " or ".join(sorted({", ".join(map(str, run.placement)) for run in done})),
             spread([run.restarts for run in done]),
             spread([run.missing for run in done], 1),
@@ -113,27 +114,64 @@ def compare(
             spread([run.done for run in done], 1),
         ]
         print(f"| {' | '.join(cells)} |")
-    placed = median(r.placed for r in results[new]) / median(r.placed for r in results[old])
-    reported = median(r.done for r in results[new]) / median(r.done for r in results[old])
+    return list(results.values())
+
+
+def compare_strategies(
+    scenario: Callable[[str, Path], Run], old: str, new: str, runs: int
+) -> tuple[list[Run], float]:
+    """Returns the new strategy's runs, and the worse ratio of the median times."""
+    rows = {f"`{strategy}`": partial(scenario, strategy, binary()) for strategy in (old, new)}
+    before, after = tabulate(dict(rows), runs)
+    placed = median(r.placed for r in after) / median(r.placed for r in before)
+    reported = median(r.done for r in after) / median(r.done for r in before)
     print(f"\n`{new}` over `{old}`: placed {placed:.3f}, done {reported:.3f}\n")
-    return results[new], max(placed, reported)
+    return after, max(placed, reported)
+
+
+def compare_programs(
+    scenario: Callable[[str, Path], Run], strategy: str, against: Path, runs: int
+) -> list[Run]:
+    """Returns our runs. Harm is compared by its mean, since a median would hide one bad run."""
+    rows = {
+        f"`{strategy}`, {name}": partial(scenario, strategy, program)
+        for name, program in programs(against).items()
+    }
+    ours, other = tabulate(dict(rows), runs)
+    figures: dict[str, Callable[[list[Run]], float]] = {
+        "restarts": lambda done: mean(run.restarts for run in done),
+        "replica-seconds missing": lambda done: mean(run.missing for run in done),
+        "requests failed": lambda done: mean(run.failed for run in done),
+        "placed": lambda done: median(run.placed for run in done),
+        "done": lambda done: median(run.done for run in done),
+    }
+    ratios = [f"{name} {ratio(figure(ours), figure(other))}" for name, figure in figures.items()]
+    print(f"\n`{strategy}`, ours over other: {', '.join(ratios)}\n")
+    return ours
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="of each strategy (default: 3)")
-    runs = parser.parse_args().runs
-    passes, pass_ratio = compare(scale_out, "force-update", "minimal", runs)
-    drains, drain_ratio = compare(drain, "swarm", "start-first", runs)
+    parser.add_argument("--runs", type=int, default=3, help="of each row (default: 3)")
+    add_against(parser)
+    options = parser.parse_args()
+    print(f"On Docker {release().version}")
+    targets = {}
+    if options.against:
+        passes = compare_programs(scale_out, "minimal", options.against, options.runs)
+        drains = compare_programs(drain, "start-first", options.against, options.runs)
+    else:
+        passes, pass_ratio = compare_strategies(scale_out, "force-update", "minimal", options.runs)
+        drains, drain_ratio = compare_strategies(drain, "swarm", "start-first", options.runs)
+        targets["minimal takes at most 0.2 of force-update's time"] = pass_ratio <= 0.2
+        targets["start-first takes at most 1.25 of a plain drain's time"] = drain_ratio <= 1.25
     quickest = min(seconds for run in passes + drains for seconds in run.start_ups)
-    targets = {
+    targets |= {
         f"no task that they move is healthy in under {START_UP:g} s": quickest >= START_UP,
         "minimal reaches 6, 6, 6, 6": all(run.placement == [6] * 4 for run in passes),
         "minimal restarts 6 tasks": all(run.restarts == 6 for run in passes),
         "minimal loses no replica": all(run.missing == 0 for run in passes),
-        "minimal takes at most 0.2 of force-update's time": pass_ratio <= 0.2,
         "start-first loses no replica": all(run.missing == 0 for run in drains),
-        "start-first takes at most 1.25 of a plain drain's time": drain_ratio <= 1.25,
     }
     for target, met in targets.items():
         print("met   " if met else "MISSED", target)

@@ -17,6 +17,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median, quantiles
 
+from against import add_against, in_turns, programs, ratio
 from big_cluster import Cluster
 from harness.controller import TREE, binary
 from harness.wait import wait_for
@@ -42,38 +43,56 @@ def serve(workers: int, reserve: bool = False) -> Iterator[tuple[Cluster, str]]:
             yield cluster, host
 
 
-def plan_once(cluster: Cluster, host: str) -> Planning:
+def plan_once(cluster: Cluster, host: str, program: Path) -> Planning:
     """GNU time reports the peak memory: a child of this process would inherit ours as its own."""
     yardstick = TREE / "test/bench/scale_bench"
     parse_seconds = float(subprocess.check_output([yardstick, *cluster.files]))
     peak = cluster.dir / "peak"
     began = time.monotonic()
     output = subprocess.check_output(
-        ["/usr/bin/time", "-f%M", "-o", peak, binary(), "plan", "--json"], env={"DOCKER_HOST": host}
+        ["/usr/bin/time", "-f%M", "-o", peak, program, "plan", "--json"], env={"DOCKER_HOST": host}
     )
     seconds = time.monotonic() - began
     megabytes = int(peak.read_text()) * 1024 / 1e6
     return Planning(len(json.loads(output)["moves"]), seconds, megabytes, parse_seconds)
 
 
-def plan(workers: int, runs: int, reserve: bool = False) -> tuple[Planning, int]:
-    """Prints a row, and returns the medians with the least number of moves."""
-    with serve(workers, reserve) as (cluster, host):
-        done = [plan_once(cluster, host) for _ in range(runs)]
-        size = sum(path.stat().st_size for path in cluster.files) / 1e6
-    result = Planning(
+def summary(done: list[Planning]) -> Planning:
+    return Planning(
         max(run.moves for run in done),
         median(run.seconds for run in done),
         max(run.megabytes for run in done),
         median(run.parse_seconds for run in done),
     )
-    print(
-        f"| {workers * 30:,}{', reserving memory' if reserve else ''} | {size:.0f} "
-        f"| {result.moves:,} | {result.parse_seconds:.3f} | {result.seconds:.3f} "
-        f"| {result.seconds / result.parse_seconds:.2f} | {result.megabytes:.0f} |",
-        flush=True,
-    )
-    return result, cluster.least_moves
+
+
+def plan(
+    workers: int, runs: int, against: Path | None, reserve: bool = False
+) -> tuple[Planning, int]:
+    """Prints a row for each program, and returns our medians with the least number of moves."""
+    paths = programs(against)
+    done: dict[str, list[Planning]] = {name: [] for name in paths}
+    with serve(workers, reserve) as (cluster, host):
+        for name in in_turns(list(paths), runs):
+            done[name].append(plan_once(cluster, host, paths[name]))
+        size = sum(path.stat().st_size for path in cluster.files) / 1e6
+    results = {name: summary(each) for name, each in done.items()}
+    title = f"{workers * 30:,}{', reserving memory' if reserve else ''}"
+    for name, result in results.items():
+        print(
+            f"| {title}{f', {name}' if against else ''} | {size:.0f} "
+            f"| {result.moves:,} | {result.parse_seconds:.3f} | {result.seconds:.3f} "
+            f"| {result.seconds / result.parse_seconds:.2f} | {result.megabytes:.0f} |",
+            flush=True,
+        )
+    ours = results["ours"]
+    if other := results.get("other"):
+        print(
+            f"| {title}, ours over other | | {ratio(ours.moves, other.moves)} | "
+            f"| {ratio(ours.seconds, other.seconds)} | | {ratio(ours.megabytes, other.megabytes)} |",
+            flush=True,
+        )
+    return ours, cluster.least_moves
 
 
 def probe(port: int) -> tuple[float, float, bool]:
@@ -121,17 +140,20 @@ def healthz(seconds: float) -> tuple[float, float]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="of each plan (default: 5)")
-    runs = parser.parse_args().runs
+    add_against(parser)
+    options = parser.parse_args()
     print("| Tasks | Replies, MB | Moves | Bare parse, s | `plan`, s | Ratio | Peak MB |")
     print("|---|---|---|---|---|---|---|")
-    (small, _), (full, least), (huge, _) = (plan(size, runs) for size in (100, 1000, 10_000))
-    plan(1000, runs, reserve=True)
+    (small, _), (full, least), (huge, _) = (
+        plan(size, options.runs, options.against) for size in (100, 1000, 10_000)
+    )
+    plan(1000, options.runs, options.against, reserve=True)
     idle, busy = healthz(30)
-    ratio = full.seconds / full.parse_seconds
+    parses = full.seconds / full.parse_seconds
     growth = max(full.seconds / small.seconds, huge.seconds / full.seconds)
     targets = {
         f"plan makes {full.moves} moves (the least is {least})": full.moves == least,
-        f"plan takes {ratio:.2f} times a bare parse (at most 3)": ratio <= 3,
+        f"plan takes {parses:.2f} times a bare parse (at most 3)": parses <= 3,
         f"plan needs {full.megabytes:.0f} MB (at most 150)": full.megabytes <= 150,
         f"ten times the size takes {growth:.1f} times as long (at most 12)": growth <= 12,
         f"a relist slows /healthz {busy / idle:.1f} times at p99 (at most 5)": busy <= 5 * idle,
