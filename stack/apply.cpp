@@ -13,6 +13,9 @@ namespace {
 constexpr Duration kMoveGrace = std::chrono::minutes(1);
 // Swarm frees a port a moment after the write that gives it up.
 constexpr Duration kPortPatience = std::chrono::seconds(5);
+// "Not found" may also be the Engine's last word on a spec, so it earns only a few new plans.
+constexpr int kReplansAfterRemoval = 3;
+constexpr std::string_view kRemovedByOthers = "someone else has removed it";
 
 class Applier {
  public:
@@ -39,6 +42,7 @@ class Applier {
   // Plans afresh whenever the cluster has moved on, so a write never rests on a stale read.
   Result<Plan> WriteUntilDone() {
     Error why;
+    int removals = 0;
     do {
       const auto cluster = run_.engine.ReadCluster(run_.stack);
       if (!cluster) return cluster.error();
@@ -54,7 +58,8 @@ class Applier {
       const auto written = WriteAll(*plan, *cluster);
       if (written) return plan;
       why = written.error();
-      if (why.kind != ErrorKind::kConflict) break;
+      const bool removed = why.kind == ErrorKind::kNotFound && ++removals <= kReplansAfterRemoval;
+      if (why.kind != ErrorKind::kConflict && !removed) break;
     } while (run_.Again());
     return why;
   }
@@ -150,7 +155,8 @@ class Applier {
     do {
       const auto looked = Look(errors);
       unreadable = looked ? std::nullopt : std::optional(looked.error());
-    } while (!watches_.empty() && run_.Again());
+    } while ((unreadable || !watches_.empty()) && run_.Again());
+    if (unreadable && watches_.empty()) errors.push_back("timed out: " + unreadable->message);
     for (const auto& [name, watch] : watches_) {
       errors.push_back(fmt::format("{}: timed out: {}", name,
                                    unreadable ? unreadable->message : last_told_[name]));
@@ -170,12 +176,25 @@ class Applier {
       const auto service = services->find(name);
       const auto verdict =
           service == services->end()
-              ? Verdict{Verdict::kFailed, "someone else has removed it"}
+              ? Verdict{Verdict::kFailed, std::string(kRemovedByOthers)}
               : watch->second.Observe(service->second, *stack_tasks, run_.engine.Now());
       Tell(name,
            verdict.state == Verdict::kConverged ? "converged, " + verdict.text : verdict.text);
       if (verdict.state == Verdict::kFailed) errors.push_back(name + ": " + verdict.text);
+      if (verdict.state == Verdict::kConverged) converged_[name] = service->second.Id();
       watch = verdict.state == Verdict::kWaiting ? std::next(watch) : watches_.erase(watch);
+    }
+    return watches_.empty() ? ConfirmConverged(errors) : Result<void>();
+  }
+
+  // A service may have been removed while others were awaited, or between the two reads of a look.
+  Result<void> ConfirmConverged(std::vector<std::string>& errors) {
+    const auto services = run_.engine.List(Kind::kService, run_.stack);
+    if (!services) return services.error();
+    for (const auto& [name, id] : converged_) {
+      const auto service = services->find(name);
+      if (service != services->end() && service->second.Id() == id) continue;
+      errors.push_back(fmt::format("{}: {}", name, kRemovedByOthers));
     }
     return {};
   }
@@ -195,6 +214,7 @@ class Applier {
   Fingerprints fingerprints_;
   std::map<std::string, std::string> new_ids_;  // By PendingId.
   std::map<std::string, RolloutWatch> watches_;
+  std::map<std::string, std::string> converged_;  // Their IDs, by name.
   std::map<std::string, std::string> last_told_;
   std::set<std::string> warned_;
 };

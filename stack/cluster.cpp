@@ -19,6 +19,12 @@ std::string PathOf(Kind kind, std::string_view id) {
 
 std::string_view Live::Owner() const { return Label(compose::kNamespaceLabel); }
 
+std::span<const json::object> StackTasks::Of(const Live& service) const {
+  const auto found = by_service.find(service.Id());
+  if (found == by_service.end()) return {};
+  return found->second;
+}
+
 const LiveByName& Cluster::All(Kind kind) const {
   return *std::array{&networks, &secrets, &configs, &services}.at(static_cast<std::size_t>(kind));
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,8 @@ using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
 struct StackTasks {
   std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
   std::set<std::string, std::less<>> down_nodes;
+
+  std::span<const json::object> Of(const Live& service) const;
 };
 
 // All of every stack, since names, ports and networks are shared; but one stack's tasks.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <span>
 
 #include "base/text.hpp"
 #include "state/move_record.hpp"
@@ -14,12 +13,6 @@ namespace {
 // New tasks must run this long, or for the service's own shorter monitor period. Swarm watches over
 // an update itself, but not over a creation or a scale.
 constexpr Duration kLongestHold = std::chrono::seconds(5);
-
-std::span<const json::object> TasksOf(const Live& service, const StackTasks& stack_tasks) {
-  const auto found = stack_tasks.by_service.find(service.Id());
-  if (found == stack_tasks.by_service.end()) return {};
-  return found->second;
-}
 
 std::string TaskError(const state::Task& task) {
   return task.error.empty() ? std::string(Name(task.state)) : Printable(task.error);
@@ -34,11 +27,9 @@ struct SlotTask {
 using Slots = std::map<std::pair<std::int64_t, std::string>, std::vector<SlotTask>>;
 
 Slots GroupBySlot(const Live& service, const StackTasks& stack_tasks) {
-  const auto task_template = service.Spec()["TaskTemplate"];
-  const auto wanted = TaskFields(task_template);
   const auto iteration = JsonView(service.raw)["JobStatus"]["JobIteration"]["Index"].Integer();
   Slots slots;
-  for (const auto& raw : TasksOf(service, stack_tasks)) {
+  for (const auto& raw : stack_tasks.Of(service)) {
     const JsonView view(raw);
     auto task = state::DecodeTask(view);
     if (!task || task->desired == state::TaskState::kRemove ||
@@ -47,8 +38,7 @@ Slots GroupBySlot(const Live& service, const StackTasks& stack_tasks) {
     }
     // On a node that is down, a task reads as running for a day.
     if (stack_tasks.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
-    const bool current = task->force_update == task_template["ForceUpdate"].Integer() &&
-                         TaskFields(view["Spec"]) == wanted;
+    const bool current = IsOfSpec(view, service);
     auto& slot = slots[{task->slot, task->slot == 0 ? task->node.text : ""}];
     slot.push_back(
         {std::move(*task), ParseTimestamp(view["CreatedAt"].Text()).value_or(WallTime()), current});
@@ -94,6 +84,14 @@ std::string Describe(const TaskCount& count) {
                      count.waiting_for.empty() ? "" : " (" + count.waiting_for + ")");
 }
 
+// Whether to give up on a stalled service. One that is being rolled back has failed already, so it
+// is not worth waiting for room or for a node.
+bool IsHopeless(const Stall& stall, std::string_view rollout) {
+  if (rollout == "rollback_started") return stall.cause != Stall::kNothingLeft;
+  return stall.cause == Stall::kOwnTasks ||
+         (stall.cause == Stall::kLeftBehind && rollout == "updating");
+}
+
 }  // namespace
 
 TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
@@ -133,7 +131,7 @@ RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bo
 }
 
 void RolloutWatch::NoteFailures(const Live& service, const StackTasks& stack_tasks) {
-  for (const auto& raw : TasksOf(service, stack_tasks)) {
+  for (const auto& raw : stack_tasks.Of(service)) {
     const auto task = state::DecodeTask(JsonView(raw));
     if (task && task->Failed() && known_failures_.insert(task->id.text).second && error_.empty()) {
       error_ = TaskError(*task);
@@ -159,13 +157,24 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   const auto count = CountTasks(service, stack_tasks);
   const auto status = JsonView(service.raw)["UpdateStatus"];
   // The controller marks a slot by a rollout of its own.
-  const bool ours =
-      old_rollout_ != status["StartedAt"].String() && service.Label(state::kMoveLabel).empty();
-  const auto rollout = ours ? status["State"].Text() : "";
+  const bool moving = !service.Label(state::kMoveLabel).empty();
+  const bool ours = old_rollout_ != status["StartedAt"].String() && !moving;
+  auto rollout = ours ? status["State"].Text() : "";
+  const auto stall = moving ? std::nullopt : stall_watch_.Observe(service, stack_tasks, now);
+  // Swarm has nothing left to do, yet has not closed the rollout.
+  if (stall && stall->cause == Stall::kNothingLeft) {
+    if (rollout == "updating") rollout = "";
+    if (rollout == "rollback_started") rollout = "rollback_completed";
+  }
   const auto fields = TaskFields(service.Spec()["TaskTemplate"]);
   if (!task_fields_) task_fields_ = fields;
   const bool all_completed = count.Enough() && count.completed > 0 && count.running == 0;
 
+  if (stall && IsHopeless(*stall, rollout)) {
+    const bool back = status["State"].Text().starts_with("rollback");
+    return {Verdict::kFailed, WithError(fmt::format("its {} is stuck: {}",
+                                                    back ? "rollback" : "update", stall->text))};
+  }
   if (rollout == "rollback_started") return {Verdict::kWaiting, WithError("rolling back")};
   if (rollout == "rollback_completed") return {Verdict::kFailed, WithError("rolled back")};
   if (rollout == "rollback_paused") return {Verdict::kFailed, WithError("its rollback is paused")};
@@ -185,7 +194,8 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   }
   if (!count.Enough() || rollout == "updating") {
     steady_since_.reset();
-    return {Verdict::kWaiting, WithError(Describe(count))};
+    const bool node_down = stall && stall->cause == Stall::kNodeDown;
+    return {Verdict::kWaiting, WithError(Describe(count)) + (node_down ? "; " + stall->text : "")};
   }
   if (rollout == "completed" || !(doubtful_ || !error_.empty()) || Steady(service, count, now)) {
     return {Verdict::kConverged, Describe(count)};

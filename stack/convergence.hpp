@@ -7,6 +7,7 @@
 #include "base/time.hpp"
 #include "stack/cluster.hpp"
 #include "stack/fields.hpp"
+#include "stack/stall.hpp"
 
 namespace swarmctl::stack {
 
@@ -55,6 +56,7 @@ class RolloutWatch {
   std::optional<Fields> task_fields_;
   std::set<std::string> steady_tasks_;
   std::optional<Time> steady_since_;
+  StallWatch stall_watch_;
 };
 
 }  // namespace swarmctl::stack

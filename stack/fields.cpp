@@ -205,6 +205,12 @@ Fields TaskFields(JsonView task_template) {
   return std::move(flat.fields);
 }
 
+bool IsOfSpec(JsonView task, const Live& service) {
+  const auto wanted = service.Spec()["TaskTemplate"];
+  return task["Spec"]["ForceUpdate"].Integer() == wanted["ForceUpdate"].Integer() &&
+         TaskFields(task["Spec"]) == TaskFields(wanted);
+}
+
 std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
   std::map<std::string_view, FieldChange> all;
   for (const auto& [path, value] : live) all[path].live = value;

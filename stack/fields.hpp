@@ -25,6 +25,9 @@ Fields DataFields(JsonView spec);
 // The parts of a TaskTemplate whose change makes Swarm replace every task.
 Fields TaskFields(JsonView task_template);
 
+// Whether a task was made from the service's present spec, as far as those parts go.
+bool IsOfSpec(JsonView task, const Live& service);
+
 struct FieldChange {
   std::string path;
   // Nothing means absent or the default. A value that may be a secret reads "(hidden)".

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 
 import pytest
@@ -161,8 +162,12 @@ def test_from_a_checkout_to_a_protected_cluster_and_on(lab, tmp_path):
     assert healthy_images(lab) == {f"{REPOSITORY}:next"}
 
     derive_image(lab, "broken", first, "ENV SWARMCTL_LISTEN=nonsense")
-    printed += deploy("--image-tag", "broken", "--wait", expect=1)
-    assert "non-zero exit (2)" in printed
+    failure = deploy("--image-tag", "broken", "--wait", expect=1)
+    assert "non-zero exit (2)" in failure and "timed out" not in failure
+    printed += failure
+    # Now and then Swarm's rollback makes two tasks for one manager, and one waits for the port.
+    if way_out := re.search("rollback is stuck: .* run `docker (.*?)`", failure):
+        lab["m1"].docker(*way_out[1].split())
     wait_for("the rollback", lambda: len(lab.tasks(SERVICE)) == 3 and lab.settled(SERVICE))
     assert healthy_images(lab) == {f"{REPOSITORY}:next"}
 

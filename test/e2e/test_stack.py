@@ -124,6 +124,7 @@ def test_dockers_commands_work_on_our_stacks(stack):
     wait_for("the stack to go", lambda: not any(stack.objects(kind) for kind in KINDS))
 
 
+@pytest.mark.smoke
 def test_an_edited_config_or_secret_is_rotated_and_only_its_users_roll(stack):
     services = {"web": service(configs=["c"], secrets=["s"]), "other": service()}
     stack.write(services, **with_data(stack))
@@ -192,6 +193,64 @@ def test_a_timeout_says_what_the_task_is_waiting_for(stack):
     wait_for("the scheduler", lambda: [t for t in stack.objects("tasks") if "Err" in t["Status"]])
     error = stack.apply("--timeout", "1s", status=1).stderr
     assert "timed out" in error and "no suitable node" in error
+
+
+@pytest.mark.parametrize("mode", ["replicated", pytest.param("global", marks=pytest.mark.full)])
+@pytest.mark.lab(workers=1)
+def test_an_update_that_its_own_task_blocks_fails_with_a_way_out_that_works(lab, tmp_path, mode):
+    # In a lab of its own: another stack's network would change the node as it went, and on any
+    # change to a node Swarm stops a global service's old task there.
+    stack = Stack(lab, "blocked", tmp_path)
+    lab.cleanups.callback(stack.proxy.close)
+
+    def write(release, order):
+        deploy = {
+            "mode": mode,
+            "placement": {"constraints": ["node.role == worker"]},
+            "update_config": {"order": order, "monitor": "1s"},
+        }
+        port = {"target": 80, "published": 8100, "mode": "host"}
+        stack.write({"web": service(f"echo {release} >/tmp/release", deploy, ports=[port])})
+
+    write("one", "start-first")
+    stack.apply()
+    write("two", "start-first")
+    error = stack.apply("--timeout", "90s", status=1).stderr
+    (stuck,) = [task for task in stack.objects("tasks") if task["Status"]["State"] == "pending"]
+    assert f"its update is stuck: task {stuck['ID']}" in error
+    stack.docker(*error.split("`")[1].split()[1:], "--detach")
+    write("two", "stop-first")
+    stack.assert_settled()
+    assert stack.read("web", "/tmp/release") == "two"
+
+
+def test_a_service_removed_just_before_its_update_is_made_again(stack):
+    stack.write({"web": service()})
+    stack.apply("--detach")
+    stack.write({"web": service(labels={"new": "label"})})
+    hold = stack.proxy.hold(lambda request: request.is_write, applied=False)
+    with subprocess.Popen(stack.command("apply", "--detach"), env=stack.env) as process:
+        hold.wait()
+        stack.docker("service", "rm", f"{stack.name}_web")
+        hold.release()
+    assert process.returncode == 0
+    assert stack.spec("web")["TaskTemplate"]["ContainerSpec"]["Labels"]["new"] == "label"
+
+
+def test_a_service_removed_while_apply_waits_for_another_fails_it(stack):
+    stack.write({"early": service(), "spare": service()})
+    stack.apply()
+    stack.write({"early": service(), "late": service()})
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(stack.command("apply", "--prune"), env=stack.env, **pipes) as process:
+        assert any("early: converged" in line for line in process.stdout)
+        hold = stack.proxy.hold(lambda request: request.path.endswith("/tasks"), applied=False)
+        hold.wait()
+        stack.docker("service", "rm", f"{stack.name}_early")
+        hold.release()
+        error = process.communicate()[1]
+    assert process.returncode == 1 and "early: someone else has removed it" in error
+    assert stack.names("services") == ["late", "spare"], "a failed apply prunes nothing"
 
 
 def test_completion_is_success_and_a_failed_one_shot_is_not(stack):
