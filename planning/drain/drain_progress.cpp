@@ -9,8 +9,10 @@
 namespace swarmctl::planning {
 namespace {
 
+// A global task that does not fit names its node although it never reached it. Swarm leaves it
+// pending for good, even once the node is drained.
 bool StillRuns(const state::Task& task, const state::Store& store) {
-  return !task.Stopped() && store.NodeIsUp(task.node);
+  return task.state >= state::TaskState::kAssigned && !task.Stopped() && store.NodeIsUp(task.node);
 }
 
 // Empty if the replacement may simply need more time.

@@ -160,12 +160,18 @@ class MinimalPass final : public PassStrategy {
     const std::span moves(plan.moves.begin(), first_to_wait);
     if (in_.settings.dry_run) return End({planning::ExitReason::kDryRun, plan.skipped});
     if (look && moves.empty() && in_.orders.Open().empty()) return Await(*look, busy.services);
+    if (round.end && !std::exchange(listed_since_order_, true)) {
+      // Moves take time, and Swarm has no task events. The verdict must rest on a fresh list.
+      pass_.reread_at = in_.loop.Now();
+      return in_.queues.WakePass();
+    }
     if (round.end) return End(*round.end);
 
     for (const auto& move : moves) {
       // Later moves count on this one, so they wait with it.
       if (Admit(move, Facts())) break;
       in_.orders.Give(move, in_.loop.Now());
+      listed_since_order_ = false;
       if (round.policy.memory)
         lessons_.estimates.Begin(move, round.policy.memory->use, in_.store, in_.loop.Now());
     }
@@ -222,6 +228,7 @@ class MinimalPass final : public PassStrategy {
   planning::Fingerprint at_start_;
   bool planned_ = false;   // The first plan is whole, for the log; later ones only fill the budget.
   bool hindered_ = false;  // By a failure, a busy service, or a node that it had to avoid.
+  bool listed_since_order_ = true;
   MovesMade made_;
   std::map<state::ServiceId, int> failed_moves_;
   Scope scope_;

@@ -266,6 +266,12 @@ TEST_F(Drains, RoomThatAppearsDuringADrainIsUsed) {
   EXPECT_THAT(Interrupted(), IsEmpty());
 }
 
+TEST_F(Drains, AGlobalTaskThatNeverFittedIsNotWaitedFor) {
+  swarm.Create(Spec("agent").Global().Reserve(std::int64_t{64} << 30));
+  Begin();
+  EXPECT_EQ(DrainItself("w1").status, DrainStatus::kDrained);
+}
+
 TEST_F(Drains, TwoDrainsDoNotCountTheSameFreeSpace) {
   constexpr std::int64_t kLarge = std::int64_t{5} << 30;
   DeployOn("w1", {Spec("a").StartFirst().Reserve(kLarge)});

@@ -111,6 +111,16 @@ TEST_F(Passes, AWorkerThatJoinsDuringAPassGetsItsShareFromTheNext) {
   EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 4}, {"w2", 4}, {"w4", 4}}));
 }
 
+TEST_F(Passes, APassEndsOnAFreshListAndNotOnWhatItReadAtTheStart) {
+  settings.poll_interval = 1h;
+  PrepareOneMove();
+  Leader().transport.drop_event = [] { return true; };
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  swarm.Join({.hostname = "w4"});
+  EXPECT_EQ(AwaitPass().exit_reason, "balanced");
+  EXPECT_THAT(Plan().moves, IsEmpty());
+}
+
 TEST_F(Passes, APassThatMayMoveNothingSaysWhatBlockedIt) {
   DeployNine();
   for (const auto* node : {"w1", "w2", "w3"}) LabelNode(node, "swarmctl.rebalance", "false");

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <cstdlib>
 
-#include "base/text.hpp"
+#include "test/simulation/seeds.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -13,17 +12,8 @@ constexpr std::int64_t kQuickSeeds = 32;
 constexpr std::int64_t kSeedsForEveryFault = 500;
 constexpr std::int64_t kFullSeeds = 10'000;
 
-// SWARMCTL_SEEDS is one seed, or a range such as 1-500.
-std::pair<std::int64_t, std::int64_t> ChosenSeeds() {
-  if (const char* text = std::getenv("SWARMCTL_SEEDS")) {
-    const auto ends = Split(text, '-');
-    return {ParseInteger(ends.front()).value(), ParseInteger(ends.back()).value()};
-  }
-  return {1, std::getenv("SWARMCTL_FULL") != nullptr ? kFullSeeds : kQuickSeeds};
-}
-
 TEST(Storm, TheInvariantsHoldUnderFaults) {
-  const auto [first, last] = ChosenSeeds();
+  const auto [first, last] = ChosenSeeds(kQuickSeeds, kFullSeeds);
   std::map<std::string, std::int64_t> counts;
   for (auto seed = first; seed <= last; ++seed) {
     const auto findings = RunStorm(seed);

@@ -26,6 +26,7 @@ constexpr std::array<RequestFault, 6> kRequestFaults{{
 constexpr const char* kCrashes = "crashes";
 constexpr const char* kDroppedEvents = "dropped events";
 constexpr const char* kFailingTasks = "failing replacements";
+constexpr const char* kRemovalsInReads = "removals in the middle of a read";
 constexpr const char* kTwoLeaders = "writes while two instances lead";
 
 template <void (Owners::*Act)(const std::string&)>
@@ -63,18 +64,13 @@ const std::vector<Faults::Strike>& Faults::Strikes() {
        }},
       {"new credentials",
        [](Faults& f, Service s) { return OwnerDoes<&Owners::RotateCredential>(f.owners_, s); }},
-      {"deletions",
-       [](Faults& f, Service s) {
-         f.rig_.swarm.RemoveService(s.id);
-         f.owners_.CreateService();
-         return true;
-       }},
+      {"deletions", [](Faults& f, Service s) { return OwnerDoes<&Owners::Replace>(f.owners_, s); }},
   };
   return strikes;
 }
 
 std::vector<std::string> Faults::Names() {
-  std::vector<std::string> names{kDroppedEvents, kFailingTasks, kTwoLeaders};
+  std::vector<std::string> names{kDroppedEvents, kFailingTasks, kRemovalsInReads, kTwoLeaders};
   for (const auto& fault : kRequestFaults) names.emplace_back(fault.name);
   for (const auto& strike : Strikes()) names.emplace_back(strike.name);
   return names;
@@ -136,6 +132,15 @@ void Faults::StrikeAt(const std::string& id) {
   }
 }
 
+const SimService* Faults::ServiceBeingRead(const ApiRequest& request) const {
+  const auto filters = request.query.find("filters");
+  if (filters == request.query.end()) return nullptr;
+  for (const auto& [id, service] : rig_.swarm.State().services) {
+    if (filters->second.find('"' + id + '"') != std::string::npos) return &service;
+  }
+  return nullptr;
+}
+
 Mishap Faults::OnRequest(Instance& instance, const ApiRequest& request) {
   if (calm_) return Mishap::kNone;
   if (request.IsWrite()) {
@@ -143,6 +148,15 @@ Mishap Faults::OnRequest(Instance& instance, const ApiRequest& request) {
     if (random_.Percent(ambush_percent_)) {
       Later(0ms, random_.Percent(70) ? 100ms : 2s, [this, id = request.id] { StrikeAt(id); });
     }
+  }
+  if (const auto* service = ServiceBeingRead(request);
+      service != nullptr && Fires(kRemovalsInReads, 3)) {
+    // The slow answer lets the removal's event arrive before the rest of the read.
+    Later(0ms, 20ms, [this, id = service->id] {
+      const auto& state = rig_.swarm.State();
+      if (!state.leader.empty() && state.Service(id) != nullptr) owners_.Replace(id);
+    });
+    return Mishap::kSlowReply;
   }
   if (random_.Percent(20) && Fires(kCrashes, 1)) Later(0ms, 0ms, [&] { Crash(instance); });
   for (const auto& fault : kRequestFaults) {

@@ -33,6 +33,7 @@ class Faults {
   void Later(Duration least, Duration most, std::function<void()> then);
   void Tick();
   void StrikeAt(const std::string& service);
+  const SimService* ServiceBeingRead(const ApiRequest& request) const;
   Mishap OnRequest(Instance& instance, const ApiRequest& request);
   Conduct ConductOf(const SimTask& task);
 

@@ -166,6 +166,11 @@ void Owners::Rollback(const std::string& id) {
   if (previous && previous->Placement()) rig_.swarm.Rollback(id);
 }
 
+void Owners::Replace(const std::string& id) {
+  rig_.swarm.RemoveService(id);
+  CreateService();
+}
+
 void Owners::Repair() {
   for (const auto& [id, service] : rig_.swarm.State().services) {
     // Replicas that the owner did not ask for are not the owner's to remove.

@@ -37,6 +37,8 @@ class Owners {
   // Like `docker stack deploy`, this writes the whole spec.
   void Overwrite(const std::string& id);
   void Rollback(const std::string& id);
+  // Removes the service, and creates another.
+  void Replace(const std::string& id);
   // Ends each rollout that never would: with a new image, or with no replicas if it has no room.
   void Repair();
 

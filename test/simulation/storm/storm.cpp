@@ -4,6 +4,7 @@
 #include <list>
 
 #include "test/simulation/storm/faults.hpp"
+#include "test/simulation/storm/last_passes.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -33,6 +34,8 @@ class Storm {
     rig_.loop.RunFor(kStormLength);
     faults_.Calm();
     Settle();
+    if (findings_.violations.empty()) RunLastPasses(rig_, referee_, findings_);
+    Settle();
     referee_.CountAftermath();
   }
 
@@ -58,6 +61,8 @@ class Storm {
     settings.trigger_on_return = random_.Percent(50);
     settings.allow_interruption = random_.Percent(30);
     settings.max_in_flight = random_.Between(1, 4);
+    // Then a read of a few services takes several batches, as one of hundreds does in production.
+    if (random_.Percent(30)) settings.services_per_read = 2;
     if (random_.Percent(15))
       settings.rebalance_strategy = planning::RebalanceStrategy::kForceUpdate;
     if (random_.Percent(15)) settings.drain_strategy = planning::DrainStrategy::kSwarm;
