@@ -1,5 +1,5 @@
 # The controller's own stack. hack/deploy fills in the variables from envs/NAME.yaml; see
-# docs/deployment.md to deploy it by hand. An empty setting takes the controller's default.
+# docs/guides/install.md to deploy it by hand. An empty setting takes the controller's default.
 version: "3.9"
 
 services:

@@ -5,7 +5,7 @@
 
 namespace swarmctl::api {
 
-// The JSON of each reply, as docs/http-api.md describes it.
+// The JSON of each reply, as docs/reference/http-api.md describes it.
 json::object ToJson(const reconcilers::DrainReport& report);
 json::object ToJson(const reconcilers::UndrainReport& report);
 json::object ToJson(const reconcilers::Status& status);

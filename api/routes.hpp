@@ -21,7 +21,7 @@ struct Backend {
   std::function<std::string()> metrics;
 };
 
-// Serves one request; see Handler. docs/http-api.md lists the routes.
+// Serves one request; see Handler. docs/reference/http-api.md lists the routes.
 void Serve(const Backend& backend, const Request& request, std::stop_token caller, Respond respond);
 
 }  // namespace swarmctl::api

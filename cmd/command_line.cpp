@@ -44,7 +44,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
                "swarmctl");
   app.set_version_flag("--version", "swarmctl " SWARMCTL_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Settings come from the environment; docs/configuration.md lists them.");
+  app.footer("Settings come from the environment; docs/reference/configuration.md lists them.");
 
   const auto command = [&](const char* name, const char* summary, std::function<int()> action) {
     return app.add_subcommand(name, summary)->callback([&exit_code, action] {

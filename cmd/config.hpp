@@ -15,8 +15,8 @@
 
 namespace swarmctl::cmd {
 
-// docs/configuration.md describes each variable. A command reads only the part that it needs, so
-// a bad value elsewhere does not stop it.
+// docs/reference/configuration.md describes each variable. A command reads only the part that it
+// needs, so a bad value elsewhere does not stop it.
 
 using MemoryOptions =
     std::variant<std::monostate, clients::CloudMonitoringOptions, clients::PrometheusOptions>;

@@ -1,4 +1,4 @@
-# Replace each <PLACEHOLDER>; hack/deploy refuses this file until then. docs/deployment.md
+# Replace each <PLACEHOLDER>; hack/deploy refuses this file until then. docs/reference/deployment.md
 # describes every key.
 gcp_project: <GCP_PROJECT>
 managers:
@@ -11,7 +11,8 @@ tokens_from: secret-manager
 drain_token: swarm-observability-drain-token
 rebalance_token: swarm-observability-rebalance-token
 
-# The Go controller behaved as force-update and swarm do; see docs/upgrading.md.
+# The Go controller behaved as force-update and swarm do; see
+# docs/guides/replace-the-go-controller.md.
 rebalance_strategy: minimal
 drain_strategy: start-first
 triggers: join

@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each of these.
+# docs/reference/monitoring.md says what to do about each of these.
 groups:
   - name: swarmctl
     rules:

@@ -12,7 +12,7 @@ from harness.web import serve
 def test_the_alert_rules_pass_their_tests_and_are_documented():
     subprocess.run(["promtool", "test", "rules", ROOT / "monitoring/alerts_test.yml"], check=True)
     alerts = set(re.findall(r"alert: (\w+)", (ROOT / "monitoring/alerts.yml").read_text()))
-    for path in "monitoring/alerts_test.yml", "docs/operations.md":
+    for path in "monitoring/alerts_test.yml", "docs/reference/monitoring.md":
         assert set(re.findall(r"Swarmctl[A-Z]\w+", (ROOT / path).read_text())) == alerts, path
 
 

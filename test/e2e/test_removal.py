@@ -8,7 +8,7 @@ from harness import ROOT, wait_for
 
 @pytest.mark.full
 def test_the_recipe_clears_a_marked_service(lab, control):
-    manual = (ROOT / "docs/deployment.md").read_text()
+    manual = (ROOT / "docs/guides/remove.md").read_text()
     recipe = re.search(r"```sh\n(service=web\n.*?)```", manual, re.DOTALL)[1]
     with lab.only_on("w1"):
         lab.create("web", 2)

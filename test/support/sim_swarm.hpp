@@ -13,8 +13,8 @@ namespace swarmctl::test {
 
 using EditSpec = std::function<void(json::object&)>;
 
-// A Swarm in simulated time; docs/simulation.md says what it models. Nodes and services are named
-// by ID or by name, and an unknown one throws.
+// A Swarm in simulated time; docs/internals/simulation.md says what it models. Nodes and services
+// are named by ID or by name, and an unknown one throws.
 class SimSwarm {
  public:
   SimSwarm(Loop& loop, std::uint64_t seed);

@@ -212,7 +212,7 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
   }
 }
 
-// Each of these is listed in docs/simulation.md.
+// Each of these is listed in docs/internals/simulation.md.
 std::string Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) const {
   const auto& watch = watches_.at(service.id);
   if (watch.edited_over) return "an owner wrote over our edits";

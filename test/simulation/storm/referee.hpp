@@ -12,7 +12,8 @@
 namespace swarmctl::test {
 
 // Watches every commit in the Swarm, and holds the controllers to the invariants in
-// docs/simulation.md. It reads the Swarm's truth, and never asks a controller what it meant.
+// docs/internals/simulation.md. It reads the Swarm's truth, and never asks a controller what it
+// meant.
 class Referee {
  public:
   Referee(Rig& rig, const Owners& owners, Findings& findings);
