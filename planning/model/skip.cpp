@@ -40,7 +40,7 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "give those nodes what it asks for"},
     {"no_capacity", "its reservations do not fit on the other nodes; lower them or add a node"},
     {"host_port",
-     "its host-mode port is taken elsewhere, or rules out steering the task or stopping it first; "
+     "its host-mode port is taken elsewhere, or rules out the temporary constraint that this move needs; "
      "publish through the ingress, or add a node if all have the port taken"},
     {"max_replicas_per_node", "the other nodes are at its max_replicas_per_node; raise that"},
     {"would_gather",

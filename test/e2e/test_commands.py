@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import HANGS_AWAY_FROM_W1, await_clean, binary, wait_for
+from harness import HANGS_AWAY_FROM_W1, Observer, await_clean, binary, wait_for
 
 
 def on_a_terminal(command):
@@ -22,13 +22,57 @@ def on_a_terminal(command):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["nonsense"], ["drain"], ["drain", ""], ["rebalance", "--wait", "--cancel"]]
+    "arguments",
+    [
+        ["nonsense"],
+        ["drain"],
+        ["drain", ""],
+        ["rebalance", "--wait", "--cancel"],
+        ["plan", "--check"],
+        ["plan", "--drain", "w1", "w2"],
+    ],
 )
 def test_bad_usage_exits_2(arguments):
     # The bad address would stop the command before it dialled anything.
-    env = {"SWARMCTL_LISTEN": "nowhere"}
+    env = {"SWARMCTL_LISTEN": "nowhere", "DOCKER_HOST": "nowhere"}
     result = subprocess.run([binary(), *arguments], env=env, capture_output=True, text=True)
     assert result.returncode == 2 and "--help" in result.stderr
+
+
+@pytest.mark.lab(workers=3)
+def test_the_verdict_of_a_drain_plan_is_what_the_drain_then_does(lab, control):
+    # Two of these fit on a worker, and a third does not.
+    memory = lab.nodes()["w1"]["Description"]["Resources"]["MemoryBytes"] * 2 // 5
+    lab.create("web", 3, memory=memory)
+    controller = control(DRAIN_TIMEOUT="30s")
+
+    def plan(*nodes):
+        arguments = [word for node in nodes for word in ("--drain", node)]
+        checked = controller.cli("plan", *arguments, "--check", "--json", check=False)
+        answer = json.loads(checked.stdout)
+        assert checked.returncode == (0 if answer["safe"] else 1)
+        assert controller.cli("plan", *arguments).returncode == 0
+        return answer
+
+    assert plan("w1")["safe"] and plan("w2")["safe"] and not plan("m1")["safe"]
+    both = plan("w1", "w2")
+    assert not both["safe"] and [move["to"] for move in both["moves"]] == ["w3", ""]
+    with Observer(lab) as seen:
+        controller.cli("drain", "w1")
+    assert seen.replica_seconds_missing == 0
+
+    assert not plan("w2")["safe"]
+    answer = controller.cli("drain", "w2", "--json", check=False)
+    assert answer.returncode == 1 and "no_capacity" in json.loads(answer.stdout)["warnings"][0]
+    assert lab.placement() == {"w3": 2}
+
+
+def test_a_worker_may_not_undo_a_drain_that_an_operator_has_repeated(lab, control):
+    controller = control()
+    assert controller.drain(lab["w1"]).status == 200
+    controller.cli("drain", "w1")
+    assert controller.drain(lab["w1"], "DELETE").status == 409
+    assert lab.nodes()["w1"]["Spec"]["Availability"] == "drain"
 
 
 def test_plan_rebalance_drain_and_undrain(lab, control):
