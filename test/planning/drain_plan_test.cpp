@@ -2,7 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "planning/drain/room.hpp"
 #include "test/planning/sketch.hpp"
+#include "test/support/random.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -87,6 +89,59 @@ TEST(DrainPlan, AFitThatDependsOnSwarmsOrderIsNotSafe) {
   EXPECT_THAT(drain.plan.moves, testing::Each(Field(&Move::stop_first, false)));
   EXPECT_THAT(drain.plan.skipped, OnlyRisk("large", SkipReason::kNoCapacity));
   EXPECT_FALSE(drain.safe);
+}
+
+TEST(DrainPlan, ManySmallTasksAreSafeOnManyRoomyNodes) {
+  Sketch cluster(12);
+  for (int i = 0; i < 16; ++i)
+    AddReserving(cluster, std::to_string(i).c_str(), {i % 2, 1 - i % 2}, 1);
+  cluster.services[0].host_ports = {"80/tcp"};
+  EXPECT_TRUE(DrainOf(cluster, {{"w1"}, {"w2"}}).safe);
+}
+
+// Whether some order of placing the tasks, each on any node with room, leaves one of `service` out.
+bool CanBeLeftOut(SchedulerModel& model, std::vector<Demand>& demands, ServiceIndex service) {
+  for (auto& demand : demands) {
+    if (demand.tasks == 0) continue;
+    if (demand.service == service && model.WhyNoRoom(service)) return true;
+    for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
+      if (model.Obstacle(demand.service, node)) continue;
+      model.Add(demand.service, node, 1);
+      --demand.tasks;
+      const bool found = CanBeLeftOut(model, demands, service);
+      ++demand.tasks;
+      model.Add(demand.service, node, -1);
+      if (found) return true;
+    }
+  }
+  return false;
+}
+
+TEST(SureToFit, IsNeverRefutedByTryingEveryOrder) {
+  test::Random random(1);
+  int sure_ones = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    Sketch cluster(random.Between(1, 3));
+    for (auto& node : cluster.nodes)
+      node.capacity = {random.Between(2, 8) * kGiB, random.Between(2, 8)};
+    std::vector<Demand> demands;
+    for (ServiceIndex index = 0; index < 3; ++index) {
+      auto& service = cluster.Add(std::to_string(index), {});
+      service.reservation = {random.Between(0, 3) * kGiB, random.Between(0, 2)};
+      if (random.Percent(25)) service.host_ports = {"80/tcp"};
+      if (random.Percent(25)) service.most_per_node = 1;
+      if (random.Percent(25)) service.needs.constraints = {"node.hostname!=w1"};
+      demands.push_back({index, random.Between(1, index == 0 ? 1 : 2)});
+    }
+    const auto snapshot = cluster.Snap();
+    SchedulerModel model(snapshot);
+    const auto sure = SureToFit(model, demands);
+    for (ServiceIndex index = 0; index < 3; ++index) {
+      sure_ones += sure[index] ? 1 : 0;
+      EXPECT_FALSE(sure[index] && CanBeLeftOut(model, demands, index)) << "trial " << trial;
+    }
+  }
+  EXPECT_GT(sure_ones, 300);
 }
 
 TEST(DrainPlan, AnExactFitIsSafe) {

@@ -228,6 +228,10 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
   if (!service.current->restarts && std::ranges::any_of(service.tasks, on_lost_node)) {
     return "a task that never restarts lost its node";
   }
+  if (!service.current->restarts && cause == StopCause::kScaleDown &&
+      rig_.loop.Now() - failed_over_ < 1s) {
+    return "a failover met the retired task of a service that never restarts";
+  }
   if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
     return "a failover met a mark";
   }
