@@ -59,7 +59,11 @@ int RunCommandLine(std::span<const char* const> arguments) {
   const auto node_option = [](CLI::App* to, const char* name, auto& value, const char* summary) {
     return to->add_option(name, value, summary)
         ->type_name("NODE")
-        ->check([](const std::string& text) { return text.empty() ? "the name is empty" : ""; });
+        ->check([](const std::string& text) {
+          // An unset shell variable leaves the next option where the name should be.
+          if (text.starts_with("--")) return "the name is missing";
+          return text.empty() ? "the name is empty" : "";
+        });
   };
 
   auto* run = command("run", "Run the controller", [&] {

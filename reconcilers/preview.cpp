@@ -82,6 +82,12 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
     preview.notes.emplace_back(
         "with DRAIN_STRATEGY=swarm every task stops before its replacement starts");
   }
+  for (const auto& [id, step] : drain.steps) {
+    const auto& service = store.Find(id)->service;
+    if (step.why || service.local_data.empty()) continue;
+    preview.notes.push_back(fmt::format("{} will start on another node without its {}",
+                                        service.name, service.local_data));
+  }
   preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe;
   return preview;
 }

@@ -73,18 +73,26 @@ class DrainPlanner {
     }
   }
 
-  // The service's constraints are not the cause if the nodes that meet them are merely unavailable,
-  // or if no other worker exists.
+  // The service's constraints are the cause only if they rule out a worker that stays, or pin it to
+  // one node. If the nodes that meet them are merely unavailable, that is the cause.
   std::optional<SkipReason> WhyNoRoom(ServiceIndex service) const {
     const auto reason = model_.WhyNoRoom(service);
     if (reason != SkipReason::kConstrained) return reason;
-    bool other_worker = false;
+    int accepting = 0;
+    bool rules_out_any = false;
+    bool rules_out_staying = false;
     for (NodeIndex node = 0; node < model_.NodeCount(); ++node) {
-      if (leaving_.contains(node)) continue;
-      if (model_.Accepts(service, node)) return SkipReason::kNoOtherNode;
-      other_worker = other_worker || model_.NodeAt(node).role == state::Role::kWorker;
+      const bool stays = !leaving_.contains(node);
+      if (model_.Accepts(service, node)) {
+        if (stays) return SkipReason::kNoOtherNode;
+        ++accepting;
+      } else if (model_.NodeAt(node).role == state::Role::kWorker) {
+        rules_out_any = true;
+        rules_out_staying = rules_out_staying || stays;
+      }
     }
-    return other_worker ? reason : SkipReason::kNoOtherNode;
+    return rules_out_staying || (accepting == 1 && rules_out_any) ? reason
+                                                                  : SkipReason::kNoOtherNode;
   }
 
   DrainStep ChooseStep(ServiceIndex service) const {

@@ -36,11 +36,12 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "if two tasks may run side by side, label it swarmctl.overlap=true or give it the update "
      "order start-first"},
     {"placement_constraints",
-     "its constraints, platforms or plugins rule out the nodes with room; if it may run there, "
-     "give those nodes what it asks for"},
+     "its constraints, platforms or plugins rule out the nodes with room; unless it is pinned on "
+     "purpose, give those nodes what it asks for"},
     {"no_capacity", "its reservations do not fit on the other nodes; lower them or add a node"},
     {"host_port",
-     "its host-mode port is taken elsewhere, or rules out the temporary constraint that this move needs; "
+     "its host-mode port is taken elsewhere, or rules out the temporary constraint that this move "
+     "needs; "
      "publish through the ingress, or add a node if all have the port taken"},
     {"max_replicas_per_node", "the other nodes are at its max_replicas_per_node; raise that"},
     {"would_gather",
@@ -124,8 +125,7 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
 }
 
 Skip MakeDrainRisk(const state::Service& service, SkipReason reason) {
-  const bool disposable = service.rebalance_label == true || service.overlap_label == true;
-  if (!service.local_data.empty() && !disposable) {
+  if (!service.local_data.empty() && service.rebalance_label != true) {
     return {service.name, reason, AdviceOnLocalData(service, reason)};
   }
   if (reason == SkipReason::kHostPort) {

@@ -122,8 +122,10 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
   // Even an operator who cannot wait for the answer has said that the node is to stay drained.
   if (!request.by_itself) drain.NoteOperator();
   if (drain.Report()) return caller.Tell(*drain.Report());
-  if (callers_[node.id].Waits())
-    return conflict(" is being drained, and another caller is waiting");
+  if (callers_[node.id].Waits()) {
+    const std::string busy = " is being drained, and another caller is waiting";
+    return conflict(request.by_itself ? busy : busy + "; only an operator can undrain it now");
+  }
   callers_[node.id] = std::move(caller);
 }
 

@@ -29,6 +29,7 @@ def on_a_terminal(command):
         ["drain", ""],
         ["rebalance", "--wait", "--cancel"],
         ["plan", "--check"],
+        ["plan", "--drain", "--check"],
         ["plan", "--drain", "w1", "w2"],
     ],
 )

@@ -210,7 +210,7 @@ double Imbalance(const Sketch& cluster) {
 }
 
 // Tries every placement that moves each task once at most, to a node with room, and that gathers no
-// service's replicas. Unlike the planner it may choose each landing, and may go uphill on the way.
+// service's replicas. Unlike the planner it may choose each node, and may go uphill on the way.
 class ExhaustiveSearch {
  public:
   explicit ExhaustiveSearch(const Sketch& start) : start_(start), cluster_(start) { Visit(0, 0); }

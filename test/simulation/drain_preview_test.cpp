@@ -40,9 +40,20 @@ TEST_F(DrainPreview, TheLastWorkerIsToldThatNoOtherIsActive) {
 
 TEST_F(DrainPreview, APinnedDatabaseIsNotToldToLeaveItsData) {
   Deploy({Spec("db").LocalVolume().Constraint("node.hostname==w1")});
-  EXPECT_THAT(
-      Plan({"w1"}).skipped,
-      RiskIs("placement_constraints", AllOf(HasSubstr("local volume"), Not(HasSubstr("loosen")))));
+  const auto stays =
+      RiskIs("placement_constraints",
+             AllOf(HasSubstr("keep it with its local volume"), Not(HasSubstr("loosen"))));
+  EXPECT_THAT(Plan({"w1"}).skipped, stays);
+  EXPECT_THAT(Plan({"w1", "w2", "w3"}).skipped, stays);
+  swarm.EditService(
+      "db", [](json::object& spec) { ObjectAt(spec, "Labels")["swarmctl.overlap"] = "true"; });
+  EXPECT_THAT(Plan({"w1"}).skipped, stays);
+}
+
+TEST_F(DrainPreview, DataThatALabelLetsStayBehindIsNamed) {
+  DeployOn("w1", {Spec("cache").LocalVolume().Label("swarmctl.overlap", "true")});
+  EXPECT_THAT(Plan({"w1"}).notes,
+              ElementsAre(HasSubstr("cache will start on another node without its local volume")));
 }
 
 TEST_F(DrainPreview, ADatabaseThatIsFreeToMoveIsToldHowToStay) {

@@ -231,6 +231,7 @@ TEST_F(Drains, AnUndrainRidesOutASecondOfEngineErrors) {
 
 TEST_F(Drains, AServiceMayBeRemovedBetweenTheTwoBatchesOfARead) {
   std::vector<json::object> specs;
+  specs.reserve(101);
   for (int i = 0; i < 101; ++i) specs.push_back(Spec("s" + std::to_string(i)).StartFirst());
   DeployOn("w1", specs);
   Begin();
