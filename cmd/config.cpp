@@ -79,6 +79,7 @@ planning::Settings ReadSettings(Variables& variables) {
   variables.Read("DRAIN_STRATEGY", settings.drain_strategy,
                  EitherStrategy(DrainStrategy::kStartFirst, DrainStrategy::kSwarm));
   variables.Read("DRAIN_TIMEOUT", settings.drain_timeout, DurationFrom(1ms));
+  variables.Read("DRAIN_MAX_TIMEOUT", settings.drain_max_timeout, DurationFrom(1ms));
 
   variables.Read("REBALANCE_STRATEGY", settings.rebalance_strategy,
                  EitherStrategy(RebalanceStrategy::kMinimal, RebalanceStrategy::kForceUpdate));

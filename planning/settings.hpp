@@ -19,6 +19,7 @@ struct Settings {
 
   DrainStrategy drain_strategy = DrainStrategy::kStartFirst;
   Duration drain_timeout = std::chrono::seconds(45);
+  Duration drain_max_timeout = std::chrono::minutes(10);
 
   RebalanceStrategy rebalance_strategy = RebalanceStrategy::kMinimal;
   Duration boot_quiescence = std::chrono::seconds(300);

@@ -9,9 +9,6 @@
 namespace swarmctl::state {
 namespace {
 
-constexpr std::array<std::string_view, 8> kNetworkFileSystems{
-    "nfs", "nfs4", "cifs", "smb3", "smbfs", "ceph", "glusterfs", "lustre"};
-
 Mode DecodeMode(JsonView mode) {
   if (mode["Replicated"]) return Mode::kReplicated;
   return mode["Global"] ? Mode::kGlobal : Mode::kJob;
@@ -26,33 +23,6 @@ Rollout DecodeRollout(std::string_view state) {
 std::string_view VolumePlugin(JsonView mount) {
   const auto driver = mount["VolumeOptions"]["DriverConfig"]["Name"].Text();
   return driver == "local" ? "" : driver;
-}
-
-// A volume plugin is taken for network storage, unless its name says otherwise.
-bool IsLocalVolume(JsonView mount) {
-  const auto plugin = VolumePlugin(mount);
-  if (!plugin.empty()) return plugin.find("local") != std::string_view::npos;
-  const auto type = mount["VolumeOptions"]["DriverConfig"]["Options"]["type"].Text();
-  return type != "tmpfs" && std::ranges::count(kNetworkFileSystems, type) == 0;
-}
-
-// Only its name can tell: the path is on another machine.
-bool IsSocket(std::string_view path) {
-  return path.ends_with(".sock") || path.ends_with(".socket");
-}
-
-std::string LocalData(JsonView mounts) {
-  for (const auto mount : mounts.Items()) {
-    const auto type = mount["Type"].Text();
-    const auto source = mount["Source"].Text();
-    if (type == "volume" && IsLocalVolume(mount)) {
-      return "local volume " + Quote(source.empty() ? mount["Target"].Text() : source);
-    }
-    if ((type == "bind" || type.empty()) && !mount["ReadOnly"].Flag() && !IsSocket(source)) {
-      return "writable bind mount " + Quote(source);
-    }
-  }
-  return {};
 }
 
 // .Task.Name holds the slot number too.
@@ -109,7 +79,7 @@ void DecodeServiceSpec(JsonView spec, Service& service) {
     service.host_ports.push_back(
         fmt::format("{}/{}", port["PublishedPort"].Integer(), protocol.empty() ? "tcp" : protocol));
   }
-  service.local_data = LocalData(task["ContainerSpec"]["Mounts"]);
+  service.local_data = DescribeLocalMounts(task["ContainerSpec"]["Mounts"]);
   service.uses_slot = UsesSlot(task["ContainerSpec"]);
   service.starts_first = spec["UpdateConfig"]["Order"].Text() == "start-first";
   service.restarts = task["RestartPolicy"]["Condition"].Text() != "none";

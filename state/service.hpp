@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "state/local_data.hpp"
 #include "state/move_record.hpp"
 #include "state/resources.hpp"
 

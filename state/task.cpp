@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "state/timestamps.hpp"
+
 namespace swarmctl::state {
 namespace {
 
@@ -10,6 +12,8 @@ constexpr std::array<std::string_view, 14> kTaskStateNames{
     "new",     "pending",  "assigned", "accepted", "preparing", "ready",  "starting",
     "running", "complete", "shutdown", "failed",   "rejected",  "remove", "orphaned"};
 constexpr std::size_t kLongestTaskError = 500;
+// A new network is written once more as its addresses are allocated, perhaps after its first task.
+constexpr Duration kNetworkSetUp = std::chrono::seconds(2);
 
 // A state that we do not know counts as neither running nor stopped.
 TaskState DecodeTaskState(std::string_view text) {
@@ -27,15 +31,26 @@ std::string_view Name(TaskState state) {
 Result<Task> DecodeTask(JsonView task) {
   if (task["ID"].Text().empty()) return Error{"a task has no ID"};
   const auto status = task["Status"];
-  return Task{.id = {task["ID"].String()},
-              .service = {task["ServiceID"].String()},
-              .node = {task["NodeID"].String()},
-              .version = task["Version"]["Index"].Integer(),
-              .slot = task["Slot"].Integer(),
-              .force_update = task["Spec"]["ForceUpdate"].Integer(),
-              .desired = DecodeTaskState(task["DesiredState"].Text()),
-              .state = DecodeTaskState(status["State"].Text()),
-              .error = std::string(status["Err"].Text().substr(0, kLongestTaskError))};
+  Task decoded{.id = {task["ID"].String()},
+               .service = {task["ServiceID"].String()},
+               .node = {task["NodeID"].String()},
+               .version = task["Version"]["Index"].Integer(),
+               .slot = task["Slot"].Integer(),
+               .force_update = task["Spec"]["ForceUpdate"].Integer(),
+               .desired = DecodeTaskState(task["DesiredState"].Text()),
+               .state = DecodeTaskState(status["State"].Text()),
+               .error = std::string(status["Err"].Text().substr(0, kLongestTaskError)),
+               .created = TimeOf(task["CreatedAt"]),
+               .changed = TimeOf(status["Timestamp"])};
+  for (const auto& attachment : task["NetworksAttachments"].Array()) {
+    const auto network = JsonView(attachment)["Network"];
+    decoded.network_version =
+        std::max(decoded.network_version, network["Version"]["Index"].Integer());
+    const auto updated = TimeOf(network["UpdatedAt"]);
+    if (updated > decoded.created && updated > TimeOf(network["CreatedAt"]) + kNetworkSetUp)
+      decoded.outlived_leader = true;
+  }
+  return decoded;
 }
 
 }  // namespace swarmctl::state

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "base/time.hpp"
 #include "state/ids.hpp"
 
 namespace swarmctl::state {
@@ -39,6 +40,11 @@ struct Task {
   TaskState desired = TaskState::kNew;
   TaskState state = TaskState::kNew;
   std::string error;
+  WallTime created;
+  WallTime changed;  // When its node last reported on it.
+  // A new leader rewrites every network, and the copy of it that each task holds.
+  Version network_version = 0;   // The newest of those copies; zero if it has none.
+  bool outlived_leader = false;  // The rewrite came after the task was created.
 
   // Swarm means it to run.
   bool Wanted() const { return desired <= TaskState::kRunning; }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "planning/settings.hpp"
+#include "state/local_data.hpp"
+
+namespace swarmctl::planning {
+
+// What a request may say about its drain.
+struct DrainOptions {
+  std::optional<Duration> timeout;
+  bool at_most = false;  // The timeout may only shorten DRAIN_TIMEOUT.
+  std::optional<state::LocalData> local_data;
+
+  bool operator==(const DrainOptions&) const = default;
+};
+
+// From 1s to 24h.
+Result<Duration> ParseDrainTimeout(std::string_view text);
+
+// `by_itself` is true if the node asked. Every worker holds the token, so its wish is capped.
+Duration ChooseDrainTimeout(const DrainOptions& options, const Settings& settings, bool by_itself);
+
+}  // namespace swarmctl::planning
