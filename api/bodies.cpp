@@ -40,7 +40,16 @@ json::object PassJson(const Status::Pass& pass) {
           {"exit_reason", pass.exit_reason},
           {"succeeded", pass.succeeded},
           {"moved", pass.moved},
-          {"failed", pass.failed}};
+          {"failed", pass.failed},
+{"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
+}
+
+json::object KeptJson(const Status::Kept& kept) {
+  return {{"service", kept.service}, {"data", kept.data}, {"nodes", kept.nodes}};
+}
+
+json::object KeptByDrainJson(const planning::Kept& kept) {
+  return {{"service", kept.service}, {"data", kept.data}};
 }
 
 json::object RemainingJson(const reconcilers::Remaining& remaining) {
@@ -55,6 +64,7 @@ json::object ToJson(const reconcilers::DrainReport& report) {
           {"status", Name(report.status)},
           {"moved", report.moved},
           {"remaining", ToJsonArray(report.remaining, RemainingJson)},
+{"kept", ToJsonArray(report.kept, KeptByDrainJson)},
           {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
 }
 
@@ -67,6 +77,38 @@ json::object ToJson(const Status::Skip& skip) {
   return {{"service", skip.service}, {"reason", skip.reason}, {"advice", skip.advice}};
 }
 
+json::object ToJson(const reconcilers::Preview& preview) {
+  using reconcilers::Preview;
+  const auto move_json = [](const Preview::Move& move) {
+    return json::object{
+        {"service", move.service},
+        {"from", move.from},
+        {"to", move.to},
+        {"reason", move.reason},
+        {"interrupts", move.interrupts}, {"kept", move.kept},
+        {"candidates", json::array(move.candidates.begin(), move.candidates.end())}};
+  };
+  const auto node_json = [](const Preview::Node& node) {
+    json::object object{
+        {"hostname", node.hostname}, {"before", node.before}, {"after", node.after}};
+    if (node.memory_before) object["memory_before"] = *node.memory_before;
+    if (node.memory_after) object["memory_after"] = *node.memory_after;
+    return object;
+  };
+  const auto data_json = [](const Preview::LocalData& one) {
+    return json::object{{"service", one.service}, {"data", one.data}, {"kept", one.kept}, {"decided", one.decided}};
+  };
+  const auto skip_json = [](const auto& skip) { return ToJson(skip); };
+  json::object plan{{"moves", ToJsonArray(preview.moves, move_json)},
+                    {"skipped", ToJsonArray(preview.skipped, skip_json)},
+                    {"nodes", ToJsonArray(preview.nodes, node_json)},
+{"local_data", ToJsonArray(preview.local_data, data_json)},
+{"no_health_check", json::array(preview.unchecked.begin(), preview.unchecked.end())},
+                    {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
+  if (preview.safe) plan["safe"] = *preview.safe;
+  return plan;
+}
+
 json::object ToJson(const Status& status) {
   return {{"leader", status.leader},
           {"leader_hostname", status.leader_hostname},
@@ -75,6 +117,7 @@ json::object ToJson(const Status& status) {
           {"queue_depths", json::object(status.queue_depths.begin(), status.queue_depths.end())},
           {"moves", ToJsonArray(status.moves, MoveJson)},
           {"drains", ToJsonArray(status.drains, DrainJson)},
+{"kept", ToJsonArray(status.kept, KeptJson)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
           {"passes", ToJsonArray(status.passes, PassJson)},
           {"notes", json::array(status.notes.begin(), status.notes.end())}};

@@ -10,6 +10,7 @@ json::object ToJson(const reconcilers::DrainReport& report);
 json::object ToJson(const reconcilers::UndrainReport& report);
 json::object ToJson(const reconcilers::Status& status);
 json::object ToJson(const reconcilers::Status::Skip& skip);
+json::object ToJson(const reconcilers::Preview& preview);
 
 template <class T, class Convert>
 json::array ToJsonArray(const std::vector<T>& items, Convert convert) {

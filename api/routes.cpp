@@ -9,6 +9,7 @@
 #include "api/token.hpp"
 #include "base/text.hpp"
 #include "state/address.hpp"
+#include "api/drain_query.hpp"
 
 namespace swarmctl::api {
 namespace {
@@ -21,6 +22,7 @@ using reconcilers::Refused;
 struct Call {
   const Backend& backend;
   reconcilers::Target node;  // The one in the path, or else the caller.
+  std::string_view target;
   std::stop_token caller;
   Respond respond;
 };
@@ -59,8 +61,17 @@ Response PassResponse(const Answer<reconcilers::PassNumber>& answer, std::string
 }
 
 void PostDrain(const Call& call) {
-  call.backend.control.Drain(call.node, call.caller,
+  const auto options = ParseDrainQuery(call.target);
+  if (!options) return call.respond(ErrorResponse(400, options.error().message));
+  call.backend.control.Drain(call.node, *options, call.caller,
                              ReplyWithReport<reconcilers::DrainReport>(call.respond));
+}
+
+void GetPlan(const Call& call) {
+  const auto options = ParseDrainQuery(call.target);
+  if (!options) return call.respond(ErrorResponse(400, options.error().message));
+  call.backend.control.PlanDrain(std::get<reconcilers::Named>(call.node), *options, call.caller,
+                                 ReplyWithReport<reconcilers::Preview>(call.respond));
 }
 
 void DeleteDrain(const Call& call) {
@@ -107,6 +118,7 @@ struct Route {
 };
 
 constexpr std::string_view kNodeDrainPath = "/nodes/{node}/drain";
+constexpr std::string_view kNodePlanPath = "/nodes/{node}/plan";
 constexpr std::array kRoutes{
     Route{"GET", "/healthz", Access::kAnyone, GetHealth},
     Route{"GET", "/metrics", Access::kAnyone, GetMetrics},
@@ -117,13 +129,14 @@ constexpr std::array kRoutes{
     Route{"DELETE", "/rebalance", Access::kOperator, DeleteRebalance},
     Route{"POST", kNodeDrainPath, Access::kOperator, PostDrain},
     Route{"DELETE", kNodeDrainPath, Access::kOperator, DeleteDrain},
+    Route{"GET", kNodePlanPath, Access::kOperator, GetPlan},
 };
 
-// The decoded {node}, if the path has the shape of kNodeDrainPath.
+// The decoded {node}, if the path has the shape of kNodeDrainPath or kNodePlanPath.
 std::optional<std::string> NodeInPath(std::string_view path) {
   const auto parts = Split(path, '/');
   if (parts.size() != 4 || !path.starts_with("/nodes/") || parts[2].empty() ||
-      parts[3] != "drain") {
+      (parts[3] != "drain" && parts[3] != "plan")) {
     return std::nullopt;
   }
   const auto encoded = boost::urls::make_pct_string_view(parts[2]);
@@ -198,13 +211,13 @@ void Serve(const Backend& backend, const Request& request, std::stop_token calle
   reconcilers::Target node = reconcilers::Caller{request.peer};
   if (auto name = NodeInPath(path)) {
     node = reconcilers::Named{std::move(*name)};
-    path = kNodeDrainPath;
+    path = path.ends_with("/plan") ? kNodePlanPath : kNodeDrainPath;
   }
   for (const auto& route : kRoutes) {
     if (route.path != path || route.method != request.method) continue;
     respond = Logged(backend.log, route, request, std::move(respond));
     if (auto denial = Deny(backend, request, route.access)) return respond(std::move(*denial));
-    return route.serve({backend, std::move(node), std::move(caller), std::move(respond)});
+    return route.serve({backend, std::move(node), request.target, std::move(caller), std::move(respond)});
   }
   respond(NoRoute(path));
 }

@@ -15,6 +15,8 @@ enum class ErrorKind {
   kTimeout,      // Likewise.
   kNotFound,
   kConflict,  // The version sent with a write was stale, so nothing was written.
+  kExists,    // The name is taken.
+  kInvalid,   // The Engine will never accept this request.
 };
 
 struct Error {

@@ -35,6 +35,10 @@ Error EngineError(const HttpResponse& response) {
     error.kind = ErrorKind::kConflict;
   } else if (response.status == 404) {
     error.kind = ErrorKind::kNotFound;
+  } else if (response.status == 409) {
+    error.kind = ErrorKind::kExists;
+  } else if (response.status == 400 && text.find("client version") == std::string_view::npos) {
+    error.kind = ErrorKind::kInvalid;
   }
   return error;
 }

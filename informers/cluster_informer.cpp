@@ -4,6 +4,7 @@
 
 #include "base/backoff.hpp"
 #include "informers/cluster_list.hpp"
+#include "clients/base64.hpp"
 
 namespace swarmctl::informers {
 namespace {
@@ -164,6 +165,25 @@ void ClusterInformer::ReadTasksOn(const state::NodeId& node, std::stop_token sto
   engine_.List<state::Task>(
       {.path = "/tasks", .query = {clients::Filter("node", {node.text})}, .timeout = kPollTimeout},
       state::DecodeTask, std::move(stop), std::move(then));
+}
+
+void ClusterInformer::ListSavedSpecs(std::stop_token stop, Callback<std::vector<std::optional<state::SavedSpecId>>> then) {
+  using Found = std::optional<state::SavedSpecId>;
+  engine_.List<Found>(
+      {.path = "/configs", .query = {clients::Filter("label", {std::string(state::kRollbackLabel)})}},
+      [](JsonView config) -> Result<Found> { return state::DecodeSavedSpecId(config); },
+      std::move(stop), std::move(then));
+}
+
+void ClusterInformer::ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<json::object> then) {
+  engine_.Call({.path = "/configs/" + clients::PercentEncode(ConfigName(id))}, std::move(stop),
+               [id, then = std::move(then)](const Result<json::value>& reply) {
+                 if (!reply) return then(reply.error());
+                 const JsonView config(*reply);
+                 const auto contents = clients::DecodeBase64(config["Spec"]["Data"].Text());
+                 const bool ours = contents && state::DecodeSavedSpecId(config) == id;
+                 then(OpenSpec(id, ours ? *contents : ""));
+               });
 }
 
 void ClusterInformer::WatchEvents() {

@@ -1,5 +1,7 @@
 #include "informers/cluster_list.hpp"
 
+#include <algorithm>
+
 namespace swarmctl::informers {
 namespace {
 
@@ -9,6 +11,7 @@ struct Listing {
   std::vector<state::Node> nodes;
   std::vector<state::Service> services;
   state::Tasks tasks;
+  state::SharedVolumes shared_volumes;
   std::shared_ptr<state::Store> store;
 };
 
@@ -31,13 +34,24 @@ void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
     loop.Offload(
         [listing] {
           listing->store = std::make_shared<state::Store>(
-              std::move(listing->nodes), std::move(listing->services), std::move(listing->tasks));
+              std::move(listing->nodes), std::move(listing->services), std::move(listing->tasks),
+              std::move(listing->shared_volumes));
         },
         stop, [listing, then] { then(std::move(listing->store)); });
   };
+  // Few clusters have CSI volumes, so the others are spared this request.
+  const auto list_volumes = [&engine, listing, stop, index] {
+    const auto has_none = [](const auto& service) { return service.cluster_volumes.empty(); };
+    if (std::ranges::all_of(listing->services, has_none)) return index();
+    engine.Call({.path = "/volumes", .timeout = kFullListTimeout}, stop, [=](const auto& reply) {
+      // A broken volume plugin can fail this call. The volumes then count as local, which is safe.
+      if (reply) listing->shared_volumes = state::DecodeSharedVolumes(JsonView(*reply));
+      index();
+    });
+  };
   list("/nodes", state::DecodeNode, &Listing::nodes, [=] {
     list("/services", state::DecodeService, &Listing::services,
-         [=] { list("/tasks", state::DecodeTask, &Listing::tasks, index); });
+         [=] { list("/tasks", state::DecodeTask, &Listing::tasks, list_volumes); });
   });
 }
 

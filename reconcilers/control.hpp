@@ -8,11 +8,14 @@
 #include "planning/drain/drain_progress.hpp"
 #include "planning/drain/request.hpp"
 #include "reconcilers/status.hpp"
+#include "planning/drain/options.hpp"
+#include "reconcilers/preview.hpp"
 
 namespace swarmctl::reconcilers {
 
 using planning::Answer;
 using planning::Caller;
+using planning::DrainOptions;
 using planning::Named;
 using planning::Refusal;
 using planning::Refused;
@@ -36,6 +39,7 @@ struct DrainReport {
   std::int64_t moved = 0;  // Replicated tasks that left the node and have a running replacement.
   std::vector<Remaining> remaining;
   std::vector<std::string> warnings;
+  std::vector<planning::Kept> kept;
 };
 
 struct UndrainReport {
@@ -54,7 +58,8 @@ class Control {
   virtual Status CurrentStatus() const = 0;
 
   // Stop `caller` when it hangs up: the work goes on, but `reply` never runs.
-  virtual void Drain(Target target, std::stop_token caller, Reply<DrainReport> reply) = 0;
+  virtual void Drain(Target target, DrainOptions options, std::stop_token caller, Reply<DrainReport> reply) = 0;
+  virtual void PlanDrain(Named node, DrainOptions options, std::stop_token caller, Reply<Preview> reply) = 0;
   virtual void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) = 0;
 
   // Both give the number of the pass, under which Status reports it.

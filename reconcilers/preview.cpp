@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
 #include "informers/cluster_list.hpp"
@@ -11,9 +12,33 @@
 #include "planning/balance/planner.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/drain/request.hpp"
+#include "planning/model/harm.hpp"
+#include "planning/model/keeping.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
+
+// Requests can fail although no replica is missing.
+void NoteOnRequests(const planning::Plan& plan, const state::Store& store, Preview& preview) {
+  std::set<state::ServiceId> seen;
+  for (std::size_t i = 0; i < plan.moves.size(); ++i) {
+    const auto& move = plan.moves[i];
+    const auto& service = store.Find(move.service)->service;
+    const auto lost = planning::RequestsLost(service);
+    preview.moves[i].interrupts = move.stop_first || lost;
+    if (move.stop_first || !seen.insert(move.service).second) continue;
+    if (lost) {
+      preview.notes.push_back(lost->warning);
+    } else if (!service.lifecycle.health_check) {
+      preview.unchecked.push_back(service.name);
+    }
+  }
+  if (preview.unchecked.empty()) return;
+  preview.notes.push_back(fmt::format(
+      "no health check in the spec of {}: unless the image has one, Swarm sends requests to a new "
+      "task as soon as it starts, and they fail until it listens; add a healthcheck",
+      fmt::join(preview.unchecked, ", ")));
+}
 
 Preview WithNames(const planning::Plan& plan, const state::Store& store) {
   Preview preview;
@@ -32,6 +57,7 @@ Preview WithNames(const planning::Plan& plan, const state::Store& store) {
     preview.nodes.push_back({store.HostnameOf(change.node), change.before, change.after,
                              change.memory_before, change.memory_after});
   }
+  NoteOnRequests(plan, store, preview);
   return preview;
 }
 
@@ -62,32 +88,44 @@ bool NoteOnNodes(const state::Store& store, const std::set<state::NodeId>& leavi
   return safe;
 }
 
+void NoteOnLocalData(const planning::DrainPlan& drain, const state::Store& store,
+                     std::optional<state::LocalData> request, Preview& preview) {
+  for (const auto& [id, step] : drain.steps) {
+    const auto& service = store.Find(id)->service;
+    if (service.local_data.empty()) continue;
+    const bool keep = step.method == planning::DrainMethod::kKeep;
+    preview.local_data.push_back({service.name, service.local_data, keep || planning::PinnedByOwner(service),
+                                  planning::ChooseLocalData(service, request).has_value()});
+    for (auto& move : preview.moves) move.kept = move.kept || (keep && move.service == service.name);
+    if (step.why) continue;
+    preview.notes.push_back(fmt::format("{} will start on another node without its {}",
+                                        service.name, service.local_data));
+  }
+}
+
 Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
-                             const std::vector<std::string>& names) {
+                             const DrainToPreview& asked) {
   std::set<state::NodeId> leaving;
-  for (const auto& name : names) {
+  for (const auto& name : asked.nodes) {
     const auto node = ResolveTarget(store, planning::Named{name});
-    if (const auto* refusal = std::get_if<planning::Refused>(&node)) return Error{refusal->message};
+    if (const auto* refusal = std::get_if<planning::Refused>(&node)) {
+      return Error{refusal->message, refusal->why == planning::Refusal::kNoSuchNode ? ErrorKind::kNotFound : ErrorKind::kOther};
+    }
     leaving.insert(std::get<state::NodeId>(node));
   }
-  const auto drain = PlanDrain(store.Snap(), leaving, settings.drain_strategy);
+  const auto drain = planning::PlanDrain(store.Snap(), leaving,
+      {settings.drain_strategy, ChooseDrainTimeout(asked.options, settings, false), asked.options.local_data});
   auto preview = WithNames(drain.plan, store);
   if (std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
                          &planning::Skip::reason) > 0) {
     preview.notes.emplace_back(
-        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop "
-        "first");
+        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop " "first");
   }
   if (settings.drain_strategy == planning::DrainStrategy::kSwarm && !preview.moves.empty()) {
     preview.notes.emplace_back(
         "with DRAIN_STRATEGY=swarm every task stops before its replacement starts");
   }
-  for (const auto& [id, step] : drain.steps) {
-    const auto& service = store.Find(id)->service;
-    if (step.why || service.local_data.empty()) continue;
-    preview.notes.push_back(fmt::format("{} will start on another node without its {}",
-                                        service.name, service.local_data));
-  }
+  NoteOnLocalData(drain, store, asked.options.local_data, preview);
   preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe;
   return preview;
 }
@@ -136,12 +174,12 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
 }  // namespace
 
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const planning::Settings& settings, std::vector<std::string> drain,
+                 const planning::Settings& settings, DrainToPreview drain,
                  std::stop_token stop, Callback<Preview> then) {
   informers::ListCluster(loop, engine, stop, [=, &loop](const auto& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;
-    if (!drain.empty()) return then(PreviewDrain(*store, settings, drain));
+    if (!drain.nodes.empty()) return then(PreviewDrain(*store, settings, drain));
     if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr));
     // Its problems go into the notes, not into a log. Its own callback keeps it alive.
     const auto signal = std::make_shared<informers::MemoryInformer>(

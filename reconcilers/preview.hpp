@@ -8,6 +8,7 @@
 #include "clients/memory_source.hpp"
 #include "planning/settings.hpp"
 #include "reconcilers/status.hpp"
+#include "planning/drain/options.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -18,9 +19,17 @@ struct Preview {
     std::string from;
     std::string to;  // Empty if the task fits nowhere.
     std::string reason;
-    bool interrupts = false;  // The old task stops before the new one runs.
+    bool interrupts = false;  // The old task stops before the new one serves, or requests fail.
     // The nodes that tie in Swarm's scheduler, `to` among them; eight at most.
     std::vector<std::string> candidates;
+    bool kept = false;  // It waits for its node, so `to` is empty.
+  };
+  // A service whose data is on a node that is to be drained.
+  struct LocalData {
+    std::string service;
+    std::string data;
+    bool kept = false;
+    bool decided = false;  // By a label or the request.
   };
   struct Node {
     std::string hostname;
@@ -33,14 +42,22 @@ struct Preview {
   std::vector<Move> moves;
   std::vector<Status::Skip> skipped;
   std::vector<Node> nodes;
+  std::vector<LocalData> local_data;
+  // Services that move, and whose new tasks get requests before anything has checked them.
+  std::vector<std::string> unchecked;
   std::vector<std::string> notes;  // Such as a missing memory signal.
   std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
 };
 
+struct DrainToPreview {
+  std::vector<std::string> nodes;  // By ID or hostname. They leave all at once.
+  planning::DrainOptions options;
+};
+
 // Reads the cluster, and the memory signal if there is one, and writes nothing. If `drain` names
-// nodes, by ID or hostname, it previews their drain, all at once, instead of a pass.
+// nodes, it previews their drain instead of a pass. One that does not exist gives kNotFound.
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const planning::Settings& settings, std::vector<std::string> drain,
+                 const planning::Settings& settings, DrainToPreview drain,
                  std::stop_token stop, Callback<Preview> then);
 
 }  // namespace swarmctl::reconcilers

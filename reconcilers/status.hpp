@@ -30,6 +30,12 @@ struct Status {
     std::string to;  // Empty until it is known.
     std::string step;
     Duration age{};
+    bool awaits_room = false;  // It holds no edit any more, and ends when a task has been placed.
+  };
+  struct Kept {
+    std::string service;
+    std::string data;
+    std::string nodes;
   };
   struct Drain {
     std::string node;
@@ -53,6 +59,7 @@ struct Status {
     bool succeeded = false;
     std::int64_t moved = 0;  // Tasks moved, or services force-updated.
     std::int64_t failed = 0;
+    std::vector<std::string> warnings;  // The harm that it did.
   };
 
   bool leader = false;
@@ -63,6 +70,7 @@ struct Status {
   std::map<std::string, std::int64_t> queue_depths;
   std::vector<Move> moves;
   std::vector<Drain> drains;
+  std::vector<Kept> kept;
   std::vector<Skip> skipped;       // By the latest pass.
   std::vector<Pass> passes;        // The last ten, the newest first, with the running one.
   std::vector<std::string> notes;  // Such as what a pass waits for.

@@ -77,6 +77,7 @@ void Term::Relisted() {
   // Services first: a marked slot is the most urgent thing that an earlier leader can leave.
   for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
   nodes_.Notice();
+  services_.Sweep();
   ReportUnreadable();
 }
 
@@ -136,6 +137,7 @@ void Term::Describe(Status& status) const {
                          {"service", std::int64_t(service_loop_.Queue().Depth())},
                          {"pass", std::int64_t(pass_loop_.Queue().Depth())}};
   status.moves = services_.DescribeMoves();
+  status.kept = services_.DescribeKept();
   status.drains = nodes_.DescribeDrains();
   if (const auto running = passes_.Running()) status.passes.insert(status.passes.begin(), *running);
 }
@@ -150,8 +152,10 @@ void Term::CollectMetrics() const {
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));
   gauges.active_drains.Set(static_cast<double>(nodes_.DescribeDrains().size()));
 
-  const auto moves = services_.DescribeMoves();
+  gauges.kept_services.Set(static_cast<double>(services_.DescribeKept().size()));
+  auto moves = services_.DescribeMoves();
   gauges.moves_open.Set(static_cast<double>(moves.size()));
+  std::erase_if(moves, [](const Status::Move& move) { return move.awaits_room; });
   if (!moves.empty()) {
     gauges.oldest_move_age.Set(Seconds(std::ranges::max(moves, {}, &Status::Move::age).age));
   }

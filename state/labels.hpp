@@ -15,9 +15,12 @@ using Labels = std::map<std::string, std::string, std::less<>>;
 // Set by owners.
 inline constexpr std::string_view kRebalanceLabel = "swarmctl.rebalance";
 inline constexpr std::string_view kOverlapLabel = "swarmctl.overlap";
+inline constexpr std::string_view kSoakLabel = "swarmctl.soak";
+inline constexpr std::string_view kLocalDataLabel = "swarmctl.local-data";
 
 // Set by us. Each value is a JSON object whose "v" is the format version.
 inline constexpr std::string_view kMoveLabel = "swarmctl.move";
+inline constexpr std::string_view kRollbackLabel = "swarmctl.rollback";
 inline constexpr std::string_view kDrainLabel = "swarmctl.drain";
 inline constexpr std::string_view kDrainedLabel = "swarmctl.drained";
 inline constexpr std::string_view kHoldLabel = "swarmctl.hold";

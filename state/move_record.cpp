@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <array>
 
+#include "state/rollback_marker.hpp"
 #include "state/spec_edits.hpp"
 
 namespace swarmctl::state {
 namespace {
 
-constexpr std::array<std::string_view, 5> kStepNames{"probe", "add", "mark", "evict", "retire"};
+constexpr std::array<std::string_view, 6> kStepNames{"probe", "add",    "mark",
+                                                     "evict", "retire", "keep"};
 constexpr std::int64_t kLargestCount = 1'000'000'000;
 
 constexpr std::array<std::pair<std::string_view, std::int64_t MoveRecord::*>, 7> kMoveCounts{{
@@ -49,13 +51,17 @@ json::object EncodeEdits(const SpecEdits& edits) {
                          {"parallelism", edits.updater->parallelism},
                          {"stall", edits.updater->stall}};
   }
+  if (!edits.pinned.Empty()) fields["pinned"] = edits.pinned.text;
+  if (edits.most_per_node) fields["most_per_node"] = *edits.most_per_node;
   return fields;
 }
 
 SpecEdits DecodeEdits(JsonView fields) {
   SpecEdits edits{.excluded = DecodeNodeIds(fields["excluded"]),
                   .unplaceable = fields["unplaceable"].Flag(),
-                  .ignore_spread = fields["ignore_spread"].Flag()};
+                  .ignore_spread = fields["ignore_spread"].Flag(),
+                  .pinned = {fields["pinned"].String()}};
+  if (const auto most = fields["most_per_node"]) edits.most_per_node = most.Integer();
   if (const auto updater = fields["updater"]) {
     edits.updater = {updater["start_first"].Flag(), updater["parallelism"].Integer(),
                      updater["stall"].Flag()};
@@ -75,6 +81,12 @@ std::string EncodeMove(const MoveRecord& record, json::object replaced) {
                       {"edits", EncodeEdits(record.edits)},
                       {"replaced", std::move(replaced)}};
   for (const auto& [name, member] : kMoveCounts) fields[name] = record.*member;
+  // Earlier releases do without these, and ignore them.
+  if (record.proven_until) fields["proven_until"] = record.proven_until->time_since_epoch().count();
+  if (record.withheld > 0) fields["withheld"] = record.withheld;
+  if (record.wave) fields["wave"] = true;
+  if (record.saved != 0) fields["saved"] = record.saved;
+  if (!record.engine.empty()) fields["engine"] = record.engine;
   return SealRecord(fields);
 }
 
@@ -97,13 +109,20 @@ Result<StoredMove> DecodeMove(std::string_view text) {
                     .deadline = *deadline,
                     .owner_wrote = fields["yielded"].Flag(),
                     .forced = fields["forced"].Flag(),
+                    .wave = fields["wave"].Flag(),
                     .abandoned = fields["abandoned"].String(),
-                    .edits = DecodeEdits(fields["edits"])};
+                    .edits = DecodeEdits(fields["edits"]),
+                    .saved = fields["saved"].Integer(),
+                    .engine = fields["engine"].String()};
+  if (const auto until = fields["proven_until"])
+    record.proven_until = WallTime(Duration(until.Integer()));
   for (const auto& [name, member] : kMoveCounts) {
     const auto count = fields[name].Integer();
     if (!fields[name].Copy().is_int64() || count < 0 || count > kLargestCount) return bad(name);
     record.*member = count;
   }
+  record.withheld = fields["withheld"].Integer();
+  if (record.withheld < 0 || record.withheld > record.replicas) return bad("withheld");
   return StoredMove{std::move(record), fields["replaced"].Copy()};
 }
 
@@ -122,7 +141,7 @@ bool LabelWasKept(JsonView service) {
 
 // A scale to the very count that we wrote shows as a write that changed nothing, or only that.
 bool OwnerScaled(JsonView service, const MoveRecord& record) {
-  const auto written = record.replicas + record.extra;
+  const auto written = record.Written();
   if (ReplicasOf(service["Spec"]) != written) return true;
   if (!LabelWasKept(service) || service["UpdateStatus"]["State"].Text().starts_with("rollback")) {
     return false;
@@ -139,7 +158,7 @@ Result<StoredMove> ReadStoredMove(JsonView service) {
   }
   if (OwnerScaled(service, stored->record)) {
     stored->record.replicas = ReplicasOf(service["Spec"]);
-    stored->record.extra = 0;
+    stored->record.extra = stored->record.withheld = 0;
   }
   return stored;
 }
@@ -150,7 +169,7 @@ std::string_view Name(MoveStep step) { return kStepNames.at(static_cast<std::siz
 
 json::object WithMove(json::object owner_spec, const MoveRecord& record) {
   auto replaced = ApplyEdits(record.edits, owner_spec);
-  SetReplicas(owner_spec, record.replicas + record.extra);
+  SetReplicas(owner_spec, record.Written());
   SetLabel(owner_spec, kMoveLabel, EncodeMove(record, std::move(replaced)));
   return owner_spec;
 }
@@ -160,11 +179,14 @@ Result<std::optional<OpenMove>> ReadMove(JsonView service) {
   auto stored = ReadStoredMove(service);
   if (!stored) return stored.error();
   const bool rolled_back = service["UpdateStatus"]["State"].Text().starts_with("rollback");
-  return std::optional(OpenMove{std::move(stored->record), rolled_back || LabelWasKept(service)});
+  const bool removed = !HasConstraintsOf(stored->record.edits, service["Spec"]);
+  return std::optional(
+      OpenMove{std::move(stored->record), rolled_back || LabelWasKept(service), removed});
 }
 
 Result<json::object> OwnerSpec(JsonView service) {
   json::object spec(service["Spec"].Object(), json::storage_ptr());
+  if (const auto unmarked = RemoveMarker(spec); !unmarked) return unmarked.error();
   if (!MoveLabelOf(service["Spec"])) return spec;
   const auto stored = ReadStoredMove(service);
   if (!stored) return stored.error();
@@ -172,15 +194,6 @@ Result<json::object> OwnerSpec(JsonView service) {
   SetReplicas(spec, stored->record.replicas);
   EraseLabel(spec, kMoveLabel);
   return spec;
-}
-
-bool RollbackHoldsMove(JsonView service) {
-  if (!MoveLabelOf(service["PreviousSpec"]) || MoveLabelOf(service["Spec"])) return false;
-  const auto previous = OwnerSpec(JsonView(json::object{{"Spec", service["PreviousSpec"].Copy()}}));
-  json::object current(service["Spec"].Object(), json::storage_ptr());
-  EnsurePlacement(current);
-  ObjectAt(current, "Labels");
-  return previous && *previous == current;
 }
 
 }  // namespace swarmctl::state

@@ -11,7 +11,7 @@
 namespace swarmctl::state {
 
 // docs/internals/moves.md explains each step.
-enum class MoveStep { kProbe, kAdd, kMark, kEvict, kRetire };
+enum class MoveStep { kProbe, kAdd, kMark, kEvict, kRetire, kKeep };
 
 std::string_view Name(MoveStep step);
 
@@ -29,6 +29,8 @@ struct SpecEdits {
   bool unplaceable = false;
   bool ignore_spread = false;
   std::optional<Updater> updater;
+  NodeId pinned;  // The only node that it may run on.
+  std::optional<std::int64_t> most_per_node;
 
   bool operator==(const SpecEdits&) const = default;
   bool Empty() const { return *this == SpecEdits(); }
@@ -43,15 +45,26 @@ struct MoveRecord {
   bool stop_first = false;
   std::int64_t replicas = 0;  // The owner's count.
   std::int64_t extra = 0;     // What we have added to it.
-  std::int64_t ready = 0;     // Tasks that were ready at the start: the floor that we keep.
-  Version since = 0;          // Tasks that failed at a later version failed during this move.
+  // What we have taken off it for a moment, so that Swarm makes its unplaced tasks anew.
+  std::int64_t withheld = 0;
+  std::int64_t ready = 0;  // Tasks that were ready at the start: the floor that we keep.
+  Version since = 0;       // Tasks that failed at a later version failed during this move.
+  // Tasks created later are replacements, and have yet to prove themselves. A record of the first
+  // release does not have it.
+  std::optional<WallTime> proven_until;
   WallTime deadline;
   std::int64_t writes = 0;  // Makes each write's label differ, which tells ours from others'.
   std::int64_t marks = 0;
   bool owner_wrote = false;  // Someone else wrote meanwhile, so a rollout may be theirs.
   bool forced = false;       // The marked tasks go although their replacements are not ready.
+  bool wave = false;         // There was room for only some replacements, so the others come later.
   std::string abandoned;     // Why, if it was.
   SpecEdits edits;
+  Version saved = 0;  // As in RollbackMarker.
+  std::string engine;
+
+  // The count in the spec.
+  std::int64_t Written() const { return replicas + extra - withheld; }
 
   bool operator==(const MoveRecord&) const = default;
 };
@@ -60,7 +73,8 @@ struct MoveRecord {
 struct OpenMove {
   // Already reflects a scale made since: then `replicas` is the new count and `extra` is 0.
   MoveRecord record;
-  bool overwritten = false;  // The last write to the service was not ours.
+  bool overwritten = false;         // The last write to the service was not ours.
+  bool constraint_removed = false;  // Someone has taken out a constraint that we added.
 
   // Someone else has written during the move, whether or not the record says so yet.
   bool OwnerWrote() const { return record.owner_wrote || overwritten; }
@@ -71,11 +85,7 @@ json::object WithMove(json::object owner_spec, const MoveRecord& record);
 
 // These take a whole service, as the Engine gives it, and fail if the label is unreadable.
 Result<std::optional<OpenMove>> ReadMove(JsonView service);
-// The spec with our edits taken out, and everyone else's left in.
+// The spec with our edits and labels taken out, and everyone else's left in.
 Result<json::object> OwnerSpec(JsonView service);
-
-// The spec is clean, but `docker service rollback` would bring back a finished move and nothing
-// else. Writing the spec once more ends that.
-bool RollbackHoldsMove(JsonView service);
 
 }  // namespace swarmctl::state

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "state/address.hpp"
+#include "state/timestamps.hpp"
 
 namespace swarmctl::state {
 namespace {
@@ -19,24 +20,31 @@ NodeState DecodeNodeState(std::string_view text) {
 }
 
 DrainRecord DecodeDrain(JsonView record) {
-  DrainRecord drain{.deadline = ParseTimestamp(record["deadline"].Text()).value_or(WallTime()),
+  DrainRecord drain{.deadline = TimeOf(record["deadline"]),
                     .was = DecodeAvailability(record["was"].Text()),
                     .by_itself = record["by_itself"].Flag(),
                     .tasks = record["tasks"].Integer()};
   for (const auto& service : record["wanted"].Object()) {
     drain.wanted[ServiceId{service.key()}] = JsonView(service.value()).Integer();
   }
+  if (const auto timeout = ParseDuration(record["timeout"].Text());
+      timeout && *timeout > Duration())
+    drain.timeout = *timeout;
+  if (const auto choice = ParseLocalData(record["local_data"].Text())) drain.local_data = *choice;
   return drain;
 }
 
 json::object EncodeDrain(const DrainRecord& drain) {
   json::object wanted;
   for (const auto& [service, count] : drain.wanted) wanted[service.text] = count;
-  return {{"deadline", FormatTimestamp(drain.deadline)},
-          {"was", Name(drain.was)},
-          {"by_itself", drain.by_itself},
-          {"tasks", drain.tasks},
-          {"wanted", std::move(wanted)}};
+  json::object fields{{"deadline", FormatTimestamp(drain.deadline)},
+                      {"was", Name(drain.was)},
+                      {"by_itself", drain.by_itself},
+                      {"tasks", drain.tasks},
+                      {"wanted", std::move(wanted)}};
+  if (drain.timeout) fields["timeout"] = FormatDuration(*drain.timeout);
+  if (drain.local_data) fields["local_data"] = Name(*drain.local_data);
+  return fields;
 }
 
 void DecodeRecords(JsonView labels, Node& node) {
@@ -78,7 +86,8 @@ Result<Node> DecodeNode(JsonView node) {
   Node decoded{
       .id = {node["ID"].String()},
       .version = node["Version"]["Index"].Integer(),
-      .created = ParseTimestamp(node["CreatedAt"].Text()).value_or(WallTime()),
+      .created = TimeOf(node["CreatedAt"]),
+      .updated = TimeOf(node["UpdatedAt"]),
       .hostname = description["Hostname"].String(),
       .address = CanonicalAddress(node["Status"]["Addr"].Text()),
       .role = spec["Role"].Text() == "manager" || manager ? Role::kManager : Role::kWorker,
@@ -88,6 +97,7 @@ Result<Node> DecodeNode(JsonView node) {
       .capacity = DecodeResources(description["Resources"]),
       .os = description["Platform"]["OS"].String(),
       .architecture = description["Platform"]["Architecture"].String(),
+      .engine_version = description["Engine"]["EngineVersion"].String(),
       .labels = spec["Labels"].StringMap(),
       .engine_labels = description["Engine"]["Labels"].StringMap(),
       .opted_out = ReadFlagLabel(spec["Labels"], kRebalanceLabel) == false,

@@ -8,6 +8,7 @@
 #include "base/time.hpp"
 #include "state/ids.hpp"
 #include "state/labels.hpp"
+#include "state/local_data.hpp"
 #include "state/resources.hpp"
 
 namespace swarmctl::state {
@@ -28,7 +29,9 @@ struct DrainRecord {
   bool by_itself = false;
   // For each service that had tasks on the node, how many ready tasks it must end up with.
   std::map<ServiceId, std::int64_t> wanted;
-  std::int64_t tasks = 0;  // Replicated tasks that the node held.
+  std::int64_t tasks = 0;               // Replicated tasks that the node held.
+  std::optional<Duration> timeout;      // Absent in a record of the first release: DRAIN_TIMEOUT.
+  std::optional<LocalData> local_data;  // What the request said, if anything.
 
   bool operator==(const DrainRecord&) const = default;
 };
@@ -48,6 +51,7 @@ struct Node {
   NodeId id;
   Version version = 0;
   WallTime created;
+  WallTime updated;
   std::string hostname;
   std::string address;  // Canonical; empty when Swarm has only a placeholder.
   Role role = Role::kWorker;
@@ -57,6 +61,7 @@ struct Node {
   Resources capacity;
   std::string os;
   std::string architecture;
+  std::string engine_version;
   Labels labels;
   Labels engine_labels;
   std::set<std::string> plugins;  // As "Volume/nfs" or "Log/gelf".

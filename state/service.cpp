@@ -5,9 +5,13 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "state/timestamps.hpp"
 
 namespace swarmctl::state {
 namespace {
+
+// Keeps sums of times far from overflowing.
+constexpr Duration kLongestWait = std::chrono::hours(24);
 
 Mode DecodeMode(JsonView mode) {
   if (mode["Replicated"]) return Mode::kReplicated;
@@ -59,6 +63,51 @@ NodeNeeds DecodeNeeds(JsonView task) {
   return needs;
 }
 
+Lifecycle DecodeLifecycle(JsonView spec) {
+  const auto task = spec["TaskTemplate"];
+  const auto test = task["ContainerSpec"]["Healthcheck"]["Test"].Strings();
+  Lifecycle lifecycle{.monitor = Duration(spec["UpdateConfig"]["Monitor"].Integer()),
+                      .health_check = !test.empty() && test.front() != "NONE",
+                      .restart_delay = Duration(task["RestartPolicy"]["Delay"].Integer()),
+                      .routing = DecodeRouting(spec["Labels"])};
+  if (const auto grace = task["ContainerSpec"]["StopGracePeriod"])
+    lifecycle.stop_grace = std::clamp<Duration>(Duration(grace.Integer()), {}, kLongestWait);
+  lifecycle.monitor = std::clamp<Duration>(lifecycle.monitor, {}, kLongestWait);
+  return lifecycle;
+}
+
+void DecodeOwnersLabels(JsonView labels, Service& service) {
+  service.rebalance_label = ReadFlagLabel(labels, kRebalanceLabel);
+  service.overlap_label = ReadFlagLabel(labels, kOverlapLabel);
+  if (const auto label = labels[kSoakLabel]) {
+    const auto soak = ParseDuration(Trim(label.Text()));
+    if (soak && *soak >= Duration() && *soak <= kLongestWait) {
+      service.lifecycle.soak_label = *soak;
+    } else {
+      service.bad_label = fmt::format("its label {} is {}, not a duration from 0s to 24h",
+                                      kSoakLabel, Quote(label.Text()));
+    }
+  }
+  if (const auto label = labels[kLocalDataLabel]) {
+    const auto choice = ParseLocalData(label.Text());
+    // A mistyped label must not cost the data.
+    service.local_data_label = choice ? *choice : LocalData::kKeep;
+    if (!choice) {
+      service.bad_label = fmt::format("its label {} is read as keep, because {}", kLocalDataLabel,
+                                      choice.error().message);
+    }
+  }
+}
+
+// These Engines began to store a zero where earlier ones stored nothing, or moved a field.
+int StoredDifferentlySince(JsonView spec) {
+  const auto container = spec["TaskTemplate"]["ContainerSpec"];
+  const auto has_tmpfs_options = [](JsonView mount) { return !!mount["TmpfsOptions"]; };
+  if (container["Healthcheck"]) return 25;
+  if (std::ranges::any_of(container["Mounts"].Items(), has_tmpfs_options)) return 27;
+  return spec["Networks"].Array().empty() ? 0 : 29;
+}
+
 void DecodeServiceSpec(JsonView spec, Service& service) {
   const auto task = spec["TaskTemplate"];
   service.name = spec["Name"].String();
@@ -83,8 +132,11 @@ void DecodeServiceSpec(JsonView spec, Service& service) {
   service.uses_slot = UsesSlot(task["ContainerSpec"]);
   service.starts_first = spec["UpdateConfig"]["Order"].Text() == "start-first";
   service.restarts = task["RestartPolicy"]["Condition"].Text() != "none";
-  service.rebalance_label = ReadFlagLabel(spec["Labels"], kRebalanceLabel);
-  service.overlap_label = ReadFlagLabel(spec["Labels"], kOverlapLabel);
+  service.cluster_volumes = ClusterVolumesOf(task["ContainerSpec"]["Mounts"]);
+  service.lifecycle = DecodeLifecycle(spec);
+  service.rolls_back_on_failure = spec["UpdateConfig"]["FailureAction"].Text() == "rollback";
+  service.stored_differently_since = StoredDifferentlySince(spec);
+  DecodeOwnersLabels(spec["Labels"], service);
 }
 
 }  // namespace
@@ -97,13 +149,16 @@ Result<Service> DecodeService(JsonView service) {
                   .version = service["Version"]["Index"].Integer(),
                   .rollout = DecodeRollout(service["UpdateStatus"]["State"].Text()),
                   .rollout_message = service["UpdateStatus"]["Message"].String(),
-                  .rollback_holds_move = RollbackHoldsMove(service)};
-  if (auto move = ReadMove(service)) {
-    decoded.move = std::move(*move);
+                  .created = TimeOf(service["CreatedAt"]),
+                  .updated = TimeOf(service["UpdatedAt"])};
+  // This reads both of our labels, so it is the only one that can fail.
+  if (const auto rollback = ReadRollback(service)) {
+    decoded.rollback = *rollback;
+    decoded.move = ReadMove(service).value();
   } else {
-    decoded.unreadable = move.error().message;
+    decoded.unreadable = rollback.error().message;
   }
-  if (decoded.move) {
+  if (decoded.move || decoded.rollback.duty != RollbackState::Duty::kNone) {
     DecodeServiceSpec(JsonView(OwnerSpec(service).value()), decoded);
   } else {
     DecodeServiceSpec(service["Spec"], decoded);

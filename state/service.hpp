@@ -7,6 +7,8 @@
 #include "state/local_data.hpp"
 #include "state/move_record.hpp"
 #include "state/resources.hpp"
+#include "state/rollback.hpp"
+#include "state/routing.hpp"
 
 namespace swarmctl::state {
 
@@ -29,6 +31,16 @@ struct NodeNeeds {
   auto operator<=>(const NodeNeeds&) const = default;
 };
 
+// How its tasks start and stop.
+struct Lifecycle {
+  std::optional<Duration> soak_label;
+  Duration monitor{};                  // Of its update policy.
+  bool health_check = false;           // In its spec. The API does not show an image's own.
+  std::optional<Duration> stop_grace;  // If its owner has set one.
+  Duration restart_delay{};
+  Routing routing = Routing::kSwarm;
+};
+
 // The fields that decisions use, as the owner wrote them: without the edits of a move.
 struct Service {
   ServiceId id;
@@ -39,6 +51,8 @@ struct Service {
   std::int64_t force_update = 0;
   Rollout rollout = Rollout::kNone;  // As Swarm reports it, so a mark of ours shows here too.
   std::string rollout_message;
+  WallTime created;
+  WallTime updated;
 
   NodeNeeds needs;
   std::vector<std::string> spread;  // Label names, the outermost first.
@@ -46,16 +60,26 @@ struct Service {
   Resources reservation;
   std::vector<std::string> host_ports;  // As "80/tcp".
 
-  std::string local_data;  // Names a mount that ties it to its node; empty if there is none.
+  std::string local_data;  // Names the mounts that tie it to its node; empty if there are none.
+  std::vector<std::string> cluster_volumes;  // Until the store has sorted them into the above.
   bool uses_slot = false;
   bool starts_first = false;
   bool restarts = true;
   std::optional<bool> rebalance_label;
   std::optional<bool> overlap_label;
+  std::optional<LocalData> local_data_label;
+  std::string bad_label;  // Why one of the owner's labels makes no sense, if one does not.
+  Lifecycle lifecycle;
+  bool rolls_back_on_failure = false;
+  // The first major version of Docker that stores this spec differently from older ones; else 0.
+  int stored_differently_since = 0;
 
   std::optional<OpenMove> move;
-  bool rollback_holds_move = false;
-  std::string unreadable;  // Why its move label cannot be read. Such a service is never written.
+  RollbackState rollback;
+  std::string unreadable;  // Why a label of ours cannot be read. Such a service is never written.
+
+  // It is pinned to the nodes that hold its data.
+  bool Kept() const { return move && move->record.step == MoveStep::kKeep; }
 };
 
 Result<Service> DecodeService(JsonView service);

@@ -9,7 +9,12 @@ constexpr Duration kStall = std::chrono::hours(1);
 
 json::value NoSuchPlatform() { return json::object{{"Architecture", "swarmctl"}, {"OS", "none"}}; }
 
-json::value Exclusion(const NodeId& node) { return json::string("node.id!=" + node.text); }
+json::array ConstraintsOf(const SpecEdits& edits) {
+  json::array constraints;
+  for (const auto& node : edits.excluded) constraints.emplace_back("node.id!=" + node.text);
+  if (!edits.pinned.Empty()) constraints.emplace_back("node.id==" + edits.pinned.text);
+  return constraints;
+}
 
 json::object UpdaterFields(const SpecEdits::Updater& updater) {
   json::object fields{{"Parallelism", updater.parallelism},
@@ -67,10 +72,14 @@ json::object& EnsurePlacement(json::object& spec) {
 json::object ApplyEdits(const SpecEdits& edits, json::object& spec) {
   json::object replaced;
   auto& placement = EnsurePlacement(spec);
-  if (!edits.excluded.empty()) {
+  if (const auto ours = ConstraintsOf(edits); !ours.empty()) {
     auto constraints = JsonView(placement)["Constraints"].Array();
-    for (const auto& node : edits.excluded) constraints.push_back(Exclusion(node));
+    constraints.insert(constraints.end(), ours.begin(), ours.end());
     placement["Constraints"] = std::move(constraints);
+  }
+  if (edits.most_per_node) {
+    Restore(replaced, "MaxReplicas", JsonView(placement)["MaxReplicas"]);
+    placement["MaxReplicas"] = *edits.most_per_node;
   }
   if (edits.unplaceable) {
     Restore(replaced, "Platforms", JsonView(placement)["Platforms"]);
@@ -90,7 +99,9 @@ json::object ApplyEdits(const SpecEdits& edits, json::object& spec) {
 
 void UndoEdits(const SpecEdits& edits, JsonView replaced, json::object& spec) {
   auto& placement = EnsurePlacement(spec);
-  for (const auto& node : edits.excluded) RemoveLast(placement, "Constraints", Exclusion(node));
+  for (const auto& ours : ConstraintsOf(edits)) RemoveLast(placement, "Constraints", ours);
+  if (edits.most_per_node == JsonView(placement)["MaxReplicas"].Integer())
+    Restore(placement, "MaxReplicas", replaced["MaxReplicas"]);
   if (edits.unplaceable && RemoveLast(placement, "Platforms", NoSuchPlatform()) &&
       !placement.contains("Platforms")) {
     Restore(placement, "Platforms", replaced["Platforms"]);
@@ -104,6 +115,13 @@ void UndoEdits(const SpecEdits& edits, JsonView replaced, json::object& spec) {
     if (!preferences.empty()) placement["Preferences"] = std::move(preferences);
   }
   if (edits.updater) UndoUpdater(*edits.updater, replaced["UpdateConfig"], spec);
+}
+
+bool HasConstraintsOf(const SpecEdits& edits, JsonView spec) {
+  const auto& live = spec["TaskTemplate"]["Placement"]["Constraints"].Array();
+  return std::ranges::all_of(ConstraintsOf(edits), [&](const json::value& ours) {
+    return std::ranges::find(live, ours) != live.end();
+  });
 }
 
 }  // namespace swarmctl::state

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
+#include "base/text.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::state {
@@ -10,13 +12,25 @@ namespace {
 
 bool OccupiesNode(const Task& task) { return !task.node.Empty() && !task.Stopped(); }
 
+// A CSI volume counts as local data unless it is known to serve several nodes at once.
+Workload WithVolumesSorted(Workload workload, const SharedVolumes& shared) {
+  auto& data = workload.service.local_data;
+  for (const auto& source : std::exchange(workload.service.cluster_volumes, {})) {
+    if (shared.contains(source)) continue;
+    data += (data.empty() ? "single-node volume " : " and single-node volume ") + Quote(source);
+  }
+  return workload;
+}
+
 }  // namespace
 
 bool Workload::WantedOn(const NodeId& node) const {
   return std::ranges::any_of(tasks, [&](auto& task) { return task.Wanted() && task.node == node; });
 }
 
-Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks) {
+Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
+             SharedVolumes shared)
+    : shared_volumes_(std::move(shared)) {
   for (auto& node : nodes) Put(std::make_shared<const Node>(std::move(node)));
   std::unordered_map<std::string, Tasks> by_service;
   for (auto& task : tasks) by_service[task.service.text].push_back(std::move(task));
@@ -38,6 +52,8 @@ void Store::Put(std::shared_ptr<const Workload> workload) {
   const auto* known = Find(workload->service.id);
   if (known != nullptr && known->service.version > workload->service.version) return;
   Erase(workload->service.id);
+  if (!workload->service.cluster_volumes.empty())
+    workload = std::make_shared<const Workload>(WithVolumesSorted(*workload, shared_volumes_));
   for (const auto& task : workload->tasks) {
     if (!OccupiesNode(task)) continue;
     auto& listed = by_node_[task.node];
@@ -67,6 +83,11 @@ void Store::Erase(const ServiceId& id) {
 
 const Node* Store::Find(const NodeId& id) const {
   const auto found = nodes_.find(id);
+  return found == nodes_.end() ? nullptr : found->second.get();
+}
+
+const Node* Store::Leader() const {
+  const auto found = std::ranges::find_if(nodes_, [](auto& entry) { return entry.second->leader; });
   return found == nodes_.end() ? nullptr : found->second.get();
 }
 

@@ -31,7 +31,8 @@ class Store {
  public:
   Store() = default;
   // Tasks of a service that is not listed are dropped.
-  Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks);
+  Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
+        SharedVolumes shared = {});
 
   // A Put is ignored if the store has a newer version, so a stale reply cannot undo a fresh one.
   void Put(std::shared_ptr<const Node> node);
@@ -42,6 +43,7 @@ class Store {
   const auto& Nodes() const { return nodes_; }
   const auto& Workloads() const { return workloads_; }
   const Node* Find(const NodeId& id) const;
+  const Node* Leader() const;
   const Workload* Find(const ServiceId& id) const;
   std::vector<const Node*> NodesAt(std::string_view address) const;
   // Those with a task on the node that has not stopped.
@@ -59,6 +61,7 @@ class Store {
   std::string HostnameOf(const NodeId& id) const;
 
  private:
+  SharedVolumes shared_volumes_;
   std::map<NodeId, std::shared_ptr<const Node>> nodes_;
   std::map<ServiceId, std::shared_ptr<const Workload>> workloads_;
   std::set<std::pair<std::string, NodeId>> by_address_;

@@ -11,7 +11,7 @@ namespace swarmctl::cmd {
 
 // What the commands print. Each text is drawn from the JSON that --json prints instead.
 
-json::object PlanJson(const reconcilers::Preview& preview);
+
 std::string PlanText(const Style& style, JsonView plan);
 
 std::string StatusText(const Style& style, JsonView status);

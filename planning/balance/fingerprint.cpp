@@ -18,9 +18,9 @@ std::size_t HashOfResources(const state::Resources& resources) {
 // The next two name every field, so that they stop compiling when one is added.
 
 std::size_t HashOfNode(const state::Node& node) {
-  const auto& [id, version, created, hostname, address, role, leader, availability, node_state,
-               capacity, os, architecture, labels, engine_labels, plugins, opted_out, records,
-               unreadable] = node;
+  const auto& [id, version, created, updated, hostname, address, role, leader, availability,
+               node_state, capacity, os, architecture, engine_version, labels, engine_labels,
+               plugins, opted_out, records, unreadable] = node;
   auto operators_labels = labels;
   for (const auto ours :
        {state::kDrainLabel, state::kDrainedLabel, state::kHoldLabel, state::kPendingLabel}) {
@@ -31,13 +31,15 @@ std::size_t HashOfNode(const state::Node& node) {
 }
 
 std::size_t HashOfService(const state::Service& service) {
-  const auto& [id, version, name, mode, replicas, force_update, rollout, rollout_message, needs,
-               spread, most_per_node, reservation, host_ports, local_data, uses_slot, starts_first,
-               restarts, rebalance_label, overlap_label, move, rollback_holds_move, unreadable] =
-      service;
-  auto hash = HashOf(id.text, mode, replicas, needs.constraints, needs.plugins, spread,
-                     most_per_node, HashOfResources(reservation), host_ports, local_data, uses_slot,
-                     starts_first, restarts, rebalance_label, overlap_label, unreadable);
+  const auto& [id, version, name, mode, replicas, force_update, rollout, rollout_message, created,
+               updated, needs, spread, most_per_node, reservation, host_ports, local_data,
+               cluster_volumes, uses_slot, starts_first, restarts, rebalance_label, overlap_label,
+               local_data_label, bad_label, lifecycle, rolls_back_on_failure,
+               stored_differently_since, move, rollback, unreadable] = service;
+  auto hash =
+      HashOf(id.text, mode, replicas, needs.constraints, needs.plugins, spread, most_per_node,
+             HashOfResources(reservation), host_ports, local_data, uses_slot, starts_first,
+             restarts, rebalance_label, overlap_label, local_data_label, bad_label, unreadable);
   for (const auto& platform : needs.platforms)
     hash = HashOf(hash, platform.os, platform.architecture);
   return hash;

@@ -60,7 +60,7 @@ LoadModel::LoadModel(const SchedulerModel& model, const std::optional<PassPolicy
   for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
     auto& entry = nodes_[node];
     entry.measured = model.IsOpen(node) && (!memory || entry.sampled);
-    entry.member = entry.measured && !model.NodeAt(node).opted_out;
+    entry.member = entry.measured && !model.NodeAt(node).opted_out && !model.UnsafeToUpdate(node);
     if (!entry.member) continue;
     ranking_.emplace(Level(node), node);
     largest_ = std::max(largest_, entry.size);

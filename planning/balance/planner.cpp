@@ -315,6 +315,8 @@ class Planner {
     const auto& spec = model_.ServiceAt(service);
     if (const auto obstacle = model_.Obstacle(service, move.to)) return *obstacle;
     if (move.gathers) return SkipReason::kWouldGather;
+    if (model_.UnsafeToUpdate(move.from) || model_.UnsafeToUpdate(move.to))
+      return SkipReason::kNodeUnsafeToUpdate;
     if (!loads_.IsMember(move.from) || !loads_.IsMember(move.to)) return SkipReason::kNodeOptedOut;
     if (!MayGive(move.from)) return SkipReason::kNotOnHotNode;
     if (const auto avoided = WhyAvoided(policy_, spec.id, model_.NodeAt(move.to).id))

@@ -5,8 +5,13 @@
 
 #include "planning/drain/room.hpp"
 #include "planning/model/admission.hpp"
+#include "planning/model/harm.hpp"
+#include "planning/model/keeping.hpp"
 #include "planning/model/plan_builder.hpp"
 #include "planning/model/safety.hpp"
+#include "planning/model/side_effects.hpp"
+#include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -26,8 +31,13 @@ state::Snapshot WithUnknownNodesReady(state::Snapshot cluster) {
 class DrainPlanner {
  public:
   DrainPlanner(const state::Snapshot& cluster, const std::set<state::NodeId>& leaving,
-               DrainStrategy strategy)
-      : model_(cluster), builder_(model_), start_first_(strategy == DrainStrategy::kStartFirst) {
+               const DrainPolicy& policy)
+      : model_(cluster),
+        builder_(model_),
+        policy_(policy),
+        engines_(EnginesOf(cluster)),
+        start_first_(policy.strategy == DrainStrategy::kStartFirst) {
+    for (const auto& node : cluster.nodes) all_nodes_.push_back(node->id);
     for (const auto& id : leaving) {
       const auto node = model_.Find(id);
       if (!node) continue;
@@ -39,8 +49,14 @@ class DrainPlanner {
   DrainPlan Run() {
     std::vector<Demand> demands;
     for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
-      if (model_.ServiceAt(service).mode != state::Mode::kReplicated || Sources(service).empty())
-        continue;
+      if (Sources(service).empty()) continue;
+      const auto& spec = model_.ServiceAt(service);
+      if (spec.mode == state::Mode::kJob) {
+        builder_.AddSkip({spec.name, SkipReason::kJob,
+                          "a job is running on the node, and is neither moved nor waited for; let "
+                          "it finish before the node goes down"});
+      }
+      if (spec.mode != state::Mode::kReplicated || PlanKeep(service)) continue;
       ForgetReplacedTasks(service);
       demands.push_back({service, std::ssize(Sources(service))});
     }
@@ -60,6 +76,27 @@ class DrainPlanner {
       if (leaving_.contains(node)) sources.insert(sources.end(), count, node);
     }
     return sources;
+  }
+
+  // Says whether the service stays with its data. Its tasks then need no room elsewhere.
+  bool PlanKeep(ServiceIndex service) {
+    const auto& spec = model_.ServiceAt(service);
+    if (!Keeps(spec, policy_.local_data) || WhyNotKeep(service)) return false;
+    const auto risk = MakeDrainRisk(spec, SkipReason::kKept);
+    for (const auto from : Sources(service))
+      builder_.AddMove(service, from, {}, MoveReason::kDrain, true);
+    builder_.AddSkip(risk);
+    drain_.steps[spec.id] = {DrainMethod::kKeep, risk};
+    return true;
+  }
+
+  std::optional<SkipReason> WhyNotKeep(ServiceIndex service) const {
+    const auto& workload = model_.WorkloadAt(service);
+    if (workload.service.Kept() || PinnedByOwner(workload.service)) return std::nullopt;
+    const auto refusal = Admit({.service = workload.service.id, .reason = MoveReason::kDrain},
+                               {.keep = true, .workload = &workload});
+    if (refusal) return EndsByItself(*refusal) ? std::nullopt : refusal;
+    return PinFor(workload, all_nodes_) ? std::nullopt : std::optional(SkipReason::kCannotKeep);
   }
 
   // An open move may have placed replacements already. Their old tasks need no room a second time.
@@ -101,9 +138,14 @@ class DrainPlanner {
     const auto leave = [&](SkipReason reason) {
       return DrainStep{DrainMethod::kLeaveToSwarm, MakeDrainRisk(spec, reason)};
     };
-    const auto refusal =
-        Admit({.service = spec.id, .reason = MoveReason::kDrain}, {.workload = &workload});
-    if (start_first_ && refusal && !EndsByItself(*refusal)) return leave(*refusal);
+    if (Keeps(spec, policy_.local_data)) return leave(*WhyNotKeep(service));
+    for (const auto node : Sources(service)) {
+      const auto refusal =
+          Admit({spec.id, model_.NodeAt(node).id, {}, MoveReason::kDrain}, {.workload = &workload});
+      // A service that was kept is unpinned first, and can then move as any other.
+      if (start_first_ && refusal && !EndsByItself(*refusal) && refusal != SkipReason::kKept)
+        return leave(*refusal);
+    }
     const auto no_room = Sources(service).empty() ? std::nullopt : WhyNoRoom(service);
     if (no_room) return leave(*no_room);
     if (!start_first_) return {};
@@ -111,7 +153,11 @@ class DrainPlanner {
     if (!no_overlap) return {DrainMethod::kOverlap};
     // Swarm's own drain is stop-first too, and leaves no constraint on the new task. But it does
     // not replace a task that never restarts.
-    if (!MayConstrain(spec) && spec.restarts) return leave(*no_overlap);
+    // Nor does it write the service, which might replace the tasks that are to stay.
+    const bool others_stay = std::ssize(Sources(service)) < spec.replicas;
+    const bool write_harms =
+        !MayConstrain(spec) || (others_stay && WriteMayReplaceTasks(spec, engines_));
+    if (write_harms && spec.restarts) return leave(*no_overlap);
     return {DrainMethod::kStopFirst, MakeDrainRisk(spec, *no_overlap)};
   }
 
@@ -120,10 +166,12 @@ class DrainPlanner {
     auto step = ChooseStep(service);
     const bool replaced = spec.restarts || step.method != DrainMethod::kLeaveToSwarm;
     const auto sources = Sources(service);
+    const auto too_slow = step.method == DrainMethod::kOverlap ? TooSlow(service) : std::nullopt;
     std::size_t unplaced = 0;
     for (const auto from : sources) {
       const auto candidates = replaced ? model_.Candidates(service) : std::vector<NodeIndex>();
-      const bool interrupts = step.method != DrainMethod::kOverlap || candidates.empty();
+      const bool interrupts = step.method != DrainMethod::kOverlap || candidates.empty() ||
+                              too_slow || RequestsLost(spec);
       builder_.AddMove(service, from, candidates, MoveReason::kDrain, interrupts);
       unplaced += candidates.empty() ? 1 : 0;
     }
@@ -132,9 +180,31 @@ class DrainPlanner {
       step.why->advice = fmt::format("{} of its {} tasks here will not fit; {}", unplaced,
                                      sources.size(), step.why->advice);
     }
-    if (auto risk = step.why ? step.why : Doubt(service, sure_to_fit))
+    if (auto risk = step.why ? step.why : too_slow ? too_slow : Doubt(service, sure_to_fit))
       builder_.AddSkip(std::move(*risk));
     drain_.steps[spec.id] = std::move(step);
+  }
+
+  // By its last start, its replacement would not serve by the time that the old task must stop.
+  std::optional<Skip> TooSlow(ServiceIndex service) const {
+    const auto& workload = model_.WorkloadAt(service);
+    const auto& spec = workload.service;
+    const auto start = LastStartTime(workload);
+    // Traefik does not send to a replacement until the soak has given it time to find it.
+    const auto unseen =
+        spec.lifecycle.routing == state::Routing::kSwarm ? Duration() : SoakTime(spec);
+    const auto last_call = ScheduleFor(ScheduleDrain({}, policy_.timeout), workload).LastCall();
+    if (Time() + start.value_or(Duration()) + unseen < last_call) return std::nullopt;
+    auto needs = start ? "its last start took " +
+                             FormatDuration(std::chrono::ceil<std::chrono::seconds>(*start))
+                       : "";
+    if (unseen > Duration())
+      needs += (start ? ", and " : "") + ("Traefik needs " + FormatDuration(unseen)) +
+               " to find a new task";
+    return Skip{
+        spec.name, SkipReason::kSlowStart,
+        fmt::format("{}, which a drain of {} has no time for; use --timeout {}", needs,
+                    FormatDuration(policy_.timeout), FormatDuration(TimeoutThatWouldDo(workload)))};
   }
 
   // Why a service may be interrupted although the plan moves it cleanly.
@@ -144,6 +214,7 @@ class DrainPlanner {
     if (InOwnersRollout(spec)) return MakeDrainRisk(spec, SkipReason::kRolloutInProgress);
     if (model_.ReadyAtStart(service) < spec.replicas)
       return MakeDrainRisk(spec, SkipReason::kDegraded);
+    if (RequestsLost(spec)) return MakeDrainRisk(spec, SkipReason::kProxyRouting);
     if (sure_to_fit) return std::nullopt;
     return Skip{spec.name,
                 spec.host_ports.empty() ? SkipReason::kNoCapacity : SkipReason::kHostPort,
@@ -153,7 +224,10 @@ class DrainPlanner {
 
   SchedulerModel model_;
   PlanBuilder builder_;
+  DrainPolicy policy_;
+  Engines engines_;
   bool start_first_;
+  std::vector<state::NodeId> all_nodes_;
   std::set<NodeIndex> leaving_;
   DrainPlan drain_;
 };
@@ -161,11 +235,11 @@ class DrainPlanner {
 }  // namespace
 
 DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
-                    DrainStrategy strategy) {
+                    const DrainPolicy& policy) {
   for (const auto& node : cluster.nodes) {
     if (node->BeingDrained()) leaving.insert(node->id);
   }
-  return DrainPlanner(WithUnknownNodesReady(cluster), leaving, strategy).Run();
+  return DrainPlanner(WithUnknownNodesReady(cluster), leaving, policy).Run();
 }
 
 }  // namespace swarmctl::planning

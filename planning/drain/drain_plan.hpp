@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "planning/drain/schedule.hpp"
 #include "planning/model/plan.hpp"
 #include "planning/settings.hpp"
 
@@ -11,6 +12,7 @@ namespace swarmctl::planning {
 enum class DrainMethod {
   kOverlap,
   kStopFirst,
+  kKeep,          // It is pinned to the node, and its tasks stop when the node is set to drain.
   kLeaveToSwarm,  // Its tasks stop when the node is set to drain.
 };
 
@@ -28,9 +30,15 @@ struct DrainPlan {
   bool safe = false;
 };
 
+struct DrainPolicy {
+  DrainStrategy strategy = DrainStrategy::kStartFirst;
+  Duration timeout = Settings().drain_timeout;
+  std::optional<state::LocalData> local_data;
+};
+
 // Places every task of `leaving` on the other nodes, as Swarm's scheduler would. A node that is
 // being drained already counts as leaving too, because its tasks need the same room.
 DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
-                    DrainStrategy strategy);
+                    const DrainPolicy& policy);
 
 }  // namespace swarmctl::planning

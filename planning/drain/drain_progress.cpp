@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
 
@@ -12,7 +13,33 @@ namespace {
 // A global task that does not fit names its node although it never reached it. Swarm leaves it
 // pending for good, even once the node is drained.
 bool StillRuns(const state::Task& task, const state::Store& store) {
-  return task.state >= state::TaskState::kAssigned && !task.Stopped() && store.NodeIsUp(task.node);
+  if (task.state < state::TaskState::kAssigned || task.Stopped() || !store.NodeIsUp(task.node))
+    return false;
+  // A resting task has no process. Swarm moves it when its restart delay is over.
+  const auto* workload = store.Find(task.service);
+  return workload == nullptr || !IsResting(task, workload->service);
+}
+
+// A replacement that has done its work and now rests is not missing.
+std::int64_t CountDone(const state::Workload& workload, state::Version since) {
+  return std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
+    return IsResting(task, workload.service) &&
+           std::ranges::any_of(workload.tasks, [&](const state::Task& earlier) {
+             return earlier.slot == task.slot && earlier.version > since &&
+                    earlier.state == state::TaskState::kComplete;
+           });
+  });
+}
+
+bool IsKept(const state::Service& service, const state::NodeId& node,
+            const state::DrainRecord& record) {
+  return Keeps(service, record.local_data) && (PinnedFor(service, node) || PinnedByOwner(service));
+}
+
+bool StartsElsewhere(const state::Workload& workload, const state::NodeId& node) {
+  const auto placed = std::ranges::count_if(
+      workload.tasks, [](const state::Task& task) { return task.Wanted() && !task.node.Empty(); });
+  return !workload.WantedOn(node) && placed > 0 && placed >= workload.service.replicas;
 }
 
 // Empty if the replacement may simply need more time.
@@ -47,8 +74,28 @@ void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node
   }
 }
 
-DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
-                          const state::DrainRecord& record, state::Version since) {
+void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& node,
+ const state::Tasks& on_node, state::DrainRecord& record) {
+  for (const auto& [id, workload] : store.Workloads()) {
+    if (PinnedFor(workload->service, node)) record.wanted.emplace(id, workload->service.replicas);
+  }
+  for (const auto& stopped : on_node) {
+    const auto* workload = store.Find(stopped.service);
+    if (workload == nullptr || workload->service.mode != state::Mode::kReplicated ||
+        stopped.state != state::TaskState::kShutdown) {
+      continue;
+    }
+    const bool lacking = std::ranges::any_of(workload->tasks, [&](const state::Task& task) {
+      return task.slot == stopped.slot && task.Wanted() && !store.IsReady(task) &&
+             !IsResting(task, workload->service);
+    });
+    if (lacking) record.wanted.emplace(stopped.service, workload->service.replicas);
+  }
+}
+
+DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
+                          const state::Tasks& on_node, const state::DrainRecord& record,
+                          state::Version since) {
   // The owner may have scaled down since the drain began.
   const auto wanted_now = [&](const state::Service& service) {
     return std::min(record.wanted.at(service.id), service.replicas);
@@ -56,8 +103,12 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
   DrainProgress progress{.moved = record.tasks};
   for (const auto& task : on_node) {
     const auto* workload = store.Find(task.service);
-    if (workload == nullptr || !StillRuns(task, store)) continue;
-    if (workload->service.mode == state::Mode::kJob) {
+    if (!StillRuns(task, store)) continue;
+    if (workload == nullptr) {
+      if (!task.Wanted())
+        progress.remaining.push_back(
+            {task.service.text, "it was removed, and a task of it is still stopping"});
+    } else if (workload->service.mode == state::Mode::kJob) {
       progress.warnings.push_back(workload->service.name + " is a job, and is not waited for");
     } else {
       ++progress.on_node[task.service];
@@ -70,7 +121,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
     if (record.wanted.contains(id)) {
       progress.moved -= count;
       const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
-        return task.node != on_node.front().node && store.IsReady(task);
+        return task.node != node && store.IsReady(task);
       });
       if (elsewhere < wanted_now(workload.service)) progress.unreplaced.push_back(id);
       if (InOwnersRollout(workload.service) &&
@@ -83,21 +134,29 @@ DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node
     progress.remaining.push_back({workload.service.name, std::move(reason)});
   }
 
-  bool all_stuck = progress.on_node.empty();
+  bool all_stuck = progress.remaining.empty();
   for (const auto& [id, wanted] : record.wanted) {
     const auto* workload = store.Find(id);
-    if (workload == nullptr || progress.on_node.contains(id)) continue;
-    const auto missing = wanted_now(workload->service) - store.CountReady(*workload);
+    if (workload == nullptr) continue;
+    const bool kept = IsKept(workload->service, node, record);
+    if (kept) progress.kept.push_back({workload->service.name, workload->service.local_data});
+    if (!kept && MindsItsData(workload->service) && StartsElsewhere(*workload, node))
+      progress.data_left.push_back(DataLeft(workload->service));
+    if (progress.on_node.contains(id)) continue;
+    const auto missing =
+        wanted_now(workload->service) - store.CountReady(*workload) - CountDone(*workload, since);
     if (missing <= 0) continue;
+    progress.moved -= missing;
+    if (kept) continue;
     const auto error = WhyNoReplacement(*workload, store, since);
     all_stuck = all_stuck && !error.empty();
-    progress.moved -= missing;
     progress.remaining.push_back(
         {workload->service.name, error.empty() ? "its replacement is not running yet" : error});
   }
   progress.moved = std::max<std::int64_t>(progress.moved, 0);
   progress.stuck = all_stuck && !progress.remaining.empty();
   std::ranges::sort(progress.rollouts);
+  std::ranges::sort(progress.kept, {}, &Kept::service);
   std::ranges::sort(progress.remaining, {}, &Remaining::service);
   return progress;
 }

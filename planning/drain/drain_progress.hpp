@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "state/store.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::planning {
 
@@ -13,15 +14,28 @@ struct Remaining {
   std::string reason;
 };
 
+// A service that waits for the node, with its data.
+struct Kept {
+  std::string service;
+  std::string data;
+};
+
 // Adds the services among `on_node` that the record does not have yet.
 void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node,
                           state::DrainRecord& record);
+
+// For a node that was set to drain before this request: adds the services whose tasks it stopped
+// and that still lack them, so that asking again does not turn a failure into a success.
+void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& node, const state::Tasks& on_node,
+                               state::DrainRecord& record);
 
 struct DrainProgress {
   std::map<state::ServiceId, std::int64_t> on_node;  // Tasks that have not stopped; jobs aside.
   std::vector<state::ServiceId> unreplaced;  // Those of them that are short of tasks elsewhere.
   std::vector<std::string> rollouts;  // Those of them, by name, that a running rollout holds up.
   std::vector<Remaining> remaining;
+  std::vector<Kept> kept;
+  std::vector<Harm> data_left;
   std::vector<std::string> warnings;
   std::int64_t moved = 0;
   // The node is empty, and each replacement that is missing has failed or will never come.
@@ -29,7 +43,8 @@ struct DrainProgress {
 };
 
 // Only failures after version `since` count against a replacement.
-DrainProgress AssessDrain(const state::Store& store, const state::Tasks& on_node,
-                          const state::DrainRecord& record, state::Version since);
+DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
+                          const state::Tasks& on_node, const state::DrainRecord& record,
+                          state::Version since);
 
 }  // namespace swarmctl::planning

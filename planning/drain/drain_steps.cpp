@@ -20,6 +20,9 @@ constexpr Duration kReplanAfter = 1s;
 // How long failed replacements get to come good before the answer is `degraded`.
 constexpr Duration kPatience = 3s;
 
+constexpr std::string_view kBySwarm =
+    "stops before its replacement starts, as DRAIN_STRATEGY=swarm asks";
+
 bool Gathered(const DrainFacts& facts) {
   const auto waited = facts.now - facts.schedule.started;
   return waited >= kLongestGathering || (waited >= kGathering && !facts.others_to_pause);
@@ -27,23 +30,36 @@ bool Gathered(const DrainFacts& facts) {
 
 // A service that is being scaled to zero is refused too, but its tasks are about to stop.
 bool CannotMove(const ServiceLeaving& service) {
-  return service.refusal && !EndsByItself(*service.refusal) &&
+  return service.refusal && !EndsByItself(*service.refusal) && !EndsSoon(*service.refusal) &&
          service.refusal != SkipReason::kNoReplicas;
+}
+
+bool AwaitsPin(const ServiceLeaving& service) {
+  return service.keep && !service.pinned && service.method != DrainMethod::kLeaveToSwarm;
 }
 
 // The node is paused, and its services are moving.
 DrainAction WhilePaused(const DrainFacts& facts) {
   const bool start_first = facts.strategy == DrainStrategy::kStartFirst;
-  std::vector<Interruption> warnings;
-  const auto warn = [&](const ServiceLeaving& service, const char* what) {
-    warnings.push_back({service.name, service.name + what});
+  std::vector<Harm> warnings;
+  const auto warn = [&](const ServiceLeaving& service, std::string_view what) {
+    warnings.push_back(
+        {Harm::Kind::kInterruption, service.name, service.name + " " + std::string(what)});
   };
-  if (!start_first || facts.now >= facts.schedule.LastCall()) {
+  // Data comes before the deadline: the node is not set to drain until the pins are in place, or
+  // the caller has been told that they are not.
+  if (!facts.answered && std::ranges::any_of(facts.services, AwaitsPin)) {
+    const bool planned =
+        std::ranges::all_of(facts.services, [](auto& one) { return one.method.has_value(); });
+    if (planned) return {Kind::kWait, kDrainPoll};
+    if (!start_first || facts.now >= facts.schedule.LastCall()) return {Kind::kPlan};
+  } else if (!start_first || facts.now >= facts.schedule.LastCall()) {
     for (const auto& service : facts.services) {
-      if (!service.replaced) warn(service, " had not left in time, and was stopped");
+      if (!service.replaced && !service.keep) warn(service, start_first ? kNotInTime : kBySwarm);
     }
+    if (!start_first || facts.now >= facts.schedule.Cutoff())
+      return {Kind::kSetDrain, {}, warnings};
   }
-  if (!start_first || facts.now >= facts.schedule.Cutoff()) return {Kind::kSetDrain, {}, warnings};
   if (!Gathered(facts)) {
     return {Kind::kWait, std::max(facts.schedule.started + kGathering - facts.now, kDrainPoll / 5),
             warnings};
@@ -53,6 +69,7 @@ DrainAction WhilePaused(const DrainFacts& facts) {
   std::vector<const ServiceLeaving*> given_up;
   bool wait = false;
   for (const auto& service : facts.services) {
+    if (service.method && service.keep && service.pinned) continue;
     const bool left_to_swarm = service.method == DrainMethod::kLeaveToSwarm && !service.stopping;
     if (!service.method || (left_to_swarm && plan_is_old)) return {Kind::kPlan, {}, warnings};
     if (service.moving || service.stopping || (!left_to_swarm && !CannotMove(service))) {
@@ -62,7 +79,7 @@ DrainAction WhilePaused(const DrainFacts& facts) {
     }
   }
   if (wait) return {Kind::kWait, kDrainPoll, warnings};
-  for (const auto* service : given_up) warn(*service, " could not be moved, and was stopped first");
+  for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");
   return {Kind::kSetDrain, {}, warnings};
 }
 
@@ -76,15 +93,6 @@ DrainAction WhileDrained(const DrainFacts& facts) {
 
 }  // namespace
 
-Time DrainSchedule::LastCall() const { return Cutoff() - std::min<Duration>(1s, margin); }
-
-DrainSchedule ScheduleDrain(Time started, Duration timeout, std::optional<Duration> left) {
-  const auto margin = std::min<Duration>(10s, timeout / 3);
-  // An election may have used up the drain's time, and stopping the old tasks at once would drop
-  // replicas. The wall clock may also have jumped.
-  return {started, started + std::clamp(left.value_or(timeout), 2 * margin, timeout), margin};
-}
-
 DrainAction NextDrainAction(const DrainFacts& facts) {
   const auto* node = facts.node;
   if (node == nullptr) return WhileDrained(facts);
@@ -94,11 +102,13 @@ DrainAction NextDrainAction(const DrainFacts& facts) {
   }
   if (!facts.by_itself && WithOperatorsDrain(*node) != SpecOf(*node))
     return {Kind::kRecordOperator};
+  if (facts.record_outdated) return {Kind::kUpdateRecord};
   if (drained) return WhileDrained(facts);
   if (node->records.drain) return WhilePaused(facts);
-  const bool at_once =
-      facts.strategy == DrainStrategy::kSwarm || node->state == state::NodeState::kDown;
-  return {at_once ? Kind::kDrainAtOnce : Kind::kPause};
+  if (node->state == state::NodeState::kDown) return {Kind::kDrainAtOnce};
+  if (facts.strategy != DrainStrategy::kSwarm || std::ranges::any_of(facts.services, AwaitsPin))
+    return {Kind::kPause};
+  return {Kind::kDrainAtOnce, {}, WhilePaused(facts).interruptions};
 }
 
 }  // namespace swarmctl::planning

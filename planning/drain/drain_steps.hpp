@@ -5,25 +5,12 @@
 #include <vector>
 
 #include "planning/drain/drain_plan.hpp"
+#include "planning/drain/schedule.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::planning {
 
 inline constexpr Duration kDrainPoll = std::chrono::milliseconds(100);
-
-// The times of one drain. Each drain has its own.
-struct DrainSchedule {
-  Time started;
-  Time deadline;      // The caller is answered by then.
-  Duration margin{};  // Left at the end, for Swarm to stop whatever remains.
-
-  // The node is set to drain, whatever is still on it.
-  Time Cutoff() const { return deadline - margin; }
-  // No move starts any more, and those that are open retire their old tasks at once.
-  Time LastCall() const;
-};
-
-// `left` is the time that an earlier leader's record still gives the drain, if it is resumed.
-DrainSchedule ScheduleDrain(Time started, Duration timeout, std::optional<Duration> left = {});
 
 // A replicated service that still has a task on the node.
 struct ServiceLeaving {
@@ -33,14 +20,17 @@ struct ServiceLeaving {
   bool stopping = false;              // All its tasks on the node have been told to stop.
   bool replaced = false;              // It has enough ready tasks elsewhere.
   std::optional<SkipReason> refusal;  // What Admit says of another move.
+  bool keep = false;                  // It is to stay with its data,
+  bool pinned = false;                // and Swarm cannot start it elsewhere.
 };
 
 struct DrainFacts {
   const state::Node* node = nullptr;  // As just read; null if it has been removed.
   Time now;
-  DrainSchedule schedule;
+  DrainSchedule schedule;  // With time to stop for the tasks that are left to Swarm.
   DrainStrategy strategy = DrainStrategy::kStartFirst;
   bool by_itself = false;        // Only the node has asked for this drain.
+  bool record_outdated = false;  // A later request has changed its deadline or its choice.
   bool seen_drained = false;     // Its availability has been `drain` before now.
   bool answered = false;         // The deadline has passed, and the caller has been told.
   bool others_to_pause = false;  // Another request's node is unknown yet, or still active.
@@ -51,18 +41,14 @@ struct DrainFacts {
   std::optional<Time> stuck_since;  // The node is empty, and the missing replacements have failed.
 };
 
-struct Interruption {
-  std::string service;
-  std::string warning;
-};
-
 struct DrainAction {
   enum class Kind {
     kWait,
     kPause,           // Record the drain in the node's spec, and pause the node.
     kDrainAtOnce,     // Record it, and set the node to drain.
     kRecordOperator,  // Record that an operator wants the drain too.
-    kPlan,            // Choose how each service leaves.
+    kUpdateRecord,
+    kPlan,  // Choose how each service leaves.
     kSetDrain,
     kRemoveRecord,
     kAnswer,
@@ -71,7 +57,7 @@ struct DrainAction {
 
   Kind kind;
   Duration delay{};  // For kWait.
-  std::vector<Interruption> interruptions;
+  std::vector<Harm> interruptions;
 };
 
 // The state machine of one drain: active, paused while its services move, then drained while the

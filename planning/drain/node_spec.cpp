@@ -26,6 +26,7 @@ std::optional<Availability> BeforeOwnDrain(const state::Node& node) {
 
 NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   auto spec = SpecOf(node);
+  if (upkeep.unsafe_to_update && spec.availability == Availability::kActive) return spec;
   auto& records = spec.records;
   if (spec.availability != Availability::kPause) records.held = false;
   if (spec.availability != Availability::kDrain) records.drained_from.reset();
@@ -55,6 +56,16 @@ NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool
 NodeSpec WithDrainSet(const state::Node& node) {
   auto spec = SpecOf(node);
   if (spec.records.drain && spec.availability == Availability::kPause) SetDrain(spec);
+  return spec;
+}
+
+NodeSpec WithDrainTerms(const state::Node& node, const state::DrainRecord& record) {
+  auto spec = SpecOf(node);
+  if (auto& drain = spec.records.drain) {
+    drain->deadline = record.deadline;
+    drain->timeout = record.timeout;
+    drain->local_data = record.local_data;
+  }
   return spec;
 }
 

@@ -23,14 +23,17 @@ inline NodeSpec SpecOf(const state::Node& node) { return {node.availability, nod
 
 struct NodeUpkeep {
   bool wants_hold = false;
-  bool excluded = false;        // A constraint of ours excludes it, so a hold must not end yet.
-  std::optional<bool> pending;  // Not given: leave the label as it is.
+  bool excluded = false;          // A constraint of ours excludes it, so a hold must not end yet.
+  std::optional<bool> pending;    // Not given: leave the label as it is.
+  bool unsafe_to_update = false;  // While it is active, any write would get its tasks rejected.
 };
 NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 
 // Records the drain and pauses the node, or with `at_once` drains it.
 NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once);
 NodeSpec WithDrainSet(const state::Node& node);
+// Takes the deadline and the choice on local data from `record`, if a drain is recorded.
+NodeSpec WithDrainTerms(const state::Node& node, const state::DrainRecord& record);
 NodeSpec WithDrainEnded(const state::Node& node);
 // An operator has asked for the drain too, so it is no longer the node's own to undo.
 NodeSpec WithOperatorsDrain(const state::Node& node);

@@ -3,9 +3,14 @@
 #include <algorithm>
 
 #include "planning/model/safety.hpp"
+#include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
+
+// Owners' updates come in bursts, and each write of ours can make one fail as out of sequence.
+constexpr Duration kQuietAfterDeploy = std::chrono::seconds(10);
 
 // Under a memory signal it matters which task goes where. A steered move counts on how an open
 // move's tie will fall, and an unsteered task may reach a steered one's node first.
@@ -34,6 +39,7 @@ std::optional<SkipReason> WhyNotWrite(const state::Service& service) {
   if (service.mode == state::Mode::kJob) return SkipReason::kJob;
   if (!service.unreadable.empty()) return SkipReason::kUnreadableLabel;
   if (service.replicas == 0) return SkipReason::kNoReplicas;
+  if (service.Kept()) return SkipReason::kKept;
   // A paused rollout keeps an open move open, so it is the cause to name.
   if (InOwnersRollout(service) && service.rollout == state::Rollout::kPaused) {
     return SkipReason::kRolloutPaused;
@@ -55,6 +61,18 @@ std::optional<SkipReason> WhyNotWorthTheRisk(const AdmissionFacts& facts) {
   return std::nullopt;
 }
 
+// What passes within seconds.
+std::optional<SkipReason> WhyNotYet(bool for_drain, const AdmissionFacts& facts) {
+  const auto& service = facts.workload->service;
+  // A time in the future is by another manager's clock, and says nothing.
+  if (!facts.since_update || *facts.since_update < Duration()) return std::nullopt;
+  if (facts.hides_stopping_task && *facts.since_update < LongestStop(service))
+    return SkipReason::kTaskStopping;
+  if (!for_drain && service.rollback.unsaved && *facts.since_update < kQuietAfterDeploy)
+    return SkipReason::kJustDeployed;
+  return std::nullopt;
+}
+
 bool StillAsPlanned(const Move& move, const state::Workload& workload) {
   return workload.WantedOn(move.from) &&
          move.stop_first == WhyNotOverlap(workload.service).has_value() &&
@@ -70,23 +88,33 @@ AdmissionFacts FactsFrom(const Settings& settings) {
 std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   const bool for_drain = move.reason == MoveReason::kDrain;
   if (for_drain) {
-    if (facts.out_of_time) return SkipReason::kOutOfTime;
+    if (facts.out_of_time && !facts.keep) return SkipReason::kOutOfTime;
   } else if (const auto reason = WhyPassWaits(move, facts)) {
     return reason;
   }
   if (facts.workload == nullptr) return std::nullopt;
 
   const auto& service = facts.workload->service;
+  if (facts.keep) {
+    // Data counts for more than a rollout does.
+    if (!service.unreadable.empty()) return SkipReason::kUnreadableLabel;
+    return service.move ? std::optional(SkipReason::kMoveInProgress) : std::nullopt;
+  }
   if (facts.failed_moves >= kMostFailedMoves) return SkipReason::kMovesFailed;
   if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
   if (const auto reason = WhyNotWrite(service)) return reason;
+  if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;
+  if (!for_drain && !service.local_data.empty() &&
+      service.local_data_label == state::LocalData::kKeep)
+    return SkipReason::kLocalData;
+  if (for_drain && HasRestingSlotOn(*facts.workload, move.from)) return SkipReason::kResting;
   // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
-  if (for_drain || move.reason == MoveReason::kForceUpdate) return std::nullopt;
+  if (for_drain || move.reason == MoveReason::kForceUpdate) return WhyNotYet(for_drain, facts);
 
   if (const auto reason = WhyNotWorthTheRisk(facts)) return reason;
   if (!move.from.Empty() && !StillAsPlanned(move, *facts.workload))
     return SkipReason::kPlanOutdated;
-  return std::nullopt;
+  return WhyNotYet(for_drain, facts);
 }
 
 }  // namespace swarmctl::planning

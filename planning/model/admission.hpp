@@ -28,11 +28,15 @@ struct AdmissionFacts {
 
   // For drains: the node is about to be set to drain.
   bool out_of_time = false;
+  bool keep = false;  // The drain only pins the service to the node, for its data.
 
   // The move's service. Without one, only the rules that hold for every service are asked.
   const state::Workload* workload = nullptr;
   std::int64_t ready = 0;  // Its tasks that are running and meant to.
   int failed_moves = 0;    // Of this service, in this pass or drain.
+  // Given just before the first write, since these pass within seconds.
+  std::optional<Duration> since_update;
+  bool hides_stopping_task = false;
 };
 
 // The facts that follow from the settings alone.
@@ -46,6 +50,11 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts);
 // The refusal should end by itself, so the move is worth waiting for.
 inline bool EndsByItself(SkipReason reason) {
   return reason == SkipReason::kRolloutInProgress || reason == SkipReason::kMoveInProgress;
+}
+
+// The refusal is sure to end soon, so a pass's order waits for that.
+inline bool EndsSoon(SkipReason reason) {
+  return reason == SkipReason::kTaskStopping || reason == SkipReason::kJustDeployed;
 }
 
 }  // namespace swarmctl::planning

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "planning/model/side_effects.hpp"
+
 namespace swarmctl::planning {
 namespace {
 
@@ -21,7 +23,8 @@ auto Lookup(const Map& map, std::string_view key) -> std::optional<typename Map:
 
 }  // namespace
 
-SchedulerModel::SchedulerModel(const state::Snapshot& cluster) {
+SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
+    : unsafe_to_update_(NodesUnsafeToUpdate(cluster)) {
   for (const auto& node : cluster.nodes) {
     nodes_.push_back({.node = node.get(), .open = node->Usable(), .free = node->capacity});
   }

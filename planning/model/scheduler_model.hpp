@@ -48,6 +48,8 @@ class SchedulerModel {
 
   // Ready and active, so that it may get tasks.
   bool IsOpen(NodeIndex node) const { return nodes_[node].open; }
+  // See NodesUnsafeToUpdate. A task that comes or goes can update a node too, for its networks.
+  bool UnsafeToUpdate(NodeIndex node) const { return unsafe_to_update_.contains(NodeAt(node).id); }
   // In node order. Tasks on nodes that are down are not counted.
   const std::vector<Holding>& Holders(ServiceIndex service) const {
     return services_[service].holders;
@@ -116,6 +118,7 @@ class SchedulerModel {
                const std::function<bool(NodeIndex)>& fits,
                std::vector<NodeIndex>& candidates) const;
 
+  std::set<state::NodeId> unsafe_to_update_;
   std::vector<NodeEntry> nodes_;
   std::vector<ServiceEntry> services_;
   std::unordered_map<std::string_view, NodeIndex> node_ids_;

@@ -70,6 +70,27 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "it can move once another move has ended; REBALANCE_MAX_IN_FLIGHT sets how many run at once"},
     {"cancelled", "the pass was cancelled"},
     {"out_of_time", "the drain has too little time left; raise DRAIN_TIMEOUT"},
+    {"bad_label", "correct the label"},
+    {"kept",
+     "it stays with its data, and runs again when its node is active; to start it elsewhere "
+     "without that data, drain the node with --local-data move"},
+    {"cannot_keep",
+     "Swarm can pin several replicas only if each of their nodes has the same number, and 256 "
+     "other nodes at most; run each replica as a service of its own"},
+    {"resting",
+     "a replica on the node has ended and is not due to run yet, and a move would start it; it is "
+     "left to Swarm"},
+    {"task_stopping", "it can move once its retired task has stopped"},
+    {"just_deployed", "it can move 10 seconds after its owner's last update"},
+    {"node_unsafe_to_update",
+     "this Docker would reject healthy tasks on a node that the move involves, where it miscounts "
+     "finished jobs or generic resources; remove the finished jobs, or upgrade the managers to "
+     "Docker 29.6"},
+    {"slow_start", "its replacement would not be ready in time; give the drain a longer timeout"},
+    {"proxy_routing",
+     "Traefik sends to its tasks' addresses with no retry, and goes on using a stopped task until "
+     "its next poll; label it traefik.swarm.lbswarm=true (traefik.docker.lbswarm before Traefik "
+     "3), or give its router a retry middleware"},
     {"plan_outdated", "the service changed after the move was planned"},
 }};
 
@@ -80,6 +101,7 @@ bool LabelWouldAllowOverlap(const state::Service& service) {
 
 std::string AdviceFor(const state::Service& service, SkipReason reason) {
   const auto advice = UsualAdvice(reason);
+  if (reason == SkipReason::kBadLabel) return fmt::format("{}; {}", service.bad_label, advice);
   if (reason != SkipReason::kUnreadableLabel) return std::string(advice);
   return fmt::format("{}; {}", service.unreadable, advice);
 }
@@ -93,7 +115,8 @@ std::string AdviceOnLocalData(const state::Service& service, SkipReason reason) 
   }
   return fmt::format(
       "its {} does not follow a task, so on another node it starts without that data; to keep the "
-      "two together, pin it to its node with a constraint",
+      "two together, drain with --local-data keep, label it swarmctl.local-data=keep, or pin it to "
+      "its node with a constraint",
       service.local_data);
 }
 
@@ -114,6 +137,9 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
                                reason == SkipReason::kOverlapForbidden;
   if (forbids_overlap && MayConstrain(service)) {
     advice += ", or set REBALANCE_ALLOW_INTERRUPTION";
+  } else if (reason == SkipReason::kLocalData &&
+             service.local_data_label == state::LocalData::kKeep) {
+    advice = fmt::format("its label swarmctl.local-data keeps it with its {}", service.local_data);
   } else if (reason == SkipReason::kLocalData) {
     advice = fmt::format("its {} does not follow a task, {}", service.local_data, advice);
     if (service.overlap_label != true)
@@ -125,7 +151,12 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
 }
 
 Skip MakeDrainRisk(const state::Service& service, SkipReason reason) {
-  if (!service.local_data.empty() && service.rebalance_label != true) {
+  if (reason == SkipReason::kKept || reason == SkipReason::kCannotKeep) {
+    return {service.name, reason,
+            fmt::format("it has the {}; {}", service.local_data, UsualAdvice(reason))};
+  }
+  if (!service.local_data.empty() && service.rebalance_label != true &&
+      service.local_data_label != state::LocalData::kMove) {
     return {service.name, reason, AdviceOnLocalData(service, reason)};
   }
   if (reason == SkipReason::kHostPort) {

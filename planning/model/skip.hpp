@@ -42,6 +42,15 @@ enum class SkipReason {
   kTooManyMoves,
   kCancelled,
   kOutOfTime,
+  kBadLabel,
+  kKept,
+  kCannotKeep,
+  kResting,
+  kTaskStopping,
+  kJustDeployed,
+  kNodeUnsafeToUpdate,
+  kSlowStart,
+  kProxyRouting,
   kPlanOutdated,
 };
 inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(SkipReason::kPlanOutdated) + 1;

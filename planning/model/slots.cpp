@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace swarmctl::planning {
 namespace {
+
+constexpr Duration kLongestCrashLoopDelay = std::chrono::seconds(10);
 
 struct SlotHistory {
   std::vector<const state::Task*> live;
@@ -16,12 +19,39 @@ std::string EndOf(const state::Task& task) {
   return task.error.empty() ? "its task ended as " + std::string(Name(task.state)) : task.error;
 }
 
-Slot DescribeSlot(const SlotHistory& history, const state::Store& store) {
+// A record of the first release has no time, but its replacements are the newest tasks.
+WallTime ProvenUntil(const state::Workload& workload) {
+  if (!workload.service.move) return WallTime::max();
+  const auto& record = workload.service.move->record;
+  if (record.proven_until) return *record.proven_until;
+  std::vector<WallTime> times;
+  for (const auto& task : workload.tasks) {
+    if (task.Wanted()) times.push_back(task.created);
+  }
+  std::ranges::sort(times, std::greater());
+  const bool waiting = record.step == state::MoveStep::kAdd && record.marks == 0;
+  return waiting && record.extra < std::ssize(times) ? times[record.extra] : WallTime::max();
+}
+
+Slot DescribeSlot(const SlotHistory& history, const state::Workload& workload,
+                  const state::Store& store, WallTime proven_until) {
   Slot slot{.live = !history.live.empty(), .twinned = history.live.size() > 1};
+  const state::Task* main = nullptr;
   for (const auto* task : history.live) {
-    if (slot.node.Empty() || store.IsReady(*task)) slot.node = task->node;
+    if (slot.node.Empty() || store.IsReady(*task)) {
+      slot.node = task->node;
+      main = task;
+    }
     slot.ready = slot.ready || store.IsReady(*task);
     if (slot.error.empty()) slot.error = task->error;
+  }
+  slot.resting = main != nullptr && !slot.twinned && IsResting(*main, workload.service);
+  if (main != nullptr && main->created > proven_until) {
+    slot.replacement = main->id;
+    if (history.ended != nullptr) slot.crash = EndOf(*history.ended);
+    slot.cut_short = !slot.node.Empty() && !slot.resting &&
+                     main->network_version > workload.service.move->record.since;
+    slot.ready = slot.ready && !slot.cut_short;
   }
   if (!slot.live) slot.node = history.ended->node;
   if (slot.ready) {
@@ -47,17 +77,20 @@ std::vector<Slot> SlotsOf(const state::Workload& workload, const state::Store& s
       history.ended = &task;
     }
   }
+  const auto proven_until = ProvenUntil(workload);
   std::vector<Slot> slots;
   for (const auto& [number, history] : histories) {
-    if (!history.live.empty()) slots.push_back(DescribeSlot(history, store));
+    if (!history.live.empty())
+      slots.push_back(DescribeSlot(history, workload, store, proven_until));
   }
   // A slot that was scaled away leaves the same history as one that is spent. Only the count of
   // replicas tells them apart.
   const auto& service = workload.service;
-  const auto count = service.replicas + (service.move ? service.move->record.extra : 0);
+  const auto count = service.move ? service.move->record.Written() : service.replicas;
   for (const auto& [number, history] : histories) {
     const bool spent = history.live.empty() && history.ended != nullptr && !history.removed;
-    if (spent && std::ssize(slots) < count) slots.push_back(DescribeSlot(history, store));
+    if (spent && std::ssize(slots) < count)
+      slots.push_back(DescribeSlot(history, workload, store, proven_until));
   }
   return slots;
 }
@@ -71,6 +104,38 @@ state::Version NewestTaskVersion(const state::Tasks& tasks) {
 bool IsStopping(const state::Task& task, const state::Store& store) {
   return task.desired >= state::TaskState::kShutdown && !task.Stopped() &&
          store.NodeIsUp(task.node);
+}
+
+bool IsResting(const state::Task& task, const state::Service& service) {
+  return task.desired == state::TaskState::kReady && !task.Stopped() &&
+         service.lifecycle.restart_delay > kLongestCrashLoopDelay;
+}
+
+bool HasRestingSlotOn(const state::Workload& workload, const state::NodeId& node) {
+  std::set<std::int64_t> live;
+  for (const auto& task : workload.tasks) {
+    if (task.node == node && IsResting(task, workload.service)) return true;
+    if (task.Wanted()) live.insert(task.slot);
+  }
+  return std::ssize(live) < workload.service.replicas &&
+         std::ranges::any_of(
+             workload.tasks,
+             [&](const state::Task& task) {
+               const bool ended = task.Failed() || task.state == state::TaskState::kComplete;
+               return task.node == node && ended && !live.contains(task.slot);
+             });
+}
+
+std::int64_t CountStranded(const state::Workload& workload) {
+  return std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
+    return task.Wanted() && task.node.Empty() && task.created < workload.service.updated;
+  });
+}
+
+WallTime NewestTaskTime(const state::Tasks& tasks) {
+  WallTime newest;
+  for (const auto& task : tasks) newest = std::max(newest, task.created);
+  return newest;
 }
 
 }  // namespace swarmctl::planning

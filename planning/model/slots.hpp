@@ -14,6 +14,14 @@ struct Slot {
   bool ready = false;
   bool twinned = false;  // It has two live tasks, as a marked slot does.
   std::string error;     // Why its task cannot be placed, or why the last one ended.
+  bool resting = false;  // Its task waits out a long restart delay.
+
+  // While a move is open.
+  state::TaskId replacement;  // Its task, if that was created during the move and is unproven.
+  std::string crash;          // Why an earlier task of that slot ended during the move.
+  // A failover makes Swarm call a starting task running, although it is not healthy and is left out
+  // of DNS for good. A replacement that has met one is therefore never `ready`.
+  bool cut_short = false;
 
   // Scaling down removes a slot with two live tasks, or with none placed, before any other.
   bool GoesFirst() const { return twinned || node.Empty(); }
@@ -28,5 +36,16 @@ state::Version NewestTaskVersion(const state::Tasks& tasks);
 
 // Told to stop, but its container may still be running.
 bool IsStopping(const state::Task& task, const state::Store& store);
+
+// Swarm holds it back for a restart delay that is too long to be a crash loop's.
+bool IsResting(const state::Task& task, const state::Service& service);
+
+// A slot on the node is resting, or has ended for good. Excluding the node would start it again.
+bool HasRestingSlotOn(const state::Workload& workload, const state::NodeId& node);
+
+// Swarm's scheduler gives up on an unplaced task once its service has been written again.
+std::int64_t CountStranded(const state::Workload& workload);
+
+WallTime NewestTaskTime(const state::Tasks& tasks);
 
 }  // namespace swarmctl::planning

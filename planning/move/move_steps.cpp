@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "planning/model/safety.hpp"
+#include "planning/model/side_effects.hpp"
+#include "planning/model/timing.hpp"
+#include "planning/move/keep_steps.hpp"
 #include "planning/move/scale_down.hpp"
 
 namespace swarmctl::planning {
@@ -15,10 +18,9 @@ using state::MoveStep;
 // While a service is unplaceable it can start no task, so those steps are polled fastest.
 constexpr Duration kMarkPoll = 20ms;
 constexpr Duration kProbeLength = 500ms;
-// How long Swarm gets to act on a write before we conclude that it will not.
-constexpr Duration kOrchestratorLag = 3s;
-constexpr Duration kRolloutLag = 1s;
+constexpr Duration kSoakPoll = 500ms;
 constexpr Duration kLongestCleanUp = 30s;
+constexpr std::string_view kCutShort = "the leader changed while its replacement was starting";
 
 bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node) {
   return std::ranges::find(nodes, node) != nodes.end();
@@ -29,18 +31,25 @@ std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state
       slots, [&](const Slot& slot) { return slot.live && Among(nodes, slot.node); });
 }
 
-WriteMove Advance(MoveRecord record, MoveStep step, state::SpecEdits edits = {}) {
-  record.step = step;
-  record.edits = std::move(edits);
-  ++record.writes;
-  return {std::move(record)};
+// Takes the service as it is now for the start of a move, or of another round of one.
+MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
+                     const state::Store& store) {
+  record.since = std::max(NewestTaskVersion(workload.tasks), workload.service.version);
+  record.proven_until = NewestTaskTime(workload.tasks);
+  const auto slots = SlotsOf(workload, store, record.since);
+  record.on_source = CountLiveOn(slots, record.from);
+  record.count = std::min(record.count, record.on_source);
+  record.ready = std::min(record.replicas, std::ranges::count_if(slots, &Slot::ready));
+  return record;
 }
 
-// The first write that makes Swarm start a task.
-WriteMove Launch(MoveRecord record, const Steering& steering) {
+// The first write that makes Swarm start a task. With `guarded`, it may also make Swarm replace the
+// others, so the update order is start-first until we have seen whether it does.
+WriteMove Launch(MoveRecord record, const Steering& steering, bool guarded) {
   state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
   if (!record.stop_first) {
     record.extra = record.count;
+    if (guarded) edits.updater = {{.parallelism = record.count}};
     return Advance(std::move(record), MoveStep::kAdd, std::move(edits));
   }
   edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
@@ -61,8 +70,14 @@ class MoveMachine {
   }
 
   MoveAction Next() {
+    auto action = Decide();
+    return MustWaitForStop(action) ? Poll() : action;
+  }
+
+ private:
+  MoveAction Decide() {
     // Someone else's rollout must not run under our placement or our update policy.
-    if (overwritten_ && !record_.edits.Empty()) {
+    if (overwritten_ && !record_.edits.Empty() && record_.step != MoveStep::kKeep) {
       if (record_.step == MoveStep::kProbe) return Abandon("the service was updated meanwhile");
       return record_.extra > 0 ? Advance(record_, MoveStep::kAdd) : Retire();
     }
@@ -75,13 +90,27 @@ class MoveMachine {
         return AfterMark();
       case MoveStep::kEvict:
         return AfterEvict();
+      case MoveStep::kKeep:
+        return NextKeepAction(facts_);
       case MoveStep::kRetire:
         break;
     }
     return AfterRetire();
   }
 
- private:
+  // A stopping task is left in peace, unless edits of ours must come out of the spec at once.
+  bool MustWaitForStop(const MoveAction& action) const {
+    const auto& edits = record_.edits;
+    const bool urgent = edits.unplaceable || !edits.excluded.empty() || record_.withheld > 0 ||
+                        record_.step == MoveStep::kKeep || (overwritten_ && !edits.Empty());
+    if (std::holds_alternative<WaitFor>(action) || urgent) return false;
+    const auto* write = std::get_if<WriteMove>(&action);
+    const auto count = write == nullptr ? record_.replicas : write->record.Written();
+    return facts_.unchanged_for < LongestStop(Service()) &&
+           WriteHidesStoppingTask(facts_.workload, facts_.store, count - std::ssize(slots_));
+  }
+
+  const state::Service& Service() const { return facts_.workload.service; }
   template <class Test>
   std::int64_t Count(Test test) const {
     return std::ranges::count_if(slots_, test);
@@ -101,13 +130,30 @@ class MoveMachine {
     return Count([&](const Slot& slot) { return slot.live && facts_.leaving.contains(slot.node); });
   }
   std::string FirstError() const {
-    const auto found = std::ranges::find_if(slots_, [&](const Slot& slot) {
-      return !slot.error.empty() && !(slot.Unplaceable() && (Settling() || NodesMayReturn()));
-    });
-    return found == slots_.end() ? "" : found->error;
+    for (const auto& slot : slots_) {
+      if (!slot.error.empty() && !(slot.Unplaceable() && (Settling() || NodesMayReturn())))
+        return slot.error;
+      if (!slot.crash.empty()) return slot.crash;
+    }
+    return "";
+  }
+  bool AnyStopping() const {
+    return std::ranges::any_of(facts_.workload.tasks,
+                               [&](const auto& task) { return IsStopping(task, facts_.store); });
+  }
+  // How much longer the newest replacement that runs must stay up.
+  Duration SoakLeft() const {
+    Duration left{};
+    for (const auto& slot : slots_) {
+      if (!slot.ready || slot.replacement.Empty()) continue;
+      const auto seen = facts_.up_for.find(slot.replacement);
+      left = std::max(
+          left, SoakTime(Service()) - (seen == facts_.up_for.end() ? Duration() : seen->second));
+    }
+    return left;
   }
 
-  WaitFor Poll() const { return {std::clamp<Duration>(facts_.unchanged_for / 50, 50ms, 2s)}; }
+  WaitFor Poll() const { return planning::Poll(facts_); }
 
   WriteMove Retire() const {
     auto write = Advance(record_, MoveStep::kRetire);
@@ -120,7 +166,7 @@ class MoveMachine {
     return Retire();
   }
 
-  std::int64_t Surplus() const { return Count(&Slot::live) - record_.replicas - record_.extra; }
+  std::int64_t Surplus() const { return Count(&Slot::live) - record_.Written(); }
 
   // Swarm's orchestrator can lose a race with its own scheduler, and does not retry the removal.
   // The slot that it missed would pass for a marked one, and the next scale-down would take two.
@@ -132,20 +178,13 @@ class MoveMachine {
     return write;
   }
 
-  // Any write would resume a paused rollout, and would cost a running one its rollback target.
-  std::optional<WaitFor> AwaitRollout() const {
-    if (!record_.owner_wrote) return std::nullopt;
-    const auto rollout = facts_.workload.service.rollout;
-    if (rollout == state::Rollout::kRunning) return WaitFor{1s, true};
-    if (rollout == state::Rollout::kPaused) return WaitFor{10s, true};
-    if (facts_.unchanged_for < kRolloutLag) return Poll();
-    return std::nullopt;
-  }
-
   // Swarm leaves tasks alone when only the placement changes, unless the stored registry credential
   // has changed since they started. The API does not show that, but a twin under the probe does.
   MoveAction AfterProbe() {
     if (Count([](const Slot& slot) { return slot.twinned && slot.ready; }) > 0) {
+      // Or an older Engine last wrote it. Then undoing the probe would replace its tasks as well,
+      // by the owner's policy, so the move goes on without steering.
+      if (!record_.stop_first && !record_.engine.empty()) return Launch(record_, {}, true);
       return Abandon("a placement change would restart it, as after a new registry credential");
     }
     if (!facts_.intent || facts_.cancelled) return Abandon("interrupted before it began");
@@ -153,7 +192,7 @@ class MoveMachine {
     if (!facts_.intent->Empty() && !MaySteer(facts_.workload, *facts_.intent)) {
       return Abandon("its tasks changed places meanwhile");
     }
-    return Launch(record_, *facts_.intent);
+    return Launch(record_, *facts_.intent, false);
   }
 
   MoveAction AfterEvict() {
@@ -185,37 +224,86 @@ class MoveMachine {
 
   MoveAction AfterAdd() {
     if (BlocksRollout()) return Abandon("its rollout found no room");
-    if (const auto wait = AwaitRollout()) return *wait;
+    if (const auto wait = AwaitRollout(facts_)) return *wait;
     if (record_.extra == 0) return Abandon("the service was scaled meanwhile");
     // Until Swarm has acted on the last write, the slots say nothing about the next.
     const bool counted = std::ssize(slots_) == record_.replicas + record_.extra;
     const bool placed =
         Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
     if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
+    if (const auto wait = AwaitReplacedTasks()) return *wait;
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
     if (const auto again = ScaleDownAgain()) return *again;
+    if (Count(&Slot::cut_short) > 0 && record_.abandoned.empty()) record_.abandoned = kCutShort;
     if (const auto fold = FoldInDrains()) return *fold;
+    if (const auto withdrawal = WithdrawUnplaceable()) return *withdrawal;
 
     auto scale_down = Assess();
-    if (record_.abandoned.empty() && !Forced() && !ReplacementsServe(scale_down)) {
-      record_.abandoned = WhyGiveUp();
-      if (record_.abandoned.empty()) {
-        // Steering has done its work once the task is placed.
-        if (!record_.edits.Empty()) return Advance(record_, MoveStep::kAdd);
-        return Poll();
+    if (record_.abandoned.empty() && !Forced()) {
+      const bool serve = ReplacementsServe(scale_down);
+      if (!serve || SoakLeft() > Duration()) {
+        record_.abandoned = WhyGiveUp(serve);
+        if (record_.abandoned.empty()) return AwaitReplacements(serve);
+        scale_down = Assess();
       }
-      scale_down = Assess();
     }
-    if (scale_down.marked >= scale_down.needed) return Retire();
-    return Mark(scale_down);
+    std::optional<Harm> harm;
+    if (record_.abandoned.empty() && ReplacementsServe(scale_down)) {
+      if (SoakLeft() > Duration()) harm = SoakShortened(Service(), SoakLeft());
+      record_.proven_until = NewestTaskTime(facts_.workload.tasks);
+    } else if (record_.abandoned.empty()) {
+      harm = Interrupted(Service(), kNotInTime);
+    }
+    auto write = scale_down.marked >= scale_down.needed ? Retire() : Mark(scale_down);
+    write.harm = std::move(harm);
+    return write;
+  }
+
+  MoveAction AwaitReplacements(bool soaking) const {
+    // Steering and the guard have done their work once the task is placed.
+    if (!record_.edits.Empty()) return Advance(record_, MoveStep::kAdd);
+    if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};
+    return Poll();
+  }
+
+  // The guarded write did make Swarm replace every task. Another would have it stop the old ones
+  // first, so it waits for as long as that rollout can advance.
+  std::optional<WaitFor> AwaitReplacedTasks() const {
+    const bool guarded = record_.marks == 0 && record_.edits.updater;
+    if (!guarded || (Service().rollout != state::Rollout::kRunning && !AnyTwin()))
+      return std::nullopt;
+    const bool stuck = std::ranges::any_of(facts_.workload.tasks, [](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && !task.error.empty();
+    });
+    if (facts_.late || (stuck && !Settling())) return std::nullopt;
+    auto wait = Poll();
+    
+    if (!stuck) wait.harm = TasksReplaced(Service());
+    return wait;
+  }
+
+  // In a drain, replacements that fit nowhere are withdrawn, and the others make a wave. Left in
+  // place, they would be stranded by our next write. Swarm's own drain makes them anew if need be.
+  std::optional<WriteMove> WithdrawUnplaceable() {
+    const auto unplaceable = std::min(Count(&Slot::Unplaceable), record_.extra);
+    if (!ForDrain() || !record_.abandoned.empty() || unplaceable == 0) return std::nullopt;
+    const auto starting =
+        Count([](const Slot& slot) { return !slot.ready && !slot.resting && !slot.Unplaceable(); });
+    if (!Forced() && (Settling() || NodesMayReturn() || starting > 0)) return std::nullopt;
+    record_.wave = true;
+    if (unplaceable == record_.extra)
+      return Abandon(std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
+    auto write = Advance(record_, MoveStep::kAdd);
+    write.record.extra -= unplaceable;
+    write.record.count = write.record.extra;
+    return write;
   }
 
   // A drain takes over a move that is open: it now empties every leaving node of the service.
   std::optional<WriteMove> FoldInDrains() const {
-    if (!facts_.may_overlap || !record_.abandoned.empty() || Forced()) return std::nullopt;
-    std::vector<state::NodeId> from;
-    std::ranges::copy_if(facts_.leaving, std::back_inserter(from),
-                         [&](const auto& node) { return CountLiveOn(slots_, {node}) > 0; });
+    if (!facts_.may_overlap || !record_.abandoned.empty() || record_.wave || Forced())
+      return std::nullopt;
+    auto from = LeavingHolders();
     const auto count = OnLeavingNodes();
     if (count == 0 || (from == record_.from && count <= record_.extra)) return std::nullopt;
     auto write = Advance(record_, MoveStep::kAdd);
@@ -225,23 +313,35 @@ class MoveMachine {
     return write;
   }
 
-  // Whether a drain's old tasks must go although their replacements are not ready: the node is
-  // about to be set to drain, or every replacement that is not ready fits nowhere. The old tasks
-  // would stop anyway, and retiring them leaves the extra ones as their replacements.
+  std::vector<state::NodeId> LeavingHolders() const {
+    std::vector<state::NodeId> nodes;
+    std::ranges::copy_if(facts_.leaving, std::back_inserter(nodes),
+                         [&](const auto& node) { return CountLiveOn(slots_, {node}) > 0; });
+    return nodes;
+  }
+
+  // Whether a drain's old tasks must go although their replacements are not ready or have not
+  // soaked. They would stop anyway, and retiring them leaves the extra ones as their replacements.
   bool Forced() const {
     if (!ForDrain()) return false;
-    const auto unplaceable = Count(&Slot::Unplaceable);
     const auto overdue = [&](const Slot& slot) {
       return slot.live && Among(record_.from, slot.node) && facts_.overdue.contains(slot.node);
     };
-    return Count(overdue) > 0 || (record_.step == MoveStep::kMark && record_.forced) ||
-           (!Settling() && !NodesMayReturn() && unplaceable > 0 &&
-            unplaceable + Count(&Slot::ready) == std::ssize(slots_));
+    return Count(overdue) > 0 || (record_.step == MoveStep::kMark && record_.forced);
   }
 
   ScaleDown Assess() const {
     if (!record_.abandoned.empty()) {
-      return AssessScaleDown(slots_, record_.extra, [](const Slot& slot) { return !slot.ready; });
+      // Replacements go before any task that was there already, be they unproven or not ready.
+      const auto unfit = [](const Slot& slot) {
+        return !slot.ready && (!slot.resting || !slot.replacement.Empty());
+      };
+      const bool enough = Count(unfit) >= record_.extra;
+      const bool only_cut_short = Count(&Slot::cut_short) >= record_.extra;
+      return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
+        if (only_cut_short) return slot.cut_short;
+        return unfit(slot) || (!enough && !slot.replacement.Empty());
+      });
     }
     const auto overdue = Count([&](auto& slot) { return facts_.overdue.contains(slot.node); });
     if (overdue > 0 && overdue < CountLiveOn(slots_, record_.from)) {
@@ -258,24 +358,24 @@ class MoveMachine {
   // be ours, so it is always waited for.
   bool ReplacementsServe(const ScaleDown& scale_down) const {
     const auto starting = Count([&](const Slot& slot) {
-      return !slot.ready && slot.error.empty() && !Among(record_.from, slot.node);
+      return !slot.ready && !slot.resting && slot.error.empty() && !Among(record_.from, slot.node);
     });
     return starting == 0 && scale_down.ready_if_marked >= record_.ready;
   }
 
   // A drain does not give up: the old tasks serve while Swarm retries, until the node is overdue.
-  std::string WhyGiveUp() const {
+  std::string WhyGiveUp(bool soaking) const {
     if (ForDrain()) return "";
     if (facts_.cancelled) return "cancelled";
     if (auto error = FirstError(); !error.empty()) return error;
     if (CountLiveOn(slots_, record_.from) > record_.on_source)
       return "the new task landed on the source";
-    return facts_.late ? "the new task was not ready in time" : "";
+    return facts_.late && !soaking ? "the new task was not ready in time" : "";
   }
 
   // Swarm picks at random among the slots that it thinks outdated, which may be all of them. After
   // a miss, one slot at a time gives the best odds.
-  MoveAction Mark(const ScaleDown& scale_down) {
+  WriteMove Mark(const ScaleDown& scale_down) {
     if (record_.marks >= std::min<std::int64_t>(20 + 8 * record_.replicas, 200)) {
       return Abandon("Swarm kept marking the wrong task");
     }
@@ -314,27 +414,57 @@ class MoveMachine {
     return write;
   }
 
-  // A write made before the old task has stopped would hide it while its container still runs.
+  // Goes straight on to another round: for the next wave, for a node that began to leave meanwhile,
+  // or in place of replacements that a failover cut short. Ending first would take two more writes,
+  // and would have to wait for the retired tasks to stop.
+  std::optional<WriteMove> NextRound() const {
+    auto record = record_;
+    const bool cut_short = record_.abandoned == kCutShort;
+    if (const auto leaving = LeavingHolders(); !leaving.empty()) {
+      const bool progressed =
+          record_.abandoned.empty() && CountLiveOn(slots_, record_.from) < record_.on_source;
+      const auto is_new = [&](const auto& node) { return !Among(record_.from, node); };
+      const auto overdue = [&](const auto& node) { return facts_.overdue.contains(node); };
+      if (!facts_.may_overlap || std::ranges::any_of(leaving, overdue) ||
+          (record_.wave && AnyStopping()) ||
+          !(progressed || cut_short || std::ranges::any_of(leaving, is_new))) {
+        return std::nullopt;
+      }
+      record.from = leaving;
+      record.count = OnLeavingNodes();
+    } else if (!cut_short || facts_.cancelled || facts_.late) {
+      return std::nullopt;
+    }
+    record.abandoned.clear();
+    record.stop_first = record.forced = record.wave = false;
+    record.marks = record.withheld = 0;
+    record = WithStart(std::move(record), facts_.workload, facts_.store);
+    if (record.count == 0) return std::nullopt;
+    return Launch(std::move(record), {}, false);
+  }
+
   MoveAction AfterRetire() const {
-    if (const auto wait = AwaitRollout()) return *wait;
+    if (record_.withheld > 0) return *AwaitRoom(facts_, record_);
+    if (const auto wait = AwaitRollout(facts_)) return *wait;
     const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
     if (const auto again = ScaleDownAgain()) return *again;
     if (patient && (Surplus() > 0 || AnyTwin())) return Poll();
-    const bool drain_waits = OnLeavingNodes() > 0;
-    const bool stopping = std::ranges::any_of(
-        facts_.workload.tasks, [&](const auto& task) { return IsStopping(task, facts_.store); });
-    if (patient && stopping && !drain_waits) return Poll();
-    // Any write makes Swarm's scheduler give up on a task that fits nowhere yet, so room gets until
-    // the deadline to appear.
-    const auto waiting = Count([](const Slot& slot) { return slot.live && slot.node.Empty(); });
-    if (waiting > 0 && !facts_.late && !drain_waits) return Settling() ? Poll() : WaitFor{1s, true};
+    if (const auto round = NextRound()) return *round;
+    const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
+    if (patient && AnyStopping() && !drain_waits) return Poll();
+    if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;
+    return Outcome(drain_waits);
+  }
 
+  MoveAction Outcome(bool drain_waits) const {
     if (!record_.abandoned.empty()) return EndMove{record_.abandoned};
+    if (record_.count == 0) return EndMove{};  // It was only kept.
     if (CountLiveOn(slots_, record_.from) >= record_.on_source)
       return EndMove{"the task did not leave"};
+    if (Count(&Slot::cut_short) > 0) return EndMove{"", StartCutShort(Service())};
     if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
         drain_waits || facts_.cancelled) {
-      return EndMove{};
+      return EndMove{"", RequestsLost(Service())};
     }
     if (auto error = FirstError(); !error.empty()) return EndMove{std::move(error)};
     if (facts_.late) return EndMove{"the new task was not ready in time"};
@@ -351,21 +481,21 @@ class MoveMachine {
 
 WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
                     const MoveRequest& request) {
-  const auto since = NewestTaskVersion(workload.tasks);
-  const auto slots = SlotsOf(workload, store, since);
-  const auto on_source = CountLiveOn(slots, request.from);
-  const auto replicas = workload.service.replicas;
-  const MoveRecord record{.from = request.from,
-                          .count = std::min(request.count.value_or(on_source), on_source),
-                          .on_source = on_source,
-                          .stop_first = request.stop_first,
-                          .replicas = replicas,
-                          .ready = std::min(replicas, std::ranges::count_if(slots, &Slot::ready)),
-                          .since = since,
-                          .deadline = request.deadline};
+  const auto& service = workload.service;
+  auto record = WithStart({.from = request.from,
+                           .count = request.count.value_or(std::ssize(workload.tasks)),
+                           .stop_first = request.stop_first,
+                           .replicas = service.replicas,
+                           .deadline = request.deadline,
+                           .engine = service.rollback.marker.engine},
+                          workload, store);
+  const auto engines = EnginesOf(store);
+  const bool may_replace = WriteMayReplaceTasks(service, engines);
+  if (may_replace) record.engine = engines.leader;
   const bool edits_placement = request.stop_first || !request.steering.Empty();
-  const bool all_go = request.stop_first && record.count == std::ssize(slots);
-  if (!edits_placement || all_go) return Launch(record, request.steering);
+  const bool all_go =
+      request.stop_first && record.count == std::ssize(SlotsOf(workload, store, record.since));
+  if (!edits_placement || all_go) return Launch(record, request.steering, may_replace);
   return Advance(record, MoveStep::kProbe, {.unplaceable = true, .updater = {{.stall = true}}});
 }
 

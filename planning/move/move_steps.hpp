@@ -1,42 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <set>
-#include <variant>
-#include <vector>
-
-#include "planning/model/plan.hpp"
+#include "planning/move/move_action.hpp"
 
 // The state machine of one move; docs/internals/moves.md has each step. It decides from what Swarm
 // shows and from the record in the spec, so a new leader picks a move up at any step.
 namespace swarmctl::planning {
-
-struct MoveFacts {
-  const state::Workload& workload;
-  const state::Store& store;
-  Duration unchanged_for{};  // Since we first saw this version of the service.
-  bool late = false;         // The move has outlasted REBALANCE_MOVE_TIMEOUT.
-  bool cancelled = false;
-  // What this process meant to do after the probe. A later leader does not know, and gives up.
-  std::optional<Steering> intent;
-  std::set<state::NodeId> leaving;  // Paused for a drain that moves this service.
-  std::set<state::NodeId> overdue;  // Those of them that are about to be set to drain.
-  bool may_overlap = false;         // In those drains.
-};
-
-struct WaitFor {
-  Duration delay;
-  bool rollout = false;  // The owner's, which may take any time.
-};
-struct WriteMove {
-  state::MoveRecord record;
-  std::vector<state::NodeId> pause;  // These must not be active when it is written.
-};
-// Write the owner's spec, with no label.
-struct EndMove {
-  std::string abandoned;  // Why, if the tasks did not move.
-};
-using MoveAction = std::variant<WaitFor, WriteMove, EndMove>;
 
 struct MoveRequest {
   std::vector<state::NodeId> from;

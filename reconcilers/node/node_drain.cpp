@@ -6,17 +6,18 @@
 #include "planning/model/admission.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/keeping.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
 
 using planning::DrainMethod;
 
-planning::DrainSchedule ScheduleFor(const state::Node& node, const DrainRequest& request,
-                                    WallTime now) {
-  if (!node.records.drain) return planning::ScheduleDrain(request.started, request.timeout);
-  return planning::ScheduleDrain(request.started, request.timeout,
-                                 node.records.drain->deadline - now);
+planning::DrainSchedule FirstSchedule(const state::Node& node, const DrainRequest& request, WallTime now) {
+  const auto& record = node.records.drain;
+  if (!record) return planning::ScheduleDrain(request.started, request.timeout);
+  return planning::ScheduleDrain(request.started, record->timeout.value_or(request.timeout), record->deadline - now);
 }
 
 }  // namespace
@@ -26,23 +27,50 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
     : in_(inputs),
       id_(node.id),
       hostname_(node.hostname),
-      schedule_(ScheduleFor(node, request, inputs.loop.WallNow())),
-      on_answer_(std::move(on_answer)) {
-  const auto left = schedule_.deadline - in_.loop.Now();
-  record_ = node.records.drain.value_or(
-      state::DrainRecord{.deadline = in_.loop.WallNow() + left, .by_itself = request.by_itself});
+      started_(request.started),
+      schedule_(FirstSchedule(node, request, inputs.loop.WallNow())),
+      on_answer_(std::move(on_answer)),
+      record_(node.records.drain.value_or(state::DrainRecord{
+          .deadline = in_.loop.WallNow() + (schedule_.deadline - in_.loop.Now()),
+          .by_itself = request.by_itself,
+          .timeout = request.timeout,
+          .local_data = request.options.local_data})) {
   Record({node.records.drain ? Event::Kind::kDrainResumed : Event::Kind::kDrainStarted});
   in_.drains.Open(id_);
+  in_.drains.ChooseLocalData(id_, record_.local_data);
   if (node.records.drain) RecallInterruptions();
   // A move that an earlier leader began must know at once that it is this drain's.
   if (node.records.drain && node.availability == state::Availability::kPause) {
-    in_.drains.StartMoving(id_, schedule_.LastCall());
+    in_.drains.StartMoving(id_, schedule_);
   }
-  // On a timer of its own, so that the caller is answered in time even if the Engine hangs.
-  in_.loop.After(left, scope_.Token(), [this] {
+  AwaitDeadline();
+}
+
+// On a timer of its own, so that the caller is answered in time even if the Engine hangs.
+void NodeDrain::AwaitDeadline() {
+  in_.loop.After(schedule_.deadline - in_.loop.Now(), deadline_timer_.Reset(), [this] {
     AnswerNow();
     in_.queues.Wake(id_);
   });
+}
+
+void NodeDrain::Amend(const DrainRequest& request) {
+  // A node that asks is going down, however long an operator meant to give it.
+  const auto schedule = planning::ScheduleDrain(request.started, request.timeout);
+  if ((request.by_itself || request.options.timeout) && schedule.deadline < schedule_.deadline) {
+    schedule_ = schedule;
+    record_.timeout = request.timeout;
+    record_.deadline = in_.loop.WallNow() + (schedule.deadline - in_.loop.Now());
+    record_outdated_ = true;
+    AwaitDeadline();
+  }
+  const auto choice = request.options.local_data;
+  const bool overruled = request.by_itself && !record_.by_itself && record_.local_data;
+  if (choice && choice != record_.local_data && !overruled) {
+    record_.local_data = choice;
+    record_outdated_ = true;
+    in_.drains.ChooseLocalData(id_, choice);
+  }
 }
 
 NodeDrain::~NodeDrain() { in_.drains.Close(id_); }
@@ -84,6 +112,9 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
   in_.cluster.ReadServices(services, scope_.Token(), [=, this](const auto& read) {
     if (!read) return finish(Retry{read.error()});
     if (!since_) {
+      const auto* node = in_.store.Find(id_);
+      if (node != nullptr && node->availability == state::Availability::kDrain && !node->records.drain)
+        planning::RecordServicesNotReplaced(in_.store, id_, on_node, record_);
       since_ = 0;
       for (const auto& id : services) {
         // A large read takes several requests, and a service may be removed between them.
@@ -99,15 +130,49 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
 
 void NodeDrain::Observe(const state::Tasks& on_node) {
   planning::RecordServicesOnNode(in_.store, on_node, record_);
-  progress_ = planning::AssessDrain(in_.store, on_node, record_, *since_);
+  progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_);
+  for (const auto& [service, exited_by] : Work().unseen_stops) {
+    if (in_.loop.Now() >= exited_by) continue;
+    progress_->remaining.push_back({service, "an update hid a task of it that may still be stopping"});
+    progress_->stuck = false;
+  }
+  for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr || !planning::PinnedFor(workload->service, id_) ||
+        planning::Keeps(workload->service, record_.local_data)) {
+      continue;
+    }
+    // Its task has no node only because of the pin, which this drain is about to have removed.
+    progress_->stuck = false;
+    in_.queues.Wake(id);
+  }
   const auto* node = in_.store.Find(id_);
   if (node == nullptr || node->availability == state::Availability::kDrain) {
     if (!std::exchange(seen_drained_, true)) WarnOfServicesLeftToSwarm();
     in_.drains.StopMoving(id_);
     stuck_since_ = progress_->stuck ? stuck_since_.value_or(in_.loop.Now()) : std::optional<Time>();
   } else if (node->BeingDrained() && !seen_drained_) {
-    in_.drains.StartMoving(id_, schedule_.LastCall());
+    in_.drains.StartMoving(id_, WithTimeToStop());
   }
+}
+
+// The tasks that no move will stop are signalled only when the node is set to drain.
+planning::DrainSchedule NodeDrain::WithTimeToStop() const {
+  
+  Duration stop{};
+  Duration start{};
+  for (const auto& [id, count] : progress_->on_node) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr) continue;
+    const auto method = Work().MethodFor(id);
+    if (method == DrainMethod::kOverlap) {
+      start = std::max(start, planning::TimeToServe(*workload));
+    } else if (method != DrainMethod::kStopFirst) {
+      stop = std::max(stop, planning::StopTime(workload->service));
+    }
+  }
+  return planning::WithTimeToStop(schedule_, stop, start);
 }
 
 planning::DrainFacts NodeDrain::GatherFacts() const {
@@ -117,9 +182,10 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
   };
   planning::DrainFacts facts{.node = in_.store.Find(id_),
                              .now = in_.loop.Now(),
-                             .schedule = schedule_,
+                             .schedule = WithTimeToStop(),
                              .strategy = in_.settings.drain_strategy,
                              .by_itself = record_.by_itself,
+.record_outdated = record_outdated_,
                              .seen_drained = seen_drained_,
                              .answered = report_.has_value(),
                              .others_to_pause = in_.drains.Expecting() ||
@@ -139,7 +205,9 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
          .replaced = std::ranges::count(progress_->unreplaced, id) == 0,
          .refusal =
              planning::Admit({.service = id, .from = id_, .reason = planning::MoveReason::kDrain},
-                             {.workload = workload, .failed_moves = Work().FailedMoves(id)})});
+                             {.workload = workload, .failed_moves = Work().FailedMoves(id)}),
+         .keep = planning::Keeps(workload->service, record_.local_data),
+         .pinned = planning::PinnedFor(workload->service, id_) || planning::PinnedByOwner(workload->service)});
   }
   return facts;
 }
@@ -160,6 +228,13 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
       });
     case kRecordOperator:
       return write(planning::WithOperatorsDrain);
+    case kUpdateRecord:
+      return in_.writer.WriteNode(
+          id_, [this](const state::Node& node) { return planning::WithDrainTerms(node, record_); }, scope_.Token(),
+          [this, finish, sent = record_](const Result<void>& written) {
+            if (written && sent == record_) record_outdated_ = false;
+            RequeueAfterWrite(finish)(written);
+          });
     case kPlan:
       return Plan(finish);
     case kSetDrain:
@@ -180,13 +255,14 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
 
 void NodeDrain::Plan(const Finish& finish) {
   const auto plan = std::make_shared<planning::DrainPlan>();
+  const planning::DrainPolicy policy{in_.settings.drain_strategy, schedule_.deadline - schedule_.started, record_.local_data};
   in_.loop.Offload(
-      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(),
-       strategy = in_.settings.drain_strategy] {
-        *plan = planning::PlanDrain(cluster, leaving, strategy);
+      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(), policy] {
+        *plan = planning::PlanDrain(cluster, leaving, policy);
       },
       scope_.Token(),
       [=, this] {
+        if (policy.local_data != record_.local_data) return finish(RequeueAfter());
         planned_at_ = in_.loop.Now();
         for (const auto& [service, count] : progress_->on_node) {
           // A service that the plan does not have is stopping already, and is left to Swarm.
@@ -204,8 +280,11 @@ void NodeDrain::RecallInterruptions() {
   for (const auto& [id, count] : record_.wanted) {
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr) continue;
-    if (const auto reason = planning::WhyNotOverlap(workload->service))
-      Warn(MakeDrainRisk(workload->service, *reason));
+    const auto& service = workload->service;
+    if (const auto reason = planning::WhyNotOverlap(service)) {
+      const bool keep = planning::Keeps(service, record_.local_data);
+      Warn(MakeDrainRisk(service, keep ? planning::SkipReason::kKept : *reason));
+    }
   }
 }
 
@@ -217,28 +296,31 @@ void NodeDrain::WarnOfServicesLeftToSwarm() {
 }
 
 void NodeDrain::Warn(const planning::Skip& why) {
-  Warn(planning::Interruption{
-      why.service, fmt::format("{} stops before its replacement starts ({}): {}", why.service,
-                               Name(why.reason), why.advice)});
+  const auto* what = why.reason == planning::SkipReason::kKept ? "is stopped until the node is back" : "stops before its replacement starts";
+  Warn(planning::Harm{planning::Harm::Kind::kInterruption, why.service,
+                      fmt::format("{} {} ({}): {}", why.service, what, Name(why.reason), why.advice)});
 }
 
-void NodeDrain::Warn(const planning::Interruption& interruption) {
-  if (std::ranges::count(warnings_, interruption.warning) > 0) return;
-  warnings_.push_back(interruption.warning);
-  Record({.kind = Event::Kind::kInterruption,
-          .service = interruption.service,
-          .details = {{"warning", interruption.warning}}});
+void NodeDrain::Warn(const planning::Harm& harm) {
+  if (std::ranges::count(warnings_, harm.warning) > 0) return;
+  warnings_.push_back(harm.warning);
+  auto event = HarmEvent(harm);
+  if (harm.kind == planning::Harm::Kind::kInterruption) event.kind = Event::Kind::kInterruption;
+  Record(std::move(event));
 }
 
 void NodeDrain::AnswerNow() {
   if (report_ || ended_) return;
   WarnOfServicesLeftToSwarm();
+  for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
+  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>()) Warn(harm);
   auto& report = report_.emplace(DrainReport{id_.text, hostname_, DrainStatus::kTimedOut});
   report.warnings = warnings_;
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
   if (progress_) {
     report.moved = progress_->moved;
     report.remaining = progress_->remaining;
+    report.kept = progress_->kept;
     std::ranges::copy(progress_->warnings, std::back_inserter(report.warnings));
     if (seen_drained_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
     if (seen_drained_ && progress_->stuck) report.status = DrainStatus::kDegraded;
@@ -248,7 +330,7 @@ void NodeDrain::AnswerNow() {
   for (const auto& one : report.remaining) remaining.emplace_back(one.service + ": " + one.reason);
   Record({.kind = Event::Kind::kDrainEnded,
           .result = Name(report.status),
-          .took = in_.loop.Now() - schedule_.started,
+          .took = in_.loop.Now() - started_,
           .details = {{"moved", report.moved}, {"remaining", std::move(remaining)}}});
   on_answer_(report);
 }
@@ -260,10 +342,10 @@ void NodeDrain::Record(Event event) const {
 }
 
 Status::Drain NodeDrain::Describe() const {
-  const bool moving = Work().last_call.has_value();
+  const bool moving = Work().moving.has_value();
   const auto* step = moving ? "moving" : "starting";
   Status::Drain drain{id_.text, hostname_, seen_drained_ ? "stopping" : step, 0,
-                      in_.loop.Now() - schedule_.started};
+                      in_.loop.Now() - started_};
   if (!progress_) return drain;
   for (const auto& [service, count] : progress_->on_node) drain.tasks_left += count;
   if (moving) drain.rollouts = progress_->rollouts;

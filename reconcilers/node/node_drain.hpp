@@ -5,6 +5,7 @@
 #include "planning/drain/drain_steps.hpp"
 #include "reconcilers/control.hpp"
 #include "reconcilers/node/node_inputs.hpp"
+#include "planning/drain/options.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -12,6 +13,7 @@ struct DrainRequest {
   bool by_itself = false;  // The node asked, rather than an operator.
   Time started;
   Duration timeout{};
+  planning::DrainOptions options;
 };
 
 // One node's drain. Each step reads the node and its services, and does what NextDrainAction says.
@@ -28,6 +30,8 @@ class NodeDrain {
   void Step(Finish finish);
   // An operator has asked for this drain too, so the node may no longer undo it.
   void NoteOperator() { record_.by_itself = false; }
+  // A later request may bring the deadline forward, and choose what becomes of local data.
+  void Amend(const DrainRequest& request);
   // Ends it without touching the node.
   void Cancel(const std::string& why);
 
@@ -46,7 +50,9 @@ class NodeDrain {
   void RecallInterruptions();
   void WarnOfServicesLeftToSwarm();
   void Warn(const planning::Skip& why);
-  void Warn(const planning::Interruption& interruption);
+  void Warn(const planning::Harm& harm);
+  void AwaitDeadline();
+  planning::DrainSchedule WithTimeToStop() const;
   void AnswerNow();
   void Record(Event event) const;
   const DrainWork& Work() const { return in_.drains.All().at(id_); }
@@ -54,6 +60,7 @@ class NodeDrain {
   const NodeInputs& in_;
   state::NodeId id_;
   std::string hostname_;
+  Time started_;
   planning::DrainSchedule schedule_;
   Reply<DrainReport> on_answer_;
   state::DrainRecord record_;
@@ -65,7 +72,9 @@ class NodeDrain {
   std::string last_error_;
   std::optional<DrainReport> report_;
   bool seen_drained_ = false;  // The node has been seen set to drain.
+  bool record_outdated_ = false;
   bool ended_ = false;
+  Scope deadline_timer_;
   Scope scope_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "planning/model/side_effects.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -44,6 +45,9 @@ planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;
   if (!in_.settings.dry_run)
     upkeep.pending = !left && in_.pending.Tracker().All().contains(node.id);
+  // This looks at every task, so it is asked only when there is something to write.
+  if (node.availability == state::Availability::kActive && WithUpkeep(node, upkeep) != planning::SpecOf(node))
+    upkeep.unsafe_to_update = planning::NodesUnsafeToUpdate(in_.store.Snap()).contains(node.id);
   return WithUpkeep(node, upkeep);
 }
 
@@ -70,7 +74,7 @@ void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
 
 // The nodes are read first: the caller may have joined, or rejoined, since the last relist. If that
 // read fails or takes long, the store may still know the node.
-void NodeReconciler::LookUp(Target target, Refuse refuse,
+void NodeReconciler::LookUp(Target target, Duration timeout, Refuse refuse,
                             std::function<void(const state::Node&)> then) {
   const auto entry = lookups_.insert(lookups_.end(), refuse);
   in_.drains.BeginLookup();
@@ -86,16 +90,14 @@ void NodeReconciler::LookUp(Target target, Refuse refuse,
                 : Refused{Refusal::kUnavailable, "cannot list the nodes: " + read.error().message});
   };
   in_.cluster.ReadNodes(scope->Token(), resolve);
-  in_.loop.After(planning::ScheduleDrain({}, in_.settings.drain_timeout).margin, scope->Token(),
+  in_.loop.After(planning::ScheduleDrain({}, timeout).margin, scope->Token(),
                  [resolve] { resolve(Error{"no answer in time", ErrorKind::kTimeout}); });
 }
 
-void NodeReconciler::Drain(Target target, std::stop_token caller, Reply<DrainReport> reply) {
-  const DrainRequest request{std::holds_alternative<Caller>(target), in_.loop.Now(),
-                             in_.settings.drain_timeout};
-  LookUp(
-      std::move(target),
-      [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
+void NodeReconciler::Drain(Target target, const planning::DrainOptions& options, std::stop_token caller, Reply<DrainReport> reply) {
+  const bool by_itself = std::holds_alternative<Caller>(target);
+  const DrainRequest request{by_itself, in_.loop.Now(), ChooseDrainTimeout(options, in_.settings, by_itself), options};
+  LookUp(std::move(target), request.timeout, [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
       [=, this](const state::Node& node) { JoinDrain(node, request, {caller, reply}); });
 }
 
@@ -122,7 +124,10 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
   // Even an operator who cannot wait for the answer has said that the node is to stay drained.
   if (!request.by_itself) drain.NoteOperator();
   if (drain.Report()) return caller.Tell(*drain.Report());
-  if (callers_[node.id].Waits()) {
+  const bool taken = callers_[node.id].Waits();
+  // A node that is refused goes down all the same.
+  if (request.by_itself || !taken) drain.Amend(request);
+  if (taken) {
     const std::string busy = " is being drained, and another caller is waiting";
     return conflict(request.by_itself ? busy : busy + "; only an operator can undrain it now");
   }
@@ -132,8 +137,7 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
 void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
   const UndrainRequest request{
       std::holds_alternative<Caller>(target), in_.loop.Now() + kUndrainPatience, {caller, reply}};
-  LookUp(
-      std::move(target),
+  LookUp(std::move(target), in_.settings.drain_timeout,
       [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
       [=, this](const state::Node& node) {
         undrains_.emplace(node.id, request);

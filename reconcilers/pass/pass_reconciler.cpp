@@ -135,6 +135,9 @@ void PassReconciler::TakeResults() {
     if (result.kind == OrderResult::Kind::kDone) ++pass_->summary.moved;
     if (result.kind == OrderResult::Kind::kFailed && !in_.orders.Cancelled())
       ++pass_->summary.failed;
+    auto& warnings = pass_->summary.warnings;
+    std::ranges::copy_if(result.warnings, std::back_inserter(warnings),
+                         [&](const auto& one) { return std::ranges::count(warnings, one) == 0; });
     strategy_->Take(result);
   }
 }

@@ -2,10 +2,16 @@
 
 #include <algorithm>
 
+#include "planning/model/keeping.hpp"
+#include "planning/model/side_effects.hpp"
+#include "planning/model/timing.hpp"
+#include "planning/move/keep_steps.hpp"
+
 namespace swarmctl::reconcilers {
 namespace {
 
 using namespace std::chrono_literals;
+using Cause = planning::WaitFor::Cause;
 
 // Even a move that is long overdue gets this long, for Swarm to show what it has started.
 constexpr Duration kLeastTimeForResumedMove = 5s;
@@ -16,17 +22,25 @@ constexpr Duration kLongestHoldWait = 30s;
 std::string Hostnames(const state::Store& store, const std::vector<state::NodeId>& nodes) {
   std::string names;
   for (const auto& node : nodes) names += (names.empty() ? "" : ",") + store.HostnameOf(node);
-  return names;
+  return names; }
+
+// A pin is a move of no tasks.
+bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
+
+std::string_view StepName(const state::MoveRecord& record, std::optional<Cause> waits_for) {
+  if (waits_for == Cause::kRollout) return "waiting for a rollout";
+  if (waits_for == Cause::kRoom) return "waiting for room";
+  return waits_for == Cause::kSoak ? "soak" : Name(record.step);
 }
 
 }  // namespace
 
-Mover::Mover(const ServiceInputs& inputs, telemetry::Log log) : in_(inputs), log_(std::move(log)) {}
+Mover::Mover(const ServiceInputs& inputs, SavedSpecs& saved, telemetry::Log log) : in_(inputs), saved_(saved), log_(std::move(log)) {}
 
 void Mover::Expect(const state::Service& service) {
-  if (tracked_.contains(service.id)) return;
+  if (tracked_.contains(service.id) || !service.move) return;
   in_.moves.Set(service.id, true);
-  if (service.move) RequestHolds(service.id, service.move->record, false);
+  RequestHolds(service.id, service.move->record, false);
 }
 
 void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass) {
@@ -43,7 +57,17 @@ void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool
   for (const auto& task : fresh.workload.tasks) tracked.earlier_tasks.insert(task.id);
   in_.moves.Set(service.id, true);
   if (AwaitHolds(service.id, write, tracked)) return fresh.finish(RequeueAfter{kHoldPoll});
-  WriteStep(fresh, write.record);
+  WriteStep(fresh, write);
+}
+
+bool Mover::Keep(const FreshService& fresh, std::vector<state::NodeId> nodes) {
+  const auto write = planning::BeginKeep(fresh.workload, in_.store, std::move(nodes));
+  if (!write) return false;
+  auto& tracked = tracked_[fresh.Service().id];
+  tracked.started = tracked.deadline = in_.loop.Now();
+  in_.moves.Set(fresh.Service().id, true);
+  WriteStep(fresh, *write);
+  return true;
 }
 
 Mover::Tracked& Mover::Track(const state::Workload& workload) {
@@ -62,7 +86,21 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   const bool healed =
       record.ready < record.replicas && in_.store.CountReady(workload) > record.ready;
   tracked.inconclusive = service.move->OwnerWrote() || healed;
-  if (!tracked.version) {
+  tracked.record = record;
+  Watch(workload, tracked);
+  // However long a pin has stood, its removal gets the usual time.
+  if (service.Kept()) {
+    tracked.started = now;
+    tracked.deadline = now + in_.settings.move_timeout;
+  }
+  if (!tracked.version && service.Kept()) {
+    in_.events.Record({.kind = Event::Kind::kKept,
+                       .service = service.name,
+                       .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}}});
+  } else if (!tracked.version) {
+    if (tracked.for_pass) {
+      for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first)) Report(service.id, harm, tracked);
+    }
     in_.events.Record({.kind = resumed ? Event::Kind::kMoveResumed : Event::Kind::kMoveStarted,
                        .service = service.name,
                        .details = {{"from", Hostnames(in_.store, record.from)},
@@ -83,6 +121,13 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   return tracked;
 }
 
+void Mover::Watch(const state::Workload& workload, Tracked& tracked) {
+  const auto now = in_.loop.Now();
+  const auto& service = workload.service;
+  for (const auto& node : tracked.tasks.Observe(workload, in_.store, now))
+    in_.drains.NoteUnseenStop(node, service.name, now + planning::StopTimeOrDefault(service));
+}
+
 void Mover::Continue(const FreshService& fresh) {
   const auto& service = fresh.Service();
   auto& tracked = Track(fresh.workload);
@@ -90,14 +135,7 @@ void Mover::Continue(const FreshService& fresh) {
   const auto* wait = std::get_if<planning::WaitFor>(&action);
   const auto* write = std::get_if<planning::WriteMove>(&action);
 
-  // A rollout may never end, so neither the pass nor a shutdown waits for it.
-  const bool stalled = wait != nullptr && wait->rollout;
-  in_.moves.Set(service.id, !stalled);
-  if (stalled || !tracked.for_pass) {
-    tracked.for_pass = false;
-    in_.orders.End(service.id,
-                   {OrderResult::Kind::kRefused, "it has a move open that must end first"});
-  }
+  NoteWait(service.id, wait, tracked);
   const auto& record = service.move->record;
   if (planning::IsRetiring(write == nullptr ? record : write->record))
     in_.orders.NoteRetiring(service.id);
@@ -109,9 +147,37 @@ void Mover::Continue(const FreshService& fresh) {
   }
 
   if (wait != nullptr) return fresh.finish(RequeueAfter{wait->delay});
-  if (write != nullptr) return WriteStep(fresh, write->record);
-  tracked.ending = std::get<planning::EndMove>(action).abandoned;
-  fresh.Write(state::OwnerSpec(fresh.document).value());
+  if (write != nullptr) return WriteStep(fresh, *write);
+  WriteEnd(fresh, std::get<planning::EndMove>(action));
+}
+
+// `wait` is null if the move has something to write.
+void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked) {
+  using enum OrderResult::Kind;
+  const auto before = tracked.waits_for;
+  tracked.waits_for = wait == nullptr ? std::nullopt : std::optional(wait->cause);
+  if (wait != nullptr && wait->harm) Report(id, *wait->harm, tracked);
+  if (tracked.waits_for == Cause::kSoak) tracked.deadline += wait->delay;
+  if (tracked.waits_for == Cause::kRoom && before != Cause::kRoom) {
+    if (!tracked.record.abandoned.empty()) NoteFailure(id, tracked);
+    in_.orders.End(id, {kFailed, "a task of it fits nowhere"});
+  }
+  const bool stalled = wait != nullptr && wait->OpenEnded();
+  in_.moves.Set(id, !stalled);
+  if (stalled || !tracked.for_pass) {
+    tracked.for_pass = false;
+    in_.orders.End(id, {kRefused, "it has a move open that must end first"});
+  }
+}
+
+// If the last replacements found no room, further ones would find none either.
+void Mover::NoteFailure(const state::ServiceId& id, const Tracked& tracked) {
+  if (tracked.for_pass || (tracked.inconclusive && !tracked.record.wave)) return;
+  in_.drains.NoteFailedMoves(id, tracked.record.wave ? planning::kMostFailedMoves : 1);
+}
+
+void Mover::Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked) {
+  if (tracked.reported.insert(harm.kind).second) in_.Report(id, harm);
 }
 
 planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
@@ -124,24 +190,41 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             // A drain goes on through a shutdown.
                             .cancelled = tracked.for_pass ? in_.orders.Cancelled()
                                                           : in_.shutting_down && !in_.drains.Any(),
-                            .intent = tracked.intent};
+                            .intent = tracked.intent,
+                            .up_for = tracked.tasks.UpFor(now)};
+  const auto& service = workload.service;
   for (const auto& [node, work] : in_.drains.All()) {
-    if (!work.last_call) continue;
+    if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data)) facts.released = true;
+    if (!work.moving) continue;
     facts.leaving.insert(node);
-    if (now >= *work.last_call) facts.overdue.insert(node);
-    if (work.MethodFor(workload.service.id) == planning::DrainMethod::kOverlap)
-      facts.may_overlap = true;
+    if (now >= work.LastCallFor(workload)) facts.overdue.insert(node);
+    const auto method = work.MethodFor(service.id);
+    if (method == planning::DrainMethod::kOverlap) facts.may_overlap = true;
+    if (method == planning::DrainMethod::kStopFirst || method == planning::DrainMethod::kKeep)
+      facts.needs_other_move = true;
   }
   return facts;
 }
 
-void Mover::Conclude(const state::ServiceId& id) {
+void Mover::Conclude(const state::Workload& workload) {
   using enum OrderResult::Kind;
+  const auto& id = workload.service.id;
   const auto entry = tracked_.find(id);
   if (entry == tracked_.end() || !entry->second.version) return;
+  Watch(workload, entry->second);
   const auto tracked = entry->second;
   Forget(id);
 
+  if (IsPin(tracked.record)) {
+    in_.events.Record({.kind = Event::Kind::kReleased, .service = workload.service.name});
+    const auto stays = [&](const state::NodeId& node) { return workload.WantedOn(node); };
+    // A deploy has replaced the spec, and the pin with it.
+    if (tracked.record.step == state::MoveStep::kKeep && workload.service.replicas > 0 &&
+        planning::MindsItsData(workload.service) && !std::ranges::all_of(tracked.record.from, stays)) {
+      in_.Report(id, planning::DataLeft(workload.service));
+    }
+    return;
+  }
   const auto cause = tracked.ending.value_or("its owner replaced the spec meanwhile");
   Event event{.kind = cause.empty() ? Event::Kind::kMoveCompleted : Event::Kind::kMoveAbandoned,
               .service = in_.store.NameOf(id),
@@ -151,7 +234,7 @@ void Mover::Conclude(const state::ServiceId& id) {
   in_.events.Record(event);
 
   if (!tracked.for_pass) {
-    if (tracked.ending && !tracked.inconclusive) in_.drains.NoteMoveEnded(id);
+    if (tracked.ending && !cause.empty()) NoteFailure(id, tracked);
   } else if (!tracked.ending) {
     in_.orders.End(id, {kRefused, cause});
   } else {
@@ -185,25 +268,52 @@ void Mover::RequestHolds(const state::ServiceId& id, const state::MoveRecord& re
   in_.holds.Set(id, std::move(request));
 }
 
-void Mover::WriteStep(const FreshService& fresh, const state::MoveRecord& record) {
-  auto& tracked = tracked_.at(fresh.Service().id);
-  for (const auto& node : planning::ExcludedSources(record)) tracked.maybe_excluded.insert(node);
-  log_.Debug("move step", {{"service", fresh.Service().name}, {"step", Name(record.step)}});
-  fresh.Write(state::WithMove(state::OwnerSpec(fresh.document).value(), record));
+void Mover::WriteStep(const FreshService& fresh, planning::WriteMove write) {
+  const auto& service = fresh.Service();
+  auto& tracked = tracked_.at(service.id);
+  const auto saved = saved_.Secure(fresh, service.move || !tracked.for_pass);
+  if (!saved) return;
+  write.record.saved = *saved;
+  if (write.harm) Report(service.id, *write.harm, tracked);
+  for (const auto& node : planning::ExcludedSources(write.record)) tracked.maybe_excluded.insert(node);
+  log_.Debug("move step", {{"service", service.name}, {"step", Name(write.record.step)}});
+  fresh.Write(state::WithMove(state::OwnerSpec(fresh.document).value(), write.record));
+}
+
+void Mover::WriteEnd(const FreshService& fresh, const planning::EndMove& end) {
+  const auto& service = fresh.Service();
+  auto& tracked = tracked_.at(service.id);
+  const auto saved = saved_.Secure(fresh, true);
+  if (!saved) return;
+  if (end.harm) Report(service.id, *end.harm, tracked);
+  tracked.ending = end.abandoned;
+  const state::RollbackMarker marker{*saved, tracked.record.engine};
+  auto spec = state::OwnerSpec(fresh.document).value();
+  fresh.Write(marker.Empty() ? std::move(spec) : state::WithMarker(std::move(spec), marker));
 }
 
 std::vector<Status::Move> Mover::Describe() const {
   std::vector<Status::Move> moves;
   for (const auto& [id, tracked] : tracked_) {
     const auto* workload = in_.store.Find(id);
-    if (workload == nullptr || !workload->service.move) continue;
+    if (workload == nullptr || !workload->service.move || workload->service.Kept()) continue;
     const auto& record = workload->service.move->record;
-    const auto step = in_.moves.Has(id) ? Name(record.step) : "waiting for a rollout";
     moves.push_back({workload->service.name, Hostnames(in_.store, record.from),
-                     in_.store.HostnameOf(tracked.placed_on), std::string(step),
-                     in_.loop.Now() - tracked.started});
+                     in_.store.HostnameOf(tracked.placed_on), std::string(StepName(record, tracked.waits_for)),
+                     in_.loop.Now() - tracked.started, tracked.waits_for == Cause::kRoom});
   }
   return moves;
+}
+
+std::vector<Status::Kept> Mover::DescribeKept() const {
+  std::vector<Status::Kept> kept;
+  for (const auto& [id, tracked] : tracked_) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr || !workload->service.Kept()) continue;
+    const auto& service = workload->service;
+    kept.push_back({service.name, service.local_data, Hostnames(in_.store, service.move->record.from)});
+  }
+  return kept;
 }
 
 std::vector<std::string> Mover::AwaitingOwners() const {

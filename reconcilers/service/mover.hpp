@@ -6,26 +6,31 @@
 #include "reconcilers/service/fresh_service.hpp"
 #include "reconcilers/service/service_inputs.hpp"
 #include "reconcilers/status.hpp"
+#include "reconcilers/service/saved_specs.hpp"
+#include "reconcilers/service/task_watch.hpp"
 
 namespace swarmctl::reconcilers {
 
 // Does what NextMoveAction says, and tells the pass, the drains and the holds how each move stands.
 class Mover {
  public:
-  Mover(const ServiceInputs& inputs, telemetry::Log log);
+  Mover(const ServiceInputs& inputs, SavedSpecs& saved, telemetry::Log log);
 
   // For a move found in the store. Call it before any node is reconciled, so that a hold left by an
   // earlier leader stays on.
   void Expect(const state::Service& service);
 
   void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
+  // Pins the service to those nodes, for its data. Says whether it can.
+  bool Keep(const FreshService& fresh, std::vector<state::NodeId> nodes);
   void Continue(const FreshService& fresh);
   // For a service with no move open: reports on the one that has just ended, if any has.
-  void Conclude(const state::ServiceId& id);
+  void Conclude(const state::Workload& workload);
   // For a service on which nothing is to begin.
   void Forget(const state::ServiceId& id);
 
   std::vector<Status::Move> Describe() const;
+  std::vector<Status::Kept> DescribeKept() const;
   // The services whose move a paused rollout keeps open.
   std::vector<std::string> AwaitingOwners() const;
 
@@ -49,15 +54,25 @@ class Mover {
     // have been applied although its reply was lost, so these nodes' holds must stay on.
     std::set<state::NodeId> maybe_excluded;
     std::optional<std::string> ending;  // Set with its last write: why it was abandoned, if it was.
+    state::MoveRecord record;  // As last read.
+    std::optional<planning::WaitFor::Cause> waits_for;
+    std::set<planning::Harm::Kind> reported;
+    TaskWatch tasks;
   };
 
   Tracked& Track(const state::Workload& workload);
+  void Watch(const state::Workload& workload, Tracked& tracked);
+  void NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked);
+  void NoteFailure(const state::ServiceId& id, const Tracked& tracked);
+  void Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked);
   planning::MoveFacts GatherFacts(const state::Workload& workload, const Tracked& tracked) const;
   bool AwaitHolds(const state::ServiceId& id, const planning::WriteMove& write, Tracked& tracked);
   void RequestHolds(const state::ServiceId& id, const state::MoveRecord& record, bool pause);
-  void WriteStep(const FreshService& fresh, const state::MoveRecord& record);
+  void WriteStep(const FreshService& fresh, planning::WriteMove write);
+  void WriteEnd(const FreshService& fresh, const planning::EndMove& end);
 
   const ServiceInputs& in_;
+  SavedSpecs& saved_;
   telemetry::Log log_;
   std::map<state::ServiceId, Tracked> tracked_;
 };

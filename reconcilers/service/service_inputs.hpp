@@ -24,6 +24,12 @@ struct ServiceInputs {
   Holds& holds;
   OpenMoves& moves;
   const bool& shutting_down;
+
+  // Puts it into the answer of the drain or the pass that did it, and into an event.
+  void Report(const state::ServiceId& service, const planning::Harm& harm) const {
+    orders.NoteHarm(service, harm);
+    if (!drains.NoteHarm(service, harm)) events.Record(HarmEvent(harm));
+  }
 };
 
 }  // namespace swarmctl::reconcilers

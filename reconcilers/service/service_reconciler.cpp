@@ -1,25 +1,35 @@
 #include "reconcilers/service/service_reconciler.hpp"
 
+#include <algorithm>
+
+#include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
+#include "planning/model/side_effects.hpp"
 #include "reconcilers/service/force_updater.hpp"
 #include "reconcilers/shared/pass_facts.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
 
-constexpr Duration kRolloutPoll = std::chrono::milliseconds(500);
+using namespace std::chrono_literals;
+using planning::CleanUp;
+using planning::DrainMethod;
+
+constexpr Duration kRolloutPoll = 500ms;
 // Swarm may reject every update of a service, as when a network that it names is gone.
-constexpr Duration kTimeToBeginOrder = std::chrono::seconds(10);
+constexpr Duration kTimeToBeginOrder = 10s;
+// An autoscaler may never leave a service quiet for long enough.
+constexpr Duration kLongestPostponement = 30s;
 
 }  // namespace
 
 ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, telemetry::Log log)
-    : in_(inputs), queues_(queues), mover_(in_, std::move(log)) {}
+    : in_(inputs), queues_(queues), saved_(in_, queues), mover_(in_, saved_, std::move(log)) {}
 
 void ServiceReconciler::Notice(const state::Service& service) {
-  if (!service.move && !service.rollback_holds_move) return;
   mover_.Expect(service);
-  queues_.Wake(service.id);
+  if (service.move || service.rollback.duty != state::RollbackState::Duty::kNone || saved_.HasUnused(service.id))
+    queues_.Wake(service.id);
 }
 
 void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
@@ -30,7 +40,8 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
     if (document == documents->end() || workload == nullptr) {
       mover_.Forget(id);
       in_.orders.End(id, {OrderResult::Kind::kRefused, "the service was removed"});
-      return finish(Done());
+      if (!saved_.RemoveUnused(id, finish)) finish(Done());
+      return;
     }
     Decide({in_.writer, *workload, JsonView(*document->second), scope_.Token(), finish});
   });
@@ -38,70 +49,106 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
 
 void ServiceReconciler::Decide(const FreshService& fresh) {
   const auto& service = fresh.Service();
+  if (saved_.Restore(fresh)) return;
   if (service.move) return mover_.Continue(fresh);
-  if (service.rollback_holds_move && !planning::InRollout(service))
-    return fresh.Write(fresh.document["Spec"].Object());
-  mover_.Conclude(service.id);
 
-  if (const auto* order = in_.orders.Find(service.id)) {
-    if (ForceUpdateWritten(service, *order)) return FollowForceUpdate(in_, fresh, *order);
+  const auto* order = in_.orders.Find(service.id);
+  const auto clean_up = planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated);
+  // A force-update may put the marker in place before it begins. If Swarm rolls it back, that must
+  // be seen before a write clears the status.
+  const bool order_first = order != nullptr && order->move.reason == planning::MoveReason::kForceUpdate &&
+      (!order->force_update || service.rollout == state::Rollout::kRolledBack);
+  if (clean_up >= CleanUp::kWriteMarker && !order_first) return WriteCleanUp(fresh, clean_up);
+  mover_.Conclude(fresh.workload);
+
+  order = in_.orders.Find(service.id);
+  if (order != nullptr) {
+    if (ForceUpdateWritten(service, *order)) return FollowForceUpdate(in_, fresh, *order, clean_up == CleanUp::kSoon);
     if (BeginOrder(fresh, *order)) return;
   }
-  BeginDrainMove(fresh);
+  if (BeginDrainMove(fresh) || saved_.RemoveUnused(service.id, fresh.finish)) return;
+  // What must wait for long is taken up again after a relist.
+  const bool again = clean_up != CleanUp::kNone && clean_up != CleanUp::kLater;
+  fresh.finish(again ? Outcome(RequeueAfter{kRolloutPoll}) : Done());
+}
+
+void ServiceReconciler::WriteCleanUp(const FreshService& fresh, CleanUp step) {
+  auto spec = state::OwnerSpec(fresh.document).value();
+  if (step == CleanUp::kWriteOwnerSpec) return fresh.Write(std::move(spec));
+  if (const auto saved = saved_.Secure(fresh, true))
+    fresh.Write(state::WithMarker(std::move(spec), {*saved, fresh.Service().rollback.marker.engine}));
+}
+
+// `added` is the number of replicas that the move's first write would add.
+void ServiceReconciler::AddTimelyFacts(const state::Workload& workload, std::int64_t added, planning::AdmissionFacts& facts) const {
+  facts.workload = &workload;
+  facts.since_update = in_.loop.WallNow() - workload.service.updated;
+  facts.hides_stopping_task = planning::WriteHidesStoppingTask(workload, in_.store, added);
 }
 
 bool ServiceReconciler::BeginOrder(const FreshService& fresh, const Order& order) {
   const auto& id = fresh.Service().id;
   const auto& move = order.move;
-  if (in_.loop.Now() >= order.given + kTimeToBeginOrder) {
+  const auto now = in_.loop.Now();
+  if (now >= order.postponed + kTimeToBeginOrder) {
     in_.orders.End(id, {OrderResult::Kind::kFailed, "the Engine did not take the update"});
     return false;
   }
+  const bool force = move.reason == planning::MoveReason::kForceUpdate;
   auto facts = PassFacts(in_.settings, in_.orders, in_.drains);
-  facts.workload = &fresh.workload;
   facts.ready = in_.store.CountReady(fresh.workload);
-  if (const auto refusal = Admit(move, facts)) {
+  AddTimelyFacts(fresh.workload, force || move.stop_first || !move.steering.Empty() ? 0 : 1, facts);
+  const auto refusal = Admit(move, facts);
+  if (refusal && EndsSoon(*refusal) && now < order.given + kLongestPostponement) {
+    in_.orders.Postpone(id, now);
+    fresh.finish(RequeueAfter{kRolloutPoll});
+  } else if (refusal) {
     in_.orders.End(id, {.kind = OrderResult::Kind::kRefused,
                         .cause = std::string(Name(*refusal)),
                         .refusal = refusal});
     return false;
-  }
-  if (move.reason == planning::MoveReason::kForceUpdate) {
-    WriteForceUpdate(in_, fresh, order);
-  } else {
+  } else if (!force) {
     mover_.Begin(
         fresh,
         {.from = {move.from}, .count = 1, .stop_first = move.stop_first, .steering = move.steering},
         true);
+  } else if (const auto saved = saved_.Secure(fresh, false)) {
+    WriteForceUpdate(in_, fresh, order, *saved);
   }
   return true;
 }
 
 // One move takes the service off every node whose drain asks for that.
-void ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
-  using planning::DrainMethod;
-  const auto& service = fresh.Service();
+bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
+  const auto& workload = fresh.workload;
+  const auto& service = workload.service;
+  const bool stop_first = planning::WhyNotOverlap(service).has_value();
   std::vector<state::NodeId> from;
+  std::vector<state::NodeId> keep;
   bool may_start_later = false;
   for (const auto& [node, work] : in_.drains.All()) {
     const auto method = work.MethodFor(service.id).value_or(DrainMethod::kLeaveToSwarm);
-    if (!work.last_call || method == DrainMethod::kLeaveToSwarm || !fresh.workload.WantedOn(node))
-      continue;
-    const auto refusal = planning::Admit(
-        {.service = service.id, .from = node, .reason = planning::MoveReason::kDrain},
-        {.out_of_time = in_.loop.Now() >= *work.last_call,
-         .workload = &fresh.workload,
-         .failed_moves = work.FailedMoves(service.id)});
-    if (!refusal) from.push_back(node);
+    if (!work.moving || method == DrainMethod::kLeaveToSwarm || !workload.WantedOn(node)) continue;
+    planning::AdmissionFacts facts{.out_of_time = in_.loop.Now() >= work.LastCallFor(workload),
+                                   .keep = method == DrainMethod::kKeep,
+                                   .failed_moves = work.FailedMoves(service.id)};
+    if (facts.keep && planning::PinnedByOwner(service)) continue;
+    const auto here = std::ranges::count_if(workload.tasks, [&, id = node](const state::Task& task) {
+      return task.Wanted() && task.node == id;
+    });
+    AddTimelyFacts(workload, stop_first ? 0 : here, facts);
+    if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain}, facts))
+      (facts.keep ? keep : from).push_back(node);
     may_start_later = true;
   }
-  if (from.empty()) {
-    mover_.Forget(service.id);
-    return fresh.finish(may_start_later ? Outcome(RequeueAfter{kRolloutPoll}) : Done());
+  if (!from.empty()) {
+    mover_.Begin(fresh, {.from = std::move(from), .stop_first = stop_first}, false);
+    return true;
   }
-  mover_.Begin(
-      fresh, {.from = std::move(from), .stop_first = planning::WhyNotOverlap(service).has_value()},
-      false);
+  if (!keep.empty() && mover_.Keep(fresh, std::move(keep))) return true;
+  mover_.Forget(service.id);
+  if (may_start_later) fresh.finish(RequeueAfter{kRolloutPoll});
+  return may_start_later;
 }
 
 }  // namespace swarmctl::reconcilers

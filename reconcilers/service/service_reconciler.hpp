@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reconcilers/service/mover.hpp"
+#include "planning/move/rollback_steps.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -13,19 +14,25 @@ class ServiceReconciler {
 
   // Queues the service if the store shows work of ours in it.
   void Notice(const state::Service& service);
+  // Call after each relist.
+  void Sweep() { saved_.Sweep(); }
   void Reconcile(const state::ServiceId& id, Finish finish);
 
   std::vector<Status::Move> DescribeMoves() const { return mover_.Describe(); }
+  std::vector<Status::Kept> DescribeKept() const { return mover_.DescribeKept(); }
   std::vector<std::string> AwaitingOwners() const { return mover_.AwaitingOwners(); }
 
  private:
   void Decide(const FreshService& fresh);
-  // Ends the order instead, and returns false, if it may not begin.
+  void WriteCleanUp(const FreshService& fresh, planning::CleanUp step);
+  // Each of these says whether it has used the reconcile. An order that may not begin is ended.
   bool BeginOrder(const FreshService& fresh, const Order& order);
-  void BeginDrainMove(const FreshService& fresh);
+  bool BeginDrainMove(const FreshService& fresh);
+  void AddTimelyFacts(const state::Workload& workload, std::int64_t added, planning::AdmissionFacts& facts) const;
 
   ServiceInputs in_;
   Queues queues_;
+  SavedSpecs saved_;
   Mover mover_;
   Scope scope_;
 };

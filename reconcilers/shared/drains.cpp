@@ -1,5 +1,7 @@
 #include "reconcilers/shared/drains.hpp"
 
+#include <algorithm>
+
 namespace swarmctl::reconcilers {
 
 std::optional<planning::DrainMethod> DrainWork::MethodFor(const state::ServiceId& service) const {
@@ -9,6 +11,17 @@ std::optional<planning::DrainMethod> DrainWork::MethodFor(const state::ServiceId
 
 int DrainWork::FailedMoves(const state::ServiceId& service) const {
   return failed_moves.contains(service) ? failed_moves.at(service) : 0;
+}
+
+Time DrainWork::LastCallFor(const state::Workload& workload) const {
+  return std::min(moving->LastCall(), ScheduleFor(*moving, workload).LastCall());
+}
+
+void Drains::ChooseLocalData(const state::NodeId& node, std::optional<state::LocalData> choice) {
+  auto& work = open_.at(node);
+  work.local_data = choice;
+  // A service that may overlap has no data to keep, and its move must not be disturbed.
+  std::erase_if(work.steps, [](const auto& entry) { return entry.second.method != planning::DrainMethod::kOverlap; });
 }
 
 bool Drains::Assign(const state::NodeId& node, const state::ServiceId& service,
@@ -25,10 +38,24 @@ void Drains::Close(const state::NodeId& node) {
   queues_.WakePass();
 }
 
-void Drains::NoteMoveEnded(const state::ServiceId& service) {
+void Drains::NoteFailedMoves(const state::ServiceId& service, int count) {
   for (auto& [node, work] : open_) {
-    if (work.last_call) ++work.failed_moves[service];
+    if (work.moving) work.failed_moves[service] += count;
   }
+}
+
+bool Drains::NoteHarm(const state::ServiceId& service, const planning::Harm& harm) {
+  bool taken = false;
+  for (auto& [node, work] : open_) {
+    if (!work.steps.contains(service)) continue;
+    work.harms.push_back(harm);
+    taken = true;
+  }
+  return taken;
+}
+
+void Drains::NoteUnseenStop(const state::NodeId& node, const std::string& service, Time exited_by) {
+  if (open_.contains(node)) open_.at(node).unseen_stops[service] = exited_by;
 }
 
 std::set<state::NodeId> Drains::Nodes() const {

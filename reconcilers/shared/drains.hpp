@@ -6,19 +6,27 @@
 
 #include "planning/drain/drain_plan.hpp"
 #include "reconcilers/shared/queues.hpp"
+#include "planning/drain/schedule.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::reconcilers {
 
 // What one drain asks of the services on its node.
 struct DrainWork {
-  // Set while the node is paused, which is when its services move. No move starts after it.
-  std::optional<Time> last_call;
+  // Set while the node is paused, which is when its services move.
+  std::optional<planning::DrainSchedule> moving;
+  std::optional<state::LocalData> local_data;  // What the request said.
   std::map<state::ServiceId, planning::DrainStep> steps;
   std::map<state::ServiceId, int> failed_moves;
+  std::vector<planning::Harm> harms;  // Done by its moves, and not yet taken for its answer.
+  // Services with a task here that Swarm no longer shows, and when its container must have exited.
+  std::map<std::string, Time> unseen_stops;
 
   // Nothing until a plan has covered the service.
   std::optional<planning::DrainMethod> MethodFor(const state::ServiceId& service) const;
   int FailedMoves(const state::ServiceId& service) const;
+  // While `moving`: no move of the service starts after this, and its old tasks must then go.
+  Time LastCallFor(const state::Workload& workload) const;
 };
 
 // The drains under way. The node reconciler opens and plans them, the service reconciler moves the
@@ -31,17 +39,24 @@ class Drains {
   void BeginLookup() { ++lookups_; }
   void EndLookup() { --lookups_; }
   void Open(const state::NodeId& node) { open_[node] = {}; }
-  void StartMoving(const state::NodeId& node, Time last_call) {
-    open_.at(node).last_call = last_call;
+  void StartMoving(const state::NodeId& node, planning::DrainSchedule schedule) {
+    open_.at(node).moving = schedule;
   }
-  void StopMoving(const state::NodeId& node) { open_.at(node).last_call.reset(); }
+  void StopMoving(const state::NodeId& node) { open_.at(node).moving.reset(); }
+  // Drops the steps that were planned under another choice.
+  void ChooseLocalData(const state::NodeId& node, std::optional<state::LocalData> choice);
+  std::vector<planning::Harm> TakeHarms(const state::NodeId& node) {
+    return std::exchange(open_.at(node).harms, {});
+  }
   // Says whether the step was taken. It is not if the service has been told to move already.
   bool Assign(const state::NodeId& node, const state::ServiceId& service, planning::DrainStep step);
   void Close(const state::NodeId& node);
 
-  // For the service reconciler: a drain's move has ended, which is a failure if its tasks are still
-  // there. Only then is the count looked at.
-  void NoteMoveEnded(const state::ServiceId& service);
+  // For the service reconciler.
+  void NoteFailedMoves(const state::ServiceId& service, int count);
+  // Says whether any drain is moving the service, and so will report it.
+  bool NoteHarm(const state::ServiceId& service, const planning::Harm& harm);
+  void NoteUnseenStop(const state::NodeId& node, const std::string& service, Time exited_by);
 
   const std::map<state::NodeId, DrainWork>& All() const { return open_; }
   std::set<state::NodeId> Nodes() const;

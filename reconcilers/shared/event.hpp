@@ -6,6 +6,7 @@
 #include "base/json.hpp"
 #include "base/time.hpp"
 #include "state/ids.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -28,6 +29,10 @@ struct Event {
     kForceUpdateFailed,
     kForceUpdateRefused,
     kLocalDataLeft,
+    kKept,
+    kReleased,
+    kRolledBack,
+    kHarm,
     kDrainStarted,
     kDrainResumed,
     kDrainEnded,
@@ -40,11 +45,18 @@ struct Event {
   std::string service;  // By name. This and the node are empty where they do not apply.
   state::NodeId node;
   std::string hostname;
-  // How a pass or a drain ended, or why a service was skipped. It becomes a metric's label, so it
-  // must come from a fixed set.
+  // How a pass or a drain ended, why a service was skipped, or the kind of a harm. It becomes a
+  // metric's label, so it must come from a fixed set.
   std::string_view result;
   std::optional<Duration> took;
   json::object details;
 };
+
+inline Event HarmEvent(const planning::Harm& harm) {
+  return {.kind = Event::Kind::kHarm,
+          .service = harm.service,
+          .result = Name(harm.kind),
+          .details = {{"warning", harm.warning}}};
+}
 
 }  // namespace swarmctl::reconcilers

@@ -55,6 +55,14 @@ EventFormat FormatOf(Event::Kind kind) {
       return {"rebalance", "order dropped", kUpdates, "refused"};
     case kLocalDataLeft:
       return warn({"service", "service has local data that will not follow its tasks"});
+    case kKept:
+      return {"service", "keeping a service with its data"};
+    case kReleased:
+      return {"service", "service is no longer kept"};
+    case kRolledBack:
+      return {"service", "rolling back to the saved release"};
+    case kHarm:
+      return warn({"service", "harm done", &Instruments::Harms, nullptr, "kind"});
     case kDrainStarted:
       return {"node", "draining"};
     case kDrainResumed:
@@ -64,7 +72,7 @@ EventFormat FormatOf(Event::Kind kind) {
     case kDrainCancelled:
       return warn({"node", "drain cancelled", kDrains, "cancelled"});
     case kInterruption:
-      return warn({"node", "drain interrupts a service"});
+      return warn({"node", "drain interrupts a service", &Instruments::Harms, nullptr, "kind"});
     case kUndrained:
       break;
   }

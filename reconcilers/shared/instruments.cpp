@@ -1,6 +1,7 @@
 #include "reconcilers/shared/instruments.hpp"
 
 #include "planning/balance/pass_end.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -27,12 +28,16 @@ Instruments::Instruments(telemetry::Metrics& metrics)
           metrics.Gauge("swarmctl_unreadable_labels",
                         "Services and nodes with a label of ours that we cannot read.")),
       active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
-      metrics_(metrics) {
+      kept_services(metrics.Gauge("swarmctl_kept_services", "Services that are pinned to the node with their data.")),
+metrics_(metrics) {
   for (std::size_t i = 0; i < planning::kExitReasons; ++i) {
     Passes(Name(static_cast<planning::ExitReason>(i)));
   }
   for (std::size_t i = 0; i < planning::kSkipReasons; ++i) {
     Skips(Name(static_cast<planning::SkipReason>(i)));
+  }
+  for (std::size_t i = 0; i < planning::Harm::kKinds; ++i) {
+    Harms(Name(static_cast<planning::Harm::Kind>(i)));
   }
   for (const auto* result : {"moved", "abandoned", "refused", "planned"}) Moves(result);
   for (const auto* result : {"converged", "failed", "refused", "planned"}) ForceUpdates(result);
@@ -64,9 +69,14 @@ prometheus::Counter& Instruments::Drains(std::string_view result) {
                           {{"result", std::string(result)}});
 }
 
+prometheus::Counter& Instruments::Harms(std::string_view kind) {
+  return metrics_.Counter("swarmctl_harm_total", "What passes and drains did that a client or an owner can feel.",
+                          {{"kind", std::string(kind)}});
+}
+
 void Instruments::ClearGauges() {
   for (auto* gauge : {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open,
-                      &oldest_move_age, &unreadable_labels, &active_drains}) {
+                      &oldest_move_age, &unreadable_labels, &active_drains, &kept_services}) {
     gauge->Set(0);
   }
 }

@@ -15,6 +15,7 @@ class Instruments {
   prometheus::Counter& Moves(std::string_view result);
   prometheus::Counter& ForceUpdates(std::string_view result);
   prometheus::Counter& Drains(std::string_view result);
+  prometheus::Counter& Harms(std::string_view kind);
 
   // For a follower, which knows none of them.
   void ClearGauges();
@@ -32,6 +33,7 @@ class Instruments {
   prometheus::Gauge& oldest_move_age;
   prometheus::Gauge& unreadable_labels;
   prometheus::Gauge& active_drains;
+  prometheus::Gauge& kept_services;
 
  private:
   telemetry::Metrics& metrics_;

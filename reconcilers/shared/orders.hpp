@@ -7,6 +7,7 @@
 
 #include "planning/model/plan.hpp"
 #include "reconcilers/shared/queues.hpp"
+#include "planning/model/harm.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -14,8 +15,10 @@ namespace swarmctl::reconcilers {
 struct Order {
   planning::Move move;
   Time given;
+  Time postponed;  // When Admit last had it wait, or else when it was given.
   std::optional<std::int64_t> force_update;  // The counter that was sent, once one has been.
   bool retiring = false;  // Its replacement serves, and only the old task has yet to go.
+  std::vector<std::string> warnings;
 };
 
 struct OrderResult {
@@ -26,6 +29,7 @@ struct OrderResult {
   state::NodeId placed_on;  // Where the replacement ran or failed, if that is known.
   std::optional<planning::SkipReason> refusal;  // If it was Admit that refused.
   planning::Move move;                          // The order's. Orders::End fills it in.
+  std::vector<std::string> warnings;  // Likewise.
 };
 
 // The pass gives orders and the service reconciler ends them. A service has one order at most, and
@@ -44,6 +48,8 @@ class Orders {
 
   // For the service reconciler. These do nothing for a service that has no order.
   void NoteRetiring(const state::ServiceId& service);
+  void Postpone(const state::ServiceId& service, Time now);
+  void NoteHarm(const state::ServiceId& service, const planning::Harm& harm);
   void NoteForceUpdate(const state::ServiceId& service, std::int64_t counter);
   void End(const state::ServiceId& service, OrderResult result);
 

@@ -16,6 +16,9 @@ class Queues {
   void WakeAfter(const state::NodeId& node, Duration delay) const {
     nodes_.AddAfter(node.text, delay);
   }
+  void WakeAfter(const state::ServiceId& service, Duration delay) const {
+    services_.AddAfter(service.text, delay);
+  }
   void WakePass() const { passes_.Add("pass"); }
 
  private:

@@ -1,6 +1,18 @@
 #include "reconcilers/shared/swarm_writer.hpp"
 
+#include "clients/base64.hpp"
+
 namespace swarmctl::reconcilers {
+
+namespace {
+
+Callback<json::value> Tolerating(ErrorKind kind, Callback<void> then) {
+  return [kind, then = std::move(then)](const Result<json::value>& reply) {
+    then(!reply && reply.error().kind == kind ? Result<void>() : WithoutValue(reply));
+  };
+}
+
+}  // namespace
 
 Result<void> SwarmWriter::MayWrite() const {
   if (gate_.Leads()) return {};
@@ -12,6 +24,21 @@ void SwarmWriter::WriteService(const state::Service& service, json::object spec,
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
   engine_.UpdateService(service.id, service.version, std::move(spec), std::move(stop),
                         [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
+}
+
+void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  json::object config{{"Name", ConfigName(id)},
+                      {"Labels", ConfigLabels(id)},
+                      {"Data", clients::EncodeBase64(SealSpec(id, std::move(spec)))}};
+  engine_.Call({.method = "POST", .path = "/configs/create", .body = std::move(config)},
+               std::move(stop), Tolerating(ErrorKind::kExists, std::move(then)));
+}
+
+void SwarmWriter::RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call({.method = "DELETE", .path = "/configs/" + clients::PercentEncode(ConfigName(id))},
+               std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));
 }
 
 void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,

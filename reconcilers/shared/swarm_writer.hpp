@@ -26,6 +26,10 @@ class SwarmWriter {
   void WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                  Callback<void> then);
 
+  // Each is no error if it has been done already.
+  void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop, Callback<void> then);
+  void RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<void> then);
+
   // A write to the node may have been applied although the store does not show it.
   bool Unconfirmed(const state::NodeId& id) const { return unconfirmed_.contains(id); }
 

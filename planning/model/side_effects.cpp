@@ -1,0 +1,96 @@
+#include "planning/model/side_effects.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/text.hpp"
+#include "planning/model/slots.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using EngineNumber = std::array<int, 3>;
+
+// "28.5.2+dfsg3" is {28, 5, 2}. What is missing is zero.
+EngineNumber NumberOf(std::string_view version) {
+  EngineNumber number{};
+  const auto parts = Split(version, '.');
+  for (std::size_t i = 0; i < std::min(parts.size(), number.size()); ++i)
+    std::from_chars(parts[i].data(), parts[i].data() + parts[i].size(), number.at(i));
+  return number;
+}
+
+constexpr EngineNumber kCountsGenericResourcesRight{25, 0, 3};
+constexpr EngineNumber kIgnoresFinishedJobs{29, 6, 0};
+
+void CountManager(const state::Node& node, std::set<std::string>& versions, Engines& engines) {
+  if (node.role != state::Role::kManager) return;
+  if (node.leader) engines.leader = node.engine_version;
+  versions.insert(node.engine_version);
+  engines.alike = versions.size() == 1;
+  engines.changed = std::max(engines.changed, node.updated);
+}
+
+}  // namespace
+
+Engines EnginesOf(const state::Snapshot& cluster) {
+  Engines engines;
+  std::set<std::string> versions;
+  for (const auto& node : cluster.nodes) CountManager(*node, versions, engines);
+  return engines;
+}
+
+Engines EnginesOf(const state::Store& store) {
+  Engines engines;
+  std::set<std::string> versions;
+  for (const auto& [id, node] : store.Nodes()) CountManager(*node, versions, engines);
+  return engines;
+}
+
+bool WriteMayReplaceTasks(const state::Service& service, const Engines& engines) {
+  const auto since = service.stored_differently_since;
+  if (since == 0 || NumberOf(engines.leader).front() < since) return false;
+  if (service.rollback.marker.engine == engines.leader) return false;
+  return !engines.alike || service.created <= engines.changed;
+}
+
+std::set<state::NodeId> NodesUnsafeToUpdate(const state::Snapshot& cluster) {
+  const auto leader = EnginesOf(cluster).leader;
+  const auto engine = NumberOf(leader);
+  if (leader.empty() || engine >= kIgnoresFinishedJobs) return {};
+
+  std::set<state::NodeId> unsafe;
+  std::map<state::NodeId, state::Resources> counted;
+  std::set<state::NodeId> with_finished_jobs;
+  for (const auto& workload : cluster.workloads) {
+    const auto& need = workload->service.reservation;
+    if (need.memory_bytes == 0 && need.nano_cpus == 0 && need.generic.empty()) continue;
+    for (const auto& task : workload->tasks) {
+      if (task.node.Empty() || task.desired > state::TaskState::kComplete) continue;
+      counted[task.node].Add(need, 1);
+      if (task.Stopped() && !task.Wanted()) with_finished_jobs.insert(task.node);
+      if (!need.generic.empty() && engine < kCountsGenericResourcesRight) unsafe.insert(task.node);
+    }
+  }
+  for (const auto& node : cluster.nodes) {
+    if (with_finished_jobs.contains(node->id) && !node->capacity.Covers(counted[node->id]))
+      unsafe.insert(node->id);
+  }
+  return unsafe;
+}
+
+bool WriteHidesStoppingTask(const state::Workload& workload, const state::Store& store,
+                            std::int64_t added) {
+  std::set<std::int64_t> taken;
+  for (const auto& task : workload.tasks) {
+    if (task.Wanted()) taken.insert(task.slot);
+  }
+  for (std::int64_t slot = 1; added > 0; ++slot) added -= taken.insert(slot).second ? 1 : 0;
+  return std::ranges::any_of(workload.tasks, [&](const state::Task& task) {
+    return IsStopping(task, store) && task.state >= state::TaskState::kStarting &&
+           !taken.contains(task.slot);
+  });
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,48 @@
+#include "planning/move/rollback_steps.hpp"
+
+#include <algorithm>
+
+#include "planning/model/side_effects.hpp"
+#include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
+
+namespace swarmctl::planning {
+
+CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
+                    Duration since_update) {
+  using namespace std::chrono_literals;
+  using Duty = state::RollbackState::Duty;
+  const auto& service = workload.service;
+  const auto& rollback = service.rollback;
+  if (rollback.duty == Duty::kNone) return CleanUp::kNone;
+  if (service.rollout == state::Rollout::kPaused) return CleanUp::kLater;
+
+  // A time in the future is by another manager's clock, and says nothing.
+  const auto within = [&](Duration span) { return since_update >= 0s && since_update < span; };
+  // Swarm shows a rollout only a moment after the write that began it. The end of a move begins none.
+  const bool ended_move = rollback.after_move && !rollback.unsaved;
+  if (service.rollout == state::Rollout::kRunning || (!ended_move && within(1s)) ||
+      (within(LongestStop(service)) && WriteHidesStoppingTask(workload, store, 0))) {
+    return CleanUp::kSoon;
+  }
+  const auto unplaced = std::ranges::count_if(
+      workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });
+  if (unplaced > CountStranded(workload)) return CleanUp::kLater;
+
+  const bool marker_missing = rollback.duty == Duty::kHideMove && !rollback.marker.Empty();
+  return rollback.unsaved || marker_missing ? CleanUp::kWriteMarker : CleanUp::kWriteOwnerSpec;
+}
+
+json::object RestoredSpec(json::object saved, const state::Service& current) {
+  // If the two releases differ only in their count or labels, an older counter would restart them.
+  ObjectAt(saved, "TaskTemplate")["ForceUpdate"] = current.force_update;
+  if (!current.Kept()) return state::WithRollbackPolicy(std::move(saved));
+  auto record = current.move->record;
+  record.replicas = JsonView(saved)["Mode"]["Replicated"]["Replicas"].Integer();
+  record.withheld = 0;
+  record.owner_wrote = true;
+  ++record.writes;
+  return state::WithMove(std::move(saved), record);
+}
+
+}  // namespace swarmctl::planning

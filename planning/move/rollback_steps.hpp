@@ -1,0 +1,24 @@
+#pragma once
+
+#include "state/store.hpp"
+
+namespace swarmctl::planning {
+
+// Our work on a service ends with two writes, which leave the rollback marker in its previous spec
+// and nothing of ours in its spec. docs/internals/moves.md explains why.
+enum class CleanUp {
+  kNone,
+  kSoon,   // Swarm has yet to act on the last write, or a task to stop.
+  kLater,  // A write would resume a paused rollout or strand a task, and that may last.
+  kWriteMarker,
+  kWriteOwnerSpec,
+};
+
+// For a service with no move open.
+CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
+                    Duration since_update);
+
+// The spec that carries out the owner's rollback.  A service that is kept stays pinned.
+json::object RestoredSpec(json::object saved, const state::Service& current);
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,34 @@
+#include "state/routing.hpp"
+
+#include "base/text.hpp"
+
+namespace swarmctl::state {
+
+Routing DecodeRouting(JsonView labels) {
+  bool routed = false;
+  bool retries = false;
+  for (const auto& label : labels.Object()) {
+    // Traefik ignores the case of a label's name.
+    const auto name = ToLower(label.key());
+    if (!name.starts_with("traefik.")) continue;
+    const auto value = ToLower(Trim(JsonView(label.value()).Text()));
+    const bool yes = value == "true" || value == "t" || value == "1";
+    if (name == "traefik.enable" && !yes) return Routing::kSwarm;
+    if (name.ends_with(".lbswarm") && yes) return Routing::kSwarm;
+    routed = true;
+    // A middleware counts only where a router names it. One that is defined elsewhere can be told
+    // only by its name.
+    if (!name.ends_with(".middlewares")) continue;
+    for (const auto part : Split(value, ',')) {
+      const auto middleware = std::string(Split(Trim(part), '@').front());
+      const auto definition = "traefik.http.middlewares." + middleware + ".retry.attempts";
+      retries = retries || middleware.find("retry") != std::string::npos;
+      for (const auto& other : labels.Object())
+        retries = retries || EqualsIgnoringCase(other.key(), definition);
+    }
+  }
+  if (!routed) return Routing::kSwarm;
+  return retries ? Routing::kTaskAddressesWithRetry : Routing::kTaskAddresses;
+}
+
+}  // namespace swarmctl::state
