@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 from contextlib import ExitStack
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from harness import ROOT, wait_for
@@ -20,9 +21,12 @@ class Worker:
     def __init__(self, folder, cleanups):
         self.folder, self.cleanups = folder, cleanups
         self.asked = []  # (manager's number, method), in order.
+        self.queries = []  # Of the same requests.
+        self.verdict = "drained"
         self.env = {
             "PATH": f"{folder}:/usr/bin:/bin",
             "SWARMCTL_DRAIN_TOKEN_FILE": str(folder / "token"),
+            "SWARMCTL_HOOK_ENV_FILE": str(folder / "worker.env"),
             "http_proxy": "http://127.0.0.1:9",
         }
         (folder / "token").write_text(f" {TOKEN}\r\n")
@@ -30,8 +34,9 @@ class Worker:
         curl = shutil.which("curl")
         stub_program(folder, "curl", f'echo "$@" >>{folder}/arguments; exec {curl} "$@"')
 
-    def system_is(self, state):
-        stub_program(self.folder, "systemctl", f"echo {state}")
+    def system_is(self, state, jobs=""):
+        script = f'if [[ $1 == list-jobs ]]; then echo "{jobs}"; else echo {state}; fi'
+        stub_program(self.folder, "systemctl", script)
 
     def docker_says(self, info):
         script = f'[[ $1 == info ]] && {info}; [[ $* != "swarm leave" ]] || >{self.folder}/left'
@@ -59,13 +64,15 @@ class Worker:
             if call.path == "/healthz":
                 return 200, {}
             self.asked.append((number, call.method))
-            if (call.path, call.headers["Authorization"]) != ("/drain", f"Bearer {TOKEN}"):
+            url = urlsplit(call.path)
+            self.queries.append(dict(parse_qsl(url.query)))
+            if (url.path, call.headers["Authorization"]) != ("/drain", f"Bearer {TOKEN}"):
                 return 401, {}
             status = script.pop(0) if len(script) > 1 else script[0]
             if status == HANGS:
                 ended.wait()
                 return 503, {}
-            return status, {"left_early": self.left}
+            return status, {"status": self.verdict, "left_early": self.left}
 
         return answer
 
@@ -160,11 +167,95 @@ def test_a_node_that_the_leader_calls_a_manager_stays(worker):
     assert worker.asked and not worker.left
 
 
-def test_stopping_the_unit_on_a_running_machine_does_nothing(worker):
+@pytest.mark.parametrize(
+    "state",
+    ["running", "degraded", "starting", "initializing", "maintenance", "offline", "unknown", ""],
+)
+def test_stopping_the_unit_without_a_shutdown_does_nothing(worker, state):
     worker.managers([200])
-    worker.system_is("running")
+    worker.system_is(state, jobs="7 shutdown.target stop waiting")
     assert worker.run("start") == worker.run("stop") == 0
     assert not worker.asked and not worker.left
+
+
+def test_a_hung_systemd_is_no_shutdown(worker):
+    worker.managers([200])
+    stub_program(worker.folder, "systemctl", "exec sleep 600")
+    assert worker.run("stop", SWARMCTL_HOOK_BUDGET="2") == 0
+    assert not worker.asked and not worker.left
+
+
+def test_a_shutdown_during_the_boot_drains(worker):
+    worker.managers([200])
+    worker.system_is("starting", jobs="412 shutdown.target start waiting")
+    assert worker.run("stop") == 0
+    assert worker.asked and worker.left
+
+
+@pytest.mark.parametrize(
+    "answer, verdict",
+    [(200, "timed_out"), (200, "degraded"), (200, '"status":"drained"'), (404, ""), (403, "")],
+)
+def test_by_hand_only_drained_is_a_success(worker, answer, verdict):
+    worker.managers([answer])
+    worker.verdict = verdict
+    assert worker.run("drain") == 1 and not worker.left
+    assert worker.run("leave") == 1 and worker.left == (answer != 403)
+    (worker.folder / "left").unlink(missing_ok=True)
+    assert worker.run("stop") == 0
+
+
+def test_by_hand_a_manager_is_not_taken_for_drained(worker):
+    worker.docker_says("echo active true")
+    assert worker.run("drain") == worker.run("leave") == 1
+    worker.docker_says("echo inactive false")
+    assert worker.run("drain") == worker.run("leave") == 0
+
+
+@pytest.mark.parametrize("answer", [409, 404])
+def test_by_hand_an_undrain_that_was_refused_fails(worker, answer):
+    worker.managers([answer])
+    assert worker.run("undrain") == 1
+
+
+def test_each_request_asks_for_no_more_than_is_left(worker):
+    worker.managers([503, 503, 200])
+    assert worker.run("stop") == 0
+    first, _, last = (int(query.pop("timeout").removesuffix("s")) for query in worker.queries)
+    assert 50 < last <= first - 2 and first <= 66
+    assert worker.queries == [{"at_most": "true"}] * 3
+
+
+@pytest.mark.parametrize(
+    "budget, least, most", [(300, 280, 296), (25, 10, 21), (4, 1, 1), (99999, 86400, 86400)]
+)
+def test_a_chosen_budget_sets_the_timeouts_of_the_drain_and_the_unit(worker, budget, least, most):
+    worker.managers([200])
+    stub_program(worker.folder, "systemd-notify", f'echo "$@" >{worker.folder}/notified')
+    assert worker.run("stop", SWARMCTL_HOOK_BUDGET=str(budget), NOTIFY_SOCKET="stub") == 0
+    (query,) = worker.queries
+    assert list(query) == ["timeout"] and least <= int(query["timeout"][:-1]) <= most
+    name, microseconds = (worker.folder / "notified").read_text().split("=")
+    assert name == "EXTEND_TIMEOUT_USEC" and budget < int(microseconds) / 1e6 <= budget + 10
+
+
+@pytest.mark.parametrize(
+    "command, mode, in_file, asks",
+    [
+        ("stop", "drain", "", "keep"),
+        ("drain", "drain", "", "keep"),
+        ("drain", "", 'SWARMCTL_HOOK_MODE=leave\nSWARMCTL_HOOK_MODE="drain"\n', "keep"),
+        ("drain", "", "#SWARMCTL_HOOK_MODE=drain\n", None),
+        ("drain", "leave", "SWARMCTL_HOOK_MODE=drain\n", None),
+        ("stop", "leave", "", None),
+        ("leave", "drain", "", None),
+    ],
+)
+def test_local_data_is_kept_only_for_a_node_that_comes_back(worker, command, mode, in_file, asks):
+    worker.managers([200])
+    (worker.folder / "worker.env").write_text(in_file)
+    assert worker.run(command, SWARMCTL_HOOK_MODE=mode) == 0
+    assert worker.queries[0].get("local_data") == asks
 
 
 @pytest.mark.parametrize("at_boot", [200, 409], ids=["drained itself", "drained by an operator"])
@@ -193,7 +284,7 @@ def test_a_bad_setting_is_named(worker, name):
     assert name in worker.log and not worker.left
 
 
-def test_the_budgets_fit_into_the_unit():
+def test_the_default_budgets_fit_into_the_unit():
     hook, unit = HOOK.read_text(), (ROOT / "worker/swarmctl-worker.service").read_text()
     asking, leaving = (int(n) for n in re.findall(r"(?:HOOK_BUDGET:-|LEAVE_BUDGET=)(\d+)", hook))
     assert asking + leaving < int(re.search(r"TimeoutStopSec=(\d+)", unit)[1])

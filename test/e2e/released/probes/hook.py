@@ -29,7 +29,7 @@ def probe(folder: Path) -> Iterator[str]:
             manager.calls.clear()
             left.unlink(missing_ok=True)
             ended = run(env | more, ROOT / "worker/swarmctl-worker-hook", command)
-            sent = [call for call in manager.calls if call.path == "/drain"]
+            sent = [call for call in manager.calls if call.path.partition("?")[0] == "/drain"]
             done = sorted({f"{c.method} /drain as {c.headers['Authorization']}" for c in sent})
             done += ["leaves the Swarm"] * left.exists() + [f"exits {ended.returncode}"]
             settings = [f"{name}={value}" for name, value in more.items()]

@@ -1,0 +1,120 @@
+"""The worker's unit under a real systemd, which runs in namespaces of its own with only the units
+that a shutdown needs. Docker, its container and the leader are stand-ins."""
+
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from harness import ROOT, wait_for
+from harness.stub import stub_program
+
+pytestmark = pytest.mark.full
+
+BOOT = """
+echo $$ >"$1/cgroup.procs"
+exec unshare --cgroup --ipc --mount --net --pid --uts --fork --kill-child --mount-proc sh -ec '
+  mount --bind -o ro /proc/sys /proc/sys
+  mount -o remount,bind,ro /sys
+  mount -t cgroup2 none /sys/fs/cgroup
+  mount -t tmpfs none /run
+  mount -t tmpfs none /etc
+  mount -t tmpfs none /dev
+  mknod -m 666 /dev/null c 1 3
+  mknod -m 666 /dev/urandom c 1 9
+  ln -s /proc/self/fd /dev/fd
+  exec /lib/systemd/systemd --unit=multi-user.target --log-target=null'
+"""
+BARE = "[Unit]\nDefaultDependencies=no\n"
+
+
+class Machine:
+    def __init__(self, folder, cleanups):
+        self.folder, self.cleanups, self.units = folder, cleanups, folder / "units"
+        shutil.copytree(ROOT / "worker", self.units)
+        unit = self.units / "swarmctl-worker.service"
+        hook = "swarmctl-worker-hook"
+        unit.write_text(unit.read_text().replace(hook, str(self.units / hook)))
+        for name in "sysinit", "basic", "shutdown", "network-online":
+            self.write(f"{name}.target", BARE)
+        self.write("multi-user.target", BARE + "Wants=swarmctl-worker.service")
+        self.write("off.target", BARE + "Requires=shutdown.target\nAfter=shutdown.target")
+        (folder / "token").write_text("a-token")
+        stub_program(folder, "docker", "echo active false 192.0.2.1:2377")
+        # The drain outlasts the unit's own timeout, which is cut to 2 s below.
+        drain = f"""echo asked >>{folder}/log; sleep 5; echo answered >>{folder}/log
+            printf '{{"status":"drained"}}\\n200'"""
+        stub_program(folder, "curl", f"[[ $* != */drain* ]] || {{ {drain}; }}")
+        self.write(
+            "swarmctl-worker.service.d/test.conf",
+            f"[Service]\nTimeoutStopSec=2\nEnvironment=PATH={folder}:/usr/bin:/bin\n"
+            f"Environment=SWARMCTL_DRAIN_TOKEN_FILE={folder}/token SWARMCTL_HOOK_BUDGET=30",
+        )
+        trap = f"trap 'echo stopped >>{folder}/log; exit' TERM"
+        stub_program(folder, "serve", f"{trap}; echo started >>{folder}/log; sleep 600 & wait")
+
+    def write(self, name, text):
+        (self.units / name).parent.mkdir(exist_ok=True)
+        (self.units / name).write_text(text + "\n")
+
+    def boot(self):
+        mounts = (line.split() for line in Path("/proc/mounts").read_text().splitlines())
+        root = next(mount[1] for mount in mounts if mount[2] == "cgroup2")
+        cgroup = tempfile.mkdtemp(prefix="swarmctl-test.", dir=root)
+        remove = ["find", cgroup, "-depth", "-type", "d", "-delete"]
+        self.cleanups.callback(
+            wait_for, "the cgroup to go", lambda: subprocess.run(remove).returncode == 0
+        )
+        env = {
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "container": "test",
+            "SYSTEMD_UNIT_PATH": f"/run/systemd/transient:{self.units}",
+            "SYSTEMD_GENERATOR_PATH": "/run/none",
+        }
+        outer = self.cleanups.enter_context(
+            subprocess.Popen(["sh", "-ec", BOOT, "sh", cgroup], env=env)
+        )
+        self.cleanups.callback(outer.kill)
+        children = Path(f"/proc/{outer.pid}/task/{outer.pid}/children")
+        self.pid = wait_for("the namespaces", lambda: children.read_text().strip())
+        name = Path(f"/proc/{self.pid}/comm")
+        wait_for("systemd", lambda: name.read_text() == "systemd\n")
+        wait_for("the boot", lambda: self.run("systemctl", "is-system-running") == "running")
+
+    def run(self, *command):
+        enter = ["nsenter", "--all", "--target", self.pid]
+        return subprocess.run([*enter, *command], capture_output=True, text=True).stdout.strip()
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text().split() if (self.folder / "log").exists() else []
+
+
+@pytest.fixture
+def machine(tmp_path):
+    with ExitStack() as cleanups:
+        yield Machine(tmp_path, cleanups)
+
+
+@pytest.mark.parametrize(
+    "docker", ["custom slice", "docker.service", "snap.docker.dockerd.service"]
+)
+def test_containers_outlast_a_drain_that_takes_longer_than_the_units_timeout(machine, docker):
+    serve = machine.folder / "serve"
+    if docker == "custom slice":
+        # As runc asks for a container's scope.
+        scope = "--scope --unit=docker-1a2b --slice=custom.slice -p DefaultDependencies=no"
+        docker = "launcher.service"
+        machine.write(docker, f"{BARE}[Service]\nExecStart=systemd-run {scope} {serve}")
+    else:
+        machine.write(docker, f"[Service]\nExecStart={serve}")
+    machine.boot()
+    machine.run("systemctl", "start", docker)
+    wait_for("the container", lambda: machine.log)
+
+    machine.run("systemctl", "restart", "swarmctl-worker")
+    assert machine.log == ["started"]
+    machine.run("systemctl", "start", "off.target")
+    assert machine.log == ["started", "asked", "answered", "stopped"]
