@@ -14,6 +14,7 @@ from . import tokens
 from .commands import ROOT, Failure, output, say
 from .environment import Environment, load
 from .managers import Manager, aimed_at, docker_gid, reach, unreached
+from .variables import Variables, choose, passed_on
 
 STACK = "swarmctl"
 SERVICE = "swarmctl_swarmctl"
@@ -53,12 +54,16 @@ def find_binary() -> Path:
     return ROOT / "build/swarmctl"
 
 
-def check_settings(binary: Path, environment: Environment) -> None:
+def check_settings(binary: Path, environment: Environment, chosen: Variables) -> None:
     """The controller judges its own settings here, rather than by failing on a manager."""
+    for note in chosen.notes:
+        say(note)
     try:
-        output([binary, "run", "--check"], environment.variables | environment.extra, warn=True)
+        output(
+            [binary, "run", "--check"], chosen.unknown | chosen.listed | chosen.further, warn=True
+        )
     except Failure as error:
-        raise Failure(f"the settings in {environment.path} do not pass: {error}") from None
+        raise Failure(f"the settings for {environment.path} do not pass: {error}") from None
 
 
 def live_mode(manager: Manager) -> str | None:
@@ -82,7 +87,11 @@ def apply(
 
 
 def deploy(
-    options: argparse.Namespace, environment: Environment, binary: Path, managers: list[Manager]
+    options: argparse.Namespace,
+    environment: Environment,
+    chosen: Variables,
+    binary: Path,
+    managers: list[Manager],
 ) -> int:
     settings, manager = environment.settings, managers[0]
     gid = settings["docker_gid"] or str(docker_gid(managers))
@@ -115,9 +124,9 @@ def deploy(
         command.append(f"--timeout={options.timeout}" if options.wait else "--detach")
         say(f"Deploying {image} through {manager.hostname}")
 
-    variables = aimed_at(manager.socket) | environment.variables
+    variables = aimed_at(manager.socket) | chosen.listed
     variables |= {"IMAGE": image, "DOCKER_GID": gid, "MEMORY_LIMIT": settings["memory_limit"]}
-    return apply(command, variables, environment.extra, values)
+    return apply(command, variables, chosen.further, values)
 
 
 def main() -> int:
@@ -126,9 +135,10 @@ def main() -> int:
     try:
         environment = load(options.env, options.manager)
         binary = find_binary()
-        check_settings(binary, environment)
+        chosen = choose(environment, os.environ, passed_on())
+        check_settings(binary, environment, chosen)
         with reach(environment) as managers:
-            return deploy(options, environment, binary, managers)
+            return deploy(options, environment, chosen, binary, managers)
     except (Failure, OSError) as error:
         print(f"deploy: {error}", file=sys.stderr)
         return 2 if options.diff else 1

@@ -40,6 +40,10 @@ def healthy_images(lab):
     return {c["Config"]["Image"] for c in containers}
 
 
+def grace_period(lab):
+    return lab.service(SERVICE)["Spec"]["TaskTemplate"]["ContainerSpec"]["StopGracePeriod"] / 1e9
+
+
 def check_confinement(host):
     inspected = container(host)
     pid = inspected["State"]["Pid"]
@@ -195,12 +199,23 @@ def test_by_gcloud_over_a_replicated_service_then_by_ssh_with_a_new_token(lab, t
         "gcp_project": "lab-project",
         "tokens_from": "secret-manager",
         "drain_strategy": "swarm",
-        "environment": {"DRAIN_TIMEOUT": "40s", "NOTE": "$HOME é"},
+        "environment": {
+            "DRAIN_TIMEOUT": "40s",
+            "NOTE": "$HOME é",
+            "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT": "2m",
+        },
     }
-    printed = deployer.run("--image-tag=v1", "--wait", SWARMCTL_BIN=f"{tmp_path}/cli/swarmctl")
+    exported = {
+        "SWARMCTL_BIN": f"{tmp_path}/cli/swarmctl",
+        "REBALANCE_DRY_RUN": "true",
+        "REBALANCE_TRIGGERS": "none",
+    }
+    printed = deployer.run("--image-tag=v1", "--wait", **exported)
     assert "Global" in lab.service(SERVICE)["Spec"]["Mode"]
     variables = set(container(manager)["Config"]["Env"])
     assert {"DRAIN_STRATEGY=swarm", "DRAIN_TIMEOUT=40s", "NOTE=$HOME é"} <= variables
+    assert {"REBALANCE_DRY_RUN=true", "REBALANCE_TRIGGERS=none"} <= variables
+    assert grace_period(lab) == 135
     assert undrain_status(lab, DRAIN) == 200
 
     deployer.write_tokens(drain=ROTATED)
@@ -222,10 +237,13 @@ def test_docker_alone_can_deploy_it_and_hack_deploy_takes_over(lab, tmp_path):
     variables = [f"IMAGE={REPOSITORY}:v1", f"DOCKER_GID={manager.socket.stat().st_gid}"]
     variables += [f"DRAIN_TOKEN_PATH={tmp_path}/drain"]
     variables += [f"REBALANCE_TOKEN_PATH={tmp_path}/rebalance"]
+    variables += ["REBALANCE_DRY_RUN=true", "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT=90s"]
     stack = ["docker", "stack", "deploy", "-c", ROOT / "compose.yml", "swarmctl"]
     assert "Ignoring" not in manager.run("env", *variables, *stack).stderr
     wait_for("the service", lambda: lab.tasks(SERVICE))
     check_confinement(manager)
+    assert "REBALANCE_DRY_RUN=true" in container(manager)["Config"]["Env"]
+    assert grace_period(lab) == 105
     assert undrain_status(lab, DRAIN) == 200
 
     deployer.write_tokens(drain=ROTATED)
