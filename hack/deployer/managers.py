@@ -20,6 +20,9 @@ from .environment import Environment
 
 SOCKET = "/var/run/docker.sock"
 TUNNEL_TIMEOUT = 120
+# gcloud uploads a key from each new machine, such as a CI runner. Keys that never expire pile up
+# until logins fail. A key is checked only at the login, so a longer deploy is not cut off.
+KEY_EXPIRY = "--ssh-key-expire-after=1h"
 SSH_OPTIONS = ["-T"] + [
     f"-o{option}"
     for option in (
@@ -77,7 +80,7 @@ def _instances(pattern: str, project: str) -> Iterator[Route]:
     if not names:
         raise Failure(f"project {project} has no running instance named {pattern}")
     for name in names:
-        flags = (*common, f"--zone={zones[name]}", "--tunnel-through-iap")
+        flags = (*common, f"--zone={zones[name]}", "--tunnel-through-iap", KEY_EXPIRY)
         yield Route(name, login=("gcloud", "compute", "ssh", name, *flags))
 
 

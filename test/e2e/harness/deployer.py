@@ -25,6 +25,7 @@ case "$1 $2 $3" in
   'compute instances list') printf 'swarm-worker-1\tzone-a\nswarm-mgr-1\tzone-b\n' ;;
   'compute ssh swarm-mgr-1')
     [[ $* == *" --zone=zone-b --tunnel-through-iap "* ]] || exit 2
+    [[ $* == *" --ssh-key-expire-after="* ]] || exit 2
     while [[ $1 != -- ]]; do
       [[ $1 != --command=* ]] || command=${1#*=}
       shift
