@@ -55,13 +55,17 @@ def every(path: str, **query: str) -> Iterator[Any]:
             return
 
 
+def succeeded(states: set[str]) -> bool:
+    """A later deployment adds "inactive" to one that succeeded, and to no other. GitHub deletes the
+    superseded "success" after 90 days, so "inactive" is then all that is left of it."""
+    return "success" in states or states == {"inactive"}
+
+
 def passed_staging(commit: str, tag: str) -> bool:
-    """Any success counts, since a later deployment adds the status "inactive"."""
     return any(
-        status["state"] == "success"
+        succeeded({status["state"] for status in every(f"deployments/{record['id']}/statuses")})
         for record in every("deployments", sha=commit, environment="staging", task=TASK)
         if isinstance(record["payload"], dict) and record["payload"].get("image_tag") == tag
-        for status in every(f"deployments/{record['id']}/statuses")
     )
 
 

@@ -86,6 +86,16 @@ def test_what_passed_staging_may_go_to_production(github):
 
 
 @pytest.mark.parametrize(
+    "left, passes",
+    [(["inactive"], True), (["failure"], False), (["failure", "inactive"], False), ([], False)],
+)
+def test_a_staging_run_is_remembered_after_its_old_statuses_are_deleted(github, left, passes):
+    github.deploy("staging")
+    github.records[0]["statuses"] = [{"state": state} for state in left]
+    assert (github.deploy("production", CONFIRM="deploy") == "a1b2c3d") == passes
+
+
+@pytest.mark.parametrize(
     "staged",
     [
         {"outcome": "failure"},
