@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "stack/planning.hpp"
+#include "stack/reserved.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -183,6 +184,7 @@ Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& clus
   Planning planning{stack, cluster, options, registries, fingerprints};
   auto& steps = planning.plan.steps;
   CheckSpecs(planning);
+  CheckReserved(planning);
   CheckExternalNetworks(planning);
   for (const auto& network : stack.networks) steps.push_back(PlanNetwork(network, planning));
   if (const auto resolved = PlanDataAndResolve(planning)) {

@@ -11,6 +11,7 @@ namespace {
 
 using compose::Web;
 using testing::ElementsAre;
+using testing::EndsWith;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -86,6 +87,45 @@ TEST_F(Planned, AnUpdateSendsBackUnchangedPartsExactly) {
   const auto plan = PlanFor(Web("volumes: [/a, /b], deploy: {replicas: 2}")).value();
   EXPECT_EQ(plan.steps.back().action, Action::kUpdate);
   EXPECT_EQ(plan.steps.back().spec.at("TaskTemplate").as_object(), LiveTask());
+}
+
+TEST_F(Planned, AFileMaySetNoLabelThatOnlyTheControllerWrites) {
+  for (const std::string name : {"move", "rollback", "drain", "drained", "hold", "pending"}) {
+    const auto labels = "labels: {swarmctl." + name + ": ''}";
+    for (const auto& file : {Web("deploy: {" + labels + "}"), Web(labels),
+                             Web("") + "\nnetworks: {default: {" + labels + "}}",
+                             Web("volumes: ['v:/v']") + "\nvolumes: {v: {" + labels + "}}",
+                             Web("") + "\nconfigs: {c: {environment: DATA, " + labels + "}}",
+                             Web("") + "\nsecrets: {s: {environment: DATA, " + labels + "}}"}) {
+      EXPECT_THAT(Diff(file), EndsWith("only swarmctl may set the label swarmctl." + name)) << file;
+    }
+  }
+  EXPECT_TRUE(PlanFor(Web("deploy: {labels: {swarmctl.overlap: 'true', swarmctl.soak: 5s}}")));
+}
+
+TEST_F(Planned, AFileMayNeitherMakeNorMountTheControllersObjects) {
+  for (const auto kind : {Kind::kSecret, Kind::kConfig}) {
+    const auto add = [&](const std::string& name, const json::object& labels) {
+      (kind == Kind::kSecret ? cluster.secrets : cluster.configs)[name] = {
+          kind, {{"ID", name}, {"Spec", {{"Name", name}, {"Labels", labels}}}}};
+    };
+    add("swarmctl-rollback-1", {});
+    add("saved", {{"swarmctl.rollback", ""}});
+    add("swarmctl-rollbacks", {});
+    const auto section = std::string(Name(kind)) + "s";
+    const auto mounting = [&](const std::string& definition) {
+      return Web(section + ": [x]") + "\n" + section + ": {x: {" + definition + "}}";
+    };
+    for (const auto* definition :
+         {"external: true, name: swarmctl-rollback-1", "external: {name: saved}",
+          "environment: DATA, name: Swarmctl-Rollback-2", "environment: DATA, name: saved"}) {
+      EXPECT_THAT(Diff(mounting(definition)), HasSubstr("is reserved")) << definition;
+    }
+    EXPECT_THAT(Diff(Web("") + "\n" + section + ": {x: {environment: DATA, name: saved}}"),
+                HasSubstr("is reserved"));
+    EXPECT_TRUE(PlanFor(mounting("external: true, name: swarmctl-rollbacks")));
+    EXPECT_TRUE(PlanFor(mounting("environment: DATA, name: swarmctl_drain_token")));
+  }
 }
 
 TEST_F(Planned, AMoveInProgressIsNoDifference) {
