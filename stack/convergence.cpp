@@ -92,6 +92,16 @@ bool IsHopeless(const Stall& stall, std::string_view rollout) {
          (stall.cause == Stall::kLeftBehind && rollout == "updating");
 }
 
+// Waiting cures nothing, unless the controller is at work: it replaces such a task of its own.
+Verdict DoubtStart(const Live& service, const state::TaskId& task, bool moving) {
+  const auto doubt = fmt::format(
+      "the leader changed while task {} was starting, so it may be unhealthy and missing from DNS",
+      Printable(task.text));
+  if (moving) return {Verdict::kWaiting, doubt};
+  return {Verdict::kFailed, fmt::format("{}; run `docker service update --force {}`", doubt,
+                                        Printable(service.Name()))};
+}
+
 }  // namespace
 
 TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
@@ -121,6 +131,7 @@ RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bo
     : doubtful_(written) {
   if (before == nullptr) return;
   NoteFailures(*before, stack_tasks);
+  failover_watch_.TrustRunning(*before, stack_tasks);
   doubtful_ = written || !known_failures_.empty();
   error_.clear();
   // A write clears the status, so whatever it says afterwards is about our rollout.
@@ -154,6 +165,7 @@ bool RolloutWatch::Steady(const Live& service, const TaskCount& count, Time now)
 
 Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks, Time now) {
   NoteFailures(service, stack_tasks);
+  const auto suspect = failover_watch_.Observe(service, stack_tasks);
   const auto count = CountTasks(service, stack_tasks);
   const auto status = JsonView(service.raw)["UpdateStatus"];
   // The controller marks a slot by a rollout of its own.
@@ -181,6 +193,7 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   if (fields != *task_fields_) {
     return {Verdict::kFailed, WithError("someone else has changed its spec")};
   }
+  if (suspect) return DoubtStart(service, *suspect, moving);
   if (all_completed) return {Verdict::kConverged, Describe(count)};
   // Swarm pauses an update when a new task ends, even cleanly. That matters only if it has left a
   // slot behind.

@@ -6,6 +6,7 @@
 
 #include "base/time.hpp"
 #include "stack/cluster.hpp"
+#include "stack/failover.hpp"
 #include "stack/fields.hpp"
 #include "stack/stall.hpp"
 
@@ -57,6 +58,7 @@ class RolloutWatch {
   std::set<std::string> steady_tasks_;
   std::optional<Time> steady_since_;
   StallWatch stall_watch_;
+  FailoverWatch failover_watch_;
 };
 
 }  // namespace swarmctl::stack

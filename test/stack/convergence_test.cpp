@@ -42,6 +42,20 @@ class Rollout : public testing::Test {
         {"Status", {{"State", state}, {"Err", state == "failed" ? "exit of " + image : ""}}}});
   }
 
+  // As a new leader does, to every task that there is.
+  void FailOver() {
+    const json::object network{{"Version", {{"Index", ++serial}}},
+                               {"CreatedAt", FormatTimestamp(WallTime(seconds(-60)))},
+                               {"UpdatedAt", FormatTimestamp(WallTime(seconds(serial)))}};
+    for (auto& task : stack_tasks.by_service["s"]) {
+      task["NetworksAttachments"] = json::array{json::object{{"Network", network}}};
+    }
+  }
+
+  void LastTaskIs(const std::string& state) {
+    ObjectAt(stack_tasks.by_service["s"].back(), "Status")["State"] = state;
+  }
+
   // What the watch says after this much more time.
   std::string After(seconds passed) {
     const auto verdict = watch.Observe(service, stack_tasks, now += passed);
@@ -64,6 +78,54 @@ TEST_F(Rollout, NewTasksMustKeepRunning) {
   AddTask(1, "failed");
   AddTask(1, "running");
   EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running; a task failed: exit of new");
+  EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
+}
+
+TEST_F(Rollout, ATaskThatWasStartingAtAFailoverFailsItAtOnce) {
+  Want(1);
+  ObjectAt(service.raw, "Spec")["Name"] = "web";
+  AddTask(1, "starting");
+  After(seconds(0));
+  FailOver();
+  LastTaskIs("running");
+  Status("completed");
+  EXPECT_THAT(After(seconds(1)), AllOf(StartsWith("failed: the leader changed while task 1 was"),
+                                       HasSubstr("`docker service update --force web`")));
+}
+
+TEST_F(Rollout, AFailoverCastsNoDoubtOnTasksThatStartedBeforeOrAfterIt) {
+  Want(4);
+  AddTask(1, "running");
+  FailOver();
+  watch = RolloutWatch(&service, stack_tasks, true);
+  AddTask(2, "running");
+  AddTask(3, "pending");
+  After(seconds(0));
+  FailOver();
+  After(seconds(1));
+  LastTaskIs("running");
+  AddTask(4, "running");
+  After(seconds(1));
+  EXPECT_EQ(After(seconds(5)), "converged: 4/4 running");
+}
+
+TEST_F(Rollout, ASecondFailoverCanStillCatchATaskThatWaitedOutTheFirst) {
+  Want(1);
+  AddTask(1, "pending");
+  FailOver();
+  After(seconds(0));
+  FailOver();
+  LastTaskIs("running");
+  EXPECT_THAT(After(seconds(1)), StartsWith("failed: the leader changed"));
+}
+
+TEST_F(Rollout, AFailoverCannotCutShortAHealthCheckThatIsTurnedOff) {
+  Want(1);
+  auto& spec = ObjectAt(ObjectAt(service.raw, "Spec"), "TaskTemplate");
+  ObjectAt(ObjectAt(spec, "ContainerSpec"), "Healthcheck")["Test"] = json::array{"NONE"};
+  AddTask(1, "running")["Spec"] = spec;
+  FailOver();
+  After(seconds(0));
   EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
 }
 

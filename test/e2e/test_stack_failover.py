@@ -1,0 +1,37 @@
+"""`swarmctl stack apply` while the Swarm changes its leader."""
+
+import re
+import subprocess
+from contextlib import closing
+
+import pytest
+from harness import wait_for
+from stacks import Stack, service
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=3, workers=1)
+def test_a_task_that_was_starting_at_a_failover_is_not_taken_for_converged(lab, tmp_path):
+    stack = Stack(lab, "shop", tmp_path)
+    lab.cleanups.enter_context(closing(stack.proxy))
+    leader = lab.leader()
+    follower = next(name for name in lab.managers if name != leader)
+    # The task never turns healthy, unless its node has the file.
+    check = {"test": ["CMD", "test", "-e", "/lab/healthy"], "interval": "1s", "retries": 600}
+    on_w1 = {"placement": {"constraints": ["node.role==worker"]}}
+    slow = service(deploy=on_w1, healthcheck=check, volumes=[f"{tmp_path}:/lab"])
+    stack.write({"slow": slow, "quick": service(deploy=on_w1)})
+    options = ["--resolve-image=never", "--timeout=3m", f"--host=unix://{lab[follower].socket}"]
+
+    apply = stack.command("apply", *options)
+    with subprocess.Popen(apply, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        assert any("shop_quick: converged" in line for line in run.stdout)
+        wait_for("both containers", lambda: len(lab["w1"].containers()) == 2)
+        lab.cut(leader)
+        errors = run.communicate()[1]
+    assert run.returncode == 1 and "shop_quick" not in errors and "timed out" not in errors
+    cure = re.search(r"shop_slow: the leader changed while task \w+ .* run `docker (.*)`", errors)
+
+    (tmp_path / "healthy").touch()
+    lab[follower].docker(*cure[1].split())
+    stack.apply(*options)
