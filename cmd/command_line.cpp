@@ -27,6 +27,28 @@ void RefuseUnknownCommand(const CLI::App& group, std::span<const char* const> wo
                         CLI::ExitCodes::ExtrasError);
 }
 
+template <class T>
+CLI::Option* AddParsedOption(CLI::App& command, const char* name, std::optional<T>& value,
+                             Result<T> (*parse)(std::string_view), const char* summary) {
+  const auto store = [=, &value](const std::string& text) {
+    const auto parsed = parse(text);
+    if (!parsed) throw CLI::ValidationError(name, parsed.error().message);
+    value = *parsed;
+  };
+  return command.add_option_function<std::string>(name, store, summary);
+}
+
+std::vector<CLI::Option*> AddDrainOptions(CLI::App& command, planning::DrainOptions& options) {
+  return {
+      AddParsedOption(command, "--timeout", options.timeout, planning::ParseDrainTimeout,
+                      "How long the drain may take, in place of DRAIN_TIMEOUT")
+          ->type_name("DURATION"),
+      AddParsedOption(
+          command, "--local-data", options.local_data, state::ParseLocalData,
+          "Whether a service with local data waits for its node, or starts elsewhere without it")
+          ->type_name("keep|move")};
+}
+
 }  // namespace
 
 int RunCommandLine(std::span<const char* const> arguments) {
@@ -37,8 +59,10 @@ int RunCommandLine(std::span<const char* const> arguments) {
   bool watch = false;
   bool wait = false;
   bool cancel = false;
+  bool yes = false;
   std::string node;
   std::vector<std::string> to_drain;
+  planning::DrainOptions drain_options;
 
   CLI::App app("Rebalances and drains a Docker Swarm. With no command, runs the controller.",
                "swarmctl");
@@ -74,13 +98,15 @@ int RunCommandLine(std::span<const char* const> arguments) {
   command("healthcheck", "Exit 0 if the local controller is healthy, else 1",
           [&] { return RunHealthcheck(environment); });
 
-  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing",
-                      [&] { return RunPlan(environment, to_drain, check, as_json); });
+  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing", [&] {
+    return RunPlan(environment, to_drain, drain_options, check, as_json);
+  });
   node_option(
       plan, "--drain", to_drain,
       "Plan the drain of this node instead of a pass; repeat it for nodes that leave together")
       ->allow_extra_args(false);
   plan->add_flag("--check", check, "Exit 1 unless the drain is safe")->needs("--drain");
+  for (auto* option : AddDrainOptions(*plan, drain_options)) option->needs("--drain");
 
   auto* status = report("status", "Show what the local controller sees and does",
                         [&] { return RunStatus(environment, watch, as_json); });
@@ -93,9 +119,12 @@ int RunCommandLine(std::span<const char* const> arguments) {
   rebalance->add_flag("--wait", wait, "Show progress, and exit 1 if the pass fails");
   rebalance->add_flag("--cancel", cancel, "End the running pass instead")->excludes("--wait");
 
-  auto* drain = report("drain", "Move every task off a node; exit 1 if any is not replaced",
-                       [&] { return RunDrain(environment, node, as_json); });
-  node_option(drain, "node", node, "Its hostname or ID")->required();
+  auto* drain =
+      report("drain", "Move every task off the nodes; exit 1 unless all are drained",
+             [&] { return RunDrain(environment, to_drain, drain_options, yes, as_json); });
+  node_option(drain, "node", to_drain, "The hostname or ID of each")->required();
+  AddDrainOptions(*drain, drain_options);
+  drain->add_flag("-y,--yes", yes, "Do not ask before a service parts with its local data");
 
   auto* undrain = report("undrain", "Make a drained node active again",
                          [&] { return RunUndrain(environment, node, as_json); });

@@ -42,6 +42,8 @@ std::string Style::Paint(std::string_view text, Colour with) const {
 
 bool StdoutIsTerminal() { return isatty(STDOUT_FILENO) == 1; }
 
+bool CanAsk() { return isatty(STDIN_FILENO) == 1 && isatty(STDERR_FILENO) == 1; }
+
 Style ChooseStyle(const Environment& environment, bool terminal) {
   Variables variables(environment);
   return {terminal && variables.Text("NO_COLOR").empty() && variables.Text("TERM") != "dumb"};

@@ -32,6 +32,8 @@ struct Style {
 };
 
 bool StdoutIsTerminal();
+// Whether a person would see a question on stderr, and could answer it.
+bool CanAsk();
 
 // Colour only on a terminal, and neither with NO_COLOR nor with TERM=dumb.
 Style ChooseStyle(const Environment& environment, bool terminal = StdoutIsTerminal());

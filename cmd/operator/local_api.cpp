@@ -21,7 +21,8 @@ Result<json::value> DecodeAnswer(const clients::HttpResponse& response) {
     return Error{fmt::format("the answer, with status {}, is not swarmctl's", response.status)};
   }
   if (response.Ok()) return body;
-  return Error{fmt::format("{} (HTTP {})", JsonView(*body)["error"].Text(), response.status)};
+  return Error{fmt::format("{} (HTTP {})", JsonView(*body)["error"].Text(), response.status),
+               response.status == 404 ? ErrorKind::kNotFound : ErrorKind::kOther};
 }
 
 }  // namespace

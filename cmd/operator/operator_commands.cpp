@@ -1,10 +1,14 @@
 #include <fmt/core.h>
 #include <algorithm>
+#include <iostream>
+#include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "clients/secret_file.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/config.hpp"
+#include "cmd/operator/drain_request.hpp"
 #include "cmd/operator/local_api.hpp"
 #include "cmd/operator/views.hpp"
 
@@ -13,8 +17,11 @@ namespace {
 
 constexpr Duration kProgressInterval = std::chrono::milliseconds(250);
 constexpr Duration kWatchInterval = std::chrono::seconds(1);
-// The controller answers by its own DRAIN_TIMEOUT, which need not be in our environment.
-constexpr Duration kLongestDrain = std::chrono::hours(24);
+// The controller answers by its own DRAIN_TIMEOUT, which need not be in our environment, or by
+// the request's, which is a day at most.
+constexpr Duration kLongestDrain = std::chrono::hours(25);
+// A plan waits for a list of the whole cluster.
+constexpr Duration kLongestPlan = std::chrono::seconds(70);
 
 // One operator command: its way to the controller, and its output.
 class Operator {
@@ -65,19 +72,24 @@ class Operator {
     return kExitSuccess;
   }
 
-  int Drain(const std::string& node) {
+  // The nodes are requested together, so that no task moves to one that is about to leave.
+  int Drain(const std::vector<std::string>& nodes, planning::DrainOptions options, bool may_ask) {
+    if (const auto settled = SettleLocalData(nodes, options, may_ask); !settled) {
+      return Fail(settled.error());
+    }
     const Scope scope;
-    std::optional<Result<json::value>> answer;
-    api_.Start("POST", DrainPath(node), kLongestDrain, scope.Token(),
-               [&answer](Result<json::value> result) { answer.emplace(std::move(result)); });
-    for (api_.Pause(kProgressInterval); !answer; api_.Pause(kProgressInterval)) {
+    std::map<std::string, Result<json::value>> answers;
+    const std::set distinct(nodes.begin(), nodes.end());
+    for (const auto& node : distinct) {
+      api_.Start(
+          "POST", DrainPath(node) + DrainQuery(options), kLongestDrain, scope.Token(),
+          [&answers, node](Result<json::value> one) { answers.emplace(node, std::move(one)); });
+    }
+    for (api_.Pause(kProgressInterval); answers.size() < distinct.size();
+         api_.Pause(kProgressInterval)) {
       if (const auto status = api_.Call("GET", "/status")) ShowProgress(JsonView(*status));
     }
-    if (!*answer)
-      return FailWaiting(answer->error(), "the drain; repeat this command there to wait");
-    const JsonView report(**answer);
-    Report(**answer, DrainText(style_, report));
-    return report["status"].Text() == "drained" ? kExitSuccess : kExitFailure;
+    return ReportDrains(nodes, answers);
   }
 
   int Undrain(const std::string& node) {
@@ -92,6 +104,56 @@ class Operator {
  private:
   static std::string DrainPath(const std::string& node) {
     return "/nodes/" + clients::PercentEncode(node) + "/drain";
+  }
+
+  // Names the services that would part with their data, and lets a person choose otherwise.
+  Result<void> SettleLocalData(const std::vector<std::string>& nodes,
+                               planning::DrainOptions& options, bool may_ask) {
+    DataLeftBehind left;
+    for (const auto& node : std::set(nodes.begin(), nodes.end())) {
+      const auto path = "/nodes/" + clients::PercentEncode(node) + "/plan" + DrainQuery(options);
+      const auto plan = api_.Call("GET", path, kLongestPlan);
+      if (plan) {
+        left.Add(node, JsonView(*plan));
+      } else if (plan.error().kind == ErrorKind::kNotFound) {
+        // The controller is older than the route, or the drain will say that the node is unknown.
+        if (options == planning::DrainOptions()) continue;
+        Complain(fmt::format(
+            "no plan for {}: {}; an older controller ignores --timeout and --local-data", node,
+            plan.error().message));
+      } else if (plan.error().kind == ErrorKind::kUnreachable || (may_ask && !options.local_data)) {
+        return plan.error();
+      } else {
+        Complain(fmt::format("cannot check {} for local data: {}", node, plan.error().message));
+      }
+    }
+    std::ranges::for_each(left.lines, Complain);
+    if (!left.undecided || !may_ask) return {};
+    options.local_data = AskAboutLocalData(std::cin, std::cerr);
+    if (!options.local_data) return Error{"cancelled; nothing was drained"};
+    return {};
+  }
+
+  int ReportDrains(const std::vector<std::string>& nodes,
+                   const std::map<std::string, Result<json::value>>& answers) const {
+    const bool several = nodes.size() > 1;
+    json::array reports;
+    bool drained = true;
+    for (const auto& node : nodes) {
+      const auto& answer = answers.at(node);
+      drained = drained && answer && JsonView(*answer)["status"].Text() == "drained";
+      if (answer) {
+        reports.push_back(*answer);
+        if (!several || !as_json_) Report(*answer, DrainText(style_, JsonView(*answer)));
+        continue;
+      }
+      Error error = answer.error();
+      reports.push_back(json::object{{"node", node}, {"error", error.message}});
+      if (several) error.message.insert(0, node + ": ");
+      FailWaiting(error, "the drain; repeat this command there to wait");
+    }
+    if (several && as_json_) PrintJson(reports);
+    return drained ? kExitSuccess : kExitFailure;
   }
 
   int AwaitPass(std::int64_t number) {
@@ -181,8 +243,11 @@ int RunCancelRebalance(const Environment& environment, bool as_json) {
   return Operate(environment, as_json, &Operator::CancelRebalance);
 }
 
-int RunDrain(const Environment& environment, const std::string& node, bool as_json) {
-  return Operate(environment, as_json, [&](Operator& session) { return session.Drain(node); });
+int RunDrain(const Environment& environment, const std::vector<std::string>& nodes,
+             const planning::DrainOptions& options, bool yes, bool as_json) {
+  return Operate(environment, as_json, [&](Operator& session) {
+    return session.Drain(nodes, options, !yes && CanAsk());
+  });
 }
 
 int RunUndrain(const Environment& environment, const std::string& node, bool as_json) {

@@ -6,8 +6,8 @@
 
 namespace swarmctl::cmd {
 
-int RunPlan(const Environment& environment, const std::vector<std::string>& drain, bool check,
-            bool as_json) {
+int RunPlan(const Environment& environment, const std::vector<std::string>& drain,
+            [[maybe_unused]] const planning::DrainOptions& options, bool check, bool as_json) {
   const auto config = ParseClusterConfig(environment);
   if (!config) return Fail(config.error(), kExitUsage);
   ComplainOfUnknownVariables(environment);
