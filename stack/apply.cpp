@@ -178,8 +178,12 @@ class Applier {
           service == services->end()
               ? Verdict{Verdict::kFailed, std::string(kRemovedByOthers)}
               : watch->second.Observe(service->second, *stack_tasks, run_.engine.Now());
-      Tell(name,
-           verdict.state == Verdict::kConverged ? "converged, " + verdict.text : verdict.text);
+      if (verdict.state == Verdict::kKept) {
+        WarnOnce(name + ": " + verdict.text);
+      } else {
+        Tell(name,
+             verdict.state == Verdict::kConverged ? "converged, " + verdict.text : verdict.text);
+      }
       if (verdict.state == Verdict::kFailed) errors.push_back(name + ": " + verdict.text);
       if (verdict.state == Verdict::kConverged) converged_[name] = service->second.Id();
       watch = verdict.state == Verdict::kWaiting ? std::next(watch) : watches_.erase(watch);

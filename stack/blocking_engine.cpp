@@ -74,6 +74,7 @@ Result<StackTasks> BlockingEngine::ReadTasks(std::string_view stack) {
   }
   for (const auto& node : *nodes) {
     const JsonView view(node);
+    stack_tasks.hostnames[view["ID"].String()] = view["Description"]["Hostname"].String();
     if (view["Status"]["State"].Text() == "down")
       stack_tasks.down_nodes.insert(view["ID"].String());
   }

@@ -39,6 +39,7 @@ using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
 struct StackTasks {
   std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
   std::set<std::string, std::less<>> down_nodes;
+  std::map<std::string, std::string> hostnames;  // By node ID.
 
   std::span<const json::object> Of(const Live& service) const;
 };

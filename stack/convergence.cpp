@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/kept.hpp"
 #include "state/move_record.hpp"
 #include "state/task.hpp"
 
@@ -114,7 +115,8 @@ TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
   if (mode == "ReplicatedJob") count.wanted = settings["TotalCompletions"].Integer();
   if (mode != "Replicated") return count;
   count.wanted = settings["Replicas"].Integer();
-  if (const auto move = state::ReadMove(JsonView(service.raw)); move && *move) {
+  if (const auto move = state::ReadMove(JsonView(service.raw));
+      move && *move && (*move)->record.step != state::MoveStep::kKeep) {
     // The extra tasks of a move are the controller's to wait for.
     count.wanted = (*move)->record.replicas;
     if (count.running + count.unsettled > count.wanted) {
@@ -128,7 +130,7 @@ TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
 }
 
 RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bool written)
-    : doubtful_(written) {
+    : written_(written), doubtful_(written) {
   if (before == nullptr) return;
   NoteFailures(*before, stack_tasks);
   failover_watch_.TrustRunning(*before, stack_tasks);
@@ -193,7 +195,16 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   if (fields != *task_fields_) {
     return {Verdict::kFailed, WithError("someone else has changed its spec")};
   }
-  if (suspect) return DoubtStart(service, *suspect, moving);
+  const auto kept = FindKept(service, stack_tasks);
+  if (kept && count.running < count.wanted) {
+    return {written_ ? Verdict::kFailed : Verdict::kKept,
+            fmt::format("{}, and {}; {}", kept->Where(),
+                        count.running == 0
+                            ? "not running"
+                            : fmt::format("only {}/{} running", count.running, count.wanted),
+                        kept->HowToRelease())};
+  }
+  if (suspect) return DoubtStart(service, *suspect, moving && !kept);
   if (all_completed) return {Verdict::kConverged, Describe(count)};
   // Swarm pauses an update when a new task ends, even cleanly. That matters only if it has left a
   // slot behind.

@@ -29,7 +29,8 @@ struct TaskCount {
 TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks);
 
 struct Verdict {
-  enum State { kWaiting, kConverged, kFailed };
+  // kKept is for a service that was not written, and that waits for its node on purpose.
+  enum State { kWaiting, kConverged, kFailed, kKept };
 
   State state = kWaiting;
   std::string text;
@@ -49,6 +50,7 @@ class RolloutWatch {
   bool Steady(const Live& service, const TaskCount& count, Time now);
   std::string WithError(std::string text) const;
 
+  bool written_;
   // Its tasks are new or have failed before, so seeing them run once is not enough.
   bool doubtful_;
   std::optional<std::string> old_rollout_;  // When a rollout that had already ended badly began.

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "compose/image.hpp"
 #include "stack/convergence.hpp"
+#include "stack/kept.hpp"
 #include "stack/planning.hpp"
 #include "state/move_record.hpp"
 
@@ -92,6 +93,7 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   const auto* live = planning.cluster.Find(Kind::kService, wanted.name);
   Step step{.action = Action::kCreate, .name = wanted.name};
   json::value owners;
+  std::optional<Kept> kept;
   if (live != nullptr && planning.CheckOwner(wanted, *live)) {
     const auto spec = state::OwnerSpec(JsonView(live->raw));
     const auto move = state::ReadMove(JsonView(live->raw));
@@ -103,7 +105,8 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     }
     step = Keep(*live);
     owners = *spec;
-    if (*move) step.moving_until = (*move)->record.deadline;
+    kept = FindKept(*live, planning.cluster.stack_tasks);
+    if (*move && !kept) step.moving_until = (*move)->record.deadline;
   }
   const JsonView current(owners);
   step.spec = wanted.spec;
@@ -135,9 +138,14 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     step.reason = fmt::format("its network {} is recreated", replaced->name);
   } else if (!step.fields.empty() || new_login) {
     step.action = Action::kUpdate;
-  } else if (!step.moving_until && IsStuck(*live, planning.cluster.stack_tasks)) {
+  } else if (!step.moving_until && !kept && IsStuck(*live, planning.cluster.stack_tasks)) {
     step.action = Action::kUpdate;
     step.reason = "resumes its paused rollout";
+  }
+  if (kept && step.action != Action::kKeep) {
+    planning.plan.refusals.push_back(
+        fmt::format("the service {} cannot be changed while it is {}; {}", Quote(step.name),
+                    kept->Where(), kept->HowToRelease()));
   }
   if (step.action == Action::kUpdate) ReuseEqualParts(step, current);
   // The stored login goes with the old service.

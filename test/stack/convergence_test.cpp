@@ -59,7 +59,8 @@ class Rollout : public testing::Test {
   // What the watch says after this much more time.
   std::string After(seconds passed) {
     const auto verdict = watch.Observe(service, stack_tasks, now += passed);
-    return std::array{"waiting: ", "converged: ", "failed: "}.at(verdict.state) + verdict.text;
+    return std::array{"waiting: ", "converged: ", "failed: ", "kept: "}.at(verdict.state) +
+           verdict.text;
   }
 
   Live service{Kind::kService, {{"ID", "s"}}};
@@ -127,6 +128,23 @@ TEST_F(Rollout, AFailoverCannotCutShortAHealthCheckThatIsTurnedOff) {
   FailOver();
   After(seconds(0));
   EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
+}
+
+TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
+  Want(1);
+  auto& spec = ObjectAt(service.raw, "Spec");
+  spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
+  stack_tasks.hostnames["n1"] = "w1";
+  AddTask(1, "running")["DesiredState"] = "shutdown";
+  AddTask(1, "pending");
+  // A drain that comes between our write and its rollout leaves the new spec untried.
+  EXPECT_THAT(After(seconds(0)), StartsWith("failed: kept for w1"));
+
+  watch = RolloutWatch(&service, stack_tasks, false);
+  EXPECT_THAT(After(seconds(0)),
+              StartsWith("kept: kept for w1 with its local data, and not running"));
+  LastTaskIs("running");
+  EXPECT_EQ(After(seconds(0)), "converged: 1/1 running");
 }
 
 TEST_F(Rollout, OldTasksDoNotCountBeforeSwarmHasBegun) {

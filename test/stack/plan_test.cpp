@@ -128,6 +128,26 @@ TEST_F(Planned, AFileMayNeitherMakeNorMountTheControllersObjects) {
   }
 }
 
+TEST_F(Planned, AServiceThatIsKeptForItsNodeIsNeverWritten) {
+  Store(Web(""));
+  LiveSpec() = state::WithMove(LiveSpec(), {.step = state::MoveStep::kKeep,
+                                            .from = {{"n1"}},
+                                            .replicas = 1,
+                                            .edits = {.excluded = {{"n2"}}}});
+  cluster.services.at("demo_web").raw["UpdateStatus"] = {{"State", "paused"}};
+  cluster.stack_tasks.hostnames["n1"] = "w1";
+  EXPECT_EQ(Diff(Web("")), "");
+  EXPECT_THAT(PlanFor(Web(""))->refusals, ElementsAre());
+
+  options.recreate = true;
+  for (const auto* keys : {"user: new", "deploy: {replicas: 2}", "deploy: {mode: global}"}) {
+    EXPECT_THAT(PlanFor(Web(keys))->refusals,
+                ElementsAre(testing::AllOf(HasSubstr("`swarmctl undrain w1`"),
+                                           HasSubstr("`swarmctl drain w1 --local-data move`"))))
+        << keys;
+  }
+}
+
 TEST_F(Planned, AMoveInProgressIsNoDifference) {
   Store(Web("deploy: {replicas: 2}"));
   const WallTime deadline(std::chrono::seconds(1'800'000'000));
