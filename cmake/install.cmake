@@ -7,7 +7,6 @@ install(TARGETS swarmctl)
 install(PROGRAMS worker/swarmctl-worker-hook TYPE BIN)
 # systemd looks in lib/, whatever the platform's library folder is.
 install(FILES worker/swarmctl-worker.service DESTINATION lib/systemd/system)
-install(DIRECTORY worker/docker-.scope.d DESTINATION lib/systemd/system)
 install(FILES compose.yml worker/worker.env DESTINATION "${CMAKE_INSTALL_DATADIR}/swarmctl")
 install(DIRECTORY monitoring DESTINATION "${CMAKE_INSTALL_DATADIR}/swarmctl"
         PATTERN "*_test.yml" EXCLUDE)

@@ -36,7 +36,6 @@ def test_the_deb_rebalances_a_lab(lab, monkeypatch, tmp_path):
         assert depends & set(re.split("[ ,]", names)), library
     assert os.access(usr / "bin/swarmctl-worker-hook", os.X_OK) and "curl" in depends
     assert (usr / "lib/systemd/system/swarmctl-worker.service").is_file()
-    assert (usr / "lib/systemd/system/docker-.scope.d/swarmctl-worker.conf").is_file()
     assert os.listdir(usr / "share/swarmctl/monitoring") and not (usr / "include").exists()
     check_it_rebalances(lab, monkeypatch, usr / "bin/swarmctl")
 

@@ -70,7 +70,7 @@ class Machine:
         env = {
             "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
             "container": "test",
-            "SYSTEMD_UNIT_PATH": f"/run/systemd/transient:{self.units}",
+            "SYSTEMD_UNIT_PATH": f"/run/systemd/transient:/run/systemd/system:{self.units}",
             "SYSTEMD_GENERATOR_PATH": "/run/none",
         }
         outer = self.cleanups.enter_context(
@@ -98,23 +98,44 @@ def machine(tmp_path):
         yield Machine(tmp_path, cleanups)
 
 
-@pytest.mark.parametrize(
-    "docker", ["custom slice", "docker.service", "snap.docker.dockerd.service"]
-)
-def test_containers_outlast_a_drain_that_takes_longer_than_the_units_timeout(machine, docker):
-    serve = machine.folder / "serve"
-    if docker == "custom slice":
-        # As runc asks for a container's scope.
-        scope = "--scope --unit=docker-1a2b --slice=custom.slice -p DefaultDependencies=no"
-        docker = "launcher.service"
-        machine.write(docker, f"{BARE}[Service]\nExecStart=systemd-run {scope} {serve}")
-    else:
-        machine.write(docker, f"[Service]\nExecStart={serve}")
-    machine.boot()
-    machine.run("systemctl", "start", docker)
+def check_a_shutdown(machine):
+    """The container outlasts a drain, which takes longer than the unit's own timeout."""
     wait_for("the container", lambda: machine.log)
-
     machine.run("systemctl", "restart", "swarmctl-worker")
+    state = ["systemctl", "show", "--value", "-p", "SubState", "swarmctl-worker"]
+    wait_for("the unit to start", lambda: machine.run(*state) == "exited")
     assert machine.log == ["started"]
     machine.run("systemctl", "start", "off.target")
-    assert machine.log == ["started", "asked", "answered", "stopped"]
+    assert machine.log[:3] == ["started", "asked", "answered"]
+
+
+@pytest.mark.parametrize("unit", ["docker.service", "snap.docker.dockerd.service"])
+def test_docker_outlasts_the_drain(machine, unit):
+    machine.write(unit, f"[Service]\nExecStart={machine.folder}/serve")
+    machine.boot()
+    machine.run("systemctl", "start", unit)
+    check_a_shutdown(machine)
+    assert machine.log[3:] == ["stopped"]
+
+
+@pytest.mark.parametrize(
+    "arguments, file",
+    [
+        ("", "/etc/docker/daemon.json"),
+        ("--config-file=/run/docker/other.json", "/run/docker/other.json"),
+        ("--cgroup-parent our-containers.slice", "/run/docker/unused.json"),
+    ],
+)
+def test_containers_in_a_custom_slice_outlast_the_drain(machine, arguments, file):
+    stub_program(machine.folder, "dockerd", "sleep 600 & wait")
+    machine.write("docker.service", f"[Service]\nExecStart={machine.folder}/dockerd {arguments}")
+    # As runc asks for a container's scope.
+    scope = "--scope --unit=docker-1a2b --slice=our-containers.slice -p DefaultDependencies=no"
+    machine.write(
+        "runc.service", f"{BARE}[Service]\nExecStart=systemd-run {scope} {machine.folder}/serve"
+    )
+    machine.write("daemon.json", '{\n  "cgroup-parent": "our-containers.slice"\n}')
+    machine.boot()
+    machine.run("install", "-D", machine.units / "daemon.json", file)
+    machine.run("systemctl", "start", "docker", "runc")
+    check_a_shutdown(machine)
