@@ -41,7 +41,7 @@ json::object PassJson(const Status::Pass& pass) {
           {"succeeded", pass.succeeded},
           {"moved", pass.moved},
           {"failed", pass.failed},
-{"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
+          {"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
 }
 
 json::object KeptJson(const Status::Kept& kept) {
@@ -64,7 +64,7 @@ json::object ToJson(const reconcilers::DrainReport& report) {
           {"status", Name(report.status)},
           {"moved", report.moved},
           {"remaining", ToJsonArray(report.remaining, RemainingJson)},
-{"kept", ToJsonArray(report.kept, KeptByDrainJson)},
+          {"kept", ToJsonArray(report.kept, KeptByDrainJson)},
           {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
 }
 
@@ -85,7 +85,8 @@ json::object ToJson(const reconcilers::Preview& preview) {
         {"from", move.from},
         {"to", move.to},
         {"reason", move.reason},
-        {"interrupts", move.interrupts}, {"kept", move.kept},
+        {"interrupts", move.interrupts},
+        {"kept", move.kept},
         {"candidates", json::array(move.candidates.begin(), move.candidates.end())}};
   };
   const auto node_json = [](const Preview::Node& node) {
@@ -96,15 +97,17 @@ json::object ToJson(const reconcilers::Preview& preview) {
     return object;
   };
   const auto data_json = [](const Preview::LocalData& one) {
-    return json::object{{"service", one.service}, {"data", one.data}, {"kept", one.kept}, {"decided", one.decided}};
+    return json::object{
+        {"service", one.service}, {"data", one.data}, {"kept", one.kept}, {"decided", one.decided}};
   };
   const auto skip_json = [](const auto& skip) { return ToJson(skip); };
-  json::object plan{{"moves", ToJsonArray(preview.moves, move_json)},
-                    {"skipped", ToJsonArray(preview.skipped, skip_json)},
-                    {"nodes", ToJsonArray(preview.nodes, node_json)},
-{"local_data", ToJsonArray(preview.local_data, data_json)},
-{"no_health_check", json::array(preview.unchecked.begin(), preview.unchecked.end())},
-                    {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
+  json::object plan{
+      {"moves", ToJsonArray(preview.moves, move_json)},
+      {"skipped", ToJsonArray(preview.skipped, skip_json)},
+      {"nodes", ToJsonArray(preview.nodes, node_json)},
+      {"local_data", ToJsonArray(preview.local_data, data_json)},
+      {"no_health_check", json::array(preview.unchecked.begin(), preview.unchecked.end())},
+      {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
   if (preview.safe) plan["safe"] = *preview.safe;
   return plan;
 }
@@ -117,7 +120,7 @@ json::object ToJson(const Status& status) {
           {"queue_depths", json::object(status.queue_depths.begin(), status.queue_depths.end())},
           {"moves", ToJsonArray(status.moves, MoveJson)},
           {"drains", ToJsonArray(status.drains, DrainJson)},
-{"kept", ToJsonArray(status.kept, KeptJson)},
+          {"kept", ToJsonArray(status.kept, KeptJson)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
           {"passes", ToJsonArray(status.passes, PassJson)},
           {"notes", json::array(status.notes.begin(), status.notes.end())}};

@@ -1,7 +1,7 @@
 #include "api/drain_query.hpp"
 
-#include <boost/url/parse_query.hpp>
 #include <boost/url/params_encoded_view.hpp>
+#include <boost/url/parse_query.hpp>
 
 #include "base/text.hpp"
 
@@ -21,9 +21,11 @@ Result<planning::DrainOptions> ParseDrainQuery(std::string_view target) {
       if (!timeout) return Error{"timeout: " + timeout.error().message};
       options.timeout = *timeout;
     } else if (name == "at_most") {
-      if (value != "true" && value != "false") return Error{"at_most: " + Quote(value) + " is neither true nor false"};
+      if (value != "true" && value != "false")
+        return Error{"at_most: " + Quote(value) + " is neither true nor false"};
       options.at_most = value == "true";
-    } else if (name == "local_data") {
+    } else if (name == "local_data" || name == "local-data") {
+      // The label and the flag have a hyphen. To ignore that spelling here would cost the data.
       const auto choice = state::ParseLocalData(value);
       if (!choice) return Error{"local_data: " + choice.error().message};
       options.local_data = *choice;

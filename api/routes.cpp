@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "api/bodies.hpp"
+#include "api/drain_query.hpp"
 #include "api/token.hpp"
 #include "base/text.hpp"
 #include "state/address.hpp"
-#include "api/drain_query.hpp"
 
 namespace swarmctl::api {
 namespace {
@@ -217,7 +217,8 @@ void Serve(const Backend& backend, const Request& request, std::stop_token calle
     if (route.path != path || route.method != request.method) continue;
     respond = Logged(backend.log, route, request, std::move(respond));
     if (auto denial = Deny(backend, request, route.access)) return respond(std::move(*denial));
-    return route.serve({backend, std::move(node), request.target, std::move(caller), std::move(respond)});
+    return route.serve(
+        {backend, std::move(node), request.target, std::move(caller), std::move(respond)});
   }
   respond(NoRoute(path));
 }

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/backoff.hpp"
-#include "informers/cluster_list.hpp"
 #include "clients/base64.hpp"
+#include "informers/cluster_list.hpp"
 
 namespace swarmctl::informers {
 namespace {
@@ -167,15 +167,18 @@ void ClusterInformer::ReadTasksOn(const state::NodeId& node, std::stop_token sto
       state::DecodeTask, std::move(stop), std::move(then));
 }
 
-void ClusterInformer::ListSavedSpecs(std::stop_token stop, Callback<std::vector<std::optional<state::SavedSpecId>>> then) {
+void ClusterInformer::ListSavedSpecs(
+    std::stop_token stop, Callback<std::vector<std::optional<state::SavedSpecId>>> then) {
   using Found = std::optional<state::SavedSpecId>;
   engine_.List<Found>(
-      {.path = "/configs", .query = {clients::Filter("label", {std::string(state::kRollbackLabel)})}},
+      {.path = "/configs",
+       .query = {clients::Filter("label", {std::string(state::kRollbackLabel)})}},
       [](JsonView config) -> Result<Found> { return state::DecodeSavedSpecId(config); },
       std::move(stop), std::move(then));
 }
 
-void ClusterInformer::ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<json::object> then) {
+void ClusterInformer::ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop,
+                                    Callback<json::object> then) {
   engine_.Call({.path = "/configs/" + clients::PercentEncode(ConfigName(id))}, std::move(stop),
                [id, then = std::move(then)](const Result<json::value>& reply) {
                  if (!reply) return then(reply.error());

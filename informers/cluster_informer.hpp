@@ -6,8 +6,8 @@
 
 #include "base/waiters.hpp"
 #include "informers/service_poller.hpp"
-#include "telemetry/log.hpp"
 #include "state/saved_spec.hpp"
+#include "telemetry/log.hpp"
 
 namespace swarmctl::informers {
 
@@ -43,8 +43,10 @@ class ClusterInformer {
   // Not stored: the store holds tasks by whole services.
   void ReadTasksOn(const state::NodeId& node, std::stop_token stop, Callback<state::Tasks> then);
   // Not stored either. The list has nothing in the place of a config that only looks like ours.
-  void ListSavedSpecs(std::stop_token stop, Callback<std::vector<std::optional<state::SavedSpecId>>> then);
-  void ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<json::object> then);
+  void ListSavedSpecs(std::stop_token stop,
+                      Callback<std::vector<std::optional<state::SavedSpecId>>> then);
+  void ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop,
+                     Callback<json::object> then);
 
  private:
   void StartRelist();

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "planning/drain/drain_progress.hpp"
-#include "planning/drain/request.hpp"
-#include "reconcilers/status.hpp"
 #include "planning/drain/options.hpp"
+#include "planning/drain/request.hpp"
 #include "reconcilers/preview.hpp"
+#include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -58,8 +58,10 @@ class Control {
   virtual Status CurrentStatus() const = 0;
 
   // Stop `caller` when it hangs up: the work goes on, but `reply` never runs.
-  virtual void Drain(Target target, DrainOptions options, std::stop_token caller, Reply<DrainReport> reply) = 0;
-  virtual void PlanDrain(Named node, DrainOptions options, std::stop_token caller, Reply<Preview> reply) = 0;
+  virtual void Drain(Target target, DrainOptions options, std::stop_token caller,
+                     Reply<DrainReport> reply) = 0;
+  virtual void PlanDrain(Named node, DrainOptions options, std::stop_token caller,
+                         Reply<Preview> reply) = 0;
   virtual void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) = 0;
 
   // Both give the number of the pass, under which Status reports it.

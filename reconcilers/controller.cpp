@@ -112,19 +112,23 @@ Status Controller::CurrentStatus() const {
   return status;
 }
 
-void Controller::Drain(Target target, DrainOptions options, std::stop_token caller, Reply<DrainReport> reply) {
+void Controller::Drain(Target target, DrainOptions options, std::stop_token caller,
+                       Reply<DrainReport> reply) {
   if (parts_->Refuses(caller, reply)) return;
   parts_->term->Nodes().Drain(std::move(target), options, std::move(caller), std::move(reply));
 }
 
-void Controller::PlanDrain(Named node, DrainOptions options, std::stop_token caller, Reply<Preview> reply) {
+void Controller::PlanDrain(Named node, DrainOptions options, std::stop_token caller,
+                           Reply<Preview> reply) {
   if (parts_->Refuses(caller, reply)) return;
   const auto& given = parts_->dependencies;
-  ReadPreview(given.loop, given.engine, nullptr, parts_->settings, {{std::move(node.name)}, options},
-              std::move(caller), [reply = std::move(reply)](Result<Preview> preview) {
+  ReadPreview(given.loop, given.engine, nullptr, parts_->settings,
+              {{std::move(node.name)}, options}, std::move(caller),
+              [reply = std::move(reply)](Result<Preview> preview) {
                 if (preview) return reply(std::move(*preview));
                 const bool unknown = preview.error().kind == ErrorKind::kNotFound;
-                reply(Refused{unknown ? Refusal::kNoSuchNode : Refusal::kUnavailable, preview.error().message});
+                reply(Refused{unknown ? Refusal::kNoSuchNode : Refusal::kUnavailable,
+                              preview.error().message});
               });
 }
 

@@ -41,8 +41,10 @@ class Controller final : public Control {
   bool IsLeader() const override;
   int ActiveDrains() const override;
   Status CurrentStatus() const override;
-  void Drain(Target target, DrainOptions options, std::stop_token caller, Reply<DrainReport> reply) override;
-  void PlanDrain(Named node, DrainOptions options, std::stop_token caller, Reply<Preview> reply) override;
+  void Drain(Target target, DrainOptions options, std::stop_token caller,
+             Reply<DrainReport> reply) override;
+  void PlanDrain(Named node, DrainOptions options, std::stop_token caller,
+                 Reply<Preview> reply) override;
   void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) override;
   Answer<PassNumber> Rebalance() override;
   Answer<PassNumber> CancelRebalance() override;

@@ -1,8 +1,8 @@
 #include "reconcilers/preview.hpp"
 
 #include <fmt/core.h>
-#include <algorithm>
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "informers/cluster_list.hpp"
@@ -94,9 +94,11 @@ void NoteOnLocalData(const planning::DrainPlan& drain, const state::Store& store
     const auto& service = store.Find(id)->service;
     if (service.local_data.empty()) continue;
     const bool keep = step.method == planning::DrainMethod::kKeep;
-    preview.local_data.push_back({service.name, service.local_data, keep || planning::PinnedByOwner(service),
+    preview.local_data.push_back({service.name, service.local_data,
+                                  keep || planning::PinnedByOwner(service),
                                   planning::ChooseLocalData(service, request).has_value()});
-    for (auto& move : preview.moves) move.kept = move.kept || (keep && move.service == service.name);
+    for (auto& move : preview.moves)
+      move.kept = move.kept || (keep && move.service == service.name);
     if (step.why) continue;
     preview.notes.push_back(fmt::format("{} will start on another node without its {}",
                                         service.name, service.local_data));
@@ -109,17 +111,22 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   for (const auto& name : asked.nodes) {
     const auto node = ResolveTarget(store, planning::Named{name});
     if (const auto* refusal = std::get_if<planning::Refused>(&node)) {
-      return Error{refusal->message, refusal->why == planning::Refusal::kNoSuchNode ? ErrorKind::kNotFound : ErrorKind::kOther};
+      return Error{refusal->message, refusal->why == planning::Refusal::kNoSuchNode
+                                         ? ErrorKind::kNotFound
+                                         : ErrorKind::kOther};
     }
     leaving.insert(std::get<state::NodeId>(node));
   }
-  const auto drain = planning::PlanDrain(store.Snap(), leaving,
-      {settings.drain_strategy, ChooseDrainTimeout(asked.options, settings, false), asked.options.local_data});
+  const auto drain = planning::PlanDrain(
+      store.Snap(), leaving,
+      {settings.drain_strategy, ChooseDrainTimeout(asked.options, settings, false),
+       asked.options.local_data});
   auto preview = WithNames(drain.plan, store);
   if (std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
                          &planning::Skip::reason) > 0) {
     preview.notes.emplace_back(
-        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop " "first");
+        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop "
+        "first");
   }
   if (settings.drain_strategy == planning::DrainStrategy::kSwarm && !preview.moves.empty()) {
     preview.notes.emplace_back(
@@ -174,8 +181,8 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
 }  // namespace
 
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const planning::Settings& settings, DrainToPreview drain,
-                 std::stop_token stop, Callback<Preview> then) {
+                 const planning::Settings& settings, DrainToPreview drain, std::stop_token stop,
+                 Callback<Preview> then) {
   informers::ListCluster(loop, engine, stop, [=, &loop](const auto& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;

@@ -6,9 +6,9 @@
 
 #include "clients/engine.hpp"
 #include "clients/memory_source.hpp"
+#include "planning/drain/options.hpp"
 #include "planning/settings.hpp"
 #include "reconcilers/status.hpp"
-#include "planning/drain/options.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -57,7 +57,7 @@ struct DrainToPreview {
 // Reads the cluster, and the memory signal if there is one, and writes nothing. If `drain` names
 // nodes, it previews their drain instead of a pass. One that does not exist gives kNotFound.
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
-                 const planning::Settings& settings, DrainToPreview drain,
-                 std::stop_token stop, Callback<Preview> then);
+                 const planning::Settings& settings, DrainToPreview drain, std::stop_token stop,
+                 Callback<Preview> then);
 
 }  // namespace swarmctl::reconcilers

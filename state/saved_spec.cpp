@@ -33,9 +33,9 @@ Result<json::object> OpenSpec(const SavedSpecId& id, std::string_view contents) 
   const auto record = OpenRecord(kRollbackLabel, contents);
   const auto fields = record ? JsonView(*record) : JsonView();
   if (fields["service"].Text() != id.service.text || !fields["spec"]["TaskTemplate"]) {
-    return Error{fmt::format("the config {} holds no spec of it that this version can read",
-                             ConfigName(id)),
-                 ErrorKind::kInvalid};
+    return Error{
+        fmt::format("the config {} holds no spec of it that this version can read", ConfigName(id)),
+        ErrorKind::kInvalid};
   }
   return fields["spec"].Object();
 }

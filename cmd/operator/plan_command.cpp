@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "api/bodies.hpp"
 #include "cmd/cluster_clients.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/operator/views.hpp"
@@ -7,7 +8,7 @@
 namespace swarmctl::cmd {
 
 int RunPlan(const Environment& environment, const std::vector<std::string>& drain,
-            [[maybe_unused]] const planning::DrainOptions& options, bool check, bool as_json) {
+            const planning::DrainOptions& options, bool check, bool as_json) {
   const auto config = ParseClusterConfig(environment);
   if (!config) return Fail(config.error(), kExitUsage);
   ComplainOfUnknownVariables(environment);
@@ -18,15 +19,15 @@ int RunPlan(const Environment& environment, const std::vector<std::string>& drai
   });
   ClusterClients clients(loop, *config, log);
   const auto preview = loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
-    reconcilers::ReadPreview(loop, clients.engine, clients.memory.get(), config->settings, drain,
-                             stop, then);
+    reconcilers::ReadPreview(loop, clients.engine, clients.memory.get(), config->settings,
+                             {drain, options}, stop, then);
   });
   if (!preview) {
     return Fail(
         {fmt::format("cannot plan for {}: {}", config->docker.name, preview.error().message)});
   }
 
-  const json::value plan = PlanJson(*preview);
+  const json::value plan = api::ToJson(*preview);
   if (as_json) {
     PrintJson(plan);
   } else {

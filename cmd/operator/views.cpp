@@ -9,7 +9,6 @@
 namespace swarmctl::cmd {
 namespace {
 
-
 std::string Counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -139,7 +138,9 @@ bool FitsNowhere(JsonView move) { return move["to"].Text().empty() && !move["kep
 Row PlannedMoveRow(JsonView move) {
   const bool tied = move["candidates"].Array().size() > 1;
   return {TextCell(move["service"]), TextCell(move["from"]),
-          move["kept"].Flag() ? Cell("stays, with its data", Colour::kYellow) : FitsNowhere(move) ? Cell("nowhere", Colour::kRed) : Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
+          move["kept"].Flag() ? Cell("stays, with its data", Colour::kYellow)
+          : FitsNowhere(move) ? Cell("nowhere", Colour::kRed)
+                              : Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
           Cell(move["interrupts"].Flag() ? "yes" : "", Colour::kRed), TextCell(move["reason"])};
 }
 
@@ -152,7 +153,8 @@ std::string PlanSummary(JsonView plan) {
   auto outlook = stops > 0     ? Counted(stops, "interruption")
                  : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
                                : "no interruption";
-  if (stops + at_risk == 0 && !plan["no_health_check"].Array().empty()) outlook += " if each new task serves as soon as it starts";
+  if (stops + at_risk == 0 && !plan["no_health_check"].Array().empty())
+    outlook += " if each new task serves as soon as it starts";
   if (const auto unplaced = std::ranges::count_if(all, FitsNowhere); unplaced > 0) {
     outlook += fmt::format(", {} with nowhere to run", Counted(unplaced, "task"));
   }
@@ -192,16 +194,19 @@ std::string StatusText(const Style& style, JsonView status) {
        TableOf(style, status["moves"], {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
        TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
                DrainInFlightRow),
-       TableOf(style, status["kept"], {"KEPT", "ON", "WITH"}, [](JsonView kept) {
-         return Row{TextCell(kept["service"]), TextCell(kept["nodes"]), TextCell(kept["data"])};
-       }),
+       TableOf(style, status["kept"], {"KEPT", "ON", "WITH"},
+               [](JsonView kept) {
+                 return Row{TextCell(kept["service"]), TextCell(kept["nodes"]),
+                            TextCell(kept["data"])};
+               }),
        SkippedTable(style, status["skipped"], "SKIPPED"),
        TableOf(style, status["passes"],
                {"PASS", "TRIGGER", "STARTED", "TOOK", "MOVED", "FAILED", "RESULT"}, PassRow)});
 }
 
 std::string PassText(const Style& style, JsonView pass) {
-  return Remarks(style, "Warning:", pass["warnings"]) + fmt::format("Pass {} ended after {}: {} ({} moved, {} failed)\n", pass["number"].Integer(),
+  return Remarks(style, "Warning:", pass["warnings"]) +
+         fmt::format("Pass {} ended after {}: {} ({} moved, {} failed)\n", pass["number"].Integer(),
                      SecondsCell(pass["duration_seconds"]).text,
                      style.Paint(pass["exit_reason"].Text(), OutcomeColour(pass)),
                      pass["moved"].Integer(), pass["failed"].Integer());
@@ -227,9 +232,9 @@ std::string DrainText(const Style& style, JsonView report) {
     return Row{TextCell(left["service"]), TextCell(left["reason"])};
   };
   return Remarks(style, "Warning:", report["warnings"]) +
-         TableOf(style, report["kept"], {"KEPT", "WITH"}, [](JsonView kept) {
-           return Row{TextCell(kept["service"]), TextCell(kept["data"])};
-         }) +
+         TableOf(
+             style, report["kept"], {"KEPT", "WITH"},
+             [](JsonView kept) { return Row{TextCell(kept["service"]), TextCell(kept["data"])}; }) +
          TableOf(style, report["remaining"], {"REMAINING", "REASON"}, remaining_row) +
          fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
                      style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),

@@ -11,7 +11,6 @@ namespace swarmctl::cmd {
 
 // What the commands print. Each text is drawn from the JSON that --json prints instead.
 
-
 std::string PlanText(const Style& style, JsonView plan);
 
 std::string StatusText(const Style& style, JsonView status);

@@ -75,7 +75,7 @@ void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node
 }
 
 void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& node,
- const state::Tasks& on_node, state::DrainRecord& record) {
+                               const state::Tasks& on_node, state::DrainRecord& record) {
   for (const auto& [id, workload] : store.Workloads()) {
     if (PinnedFor(workload->service, node)) record.wanted.emplace(id, workload->service.replicas);
   }

@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "state/store.hpp"
 #include "planning/model/harm.hpp"
+#include "state/store.hpp"
 
 namespace swarmctl::planning {
 
@@ -26,8 +26,8 @@ void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node
 
 // For a node that was set to drain before this request: adds the services whose tasks it stopped
 // and that still lack them, so that asking again does not turn a failure into a success.
-void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& node, const state::Tasks& on_node,
-                               state::DrainRecord& record);
+void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& node,
+                               const state::Tasks& on_node, state::DrainRecord& record);
 
 struct DrainProgress {
   std::map<state::ServiceId, std::int64_t> on_node;  // Tasks that have not stopped; jobs aside.

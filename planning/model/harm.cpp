@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "planning/model/keeping.hpp"
 #include "planning/model/skip.hpp"
 #include "planning/model/timing.hpp"
-#include "planning/model/keeping.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -60,8 +60,9 @@ std::vector<Harm> HarmsOfRestart(const state::Service& service, bool gap) {
   std::vector<Harm> harms;
   if (gap) harms.push_back(Interrupted(service, "stops before its replacement starts"));
   if (MindsItsData(service) && !PinnedByOwner(service)) {
-    harms.push_back(Describe(Harm::Kind::kDataLeft, service,
-                             fmt::format("may start on another node without its {}", service.local_data)));
+    harms.push_back(
+        Describe(Harm::Kind::kDataLeft, service,
+                 fmt::format("may start on another node without its {}", service.local_data)));
   }
   return harms;
 }

@@ -277,7 +277,7 @@ class MoveMachine {
     });
     if (facts_.late || (stuck && !Settling())) return std::nullopt;
     auto wait = Poll();
-    
+
     if (!stuck) wait.harm = TasksReplaced(Service());
     return wait;
   }

@@ -19,7 +19,8 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
 
   // A time in the future is by another manager's clock, and says nothing.
   const auto within = [&](Duration span) { return since_update >= 0s && since_update < span; };
-  // Swarm shows a rollout only a moment after the write that began it. The end of a move begins none.
+  // Swarm shows a rollout only a moment after the write that began it. The end of a move begins
+  // none.
   const bool ended_move = rollback.after_move && !rollback.unsaved;
   if (service.rollout == state::Rollout::kRunning || (!ended_move && within(1s)) ||
       (within(LongestStop(service)) && WriteHidesStoppingTask(workload, store, 0))) {

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "planning/model/admission.hpp"
+#include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
-#include "planning/model/keeping.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::reconcilers {
@@ -14,10 +14,12 @@ namespace {
 
 using planning::DrainMethod;
 
-planning::DrainSchedule FirstSchedule(const state::Node& node, const DrainRequest& request, WallTime now) {
+planning::DrainSchedule FirstSchedule(const state::Node& node, const DrainRequest& request,
+                                      WallTime now) {
   const auto& record = node.records.drain;
   if (!record) return planning::ScheduleDrain(request.started, request.timeout);
-  return planning::ScheduleDrain(request.started, record->timeout.value_or(request.timeout), record->deadline - now);
+  return planning::ScheduleDrain(request.started, record->timeout.value_or(request.timeout),
+                                 record->deadline - now);
 }
 
 }  // namespace
@@ -30,11 +32,11 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
       started_(request.started),
       schedule_(FirstSchedule(node, request, inputs.loop.WallNow())),
       on_answer_(std::move(on_answer)),
-      record_(node.records.drain.value_or(state::DrainRecord{
-          .deadline = in_.loop.WallNow() + (schedule_.deadline - in_.loop.Now()),
-          .by_itself = request.by_itself,
-          .timeout = request.timeout,
-          .local_data = request.options.local_data})) {
+      record_(node.records.drain.value_or(
+          state::DrainRecord{.deadline = in_.loop.WallNow() + (schedule_.deadline - in_.loop.Now()),
+                             .by_itself = request.by_itself,
+                             .timeout = request.timeout,
+                             .local_data = request.options.local_data})) {
   Record({node.records.drain ? Event::Kind::kDrainResumed : Event::Kind::kDrainStarted});
   in_.drains.Open(id_);
   in_.drains.ChooseLocalData(id_, record_.local_data);
@@ -113,7 +115,8 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
     if (!read) return finish(Retry{read.error()});
     if (!since_) {
       const auto* node = in_.store.Find(id_);
-      if (node != nullptr && node->availability == state::Availability::kDrain && !node->records.drain)
+      if (node != nullptr && node->availability == state::Availability::kDrain &&
+          !node->records.drain)
         planning::RecordServicesNotReplaced(in_.store, id_, on_node, record_);
       since_ = 0;
       for (const auto& id : services) {
@@ -133,7 +136,8 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
   progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_);
   for (const auto& [service, exited_by] : Work().unseen_stops) {
     if (in_.loop.Now() >= exited_by) continue;
-    progress_->remaining.push_back({service, "an update hid a task of it that may still be stopping"});
+    progress_->remaining.push_back(
+        {service, "an update hid a task of it that may still be stopping"});
     progress_->stuck = false;
   }
   for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
@@ -159,7 +163,6 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
 
 // The tasks that no move will stop are signalled only when the node is set to drain.
 planning::DrainSchedule NodeDrain::WithTimeToStop() const {
-  
   Duration stop{};
   Duration start{};
   for (const auto& [id, count] : progress_->on_node) {
@@ -185,7 +188,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
                              .schedule = WithTimeToStop(),
                              .strategy = in_.settings.drain_strategy,
                              .by_itself = record_.by_itself,
-.record_outdated = record_outdated_,
+                             .record_outdated = record_outdated_,
                              .seen_drained = seen_drained_,
                              .answered = report_.has_value(),
                              .others_to_pause = in_.drains.Expecting() ||
@@ -207,7 +210,8 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
              planning::Admit({.service = id, .from = id_, .reason = planning::MoveReason::kDrain},
                              {.workload = workload, .failed_moves = Work().FailedMoves(id)}),
          .keep = planning::Keeps(workload->service, record_.local_data),
-         .pinned = planning::PinnedFor(workload->service, id_) || planning::PinnedByOwner(workload->service)});
+         .pinned = planning::PinnedFor(workload->service, id_) ||
+                   planning::PinnedByOwner(workload->service)});
   }
   return facts;
 }
@@ -230,7 +234,8 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
       return write(planning::WithOperatorsDrain);
     case kUpdateRecord:
       return in_.writer.WriteNode(
-          id_, [this](const state::Node& node) { return planning::WithDrainTerms(node, record_); }, scope_.Token(),
+          id_, [this](const state::Node& node) { return planning::WithDrainTerms(node, record_); },
+          scope_.Token(),
           [this, finish, sent = record_](const Result<void>& written) {
             if (written && sent == record_) record_outdated_ = false;
             RequeueAfterWrite(finish)(written);
@@ -255,23 +260,24 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
 
 void NodeDrain::Plan(const Finish& finish) {
   const auto plan = std::make_shared<planning::DrainPlan>();
-  const planning::DrainPolicy policy{in_.settings.drain_strategy, schedule_.deadline - schedule_.started, record_.local_data};
-  in_.loop.Offload(
-      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(), policy] {
-        *plan = planning::PlanDrain(cluster, leaving, policy);
-      },
-      scope_.Token(),
-      [=, this] {
-        if (policy.local_data != record_.local_data) return finish(RequeueAfter());
-        planned_at_ = in_.loop.Now();
-        for (const auto& [service, count] : progress_->on_node) {
-          // A service that the plan does not have is stopping already, and is left to Swarm.
-          const auto& step = plan->steps[service];
-          const bool taken = in_.drains.Assign(id_, service, step);
-          if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm) Warn(*step.why);
-        }
-        finish(RequeueAfter());
-      });
+  const planning::DrainPolicy policy{in_.settings.drain_strategy,
+                                     schedule_.deadline - schedule_.started, record_.local_data};
+  in_.loop.Offload([plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(),
+                    policy] { *plan = planning::PlanDrain(cluster, leaving, policy); },
+                   scope_.Token(),
+                   [=, this] {
+                     if (policy.local_data != record_.local_data) return finish(RequeueAfter());
+                     planned_at_ = in_.loop.Now();
+                     for (const auto& [service, count] : progress_->on_node) {
+                       // A service that the plan does not have is stopping already, and is left to
+                       // Swarm.
+                       const auto& step = plan->steps[service];
+                       const bool taken = in_.drains.Assign(id_, service, step);
+                       if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm)
+                         Warn(*step.why);
+                     }
+                     finish(RequeueAfter());
+                   });
 }
 
 // What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
@@ -296,9 +302,12 @@ void NodeDrain::WarnOfServicesLeftToSwarm() {
 }
 
 void NodeDrain::Warn(const planning::Skip& why) {
-  const auto* what = why.reason == planning::SkipReason::kKept ? "is stopped until the node is back" : "stops before its replacement starts";
-  Warn(planning::Harm{planning::Harm::Kind::kInterruption, why.service,
-                      fmt::format("{} {} ({}): {}", why.service, what, Name(why.reason), why.advice)});
+  const auto* what = why.reason == planning::SkipReason::kKept
+                         ? "is stopped until the node is back"
+                         : "stops before its replacement starts";
+  Warn(planning::Harm{
+      planning::Harm::Kind::kInterruption, why.service,
+      fmt::format("{} {} ({}): {}", why.service, what, Name(why.reason), why.advice)});
 }
 
 void NodeDrain::Warn(const planning::Harm& harm) {
@@ -313,7 +322,8 @@ void NodeDrain::AnswerNow() {
   if (report_ || ended_) return;
   WarnOfServicesLeftToSwarm();
   for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
-  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>()) Warn(harm);
+  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>())
+    Warn(harm);
   auto& report = report_.emplace(DrainReport{id_.text, hostname_, DrainStatus::kTimedOut});
   report.warnings = warnings_;
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);

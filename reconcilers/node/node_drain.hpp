@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "planning/drain/drain_steps.hpp"
+#include "planning/drain/options.hpp"
 #include "reconcilers/control.hpp"
 #include "reconcilers/node/node_inputs.hpp"
-#include "planning/drain/options.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -46,7 +46,8 @@ planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
   if (!in_.settings.dry_run)
     upkeep.pending = !left && in_.pending.Tracker().All().contains(node.id);
   // This looks at every task, so it is asked only when there is something to write.
-  if (node.availability == state::Availability::kActive && WithUpkeep(node, upkeep) != planning::SpecOf(node))
+  if (node.availability == state::Availability::kActive &&
+      WithUpkeep(node, upkeep) != planning::SpecOf(node))
     upkeep.unsafe_to_update = planning::NodesUnsafeToUpdate(in_.store.Snap()).contains(node.id);
   return WithUpkeep(node, upkeep);
 }
@@ -94,10 +95,14 @@ void NodeReconciler::LookUp(Target target, Duration timeout, Refuse refuse,
                  [resolve] { resolve(Error{"no answer in time", ErrorKind::kTimeout}); });
 }
 
-void NodeReconciler::Drain(Target target, const planning::DrainOptions& options, std::stop_token caller, Reply<DrainReport> reply) {
+void NodeReconciler::Drain(Target target, const planning::DrainOptions& options,
+                           std::stop_token caller, Reply<DrainReport> reply) {
   const bool by_itself = std::holds_alternative<Caller>(target);
-  const DrainRequest request{by_itself, in_.loop.Now(), ChooseDrainTimeout(options, in_.settings, by_itself), options};
-  LookUp(std::move(target), request.timeout, [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
+  const DrainRequest request{by_itself, in_.loop.Now(),
+                             ChooseDrainTimeout(options, in_.settings, by_itself), options};
+  LookUp(
+      std::move(target), request.timeout,
+      [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
       [=, this](const state::Node& node) { JoinDrain(node, request, {caller, reply}); });
 }
 
@@ -137,7 +142,8 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
 void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
   const UndrainRequest request{
       std::holds_alternative<Caller>(target), in_.loop.Now() + kUndrainPatience, {caller, reply}};
-  LookUp(std::move(target), in_.settings.drain_timeout,
+  LookUp(
+      std::move(target), in_.settings.drain_timeout,
       [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
       [=, this](const state::Node& node) {
         undrains_.emplace(node.id, request);

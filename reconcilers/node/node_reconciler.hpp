@@ -19,7 +19,8 @@ class NodeReconciler {
   void Notice();
   void Reconcile(const state::NodeId& id, Finish finish);
 
-  void Drain(Target target, const planning::DrainOptions& options, std::stop_token caller, Reply<DrainReport> reply);
+  void Drain(Target target, const planning::DrainOptions& options, std::stop_token caller,
+             Reply<DrainReport> reply);
   void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply);
   // Answers every caller that is waiting.
   void RefuseAll(const Refused& refusal);
@@ -35,7 +36,8 @@ class NodeReconciler {
     WaitingCaller<UndrainReport> caller;
   };
 
-  void LookUp(Target target, Duration timeout, Refuse refuse, std::function<void(const state::Node&)> then);
+  void LookUp(Target target, Duration timeout, Refuse refuse,
+              std::function<void(const state::Node&)> then);
   NodeDrain& OpenDrain(const state::Node& node, const DrainRequest& request);
   void JoinDrain(const state::Node& node, const DrainRequest& request,
                  WaitingCaller<DrainReport> caller);

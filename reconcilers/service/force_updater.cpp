@@ -13,7 +13,8 @@ bool ForceUpdateWritten(const state::Service& service, const Order& order) {
   return order.force_update && service.force_update >= *order.force_update;
 }
 
-void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order, state::Version saved) {
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+                      state::Version saved) {
   const auto& service = fresh.Service();
   auto spec = state::OwnerSpec(fresh.document).value();
   if (saved != 0) {
@@ -38,12 +39,13 @@ void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const 
   // Remembered before the write, so that a lost reply cannot cause a second restart.
   const auto counter = service.force_update + 1;
   in.orders.NoteForceUpdate(service.id, counter);
-  
+
   ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = counter;
   fresh.Write(std::move(spec));
 }
 
-void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order, bool cleaning_up) {
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+                       bool cleaning_up) {
   using enum OrderResult::Kind;
   const auto& service = fresh.Service();
   const auto verdict = planning::JudgeForceUpdate(fresh.workload, in.store, *order.force_update);

@@ -9,9 +9,11 @@ namespace swarmctl::reconcilers {
 bool ForceUpdateWritten(const state::Service& service, const Order& order);
 
 // `saved` names the copy of the service's previous spec.
-void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order, state::Version saved);
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+                      state::Version saved);
 
 // Ends the order once its update has converged, failed or run out of time.
-void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order, bool cleaning_up);
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+                       bool cleaning_up);
 
 }  // namespace swarmctl::reconcilers

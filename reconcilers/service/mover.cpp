@@ -22,7 +22,8 @@ constexpr Duration kLongestHoldWait = 30s;
 std::string Hostnames(const state::Store& store, const std::vector<state::NodeId>& nodes) {
   std::string names;
   for (const auto& node : nodes) names += (names.empty() ? "" : ",") + store.HostnameOf(node);
-  return names; }
+  return names;
+}
 
 // A pin is a move of no tasks.
 bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
@@ -35,7 +36,8 @@ std::string_view StepName(const state::MoveRecord& record, std::optional<Cause> 
 
 }  // namespace
 
-Mover::Mover(const ServiceInputs& inputs, SavedSpecs& saved, telemetry::Log log) : in_(inputs), saved_(saved), log_(std::move(log)) {}
+Mover::Mover(const ServiceInputs& inputs, SavedSpecs& saved, telemetry::Log log)
+    : in_(inputs), saved_(saved), log_(std::move(log)) {}
 
 void Mover::Expect(const state::Service& service) {
   if (tracked_.contains(service.id) || !service.move) return;
@@ -94,12 +96,14 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.deadline = now + in_.settings.move_timeout;
   }
   if (!tracked.version && service.Kept()) {
-    in_.events.Record({.kind = Event::Kind::kKept,
-                       .service = service.name,
-                       .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}}});
+    in_.events.Record(
+        {.kind = Event::Kind::kKept,
+         .service = service.name,
+         .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}}});
   } else if (!tracked.version) {
     if (tracked.for_pass) {
-      for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first)) Report(service.id, harm, tracked);
+      for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first))
+        Report(service.id, harm, tracked);
     }
     in_.events.Record({.kind = resumed ? Event::Kind::kMoveResumed : Event::Kind::kMoveStarted,
                        .service = service.name,
@@ -194,7 +198,8 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .up_for = tracked.tasks.UpFor(now)};
   const auto& service = workload.service;
   for (const auto& [node, work] : in_.drains.All()) {
-    if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data)) facts.released = true;
+    if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))
+      facts.released = true;
     if (!work.moving) continue;
     facts.leaving.insert(node);
     if (now >= work.LastCallFor(workload)) facts.overdue.insert(node);
@@ -220,7 +225,8 @@ void Mover::Conclude(const state::Workload& workload) {
     const auto stays = [&](const state::NodeId& node) { return workload.WantedOn(node); };
     // A deploy has replaced the spec, and the pin with it.
     if (tracked.record.step == state::MoveStep::kKeep && workload.service.replicas > 0 &&
-        planning::MindsItsData(workload.service) && !std::ranges::all_of(tracked.record.from, stays)) {
+        planning::MindsItsData(workload.service) &&
+        !std::ranges::all_of(tracked.record.from, stays)) {
       in_.Report(id, planning::DataLeft(workload.service));
     }
     return;
@@ -275,7 +281,8 @@ void Mover::WriteStep(const FreshService& fresh, planning::WriteMove write) {
   if (!saved) return;
   write.record.saved = *saved;
   if (write.harm) Report(service.id, *write.harm, tracked);
-  for (const auto& node : planning::ExcludedSources(write.record)) tracked.maybe_excluded.insert(node);
+  for (const auto& node : planning::ExcludedSources(write.record))
+    tracked.maybe_excluded.insert(node);
   log_.Debug("move step", {{"service", service.name}, {"step", Name(write.record.step)}});
   fresh.Write(state::WithMove(state::OwnerSpec(fresh.document).value(), write.record));
 }
@@ -299,7 +306,8 @@ std::vector<Status::Move> Mover::Describe() const {
     if (workload == nullptr || !workload->service.move || workload->service.Kept()) continue;
     const auto& record = workload->service.move->record;
     moves.push_back({workload->service.name, Hostnames(in_.store, record.from),
-                     in_.store.HostnameOf(tracked.placed_on), std::string(StepName(record, tracked.waits_for)),
+                     in_.store.HostnameOf(tracked.placed_on),
+                     std::string(StepName(record, tracked.waits_for)),
                      in_.loop.Now() - tracked.started, tracked.waits_for == Cause::kRoom});
   }
   return moves;
@@ -311,7 +319,8 @@ std::vector<Status::Kept> Mover::DescribeKept() const {
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr || !workload->service.Kept()) continue;
     const auto& service = workload->service;
-    kept.push_back({service.name, service.local_data, Hostnames(in_.store, service.move->record.from)});
+    kept.push_back(
+        {service.name, service.local_data, Hostnames(in_.store, service.move->record.from)});
   }
   return kept;
 }

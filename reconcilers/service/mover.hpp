@@ -4,10 +4,10 @@
 
 #include "planning/move/move_steps.hpp"
 #include "reconcilers/service/fresh_service.hpp"
-#include "reconcilers/service/service_inputs.hpp"
-#include "reconcilers/status.hpp"
 #include "reconcilers/service/saved_specs.hpp"
+#include "reconcilers/service/service_inputs.hpp"
 #include "reconcilers/service/task_watch.hpp"
+#include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -54,7 +54,7 @@ class Mover {
     // have been applied although its reply was lost, so these nodes' holds must stay on.
     std::set<state::NodeId> maybe_excluded;
     std::optional<std::string> ending;  // Set with its last write: why it was abandoned, if it was.
-    state::MoveRecord record;  // As last read.
+    state::MoveRecord record;           // As last read.
     std::optional<planning::WaitFor::Cause> waits_for;
     std::set<planning::Harm::Kind> reported;
     TaskWatch tasks;

@@ -34,7 +34,8 @@ void SavedSpecs::Sweep() {
 
 std::optional<state::SavedSpecId> SavedSpecs::Unused(const state::ServiceId& id) const {
   const auto* workload = in_.store.Find(id);
-  for (auto copy = copies_.lower_bound({id}); copy != copies_.end() && copy->first.service == id; ++copy) {
+  for (auto copy = copies_.lower_bound({id}); copy != copies_.end() && copy->first.service == id;
+       ++copy) {
     const auto version = copy->first.version;
     const bool used = workload != nullptr && (workload->service.rollback.marker.saved == version ||
                                               workload->service.version < version ||
@@ -99,12 +100,13 @@ bool SavedSpecs::Restore(const FreshService& fresh) {
     }
     RequeueAfterWrite(finish)(restored);
   };
-  in_.cluster.ReadSavedSpec(
-      {service.id, service.rollback.marker.saved}, fresh.stop,
-      [this, service, ended, stop = fresh.stop](Result<json::object> spec) {
-        if (!spec) return ended(spec.error());
-        in_.writer.WriteService(service, planning::RestoredSpec(std::move(*spec), service), stop, ended);
-      });
+  in_.cluster.ReadSavedSpec({service.id, service.rollback.marker.saved}, fresh.stop,
+                            [this, service, ended, stop = fresh.stop](Result<json::object> spec) {
+                              if (!spec) return ended(spec.error());
+                              in_.writer.WriteService(
+                                  service, planning::RestoredSpec(std::move(*spec), service), stop,
+                                  ended);
+                            });
   return true;
 }
 

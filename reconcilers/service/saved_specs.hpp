@@ -18,8 +18,9 @@ class SavedSpecs {
   void Sweep();
   bool HasUnused(const state::ServiceId& id) const { return Unused(id).has_value(); }
 
-  // Call before each write. Gives the `saved` that the write must carry. If it gives nothing, it has
-  // used this reconcile to save the spec. A write that `must` be made does without after a while.
+  // Call before each write. Gives the `saved` that the write must carry. If it gives nothing, it
+  // has used this reconcile to save the spec. A write that `must` be made does without after a
+  // while.
   std::optional<state::Version> Secure(const FreshService& fresh, bool must);
 
   // Each of these says whether it has used the reconcile.

@@ -28,7 +28,8 @@ ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, teleme
 
 void ServiceReconciler::Notice(const state::Service& service) {
   mover_.Expect(service);
-  if (service.move || service.rollback.duty != state::RollbackState::Duty::kNone || saved_.HasUnused(service.id))
+  if (service.move || service.rollback.duty != state::RollbackState::Duty::kNone ||
+      saved_.HasUnused(service.id))
     queues_.Wake(service.id);
 }
 
@@ -53,17 +54,20 @@ void ServiceReconciler::Decide(const FreshService& fresh) {
   if (service.move) return mover_.Continue(fresh);
 
   const auto* order = in_.orders.Find(service.id);
-  const auto clean_up = planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated);
+  const auto clean_up =
+      planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated);
   // A force-update may put the marker in place before it begins. If Swarm rolls it back, that must
   // be seen before a write clears the status.
-  const bool order_first = order != nullptr && order->move.reason == planning::MoveReason::kForceUpdate &&
-      (!order->force_update || service.rollout == state::Rollout::kRolledBack);
+  const bool order_first = order != nullptr &&
+                           order->move.reason == planning::MoveReason::kForceUpdate &&
+                           (!order->force_update || service.rollout == state::Rollout::kRolledBack);
   if (clean_up >= CleanUp::kWriteMarker && !order_first) return WriteCleanUp(fresh, clean_up);
   mover_.Conclude(fresh.workload);
 
   order = in_.orders.Find(service.id);
   if (order != nullptr) {
-    if (ForceUpdateWritten(service, *order)) return FollowForceUpdate(in_, fresh, *order, clean_up == CleanUp::kSoon);
+    if (ForceUpdateWritten(service, *order))
+      return FollowForceUpdate(in_, fresh, *order, clean_up == CleanUp::kSoon);
     if (BeginOrder(fresh, *order)) return;
   }
   if (BeginDrainMove(fresh) || saved_.RemoveUnused(service.id, fresh.finish)) return;
@@ -76,11 +80,13 @@ void ServiceReconciler::WriteCleanUp(const FreshService& fresh, CleanUp step) {
   auto spec = state::OwnerSpec(fresh.document).value();
   if (step == CleanUp::kWriteOwnerSpec) return fresh.Write(std::move(spec));
   if (const auto saved = saved_.Secure(fresh, true))
-    fresh.Write(state::WithMarker(std::move(spec), {*saved, fresh.Service().rollback.marker.engine}));
+    fresh.Write(
+        state::WithMarker(std::move(spec), {*saved, fresh.Service().rollback.marker.engine}));
 }
 
 // `added` is the number of replicas that the move's first write would add.
-void ServiceReconciler::AddTimelyFacts(const state::Workload& workload, std::int64_t added, planning::AdmissionFacts& facts) const {
+void ServiceReconciler::AddTimelyFacts(const state::Workload& workload, std::int64_t added,
+                                       planning::AdmissionFacts& facts) const {
   facts.workload = &workload;
   facts.since_update = in_.loop.WallNow() - workload.service.updated;
   facts.hides_stopping_task = planning::WriteHidesStoppingTask(workload, in_.store, added);
@@ -133,11 +139,12 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
                                    .keep = method == DrainMethod::kKeep,
                                    .failed_moves = work.FailedMoves(service.id)};
     if (facts.keep && planning::PinnedByOwner(service)) continue;
-    const auto here = std::ranges::count_if(workload.tasks, [&, id = node](const state::Task& task) {
-      return task.Wanted() && task.node == id;
-    });
+    const auto here = std::ranges::count_if(
+        workload.tasks,
+        [&, id = node](const state::Task& task) { return task.Wanted() && task.node == id; });
     AddTimelyFacts(workload, stop_first ? 0 : here, facts);
-    if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain}, facts))
+    if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain},
+               facts))
       (facts.keep ? keep : from).push_back(node);
     may_start_later = true;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reconcilers/service/mover.hpp"
 #include "planning/move/rollback_steps.hpp"
+#include "reconcilers/service/mover.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -28,7 +28,8 @@ class ServiceReconciler {
   // Each of these says whether it has used the reconcile. An order that may not begin is ended.
   bool BeginOrder(const FreshService& fresh, const Order& order);
   bool BeginDrainMove(const FreshService& fresh);
-  void AddTimelyFacts(const state::Workload& workload, std::int64_t added, planning::AdmissionFacts& facts) const;
+  void AddTimelyFacts(const state::Workload& workload, std::int64_t added,
+                      planning::AdmissionFacts& facts) const;
 
   ServiceInputs in_;
   Queues queues_;

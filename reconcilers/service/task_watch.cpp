@@ -6,7 +6,8 @@
 
 namespace swarmctl::reconcilers {
 
-std::set<state::NodeId> TaskWatch::Observe(const state::Workload& workload, const state::Store& store, Time now) {
+std::set<state::NodeId> TaskWatch::Observe(const state::Workload& workload,
+                                           const state::Store& store, Time now) {
   auto gone = std::exchange(stopping_, {});
   auto earlier = std::exchange(up_since_, {});
   for (const auto& task : workload.tasks) {

@@ -11,7 +11,8 @@ namespace swarmctl::reconcilers {
 class TaskWatch {
  public:
   // Returns the nodes on which a write has made Swarm forget a task that was still stopping.
-  std::set<state::NodeId> Observe(const state::Workload& workload, const state::Store& store, Time now);
+  std::set<state::NodeId> Observe(const state::Workload& workload, const state::Store& store,
+                                  Time now);
 
   // By our own clock, since the times in a task are by its node's.
   std::map<state::TaskId, Duration> UpFor(Time now) const;

@@ -21,7 +21,9 @@ void Drains::ChooseLocalData(const state::NodeId& node, std::optional<state::Loc
   auto& work = open_.at(node);
   work.local_data = choice;
   // A service that may overlap has no data to keep, and its move must not be disturbed.
-  std::erase_if(work.steps, [](const auto& entry) { return entry.second.method != planning::DrainMethod::kOverlap; });
+  std::erase_if(work.steps, [](const auto& entry) {
+    return entry.second.method != planning::DrainMethod::kOverlap;
+  });
 }
 
 bool Drains::Assign(const state::NodeId& node, const state::ServiceId& service,

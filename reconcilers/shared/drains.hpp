@@ -5,9 +5,9 @@
 #include <set>
 
 #include "planning/drain/drain_plan.hpp"
-#include "reconcilers/shared/queues.hpp"
 #include "planning/drain/schedule.hpp"
 #include "planning/model/harm.hpp"
+#include "reconcilers/shared/queues.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -5,8 +5,8 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
-#include "state/ids.hpp"
 #include "planning/model/harm.hpp"
+#include "state/ids.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -28,8 +28,9 @@ Instruments::Instruments(telemetry::Metrics& metrics)
           metrics.Gauge("swarmctl_unreadable_labels",
                         "Services and nodes with a label of ours that we cannot read.")),
       active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
-      kept_services(metrics.Gauge("swarmctl_kept_services", "Services that are pinned to the node with their data.")),
-metrics_(metrics) {
+      kept_services(metrics.Gauge("swarmctl_kept_services",
+                                  "Services that are pinned to the node with their data.")),
+      metrics_(metrics) {
   for (std::size_t i = 0; i < planning::kExitReasons; ++i) {
     Passes(Name(static_cast<planning::ExitReason>(i)));
   }
@@ -70,7 +71,8 @@ prometheus::Counter& Instruments::Drains(std::string_view result) {
 }
 
 prometheus::Counter& Instruments::Harms(std::string_view kind) {
-  return metrics_.Counter("swarmctl_harm_total", "What passes and drains did that a client or an owner can feel.",
+  return metrics_.Counter("swarmctl_harm_total",
+                          "What passes and drains did that a client or an owner can feel.",
                           {{"kind", std::string(kind)}});
 }
 

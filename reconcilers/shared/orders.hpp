@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "planning/model/harm.hpp"
 #include "planning/model/plan.hpp"
 #include "reconcilers/shared/queues.hpp"
-#include "planning/model/harm.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -29,7 +29,7 @@ struct OrderResult {
   state::NodeId placed_on;  // Where the replacement ran or failed, if that is known.
   std::optional<planning::SkipReason> refusal;  // If it was Admit that refused.
   planning::Move move;                          // The order's. Orders::End fills it in.
-  std::vector<std::string> warnings;  // Likewise.
+  std::vector<std::string> warnings;            // Likewise.
 };
 
 // The pass gives orders and the service reconciler ends them. A service has one order at most, and

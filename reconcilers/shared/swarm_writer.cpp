@@ -26,7 +26,8 @@ void SwarmWriter::WriteService(const state::Service& service, json::object spec,
                         [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
 }
 
-void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop, Callback<void> then) {
+void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
+                           Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
   json::object config{{"Name", ConfigName(id)},
                       {"Labels", ConfigLabels(id)},
@@ -35,7 +36,8 @@ void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std:
                std::move(stop), Tolerating(ErrorKind::kExists, std::move(then)));
 }
 
-void SwarmWriter::RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<void> then) {
+void SwarmWriter::RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop,
+                                  Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
   engine_.Call({.method = "DELETE", .path = "/configs/" + clients::PercentEncode(ConfigName(id))},
                std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));

@@ -27,7 +27,8 @@ class SwarmWriter {
                  Callback<void> then);
 
   // Each is no error if it has been done already.
-  void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop, Callback<void> then);
+  void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
+                Callback<void> then);
   void RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<void> then);
 
   // A write to the node may have been applied although the store does not show it.
