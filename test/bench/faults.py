@@ -1,6 +1,7 @@
 """Breaks a real Swarm in the middle of a pass and of a drain, and checks what is left.
 
-Prints the replica-seconds lost in each run. Exits 1 if an invariant does not hold.
+Prints the replica-seconds lost and the requests failed in each run.
+Exits 1 if an invariant does not hold.
 """
 
 import argparse
@@ -13,24 +14,28 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException
 
-from harness import Controller, Json, Lab, Observer, await_clean, service_spec, wait_for
+from harness import Controller, Json, Lab, Observer, Traffic, await_clean, service_spec, wait_for
 
 OUTAGE = 10  # Seconds for which a killed controller stays away.
-DRAIN_TIMEOUT = 45
+QUICK, SLOW = 3, 40  # Seconds that a task takes to become healthy. SLOW outlasts a failover.
+DRAIN_TIMEOUT = {QUICK: 45, SLOW: 300}
 
 
 class Scene:
     """Three managers with a controller each, and two services that have yet to reach w3."""
 
-    def __init__(self, lab: Lab) -> None:
+    def __init__(self, lab: Lab, start_up: int) -> None:
         self.lab = lab
+        self.drain_timeout = DRAIN_TIMEOUT[start_up]
         with lab.only_on("w1", "w2"):
-            lab.deploy(service_spec("web", 4, ready_after=3), service_spec("api", 2, ready_after=3))
+            lab.deploy(
+                service_spec("web", 4, ready_after=start_up),
+                service_spec("api", 2, ready_after=start_up),
+            )
         lab.update_node("w3", Availability="pause")
         self.written = lab.specs()
-        self.controllers = [
-            Controller(lab[name], REBALANCE_TRIGGERS="return") for name in lab.managers
-        ]
+        settings = {"REBALANCE_TRIGGERS": "return", "DRAIN_TIMEOUT": f"{self.drain_timeout}s"}
+        self.controllers = [Controller(lab[name], 9876, None, **settings) for name in lab.managers]
         first = lab.leader()
         self.leader = next(c for c in self.controllers if c.host.name == first).await_leading()
         self.source = "w1"  # Of the move that the fault interrupts.
@@ -43,17 +48,17 @@ class Scene:
 
     def drain_like_a_worker(self) -> None:
         """Tries each manager in turn until one reports, and holds each to its deadline."""
-        give_up = time.monotonic() + 240
+        give_up = time.monotonic() + self.drain_timeout + 200
         while "w1" not in self.dead:
             assert time.monotonic() < give_up, "no manager reported on the drain"
             for controller in self.controllers:
                 began = time.monotonic()
                 with suppress(OSError, HTTPException):
-                    reply = controller.drain(self.lab["w1"], timeout=DRAIN_TIMEOUT + 10)
+                    reply = controller.drain(self.lab["w1"], timeout=self.drain_timeout + 10)
                     if reply.status == 200:
                         return
                 # Only the network may keep a caller waiting.
-                late = time.monotonic() - began > DRAIN_TIMEOUT + 5
+                late = time.monotonic() - began > self.drain_timeout + 5
                 assert not late or controller.host.name in self.cut, "a drain was answered late"
             time.sleep(1)
 
@@ -150,6 +155,10 @@ class Fault:
     lossless: bool  # Whether a missing replica breaks a promise.
     # The owner's own write made our spec its rollback target, which no write of ours may replace.
     buries_move: bool = False
+    start_up: int = QUICK
+
+    def __str__(self) -> str:
+        return f"{self.name} after {self.step}" + (", slow" if self.start_up == SLOW else "")
 
 
 FAULTS = [
@@ -165,13 +174,17 @@ FAULTS = [
     Fault("Leader's Engine killed", "mark", kill_engine, False),
     Fault("Owner's service update", "add", update_services, True),
     Fault("Owner's stack deploy", "add", deploy_stack, False, buries_move=True),
+    Fault("Controller killed", "add", kill_controller, True, start_up=SLOW),
+    Fault("Leader's Engine killed", "add", kill_engine, True, start_up=SLOW),
+    Fault("Leader cut off", "add", cut_off_leader, True, start_up=SLOW),
+    Fault("Quorum lost", "add", lose_quorum, True, start_up=SLOW),
 ]
 
 
 def run(fault: Fault, work: str) -> str:
-    """Returns the replica-seconds lost, starred if the drain ran out of time."""
+    """Returns the replica-seconds lost, starred if the drain ran out of time, and the requests."""
     with Lab(managers=3, workers=3) as lab, ThreadPoolExecutor(1) as worker:
-        scene = Scene(lab)
+        scene = Scene(lab, fault.start_up)
         try:
             return interrupt(scene, fault, work, worker)
         except AssertionError:
@@ -183,7 +196,10 @@ def run(fault: Fault, work: str) -> str:
 def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor) -> str:
     lab = scene.lab
     hold = scene.leader.proxy.hold(lambda r: r.step == fault.step and r.json["Name"] == "web")
-    with Observer(lab) as seen:
+    # The client needs a node that the fault spares.
+    follower = next(name for name in lab.managers if name != scene.leader.host.name)
+    spared = scene.leader.host.name if fault.inject is lose_quorum else follower
+    with Traffic(lab, *scene.written, host=spared) as traffic, Observer(lab) as seen:
         lab.update_node("w3", Availability="active")
         drain = worker.submit(scene.drain_like_a_worker) if work == "drain" else None
         sources = hold.wait().move["from"]
@@ -191,6 +207,10 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
         # The controller never hears of a mark, or it would retire it before the fault struck.
         if fault.step != "mark":
             hold.release()
+        if fault.start_up == SLOW:
+            # Only a task that already waits for its health check is misreported after a failover.
+            wait_for("a replacement on w3", lab["w3"].containers)
+            time.sleep(2)
         fault.inject(scene)
         hold.cut()
         wait_for("Swarm to know who is up", lambda: set(lab.ready()) == set(lab.hosts) - scene.dead)
@@ -199,7 +219,8 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
         wait_for("the controllers to be idle", lambda: idle(scene), timeout=400)
         await_clean(lab, scene.written, rollbacks=not fault.buries_move)
 
-    placement = lab.placement()
+    traffic.await_listed()
+    placement = lab.placement("web") + lab.placement("api")
     if drain:
         assert lab.nodes()["w1"]["Spec"]["Availability"] == "drain" and "w1" not in placement
     elif not scene.dead:
@@ -207,7 +228,9 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
     lost = seen.replica_seconds_missing
     overdue = any("had not left in time" in c.output() for c in scene.controllers)
     assert lost == 0 or not fault.lossless, seen.missing
-    return (f"{lost:.1f}" if lost else "0") + ("*" if overdue else "")
+    assert not traffic.failed or not fault.lossless, f"requests failed: {traffic.failed}"
+    seconds = (f"{lost:.1f}" if lost else "0") + ("*" if overdue else "")
+    return f"{seconds} ({traffic.failed.total()} of {traffic.sent.total():,})"
 
 
 def idle(scene: Scene) -> bool:
@@ -222,7 +245,7 @@ def attempt(fault: Fault, work: str) -> str:
     except (AssertionError, OSError, HTTPException):
         traceback.print_exc()
         result = "FAILED"
-    print(f"{fault.name}, after {fault.step}, in a {work}: {result}", file=sys.stderr)
+    print(f"{fault}, in a {work}: {result}", file=sys.stderr)
     return result
 
 
@@ -230,9 +253,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each fault (default: 3)")
     parser.add_argument("--labs", type=int, default=3, help="to run at once (default: 3)")
-    parser.add_argument("--only", default="", help='faults whose "NAME after STEP" has this text')
+    parser.add_argument("--only", default="", help='faults whose "NAME after STEP[, slow]" has this text')
     options = parser.parse_args()
-    faults = [fault for fault in FAULTS if options.only in f"{fault.name} after {fault.step}"]
+    faults = [fault for fault in FAULTS if options.only in str(fault)]
     if not faults:
         parser.error(f"no fault matches {options.only!r}")
     with ThreadPoolExecutor(options.labs) as pool:
@@ -243,11 +266,11 @@ def main() -> int:
             ]
             for fault in faults
         ]
-    print("| Fault | After step | Lost in a pass | Lost in a drain |\n|---|---|---|---|")
+    print("| Fault | After step | Start-up, s | In a pass | In a drain |\n|---|---|---|---|---|")
     failed = False
     for fault, row in zip(faults, rows):
         cells = " | ".join(", ".join(run.result() for run in runs) for runs in row)
-        print(f"| {fault.name} | {fault.step} | {cells} |")
+        print(f"| {fault.name} | {fault.step} | {fault.start_up} | {cells} |")
         failed |= "FAILED" in cells
     return int(failed)
 

@@ -3,6 +3,7 @@
 from .checks import await_clean, leftovers
 from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, TREE, Controller, binary
 from .engine import Engine, EngineError, Json
+from .guest import Guest
 from .lab import Host, Lab, Reply
 from .observer import Observer
 from .proxy import Proxy, Request
@@ -21,6 +22,7 @@ __all__ = [
     "Controller",
     "Engine",
     "EngineError",
+    "Guest",
     "Host",
     "Json",
     "Lab",

@@ -71,6 +71,7 @@ class Host:
         self.name = name
         self.address = lab.hack("address", name)
         self.socket = lab.dir / name / "docker.sock"
+        self.namespace = f"/run/netns/swarmctl-lab.{lab.name}.{name}"
         self.engine = Engine(self.socket)
 
     def command(self, *command: object) -> list[str]:
@@ -80,6 +81,16 @@ class Host:
     def run(self, *command: object, check: bool = True, **options: Json) -> Finished:
         """Options are those of subprocess.run."""
         return _run(self.command(*command), check, **options)
+
+    def spawn(self, *command: object, log: Path) -> subprocess.Popen[bytes]:
+        """Starts a command that ends with the lab at the latest."""
+        with log.open("ab") as out:
+            process = subprocess.Popen(
+                self.command(*command), stdin=subprocess.DEVNULL, stdout=out, stderr=out
+            )
+        self.lab.cleanups.callback(process.wait)
+        self.lab.cleanups.callback(process.kill)
+        return process
 
     def docker(self, *arguments: object, **options: Json) -> str:
         return self.run("docker", *arguments, **options).stdout.strip()
@@ -94,7 +105,7 @@ class Host:
 
     def network(self) -> AbstractContextManager[None]:
         """Sockets that this thread opens inside the block belong to this host, for life."""
-        return in_network(f"/run/netns/swarmctl-lab.{self.lab.name}.{self.name}")
+        return in_network(self.namespace)
 
     def send(
         self,

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 
+from .engine import Json
 from .lab import Lab, in_network
+from .services import NETWORK
 from .wait import wait_for
 
 PAUSE = 0.1  # Seconds between one service's requests.
@@ -31,24 +33,62 @@ def resolve(name: str) -> list[str]:
     return [socket.inet_ntoa(answers[end - 4 : end]) for end in ends]
 
 
+def start_client(lab: Lab, host: str) -> Json:
+    """Gives a node an idle container on the overlay network, and returns its inspection."""
+    name = f"client-{host}"
+    # Global, so that it neither moves nor counts as a task to balance.
+    lab.create(name, None, constraints=[f"node.hostname=={host}"], script="exec sleep inf")
+    container = lab.tasks(name)[0]["Status"]["ContainerStatus"]["ContainerID"]
+    return lab[host].engine.get(f"/containers/{container}/json")
+
+
+def client_network(lab: Lab, host: str) -> str:
+    """Starts a client, and returns the path of its network namespace."""
+    key = start_client(lab, host)["NetworkSettings"]["SandboxKey"]
+    holder = (lab.dir / host / "holder.pid").read_text().strip()
+    return f"/proc/{holder}/root{key.removeprefix('/var')}"
+
+
 class Traffic:
     """While entered, looks each service up as tasks.NAME and fetches a page, with no retry.
 
-    It does not use the service's virtual IP, which needs IPVS in the kernel.
+    It does not use the service's virtual IP, which needs IPVS in the kernel. The client is on the
+    node `host`, which the test must leave running and connected.
     """
 
-    def __init__(self, lab: Lab, *services: str) -> None:
+    def __init__(self, lab: Lab, *services: str, host: str = "m1") -> None:
         self.sent: Counter[str] = Counter()  # By service; there on exit.
         self.failed: Counter[str] = Counter()
+        self._lab = lab
         self._services = services
-        # Global, so that it neither moves nor counts as a task to balance.
-        lab.create("client", None, constraints=["node.hostname==m1"])
-        container = lab.tasks("client")[0]["Status"]["ContainerStatus"]["ContainerID"]
-        key = lab["m1"].engine.get(f"/containers/{container}/json")["NetworkSettings"]["SandboxKey"]
-        holder = (lab.dir / "m1/holder.pid").read_text().strip()
-        self._network = f"/proc/{holder}/root{key.removeprefix('/var')}"
+        self._network = client_network(lab, host)
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._run)
+
+    def listed(self, service: str) -> set[str]:
+        """The addresses that tasks.NAME gives now."""
+        with in_network(self._network):
+            return set(resolve(f"tasks.{service}"))
+
+    def pages(self, service: str) -> list[str]:
+        """What each of those addresses serves."""
+        with in_network(self._network):
+            return [self._page(address) for address in resolve(f"tasks.{service}")]
+
+    def await_listed(self, timeout: float = 30) -> None:
+        """Waits until tasks.NAME gives every replica of every service, and nothing else."""
+        for service in self._services:
+            replicas = {
+                attachment["Addresses"][0].split("/")[0]
+                for task in self._lab.tasks(service)
+                for attachment in task["NetworksAttachments"]
+                if attachment["Network"]["Spec"]["Name"] == NETWORK
+            }
+            what = f"tasks.{service} to list {sorted(replicas)}"
+            try:
+                wait_for(what, lambda: self.listed(service) == replicas, timeout)
+            except AssertionError:
+                raise AssertionError(f"expected {what}, not {self.listed(service)}") from None
 
     def _reaches_all(self) -> bool:
         """Overlay routes and names spread by gossip, so they lag behind the tasks."""
@@ -66,10 +106,13 @@ class Traffic:
         self._thread.join()
 
     @staticmethod
-    def _fetch(address: str) -> bool:
+    def _page(address: str) -> str:
         with closing(HTTPConnection(address, timeout=TIMEOUT)) as connection:
             connection.request("GET", "/")
-            return connection.getresponse().read() == b"ok\n"
+            return connection.getresponse().read().decode()
+
+    def _fetch(self, address: str) -> bool:
+        return self._page(address) == "ok\n"
 
     def _request(self, service: str) -> bool:
         try:
