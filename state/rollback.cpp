@@ -1,5 +1,7 @@
 #include "state/rollback.hpp"
 
+#include <algorithm>
+
 #include "state/move_record.hpp"
 #include "state/spec_edits.hpp"
 
@@ -52,6 +54,8 @@ Result<RollbackState> ReadRollback(JsonView service) {
   RollbackState state{.unsaved = previous && !same,
                       .marker = MarkerIn(labelled ? current : previous),
                       .after_move = HasMove(previous)};
+  // An owner's update keeps our label, with the copy that it named before. The later copy is right.
+  if (same) state.marker.saved = std::max(state.marker.saved, MarkerIn(previous).saved);
   // Two rollbacks with no controller running leave the marker where it was, and cancel out.
   const bool undone_twice = !labelled && !state.after_move &&
                             current["TaskTemplate"]["ForceUpdate"].Integer() ==

@@ -138,9 +138,10 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
   for (const auto& [id, wanted] : record.wanted) {
     const auto* workload = store.Find(id);
     if (workload == nullptr) continue;
-    const bool kept = IsKept(workload->service, node, record);
+    const bool elsewhere = StartsElsewhere(*workload, node);
+    const bool kept = !elsewhere && IsKept(workload->service, node, record);
     if (kept) progress.kept.push_back({workload->service.name, workload->service.local_data});
-    if (!kept && MindsItsData(workload->service) && StartsElsewhere(*workload, node))
+    if (elsewhere && MindsItsData(workload->service))
       progress.data_left.push_back(DataLeft(workload->service));
     if (progress.on_node.contains(id)) continue;
     const auto missing =

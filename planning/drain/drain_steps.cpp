@@ -55,7 +55,10 @@ DrainAction WhilePaused(const DrainFacts& facts) {
     if (!start_first || facts.now >= facts.schedule.LastCall()) return {Kind::kPlan};
   } else if (!start_first || facts.now >= facts.schedule.LastCall()) {
     for (const auto& service : facts.services) {
-      if (!service.replaced && !service.keep) warn(service, start_first ? kNotInTime : kBySwarm);
+      // One that is left to Swarm is named elsewhere, with the reason.
+      const bool meant_to_move = service.method != DrainMethod::kLeaveToSwarm || !start_first;
+      if (!service.replaced && !service.keep && meant_to_move)
+        warn(service, start_first ? kNotInTime : kBySwarm);
     }
     if (!start_first || facts.now >= facts.schedule.Cutoff())
       return {Kind::kSetDrain, {}, warnings};

@@ -80,17 +80,19 @@ std::set<state::NodeId> NodesUnsafeToUpdate(const state::Snapshot& cluster) {
   return unsafe;
 }
 
-bool WriteHidesStoppingTask(const state::Workload& workload, const state::Store& store,
-                            std::int64_t added) {
+state::Tasks TasksHiddenByWrite(const state::Workload& workload, const state::Store& store,
+                                std::int64_t added) {
   std::set<std::int64_t> taken;
   for (const auto& task : workload.tasks) {
     if (task.Wanted()) taken.insert(task.slot);
   }
   for (std::int64_t slot = 1; added > 0; ++slot) added -= taken.insert(slot).second ? 1 : 0;
-  return std::ranges::any_of(workload.tasks, [&](const state::Task& task) {
+  state::Tasks hidden;
+  std::ranges::copy_if(workload.tasks, std::back_inserter(hidden), [&](const state::Task& task) {
     return IsStopping(task, store) && task.state >= state::TaskState::kStarting &&
            !taken.contains(task.slot);
   });
+  return hidden;
 }
 
 }  // namespace swarmctl::planning

@@ -28,7 +28,12 @@ std::set<state::NodeId> NodesUnsafeToUpdate(const state::Snapshot& cluster);
 // A write makes Swarm delete the tasks of each slot that has no live one. A container that is still
 // stopping is then signalled again, and nothing shows it. But `added` new replicas take the lowest
 // free slots, which saves those.
-bool WriteHidesStoppingTask(const state::Workload& workload, const state::Store& store,
-                            std::int64_t added);
+state::Tasks TasksHiddenByWrite(const state::Workload& workload, const state::Store& store,
+                                std::int64_t added);
+
+inline bool WriteHidesStoppingTask(const state::Workload& workload, const state::Store& store,
+                                   std::int64_t added) {
+  return !TasksHiddenByWrite(workload, store, added).empty();
+}
 
 }  // namespace swarmctl::planning

@@ -29,6 +29,15 @@ bool IsBack(const MoveFacts& facts, const state::MoveRecord& record) {
          (record.replicas > 0 && store.CountReady(facts.workload) >= record.replicas);
 }
 
+// A pin of several replicas names the nodes to avoid, so one that joins later can take a task.
+// After a scale-down, the missing tasks may simply have been removed.
+bool HasEscaped(const MoveFacts& facts, const state::MoveRecord& record) {
+  const auto deserted = [&](const state::NodeId& id) { return !facts.workload.WantedOn(id); };
+  return record.edits.most_per_node && record.replicas > 0 &&
+         facts.store.CountReady(facts.workload) >= record.replicas &&
+         std::ranges::all_of(record.from, deserted) && record.replicas >= record.on_source;
+}
+
 }  // namespace
 
 std::optional<WriteMove> BeginKeep(const state::Workload& workload, const state::Store& store,
@@ -38,6 +47,7 @@ std::optional<WriteMove> BeginKeep(const state::Workload& workload, const state:
   const auto pin = PinFor(workload, all);
   if (!pin) return std::nullopt;
   return Advance({.from = std::move(nodes),
+                  .on_source = workload.service.replicas,
                   .stop_first = true,
                   .replicas = workload.service.replicas,
                   .since = NewestTaskVersion(workload.tasks),
@@ -72,6 +82,11 @@ MoveAction NextKeepAction(const MoveFacts& facts) {
     return wait;
   if (auto room = AwaitRoom(facts, record))
     return std::holds_alternative<WriteMove>(*room) || record.withheld > 0 ? *room : wait;
+  if (HasEscaped(facts, record)) {
+    auto write = unpin();
+    write.harm = DataLeft(service);
+    return write;
+  }
   if (!IsBack(facts, record)) return wait;
 
   // If the managers were upgraded meanwhile, the next write may replace its tasks. That must happen

@@ -231,6 +231,8 @@ class MoveMachine {
     const bool placed =
         Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
     if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
+    // A task that replaces a failed one is about to be placed, and would not go first after all.
+    if (!placed && !facts_.late && !Forced()) return Poll();
     if (const auto wait = AwaitReplacedTasks()) return *wait;
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
     if (const auto again = ScaleDownAgain()) return *again;
@@ -260,8 +262,11 @@ class MoveMachine {
   }
 
   MoveAction AwaitReplacements(bool soaking) const {
-    // Steering and the guard have done their work once the task is placed.
-    if (!record_.edits.Empty()) return Advance(record_, MoveStep::kAdd);
+    // Steering and the guard have done their work once the task is placed. Until then, a write
+    // would
+    // make the scheduler give up on it.
+    if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
+      return Advance(record_, MoveStep::kAdd);
     if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};
     return Poll();
   }
@@ -350,8 +355,12 @@ class MoveMachine {
         return facts_.overdue.contains(slot.node) || !slot.ready;
       });
     }
-    return AssessScaleDown(slots_, record_.extra,
-                           [&](const Slot& slot) { return Among(record_.from, slot.node); });
+    // If more must go than the source still holds, Swarm would choose the rest, and maybe ready
+    // ones.
+    const bool more_must_go = Forced() && CountLiveOn(slots_, record_.from) < record_.extra;
+    return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
+      return Among(record_.from, slot.node) || (more_must_go && !slot.ready && !slot.resting);
+    });
   }
 
   // A service that was degraded keeps what it had. A slot that is starting for the first time may
@@ -462,6 +471,8 @@ class MoveMachine {
     if (CountLiveOn(slots_, record_.from) >= record_.on_source)
       return EndMove{"the task did not leave"};
     if (Count(&Slot::cut_short) > 0) return EndMove{"", StartCutShort(Service())};
+    if (record_.forced && Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
+      return EndMove{"the old task had to stop before the new one was ready"};
     if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
         drain_waits || facts_.cancelled) {
       return EndMove{"", RequestsLost(Service())};

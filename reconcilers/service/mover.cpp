@@ -85,9 +85,26 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.deadline = now + std::clamp(record.deadline - in_.loop.WallNow(),
                                         std::min(kLeastTimeForResumedMove, most), most);
   }
+  if (resumed && record.step == state::MoveStep::kRetire && !record.stop_first) {
+    // A new leader deletes the retired tasks, whether or not they have stopped.
+    const auto since_write = std::max(in_.loop.WallNow() - service.updated, Duration());
+    const auto shown = [&](const state::Task& task) {
+      return task.desired == state::TaskState::kRemove;
+    };
+    for (const auto& node : record.from) {
+      if (std::ranges::none_of(workload.tasks, shown))
+        in_.drains.NoteUnseenStop(node, service.name,
+                                  now + planning::StopTimeOrDefault(service) - since_write);
+    }
+  }
   const bool healed =
       record.ready < record.replicas && in_.store.CountReady(workload) > record.ready;
   tracked.inconclusive = service.move->OwnerWrote() || healed;
+  if (!tracked.record.abandoned.empty() && record.abandoned.empty()) {
+    in_.events.Record({.kind = Event::Kind::kMoveRetried,
+                       .service = service.name,
+                       .details = {{"reason", tracked.record.abandoned}}});
+  }
   tracked.record = record;
   Watch(workload, tracked);
   // However long a pin has stood, its removal gets the usual time.
@@ -163,7 +180,8 @@ void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, 
   if (wait != nullptr && wait->harm) Report(id, *wait->harm, tracked);
   if (tracked.waits_for == Cause::kSoak) tracked.deadline += wait->delay;
   if (tracked.waits_for == Cause::kRoom && before != Cause::kRoom) {
-    if (!tracked.record.abandoned.empty()) NoteFailure(id, tracked);
+    if (!tracked.record.abandoned.empty())
+      in_.drains.NoteFailedMoves(id, planning::kMostFailedMoves);
     in_.orders.End(id, {kFailed, "a task of it fits nowhere"});
   }
   const bool stalled = wait != nullptr && wait->OpenEnded();
@@ -174,10 +192,10 @@ void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, 
   }
 }
 
-// If the last replacements found no room, further ones would find none either.
+// Replacements that found no room get one more try, since a node may only just have come back.
 void Mover::NoteFailure(const state::ServiceId& id, const Tracked& tracked) {
   if (tracked.for_pass || (tracked.inconclusive && !tracked.record.wave)) return;
-  in_.drains.NoteFailedMoves(id, tracked.record.wave ? planning::kMostFailedMoves : 1);
+  in_.drains.NoteFailedMoves(id, tracked.record.wave ? planning::kMostFailedMoves - 1 : 1);
 }
 
 void Mover::Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked) {

@@ -12,6 +12,9 @@ constexpr Duration kKeepUnused = 15s;
 // A drain has a deadline, and an open move may hold edits that must come out.
 constexpr Duration kPatienceForSaving = 3s;
 
+// Only a copy that another leader made while we led too is missing from the first listing.
+constexpr int kRelistsBetweenListings = 20;
+
 bool IsFinal(const Error& error) {
   return error.kind == ErrorKind::kInvalid || error.kind == ErrorKind::kNotFound;
 }
@@ -22,10 +25,10 @@ void SavedSpecs::Sweep() {
   for (const auto& [id, copy] : copies_) {
     if (HasUnused(id.service)) queues_.Wake(id.service);
   }
-  if (listed_) return;
+  if (relists_until_listing_-- > 0) return;
   in_.cluster.ListSavedSpecs(listing_.Reset(), [this](const auto& listed) {
     if (!listed) return;
-    listed_ = true;
+    relists_until_listing_ = kRelistsBetweenListings;
     for (const auto& id : *listed) {
       if (id) copies_.try_emplace(*id, Copy{in_.loop.Now()});
     }
@@ -67,7 +70,8 @@ std::optional<state::Version> SavedSpecs::Secure(const FreshService& fresh, bool
   if (must && copy.failing_since && copy.needed >= *copy.failing_since + kPatienceForSaving) {
     if (const auto error = std::exchange(copy.error, ""); !error.empty())
       in_.Report(service.id, planning::RollbackLost(service, "it could not be saved: " + error));
-    return 0;
+    // A rollback then finds no copy and says so, rather than an older one.
+    return id.version;
   }
   in_.writer.SaveSpec(id, state::PreviousOwnerSpec(fresh.document), fresh.stop,
                       [this, id, finish = fresh.finish](const Result<void>& saved) {

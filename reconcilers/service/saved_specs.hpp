@@ -19,8 +19,8 @@ class SavedSpecs {
   bool HasUnused(const state::ServiceId& id) const { return Unused(id).has_value(); }
 
   // Call before each write. Gives the `saved` that the write must carry. If it gives nothing, it
-  // has used this reconcile to save the spec. A write that `must` be made does without after a
-  // while.
+  // has used this reconcile to save the spec. If that keeps failing, a write that `must` be made
+  // goes ahead.
   std::optional<state::Version> Secure(const FreshService& fresh, bool must);
 
   // Each of these says whether it has used the reconcile.
@@ -41,7 +41,7 @@ class SavedSpecs {
   Queues queues_;
   std::map<state::SavedSpecId, Copy> copies_;
   std::set<state::ServiceId> unrestorable_;  // Their rollback has failed, and has been reported.
-  bool listed_ = false;
+  int relists_until_listing_ = 0;
   Scope listing_;
   Scope scope_;
 };

@@ -2,24 +2,33 @@
 
 #include <utility>
 
+#include "planning/model/side_effects.hpp"
 #include "planning/model/slots.hpp"
 
 namespace swarmctl::reconcilers {
 
 std::set<state::NodeId> TaskWatch::Observe(const state::Workload& workload,
                                            const state::Store& store, Time now) {
-  auto gone = std::exchange(stopping_, {});
+  const auto before = std::exchange(started_, {});
+  auto gone = before;
   auto earlier = std::exchange(up_since_, {});
   for (const auto& task : workload.tasks) {
     gone.erase(task.id);
     if (store.IsReady(task)) up_since_[task.id] = earlier.try_emplace(task.id, now).first->second;
-    if (planning::IsStopping(task, store) && task.state >= state::TaskState::kStarting)
-      stopping_[task.id] = task.node;
+    if (task.state >= state::TaskState::kStarting && !task.Stopped())
+      started_[task.id] = {task.node, !task.Wanted()};
   }
   // Without a write, Swarm deletes a task only once it has stopped.
-  if (std::exchange(version_, workload.service.version) == workload.service.version) return {};
+  const auto& service = workload.service;
+  if (std::exchange(version_, service.version) == service.version) return {};
   std::set<state::NodeId> nodes;
-  for (const auto& [task, node] : gone) nodes.insert(node);
+  for (const auto& [id, task] : gone) nodes.insert(task.node);
+  // Swarm may not have acted on the write yet.
+  const auto count = service.move ? service.move->record.Written() : service.replicas;
+  const auto added = count - std::ssize(planning::SlotsOf(workload, store, service.version));
+  for (const auto& task : planning::TasksHiddenByWrite(workload, store, added)) {
+    if (before.contains(task.id) && before.at(task.id).stopping) nodes.insert(task.node);
+  }
   return nodes;
 }
 

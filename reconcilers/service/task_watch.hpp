@@ -18,9 +18,14 @@ class TaskWatch {
   std::map<state::TaskId, Duration> UpFor(Time now) const;
 
  private:
+  struct Started {
+    state::NodeId node;
+    bool stopping = false;
+  };
+
   state::Version version_ = 0;
   std::map<state::TaskId, Time> up_since_;
-  std::map<state::TaskId, state::NodeId> stopping_;
+  std::map<state::TaskId, Started> started_;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -20,6 +20,7 @@ struct Event {
     kMovePlanned,  // In a dry run.
     kMoveStarted,
     kMoveResumed,
+    kMoveRetried,
     kMoveCompleted,
     kMoveAbandoned,
     kMoveRefused,

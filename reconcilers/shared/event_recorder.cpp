@@ -37,6 +37,8 @@ EventFormat FormatOf(Event::Kind kind) {
       return {"service", "moving"};
     case kMoveResumed:
       return {"service", "resuming a move"};
+    case kMoveRetried:
+      return warn({"service", "starting new replacements"});
     case kMoveCompleted:
       return {"service", "move complete", kMoves, "moved"};
     case kMoveAbandoned:

@@ -22,7 +22,8 @@ class MockControl : public Control {
   MOCK_METHOD(bool, IsLeader, (), (const, override));
   MOCK_METHOD(int, ActiveDrains, (), (const, override));
   MOCK_METHOD(Status, CurrentStatus, (), (const, override));
-  MOCK_METHOD(void, Drain, (Target, std::stop_token, Reply<DrainReport>), (override));
+  MOCK_METHOD(void, Drain, (Target, DrainOptions, std::stop_token, Reply<DrainReport>), (override));
+  MOCK_METHOD(void, PlanDrain, (Named, DrainOptions, std::stop_token, Reply<Preview>), (override));
   MOCK_METHOD(void, Undrain, (Target, std::stop_token, Reply<UndrainReport>), (override));
   MOCK_METHOD(Answer<PassNumber>, Rebalance, (), (override));
   MOCK_METHOD(Answer<PassNumber>, CancelRebalance, (), (override));
@@ -59,6 +60,7 @@ TEST_F(RoutesTest, OperatorRoutesCheckLoopbackThenSecretThenToken) {
   for (const auto& [method, path] : clients::Pairs{{"POST", "/rebalance"},
                                                    {"DELETE", "/rebalance"},
                                                    {"GET", "/status"},
+                                                   {"GET", "/nodes/w1/plan"},
                                                    {"POST", "/nodes/w1/drain"},
                                                    {"DELETE", "/nodes/w1/drain"}}) {
     SCOPED_TRACE(testing::Message() << method << " " << path);
@@ -97,19 +99,20 @@ TEST_F(RoutesTest, ATokenThatWorkersHoldOpensNoOperatorRoute) {
 TEST_F(RoutesTest, DrainNamesTheCallerByAddressAndAnswersWhenTheControllerDoes) {
   const std::stop_source caller;
   Reply<DrainReport> reply;
-  EXPECT_CALL(control,
-              Drain(VariantWith<Caller>(Field(&Caller::address, kWorker)), caller.get_token(), _))
-      .WillOnce(testing::SaveArg<2>(&reply));
+  EXPECT_CALL(control, Drain(VariantWith<Caller>(Field(&Caller::address, kWorker)), DrainOptions(),
+                             caller.get_token(), _))
+      .WillOnce(testing::SaveArg<3>(&reply));
   std::optional<Response> answer;
   Serve(backend, {"POST", "/drain?node=w2", "bearer  drain-secret", kWorker}, caller.get_token(),
         [&](Response response) { answer = std::move(response); });
   ASSERT_FALSE(answer);
 
-  reply(DrainReport{"n1", "w1", DrainStatus::kTimedOut, 2, {{"db", "no room"}}, {"slow"}});
+  reply(DrainReport{
+      "n1", "w1", DrainStatus::kTimedOut, 2, {{"db", "no room"}}, {"slow"}, {{"db", "v"}}});
   EXPECT_EQ(answer.value().status, 200);
   EXPECT_EQ(answer->body, R"({"node":"n1","hostname":"w1","status":"timed_out","moved":2,)"
                           R"("remaining":[{"service":"db","reason":"no room"}],)"
-                          R"("warnings":["slow"]})"
+                          R"("kept":[{"service":"db","data":"v"}],"warnings":["slow"]})"
                           "\n");
 }
 
@@ -119,12 +122,38 @@ TEST_F(RoutesTest, EachRefusalHasItsStatus) {
                                     {Refusal::kConflict, 409},
                                     {Refusal::kUnavailable, 503}}) {
     const Refused refused{why, "no"};
-    EXPECT_CALL(control, Drain).WillOnce(InvokeArgument<2>(refused));
+    EXPECT_CALL(control, Drain).WillOnce(InvokeArgument<3>(refused));
     EXPECT_CALL(control, Rebalance).WillOnce(Return(refused));
     for (const auto& response : {Ask({"POST", "/drain", kDrainBearer, kWorker}),
                                  Ask({"POST", "/rebalance", kRebalanceBearer, kLocal})}) {
       EXPECT_EQ(response.status, status);
       EXPECT_EQ(response.body, "{\"error\":\"no\"}\n");
+    }
+  }
+}
+
+TEST_F(RoutesTest, ADrainAndItsPlanTakeOptionsFromTheQuery) {
+  const DrainOptions options{std::chrono::seconds(90), true, state::LocalData::kKeep};
+  EXPECT_CALL(control, Drain(_, options, _, _)).WillOnce(InvokeArgument<3>(DrainReport()));
+  EXPECT_EQ(
+      Ask({"POST", "/drain?timeout=1m30s&at_most=true&local_data=keep", kDrainBearer, kWorker})
+          .status,
+      200);
+  EXPECT_CALL(control, PlanDrain(Field(&Named::name, "w1"), options, _, _))
+      .WillOnce(InvokeArgument<3>(Preview{.local_data = {{"db", "v", true, true}}}));
+  EXPECT_THAT(
+      Ask({"GET", "/nodes/w1/plan?timeout=90s&at_most=true&local-data=keep", kRebalanceBearer,
+           kLocal})
+          .body,
+      HasSubstr(R"("local_data":[{"service":"db","data":"v","kept":true,"decided":true}])"));
+}
+
+TEST_F(RoutesTest, ABadOptionIsNamedAndDrainsNothing) {
+  for (const std::string name : {"timeout", "at_most", "local_data"}) {
+    for (const auto* value : {"", "=", "=0s", "=-5s", "=25h", "=%00"}) {
+      const auto response = Ask({"POST", "/drain?" + name + value, kDrainBearer, kWorker});
+      EXPECT_EQ(response.status, 400) << name << value;
+      EXPECT_THAT(response.body, HasSubstr(name + ": "));
     }
   }
 }

@@ -68,7 +68,7 @@ TEST(ViewsTest, Plan) {
                                                {"db", "w1", "w2", "uneven", true, {"w2", "w3"}}},
                                      .nodes = {{"w1", 4, 2}, {"w2", 0, 2}},
                                      .notes = {"no signal"}};
-  EXPECT_EQ(PlanText({}, JsonView(PlanJson(preview))), R"(NODE  TASKS BEFORE    TASKS AFTER
+  EXPECT_EQ(PlanText({}, JsonView(api::ToJson(preview))), R"(NODE  TASKS BEFORE    TASKS AFTER
 w1    ████████████ 4  ██████░░░░░░ 2
 w2    ░░░░░░░░░░░░ 0  ██████░░░░░░ 2
 
@@ -84,7 +84,7 @@ Note: no signal
 TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
   reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}},
                                .skipped = {{"web", "why", ""}}};
-  const auto text = [&] { return PlanText({}, JsonView(PlanJson(preview))); };
+  const auto text = [&] { return PlanText({}, JsonView(api::ToJson(preview))); };
   EXPECT_THAT(text(), testing::EndsWith("1 move, no interruption.\n"));
   preview.safe = false;
   EXPECT_THAT(text(), testing::EndsWith("1 move, 1 service at risk.\nNot safe to drain.\n"));
@@ -92,6 +92,16 @@ TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
   EXPECT_THAT(text(), testing::HasSubstr("2 moves, 1 interruption, 1 task with nowhere to run.\n"));
   preview = {.safe = true};
   EXPECT_EQ(text(), "Nothing to move.\nSafe to drain.\n");
+}
+
+TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
+  reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}}, .unchecked = {"web"}};
+  const auto text = [&] { return PlanText({}, JsonView(api::ToJson(preview))); };
+  EXPECT_THAT(text(),
+              testing::EndsWith("no interruption if each new task serves as soon as it starts.\n"));
+  preview = {.moves = {{.service = "db", .from = "w1", .interrupts = true, .kept = true}}};
+  EXPECT_THAT(text(), testing::HasSubstr("stays, with its data"));
+  EXPECT_THAT(text(), testing::EndsWith("1 move, 1 interruption.\n"));
 }
 
 TEST(ViewsTest, OnlyABlockedPassEndsWithWhatItSkipped) {
@@ -113,11 +123,13 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
                                                       {{evil, evil, evil, evil}},
                                                       {{evil, evil, evil, 0, {}, {evil}}},
                                                       {{evil, evil, evil}},
+                                                      {{evil, evil, evil}},
                                                       {{1, evil, {}, {}, evil}},
                                                       {evil}});
-  const auto drain =
-      api::ToJson(reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}});
-  const auto plan = PlanJson({{{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {evil}});
+  const auto drain = api::ToJson(
+      reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}, {{evil, evil}}});
+  const auto plan = api::ToJson(reconcilers::Preview{
+      {{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {}, {}, {evil}});
   auto in_a_pass = status;
   in_a_pass["state"] = "rebalancing";
   auto texts = ProgressLines(JsonView(in_a_pass));

@@ -83,7 +83,8 @@ Spec Contract::Server(std::string_view name, std::int64_t replicas) {
       .Set("TaskTemplate/ContainerSpec/Init", true)
       .Set("TaskTemplate/ContainerSpec/Command", json::array{"httpd", "-f", "-h", "/www"})
       // An overlay network makes Swarm update nodes at moments of its own choosing.
-      .Set("TaskTemplate/Networks", nullptr);
+      .Set("TaskTemplate/Networks", nullptr)
+      .NoHealthCheck();
 }
 
 void Contract::NeverHealthy(json::object& spec) {

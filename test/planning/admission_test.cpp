@@ -26,6 +26,7 @@ struct AdmissionCase {
 
 TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
   using state::Rollout;
+  using namespace std::chrono_literals;
   const Move tied{.service = {"other"}, .candidates = {{"w2"}, {"w3"}}};
   const std::vector<AdmissionCase> cases{
       {"healthy", [](auto&) {}, nullptr, nullptr, nullptr},
@@ -88,6 +89,41 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
          r.service.host_ports = {"80/tcp"};
        },
        "host_port", nullptr, nullptr},
+      {"kept", [](auto& r) { r.service.move = {{.step = state::MoveStep::kKeep}}; }, "kept", "kept",
+       "kept"},
+      {"a label that makes no sense", [](auto& r) { r.service.bad_label = "why"; }, "bad_label",
+       "bad_label", nullptr},
+      {"labelled to keep its data",
+       [](auto& r) {
+         r.service.local_data = "v";
+         r.service.local_data_label = state::LocalData::kKeep;
+         r.service.rebalance_label = true;
+       },
+       "local_data", "local_data", nullptr},
+      {"just deployed",
+       [](auto& r) {
+         r.service.rollback.unsaved = true;
+         r.facts.since_update = 9s;
+       },
+       "just_deployed", "just_deployed", nullptr},
+      {"deployed a while ago",
+       [](auto& r) {
+         r.service.rollback.unsaved = true;
+         r.facts.since_update = 10s;
+       },
+       nullptr, nullptr, nullptr},
+      {"a task is stopping",
+       [](auto& r) {
+         r.facts.hides_stopping_task = true;
+         r.facts.since_update = 20s;
+       },
+       "task_stopping", "task_stopping", "task_stopping"},
+      {"a task never stops",
+       [](auto& r) {
+         r.facts.hides_stopping_task = true;
+         r.facts.since_update = 1min;
+       },
+       nullptr, nullptr, nullptr},
       {"task gone", [](auto& r) { r.move.from = {"w2"}; }, "plan_outdated", nullptr, nullptr},
       {"order changed", [](auto& r) { r.move.stop_first = true; }, "plan_outdated", nullptr,
        nullptr},

@@ -15,7 +15,7 @@ using testing::ElementsAre;
 using testing::Field;
 
 DrainPlan DrainOf(const Sketch& cluster, const std::set<state::NodeId>& leaving = {{"w1"}}) {
-  return PlanDrain(cluster.Snap(), leaving, DrainStrategy::kStartFirst);
+  return PlanDrain(cluster.Snap(), leaving, {});
 }
 
 auto OnlyRisk(const char* service, SkipReason reason) {
@@ -164,7 +164,7 @@ TEST(DrainPlan, AReplacementThatIsPlacedAlreadyNeedsNoRoomAgain) {
 TEST(DrainPlan, ADegradedServiceAndSwarmsOwnStrategyAreNotSafe) {
   Sketch cluster(2);
   cluster.Add("web", {2, 1});
-  EXPECT_FALSE(PlanDrain(cluster.Snap(), {{"w1"}}, DrainStrategy::kSwarm).safe);
+  EXPECT_FALSE(PlanDrain(cluster.Snap(), {{"w1"}}, {DrainStrategy::kSwarm}).safe);
   cluster.tasks.back().state = state::TaskState::kStarting;
   EXPECT_THAT(DrainOf(cluster).plan.skipped, OnlyRisk("web", SkipReason::kDegraded));
 }

@@ -53,7 +53,7 @@ TEST(NextDrainAction, FollowsTheTable) {
          s.Active();
          s.strategy = DrainStrategy::kSwarm;
        },
-       kDrainAtOnce},
+       kDrainAtOnce, "web stops before its replacement starts, as DRAIN_STRATEGY=swarm asks"},
       {"new, down",
        [](auto& s) {
          s.Active();

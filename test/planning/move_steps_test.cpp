@@ -57,10 +57,10 @@ struct MoveScene {
     const auto action = NextMoveAction({*store.Find(state::ServiceId{"web"}), store, unchanged_for,
                                         late, cancelled, intent, leaving, overdue, may_overlap});
     if (const auto* wait = std::get_if<WaitFor>(&action))
-      return wait->rollout ? "wait for rollout" : "wait";
+      return wait->cause == WaitFor::Cause::kRollout ? "wait for rollout" : "wait";
     if (const auto* end = std::get_if<EndMove>(&action))
       return end->abandoned.empty() ? "end" : "end: " + end->abandoned;
-    const auto& [record, pause] = std::get<WriteMove>(action);
+    const auto& [record, pause, harm] = std::get<WriteMove>(action);
     return fmt::format("{} +{}{}{}{}", Name(record.step), record.extra,
                        pause.empty() ? "" : ", pausing", record.forced ? ", forced" : "",
                        record.abandoned.empty() ? "" : ": " + record.abandoned);
@@ -97,6 +97,7 @@ TEST(NextMoveAction, FollowsTheTable) {
   const auto evicting = [](MoveScene& s) {
     s.At(MoveStep::kEvict);
     s.Record().stop_first = true;
+    s.Record().edits.excluded = {{"w1"}};
     s.Record().extra = 0;
   };
   const std::vector<MoveCase> cases{

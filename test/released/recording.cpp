@@ -30,7 +30,8 @@ TaskState TaskStateNamed(std::string_view name) {
 
 RevisionPtr RevisionOf(json::object spec) {
   // Rig::Leftovers overlooks a move in the previous spec if the owner wrote last.
-  return std::make_shared<Revision>(std::move(spec), 0, Sender{.name = "release"});
+  return std::make_shared<Revision>(std::move(spec), 0, Sender{.name = "release"},
+                                    Machine().engine);
 }
 
 SimService ServiceOf(JsonView recording, Time now) {

@@ -97,7 +97,9 @@ TEST_F(Drains, AResumedDrainNamesWhatTheEarlierLeaderInterrupted) {
   ASSERT_TRUE(AwaitLog("move complete"));
   Failover("m2");
   ASSERT_TRUE(AwaitLog("resuming a drain"));
-  EXPECT_THAT(DrainItself("w1").warnings, ElementsAre(HasSubstr("db stops before")));
+  EXPECT_THAT(
+      DrainItself("w1").warnings,
+      ElementsAre(HasSubstr("db stops before"), HasSubstr("db starts on another node without")));
 }
 
 TEST_F(Drains, TheStatusNamesTheRolloutThatADrainWaitsFor) {

@@ -95,8 +95,9 @@ bool Scenario::AwaitStep(std::string_view service, std::string_view step) {
       2min);
 }
 
-reconcilers::DrainReport Scenario::DrainItself(std::string_view node) {
-  const auto drain = Leader().Drain(CallerAt(node));
+reconcilers::DrainReport Scenario::DrainItself(std::string_view node,
+                                               planning::DrainOptions options) {
+  const auto drain = Leader().Drain(CallerAt(node), options);
   return std::get<reconcilers::DrainReport>(Await(drain).answer.value());
 }
 

@@ -41,7 +41,7 @@ class Scenario : public testing::Test, public Rig {
     return *pending;
   }
   // Throws if the drain is refused.
-  reconcilers::DrainReport DrainItself(std::string_view node);
+  reconcilers::DrainReport DrainItself(std::string_view node, planning::DrainOptions options = {});
 
   // The accounts, since Begin.
   int started = 0;                  // Tasks of replicated services that came to run.

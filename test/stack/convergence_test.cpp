@@ -36,7 +36,7 @@ class Rollout : public testing::Test {
         {"ServiceID", "s"},
         {"NodeID", "n" + std::to_string(slot)},
         {"Slot", slot},
-        {"CreatedAt", FormatTimestamp(WallTime(seconds(serial)))},
+        {"CreatedAt", FormatTimestamp(WallTime(seconds(60 + serial)))},
         {"Spec", Template(image)},
         {"DesiredState", stopped ? "shutdown" : "running"},
         {"Status", {{"State", state}, {"Err", state == "failed" ? "exit of " + image : ""}}}});
@@ -45,8 +45,8 @@ class Rollout : public testing::Test {
   // As a new leader does, to every task that there is.
   void FailOver() {
     const json::object network{{"Version", {{"Index", ++serial}}},
-                               {"CreatedAt", FormatTimestamp(WallTime(seconds(-60)))},
-                               {"UpdatedAt", FormatTimestamp(WallTime(seconds(serial)))}};
+                               {"CreatedAt", FormatTimestamp(WallTime())},
+                               {"UpdatedAt", FormatTimestamp(WallTime(seconds(60 + serial)))}};
     for (auto& task : stack_tasks.by_service["s"]) {
       task["NetworksAttachments"] = json::array{json::object{{"Network", network}}};
     }

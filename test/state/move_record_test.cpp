@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "state/rollback.hpp"
 #include "test/support/specs.hpp"
 
 namespace swarmctl::state {
@@ -92,9 +93,10 @@ TEST(MoveRecord, OnlyARollbackTargetThatIsOursAloneIsScrubbed) {
   const auto ours = WithMove(OwnersSpec(), {.step = MoveStep::kRetire, .replicas = 3});
   auto deployed = OwnersSpec();
   FieldAt(deployed, test::kImagePath) = "app:2";
-  EXPECT_TRUE(RollbackHoldsMove(JsonView(Live(OwnersSpec(), ours))));
-  EXPECT_FALSE(RollbackHoldsMove(JsonView(Live(deployed, ours))));
-  EXPECT_FALSE(RollbackHoldsMove(JsonView(Live(OwnersSpec(), OwnersSpec()))));
+  EXPECT_EQ(ReadRollback(JsonView(Live(OwnersSpec(), ours)))->duty, RollbackState::Duty::kHideMove);
+  EXPECT_NE(ReadRollback(JsonView(Live(deployed, ours)))->duty, RollbackState::Duty::kHideMove);
+  EXPECT_NE(ReadRollback(JsonView(Live(OwnersSpec(), OwnersSpec())))->duty,
+            RollbackState::Duty::kHideMove);
 }
 
 TEST(MoveRecord, ACorruptOrNewerLabelNamesItsProblem) {

@@ -40,6 +40,16 @@ reconcilers::Reply<T> ReplyInto(Pending<T>& pending, const Loop& loop) {
   };
 }
 
+bool IsReferredTo(const ClusterState& cluster, JsonView config) {
+  const auto label = ParseJson(config["Labels"][state::kRollbackLabel].Text()).value();
+  const auto* service = cluster.Service(JsonView(label)["service"].Text());
+  const auto names_it = [&](const RevisionPtr& revision) {
+    const auto saved = fmt::format(R"(saved\":{})", JsonView(label)["saved"].Integer());
+    return revision && revision->text.find(saved) != std::string::npos;
+  };
+  return service != nullptr && (names_it(service->current) || names_it(service->previous));
+}
+
 std::string DescribeLog(const Logged& line) {
   return fmt::format("{} {} {}", line.instance, line.message, ToJsonText(line.fields));
 }
@@ -57,7 +67,8 @@ std::string DescribeChange(const ClusterState& state, const Change& change) {
                        service.version, spec.sender.name, spec.replicas, service.update_state,
                        spec.Task()["ContainerSpec"]["Image"].Text(),
                        ToJsonText(spec.Placement().Copy()),
-                       spec.View()["Labels"][state::kMoveLabel].Text());
+                       spec.View()["Labels"][state::kMoveLabel].String() +
+                           spec.View()["Labels"][state::kRollbackLabel].String());
   }
   const auto& task = service.tasks.at(change.task);
   return fmt::format("    task {} {}.{} #{} on {}: {}, wanted {} {}", change.action, service.name,
@@ -119,9 +130,10 @@ bool Instance::Leads() const { return process_ && process_->controller.IsLeader(
 reconcilers::Controller& Instance::Controller() { return Live().controller; }
 telemetry::Metrics& Instance::Metrics() { return Live().metrics; }
 
-PendingDrain Instance::Drain(reconcilers::Target target) {
+PendingDrain Instance::Drain(reconcilers::Target target, planning::DrainOptions options) {
   auto pending = std::make_unique<PendingDrain::element_type>();
-  Controller().Drain(std::move(target), pending->caller.Token(), ReplyInto(*pending, rig_.loop));
+  Controller().Drain(std::move(target), options, pending->caller.Token(),
+                     ReplyInto(*pending, rig_.loop));
   return pending;
 }
 
@@ -180,13 +192,14 @@ reconcilers::Caller Rig::CallerAt(std::string_view node) const {
   return {swarm.Node(node).machine.address};
 }
 
-reconcilers::Preview Rig::Plan(const std::vector<std::string>& drain) {
+reconcilers::Preview Rig::Plan(const std::vector<std::string>& drain,
+                               planning::DrainOptions options) {
   SimTransport transport(loop, swarm, Leader().name, 1);
   clients::Engine engine(loop, transport, kSimEngineUrl);
   const Scope scope;
   std::optional<Result<reconcilers::Preview>> preview;
   reconcilers::ReadPreview(
-      loop, engine, memory, settings, drain, scope.Token(),
+      loop, engine, memory, settings, {drain, options}, scope.Token(),
       [&](Result<reconcilers::Preview> read) { preview.emplace(std::move(read)); });
   if (!loop.RunUntil([&] { return preview.has_value(); })) throw std::runtime_error("no plan came");
   return preview->value();
@@ -247,10 +260,15 @@ std::vector<std::string> Rig::Leftovers() const {
       continue;
     }
     if (moving(service.current)) found.push_back(service.name + " has a move");
+    if (service.current->View()["Labels"][state::kRollbackLabel])
+      found.push_back(service.name + " has a marker");
     // Writing again after an owner would take their rollback target from them.
     if (moving(service.previous) && service.current->sender.name != Sender().name) {
       found.push_back(service.name + " would roll back into a move");
     }
+  }
+  for (const auto& [name, config] : swarm.State().configs) {
+    if (!IsReferredTo(swarm.State(), JsonView(config))) found.push_back(name + " is left over");
   }
   return found;
 }

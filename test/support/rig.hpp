@@ -58,7 +58,7 @@ class Instance {
   reconcilers::Controller& Controller();
   telemetry::Metrics& Metrics();
 
-  PendingDrain Drain(reconcilers::Target target);
+  PendingDrain Drain(reconcilers::Target target, planning::DrainOptions options = {});
   PendingUndrain Undrain(reconcilers::Target target);
 
   const std::string name;
@@ -105,7 +105,8 @@ class Rig {
   reconcilers::Caller CallerAt(std::string_view node) const;
 
   // What `swarmctl plan` shows, over a connection that has no faults; throws if it fails.
-  reconcilers::Preview Plan(const std::vector<std::string>& drain = {});
+  reconcilers::Preview Plan(const std::vector<std::string>& drain = {},
+                            planning::DrainOptions options = {});
 
   std::vector<Logged> Logs(std::string_view message) const;
   // Runs until `message` has been logged `times` in all.

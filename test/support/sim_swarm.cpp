@@ -88,6 +88,16 @@ void SimSwarm::RemoveNode(std::string_view name) {
   heartbeats_.erase(id);
 }
 
+void SimSwarm::Upgrade(std::string_view name, std::string engine) {
+  auto& node = *cluster_.EditNode(Node(name).id);
+  node.machine.engine = std::move(engine);
+  cluster_.Commit(node);
+}
+
+std::string SimSwarm::LeadersEngine() const {
+  return cluster_.leader.empty() ? Machine().engine : Node(cluster_.leader).machine.engine;
+}
+
 void SimSwarm::CrashTask(std::string_view name, std::int64_t serial) {
   auto& service = *cluster_.EditService(Service(name).id);
   cluster_.Report(service, service.tasks.at(serial), TaskState::kFailed, "task: non-zero exit (1)");
@@ -108,16 +118,18 @@ void SimSwarm::Elect(std::string_view manager, Duration blip) {
     if (id == cluster_.leader) node.status_address = "0.0.0.0";
     cluster_.Commit(node);
   }
+  cluster_.RewriteNetworks();
   agents_.Resume();
 }
 
 std::string SimSwarm::Create(json::object spec, Sender sender) {
   const auto name = JsonView(spec)["Name"].String();
   auto id = fmt::format("{}-id{}", name, cluster_.NextIndex());
-  auto& service = cluster_.services[id] = {
-      .id = id,
-      .name = name,
-      .current = std::make_shared<Revision>(std::move(spec), 0, std::move(sender))};
+  auto& service =
+      cluster_.services[id] = {.id = id,
+                               .name = name,
+                               .current = std::make_shared<Revision>(
+                                   std::move(spec), 0, std::move(sender), LeadersEngine())};
   cluster_.Commit(service, "create");
   return id;
 }
@@ -127,9 +139,9 @@ void SimSwarm::EditService(std::string_view name, const EditSpec& edit, Sender s
   auto spec = service.current->spec;
   edit(spec);
   if (sender.credential.empty()) sender.credential = service.current->sender.credential;
-  service.previous = std::exchange(
-      service.current,
-      std::make_shared<Revision>(std::move(spec), service.version, std::move(sender)));
+  service.previous = std::exchange(service.current,
+                                   std::make_shared<Revision>(std::move(spec), service.version,
+                                                              std::move(sender), LeadersEngine()));
   service.update_state.clear();
   cluster_.Commit(service);
 }
@@ -146,6 +158,7 @@ void SimSwarm::Rollback(std::string_view name) {
 void SimSwarm::RemoveService(std::string_view name) {
   const auto id = Service(name).id;
   auto& service = *cluster_.EditService(id);
+  agents_.Disown(service);
   while (!service.tasks.empty()) cluster_.DeleteTask(service, service.tasks.begin()->first);
   cluster_.Commit(service, "remove");
   cluster_.services.erase(id);

@@ -27,6 +27,7 @@ class SimSwarm {
   void Kill(std::string_view node, Duration unnoticed = std::chrono::seconds(15));
   void Revive(std::string_view node);
   void RemoveNode(std::string_view node);
+  void Upgrade(std::string_view node, std::string engine);
   void CrashTask(std::string_view service, std::int64_t serial);
   int& RemovalsToMiss() { return cluster_.removals_to_miss; }
 
@@ -41,6 +42,7 @@ class SimSwarm {
   void RemoveService(std::string_view service);
   void EditNode(std::string_view node, const EditSpec& edit);
   void SetAvailability(std::string_view node, std::string_view availability);
+  auto& Configs() { return cluster_.configs; }
   // Gives a node or a service a new version, as Swarm's own status writes do.
   void Touch(std::string_view id);
 
@@ -58,6 +60,7 @@ class SimSwarm {
   // Every replicated service has its replicas, and no task is starting or stopping.
   bool Converged() const;
   const std::vector<std::string>& ManagerCrashes() const { return cluster_.manager_crashes; }
+  const std::vector<std::string>& SignalledTwice() const { return cluster_.signalled_twice; }
 
   void SetConduct(ChooseConduct conduct) { agents_.conduct = std::move(conduct); }
   // Listeners run inside the commit, so they must not write. A removed object is still there.
@@ -71,6 +74,7 @@ class SimSwarm {
   // Once there is a leader, the node's state comes to say whether the machine is alive.
   void Heartbeat(const std::string& id, Duration after);
   bool IsServing(const SimTask& task) const;
+  std::string LeadersEngine() const;
 
   Cluster cluster_;
   SimAgents agents_{cluster_};

@@ -11,6 +11,7 @@ json::value& FieldAt(json::object& spec, std::string_view path) {
 Spec::Spec(std::string_view name, std::int64_t replicas) {
   Set("Name", json::string(name)).Set(kReplicasPath, replicas).Set(kImagePath, "app:1");
   Constraint("node.role==worker").Append("TaskTemplate/Networks", json::object{{"Target", "lab"}});
+  Set("TaskTemplate/ContainerSpec/Healthcheck/Test", json::array{"CMD", "true"});
 }
 
 Spec& Spec::Set(std::string_view path, json::value value) {
@@ -56,6 +57,15 @@ Spec& Spec::HostPort(int port) {
 Spec& Spec::LocalVolume() {
   return Append("TaskTemplate/ContainerSpec/Mounts",
                 json::object{{"Type", "volume"}, {"Source", "data"}, {"Target", "/data"}});
+}
+
+Spec& Spec::NoHealthCheck() {
+  ObjectAt(ObjectAt(spec_, "TaskTemplate"), "ContainerSpec").erase("Healthcheck");
+  return *this;
+}
+
+Spec& Spec::StopGrace(Duration grace) {
+  return Set("TaskTemplate/ContainerSpec/StopGracePeriod", grace.count());
 }
 
 Spec& Spec::UsesSlot() { return Append("TaskTemplate/ContainerSpec/Env", "SLOT={{.Task.Slot}}"); }

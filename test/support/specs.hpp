@@ -3,11 +3,12 @@
 #include <string_view>
 
 #include "base/json.hpp"
+#include "base/time.hpp"
 
 namespace swarmctl::test {
 
 // Builds a service spec: Spec("web", 3).StartFirst().Label("swarmctl.overlap", "true").
-// It begins as a replicated service for workers, on an overlay network.
+// It begins as a replicated service for workers, on an overlay network, with a health check.
 class Spec {
  public:
   explicit Spec(std::string_view name, std::int64_t replicas = 1);
@@ -26,6 +27,8 @@ class Spec {
   Spec& HostPort(int port);
   Spec& LocalVolume();
   Spec& UsesSlot();
+  Spec& NoHealthCheck();
+  Spec& StopGrace(Duration grace);
 
   operator json::object() const { return spec_; }
 

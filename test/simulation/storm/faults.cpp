@@ -58,10 +58,7 @@ const std::vector<Faults::Strike>& Faults::Strikes() {
       {"spec edits", [](Faults& f, Service s) { return OwnerDoes<&Owners::Tweak>(f.owners_, s); }},
       {"whole-spec deploys",
        [](Faults& f, Service s) { return OwnerDoes<&Owners::Overwrite>(f.owners_, s); }},
-      {"rollbacks",
-       [](Faults& f, Service s) {
-         return s.previous && OwnerDoes<&Owners::Rollback>(f.owners_, s);
-       }},
+      {"rollbacks", [](Faults& f, Service s) { return f.owners_.Rollback(s.id); }},
       {"new credentials",
        [](Faults& f, Service s) { return OwnerDoes<&Owners::RotateCredential>(f.owners_, s); }},
       {"deletions", [](Faults& f, Service s) { return OwnerDoes<&Owners::Replace>(f.owners_, s); }},
@@ -89,6 +86,12 @@ Faults::Faults(Rig& rig, Random& random, Owners& owners, Referee& referee, Findi
     instance.transport.on_send = [&](auto& request) { return OnRequest(instance, request); };
     instance.transport.drop_event = [this] { return Fires(kDroppedEvents, 70); };
   }
+}
+
+void Faults::SpareTheSwarm() {
+  std::set<std::string> ours{kCrashes, kDroppedEvents, "shutdowns", "stale reads", "clock jumps"};
+  for (const auto& fault : kRequestFaults) ours.emplace(fault.name);
+  std::erase_if(enabled_, [&](const std::string& name) { return !ours.contains(name); });
 }
 
 void Faults::Begin() {
@@ -171,9 +174,13 @@ Conduct Faults::ConductOf(const SimTask& task) {
   using Fate = Conduct::Fate;
   Conduct conduct{.start = random_.Span(100ms, 2s), .stop = random_.Span(50ms, 1s)};
   if (Owners::IsBroken(*task.revision)) conduct.fate = Fate::kRejected;
+  const auto container = task.revision->Task()["ContainerSpec"];
+  if (container["Image"].Text().starts_with("cron")) conduct.fate = Fate::kExits;
+  if (container["StopGracePeriod"]) conduct.stop = Duration(container["StopGracePeriod"].Integer());
   if (Fires(kFailingTasks, 25)) {
-    const std::array fates{Fate::kRejected, Fate::kUnhealthy};
+    const std::array fates{Fate::kRejected, Fate::kUnhealthy, Fate::kCrashes};
     conduct.fate = random_.Pick(fates);
+    conduct.life = 1s;
     // Some hang for longer than any of our deadlines first.
     if (random_.Percent(40)) conduct.start = 30s;
   }

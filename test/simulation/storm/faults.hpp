@@ -16,6 +16,9 @@ class Faults {
 
   static std::vector<std::string> Names();
 
+  // Leaves only the faults of the controllers and their requests, which Swarm's own drain does not
+  // meet. The others would change what there is to compare.
+  void SpareTheSwarm();
   void Begin();
   // No more faults. Those under way end by themselves.
   void Calm() { calm_ = true; }

@@ -26,9 +26,38 @@ Owners::Owners(Rig& rig, Random& random) : rig_(rig), random_(random) {
 void Owners::Notice(const Change& change) {
   if (change.kind != Change::Kind::kService) return;
   const auto& service = rig_.swarm.Service(change.id);
-  if (intents_.contains(service.current)) return;
-  intents_[service.current] =
-      writing_ ? *std::exchange(writing_, {}) : intents_.at(service.previous);
+  const auto before = std::exchange(current_[service.id], service.current);
+  if (before == service.current) return;
+  auto rollback = rollbacks_.extract(service.id);
+  if (writing_) {
+    auto& intent = intents_[service.current] = *std::exchange(writing_, {});
+    const auto* earlier = before ? &intents_.at(before) : nullptr;
+    const bool differs = earlier != nullptr && earlier->spec != intent.spec &&
+                         !earlier->hidden_scale_from && !intent.hidden_scale_from;
+    intent.previous = differs ? std::make_shared<Intent>(*earlier) : nullptr;
+  } else if (!intents_.contains(service.current)) {
+    const bool restores = rollback && !SaidRollbackIsLost(service);
+    intents_[service.current] = restores ? rollback.mapped() : intents_.at(before);
+    if (restores) restored_.insert(service.current);
+  } else if (!service.previous) {
+    // Swarm has rolled a failed update back, and that leaves no previous spec.
+    intents_.at(service.current).previous.reset();
+  } else {
+    auto wanted = *intents_.at(before).previous;
+    wanted.previous = std::make_shared<Intent>(intents_.at(before));
+    if (auto& now = intents_.at(service.current); now.spec == wanted.spec) {
+      now = std::move(wanted);
+    } else {
+      rollbacks_.emplace(service.id, std::move(wanted));
+    }
+  }
+}
+
+bool Owners::SaidRollbackIsLost(const SimService& service) const {
+  return std::ranges::any_of(rig_.Logs("harm done"), [&](const Logged& line) {
+    const JsonView fields(line.fields);
+    return fields["kind"].Text() == "rollback_lost" && fields["service"].Text() == service.name;
+  });
 }
 
 const Intent& Owners::IntentOf(const SimService& service) const {
@@ -50,6 +79,8 @@ Intent Owners::Invent(const std::string& name) {
   if (random_.Percent(20)) spec.Reserve(std::int64_t{64} << 20);
   if (random_.Percent(20)) spec.Set("TaskTemplate/Networks", json::array());
   if (random_.Percent(60)) spec.Set("TaskTemplate/RestartPolicy/Delay", Duration(500ms).count());
+  if (random_.Percent(20)) spec.NoHealthCheck().Label("swarmctl.soak", "2s");
+  if (random_.Percent(20)) spec.Set("RollbackConfig/Parallelism", 2);
   switch (random_.Between(0, 21)) {
     case 0:
       intent.untouchable = true;
@@ -63,6 +94,7 @@ Intent Owners::Invent(const std::string& name) {
     case 3:
       intent.tied = intent.exclusive = true;
       spec.LocalVolume();
+      if (random_.Percent(30)) spec.Label("swarmctl.local-data", "keep");
       break;
     case 4:
     case 5:
@@ -105,8 +137,24 @@ Intent Owners::Invent(const std::string& name) {
   return intent;
 }
 
-void Owners::CreateService() {
+void Owners::MakeAwkward(Intent& intent) {
+  const auto choice = random_.Between(0, 5);
+  if (choice < 2) {
+    intent.confined = true;
+    FieldAt(intent.spec, "TaskTemplate/Resources/Reservations/MemoryBytes") =
+        std::int64_t{choice == 0 ? 2200 : 4400} << 20;
+    FieldAt(intent.spec, kReplicasPath) = std::min<std::int64_t>(intent.Replicas(), 2);
+  } else if (choice == 2) {
+    FieldAt(intent.spec, "TaskTemplate/ContainerSpec/StopGracePeriod") = Duration(8s).count();
+  } else if (choice == 3) {
+    FieldAt(intent.spec, "TaskTemplate/RestartPolicy/Delay") = Duration(1h).count();
+    FieldAt(intent.spec, kImagePath) = "cron:1";
+  }
+}
+
+void Owners::CreateService(bool awkward) {
   writing_ = Invent(fmt::format("s{}", ++serial_));
+  if (awkward) MakeAwkward(*writing_);
   rig_.swarm.Create(writing_->spec);
 }
 
@@ -160,10 +208,14 @@ void Owners::Overwrite(const std::string& id) {
   rig_.swarm.EditService(id, [&](json::object& spec) { spec = writing_->spec; });
 }
 
-void Owners::Rollback(const std::string& id) {
-  const auto& previous = rig_.swarm.Service(id).previous;
+bool Owners::Rollback(const std::string& id) {
+  const auto& service = rig_.swarm.Service(id);
+  if (!IntentOf(service).previous || AwaitsRollback(service) || SaidRollbackIsLost(service))
+    return false;
   // Going back to an absent Placement crashes a manager, whoever made the write between.
-  if (previous && previous->Placement()) rig_.swarm.Rollback(id);
+  if (!service.previous->Placement()) return false;
+  rig_.swarm.Rollback(id);
+  return true;
 }
 
 void Owners::Replace(const std::string& id) {
@@ -173,6 +225,12 @@ void Owners::Replace(const std::string& id) {
 
 void Owners::Repair() {
   for (const auto& [id, service] : rig_.swarm.State().services) {
+    // The operator lets a service go whose node will not take it back.
+    const auto label = service.current->View()["Labels"]["swarmctl.move"].Text();
+    if (label.find(R"("step":"keep")") != std::string_view::npos &&
+        rig_.swarm.Serving(id) < std::max<std::int64_t>(service.current->replicas, 1)) {
+      Patch(id, [](json::object& spec) { FieldAt(spec, "Labels/swarmctl.local-data") = "move"; });
+    }
     // Replicas that the owner did not ask for are not the owner's to remove.
     const bool no_room = std::ranges::any_of(service.tasks, [&](const auto& entry) {
       const SimTask& task = entry.second;

@@ -33,6 +33,17 @@ std::int64_t CountServing(const SimService& service) {
   return std::ranges::count_if(service.tasks, [](auto& entry) { return entry.second.Serving(); });
 }
 
+// Our label stays while the service is kept for its node, or while a task of it waits for room.
+bool RestsWithLabel(const SimService& service) {
+  const auto label = service.current->View()["Labels"]["swarmctl.move"].Text();
+  if (label.find(R"("step":"keep")") != std::string_view::npos) return true;
+  return !HoldsEdits(*service.current) &&
+         std::ranges::any_of(service.tasks, [&](const auto& entry) {
+           const SimTask& task = entry.second;
+           return task.Wanted() && task.node.empty() && task.revision == service.current;
+         });
+}
+
 // A force-update leaves its counter, and any write leaves a Placement.
 json::object Comparable(json::object spec) {
   auto& task = ObjectAt(spec, "TaskTemplate");
@@ -90,14 +101,21 @@ void Referee::Notice(const Change& change) {
   if (watch.serving.empty() || watch.serving.back().second != serving) {
     watch.serving.emplace_back(rig_.loop.Now(), serving);
   }
+  const auto signals = rig_.swarm.SignalledTwice().size();
+  if (std::exchange(signalled_twice_, signals) < signals && watch.ours &&
+      watch.version == service.version && watch.written > failed_over_)
+    JudgeSecondSignal(service);
   if (std::exchange(watch.was_paused, service.update_state.ends_with("paused"))) {
     watch.paused = rig_.loop.Now();
   }
   const auto before = std::exchange(watch.seen, service.current);
   if (!before || before == service.current) return;
-  watch.ours = ByController(*service.current) && service.update_state.empty();
+  const bool restored = owners_.IsRestored(service.current) && service.update_state.empty();
+  if (restored) JudgeRollback(service);
+  watch.ours = ByController(*service.current) && service.update_state.empty() && !restored;
   watch.over_a_move = HoldsMove(*before);
   watch.written = rig_.loop.Now();
+  watch.version = service.version;
   if (watch.ours) return JudgeWrite(service, *before);
   watch.edited_over |= HoldsEdits(*before) || HoldsEdits(*service.current);
 }
@@ -151,7 +169,12 @@ std::int64_t Referee::RecentLow(const Watch& watch) const {
 std::string Referee::Difference(const SimService& service) const {
   const auto& intent = owners_.IntentOf(service);
   auto wanted = Comparable(intent.spec);
-  const auto live = Comparable(service.current->spec);
+  auto live = Comparable(service.current->spec);
+  // While a rollback rolls out, its marker stands and its policy is the rollback's.
+  if (ObjectAt(live, "Labels").erase("swarmctl.rollback") > 0 && JsonView(live)["RollbackConfig"]) {
+    live.erase("UpdateConfig");
+    wanted.erase("UpdateConfig");
+  }
   if (wanted == live) return {};
   auto difference = fmt::format("lost edit: {} should be {} but is {}", service.name,
                                 ToJsonText(wanted), ToJsonText(live));
@@ -181,10 +204,23 @@ void Referee::JudgeWrite(const SimService& service, const Revision& before) {
   if (HoldsMove(written) && !HoldsMove(before)) JudgeStart(service, intent);
 }
 
+void Referee::JudgeSecondSignal(const SimService& service) {
+  if (!faulted_) return Violate("signalled a stopping task again: " + service.name);
+  ++findings_.counts["exception: a fault made us write while a task was stopping"];
+}
+
+void Referee::JudgeRollback(const SimService& service) {
+  ++findings_.counts["work: rollbacks carried out"];
+  if (HoldsMove(*service.current)) return;
+  if (const auto difference = Difference(service); !difference.empty())
+    Violate("wrong rollback: " + difference);
+}
+
 void Referee::JudgeStart(const SimService& service, const Intent& intent) {
   ++findings_.counts["work: moves"];
   auto& watch = watches_[service.id];
   watch.floor = RecentLow(watch);
+  watch.began = rig_.loop.Now();
   watch.edited_over = false;
   const bool draining = std::ranges::any_of(
       service.tasks, [&](auto& entry) { return RecentDrain(entry.second.node) != nullptr; });
@@ -235,6 +271,10 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
   if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
     return "a failover met a mark";
   }
+  if (cause == StopCause::kScaleDown && watch.began < failed_over_ && task.changed < failed_over_ &&
+      ByController(*task.revision) && !drains_.contains(task.node)) {
+    return "a failover cast doubt on a healthy replacement";
+  }
   const auto& intent = owners_.IntentOf(service);
   if (const auto* drain = RecentDrain(task.node)) {
     const bool overdue =
@@ -284,9 +324,13 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
   const auto* node = rig_.swarm.State().Node(id);
   if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive)
     return;
+  if (node->hidden_until > rig_.loop.Now()) {
+    Violate(fmt::format("false answer: {} is drained but a container is still stopping", id));
+  }
   for (const auto& [service_id, service] : rig_.swarm.State().services) {
     for (const auto& [serial, task] : service.tasks) {
-      if (task.node == id && task.Serving()) {
+      if (task.node == id && task.state == TaskState::kRunning &&
+          service.current->mode != Revision::Mode::kJob) {
         Violate(fmt::format("false answer: {} is drained but runs {}", id, service.name));
       }
     }
@@ -298,7 +342,8 @@ std::string Referee::Shortfall(const SimService& service) const {
   if (owners_.IntentOf(service).untouchable) return {};
   std::set<std::int64_t> slots;
   for (const auto& [serial, task] : service.tasks) {
-    if (task.Serving()) slots.insert(task.slot);
+    if (task.Running() || (task.Wanted() && task.revision->restart_delay > 1min))
+      slots.insert(task.slot);
     if (!task.Wanted() || !task.node.empty()) continue;
     if (IsUnplaceable(*task.revision)) return service.name + " has a task that we made unplaceable";
     slots.insert(task.slot);
@@ -315,6 +360,15 @@ std::vector<std::string> Referee::Unsettled() const {
     if (node.Availability() == "pause") found.push_back(id + " is paused");
   }
   for (const auto& [id, service] : rig_.swarm.State().services) {
+    // A rollback is the owner's write, whoever sends it.
+    if (owners_.IsRestored(service.current))
+      std::erase(found, service.name + " would roll back into a move");
+    if (owners_.AwaitsRollback(service)) found.push_back(service.name + " was not rolled back");
+    if (RestsWithLabel(service)) {
+      std::erase_if(
+          found, [&name = service.name](const auto& what) { return what.starts_with(name + " "); });
+      continue;
+    }
     for (const auto& problem : {Difference(service), Shortfall(service)}) {
       if (!problem.empty()) found.push_back(problem);
     }
@@ -328,7 +382,8 @@ std::vector<std::string> Referee::Unsettled() const {
       if (depth != 0)
         found.push_back(fmt::format("{} has work in its {} queue", instance.name, queue));
     }
-    if (!status.moves.empty() || !status.drains.empty())
+    if (!std::ranges::all_of(status.moves, &reconcilers::Status::Move::awaits_room) ||
+        !status.drains.empty())
       found.push_back(instance.name + " is busy");
   }
   return found;

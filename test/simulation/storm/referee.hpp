@@ -36,7 +36,9 @@ class Referee {
     std::deque<std::pair<Time, std::int64_t>> serving;  // Each change of the count.
     // Set by a move's first write: what served then, less what others have stopped since.
     std::optional<std::int64_t> floor;
+    Time began;
     Time written;
+    std::int64_t version = 0;      // That this write gave it. Swarm writes a service too.
     Time paused;                   // When its rollout was last seen so.
     std::set<std::int64_t> unfit;  // Tasks that fit nowhere,
     Time found_room;               // and when one of them was last placed after all.
@@ -55,6 +57,8 @@ class Referee {
   void NoticeRoom();
   void NoticePlacements(const SimService& service, Watch& watch) const;
   void JudgeWrite(const SimService& service, const Revision& before);
+  void JudgeSecondSignal(const SimService& service);
+  void JudgeRollback(const SimService& service);
   void JudgeStart(const SimService& service, const Intent& intent);
   void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
   bool IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const;
@@ -72,6 +76,7 @@ class Referee {
   std::map<std::string, std::string> node_labels_;
   Time failed_over_;
   std::map<std::string, Time> open_since_;  // The workers that are there to take tasks.
+  std::size_t signalled_twice_ = 0;
   bool faulted_ = false;
   bool clock_jumped_ = false;
   Scope scope_;

@@ -1,10 +1,11 @@
 #include "test/simulation/storm/storm.hpp"
 
 #include <fmt/core.h>
-#include <list>
 
 #include "test/simulation/storm/faults.hpp"
 #include "test/simulation/storm/last_passes.hpp"
+#include "test/simulation/storm/leavers.hpp"
+#include "test/simulation/storm/twin_drains.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -25,6 +26,10 @@ class Storm {
     rig_.loop.RunFor(1min);
     for (int n = random_.Between(3, 5); n > 0; --n) owners_.CreateService();
     rig_.loop.RunFor(1min);
+    for (const auto& [id, service] : rig_.swarm.State().services) {
+      if (random_.Percent(50)) owners_.Tweak(id);
+    }
+    rig_.loop.RunFor(30s);
     rig_.Start();
 
     faults_.Begin();
@@ -36,21 +41,12 @@ class Storm {
     Settle();
     if (findings_.violations.empty()) RunLastPasses(rig_, referee_, findings_);
     Settle();
+    for (const auto& [id, service] : rig_.swarm.State().services) owners_.Rollback(id);
+    Settle();
     referee_.CountAftermath();
   }
 
  private:
-  // A worker's shutdown hook, which tries each manager in turn until one takes the request.
-  struct Leaver {
-    std::string node;
-    reconcilers::Caller caller;
-    std::size_t tries = 0;
-    Instance* asked = nullptr;
-    std::int64_t life = 0;
-    Time since;
-    PendingDrain drain;
-  };
-
   void ChooseSettings() {
     auto& settings = rig_.settings;
     settings.boot_quiescence = 2s;
@@ -92,41 +88,17 @@ class Storm {
     if (staying.size() < 2) return;
     const auto id = random_.Pick(staying);
     leaving_.insert(id);
-    referee_.NoteDrainAsked(id);
-    rig_.Trace(id + " asks to be drained");
-    Ask(leavers_.insert(leavers_.end(), {.node = id, .caller = rig_.CallerAt(id)}));
-  }
-
-  void Ask(std::list<Leaver>::iterator leaver) {
-    if (leaver->drain && leaver->asked->Life() != leaver->life) leaver->drain.reset();
-    if (leaver->drain && leaver->drain->answer) {
-      const auto drain = std::move(leaver->drain);
-      referee_.JudgeDrain(leaver->node, *drain);
-      if (drain->Report() != nullptr) return Leave(leaver);
-    }
-    if (leaver->drain && rig_.loop.Now() - leaver->since > 2 * rig_.settings.drain_timeout) {
-      referee_.Violate("late drain: no answer for " + leaver->node);
-      return Leave(leaver);
-    }
-    auto& instance = rig_.instances[leaver->tries % rig_.instances.size()];
-    if (!leaver->drain && ++leaver->tries > 0 && instance.Running()) {
-      leaver->asked = &instance;
-      leaver->life = instance.Life();
-      leaver->since = rig_.loop.Now();
-      leaver->drain = instance.Drain(leaver->caller);
-    }
-    rig_.loop.After(100ms, scope_.Token(), [this, leaver] { Ask(leaver); });
+    leavers_.Add(id);
   }
 
   // The machine goes for good, or stays drained, or reboots and asks to come back.
-  void Leave(std::list<Leaver>::iterator leaver) {
+  void Leave(const std::string& node, const reconcilers::Caller& caller) {
     const auto choice = random_.Between(0, 3);
-    if (choice < 2) rig_.swarm.Kill(leaver->node, 5s);
-    if (choice == 0 && !rig_.swarm.State().leader.empty()) rig_.swarm.RemoveNode(leaver->node);
+    if (choice < 2) rig_.swarm.Kill(node, 5s);
+    if (choice == 0 && !rig_.swarm.State().leader.empty()) rig_.swarm.RemoveNode(node);
     for (auto& instance : rig_.instances) {
-      if (choice == 2 && instance.Leads()) returns_.push_back(instance.Undrain(leaver->caller));
+      if (choice == 2 && instance.Leads()) returns_.push_back(instance.Undrain(caller));
     }
-    leavers_.erase(leaver);
   }
 
   void Settle() {
@@ -135,7 +107,7 @@ class Storm {
     // It must stay so for longer than a relist takes to bring up more work.
     for (int calm_looks = 0; calm_looks < 2 && findings_.violations.empty();) {
       rig_.loop.RunFor(6s);
-      const bool whole = !rig_.swarm.State().leader.empty() && leavers_.empty() &&
+      const bool whole = !rig_.swarm.State().leader.empty() && leavers_.Empty() &&
                          std::ranges::all_of(rig_.instances, &Instance::Running);
       if (whole) owners_.Repair();
       unsettled = whole ? referee_.Unsettled() : std::vector<std::string>{"a drain is refused"};
@@ -153,7 +125,7 @@ class Storm {
   Faults faults_{rig_, random_, owners_, referee_, findings_};
   int workers_ = 0;
   std::set<std::string> leaving_;
-  std::list<Leaver> leavers_;
+  Leavers leavers_{rig_, referee_, std::bind_front(&Storm::Leave, this)};
   std::vector<PendingUndrain> returns_;
   Scope scope_;
 };
@@ -164,6 +136,7 @@ Findings RunStorm(std::uint64_t seed) {
   Findings findings;
   try {
     Storm(seed, findings).Run();
+    if (findings.violations.empty()) CompareWithSwarmsDrain(seed, findings);
   } catch (const std::exception& error) {
     findings.violations.push_back(fmt::format("exception: {}", error.what()));
   }

@@ -26,8 +26,15 @@ AgentReport NextReport(const SimTask& task, const Conduct& conduct, bool dead) {
     return {TaskState::kReady};
   }
   if (!started && task.desired == TaskState::kRunning) return {TaskState::kStarting};
-  if (task.state != TaskState::kStarting || conduct.fate == Fate::kHangs) return {};
-  if (conduct.fate == Fate::kRuns) return {TaskState::kRunning, conduct.start};
+  if (task.state == TaskState::kRunning && conduct.fate == Fate::kExits)
+    return {TaskState::kComplete, conduct.life};
+  if (task.state == TaskState::kRunning &&
+      (conduct.fate == Fate::kCrashes || conduct.fate == Fate::kUnhealthy))
+    return {TaskState::kFailed, conduct.life, "task: non-zero exit (1)"};
+  if (task.state != TaskState::kStarting) return {};
+  if (task.cut_short) return {TaskState::kRunning};
+  if (conduct.fate == Fate::kHangs) return {};
+  if (conduct.fate != Fate::kUnhealthy) return {TaskState::kRunning, conduct.start};
   return {TaskState::kFailed, conduct.start, "task: non-zero exit (1): unhealthy container"};
 }
 
@@ -41,6 +48,8 @@ void SimAgents::Notice(const Change& change) {
   const auto container = containers_.extract(task.serial);
   auto* node = cluster_.EditNode(task.node);
   if (container && node != nullptr && task.state >= TaskState::kStarting) {
+    if (node->alive && task.desired == TaskState::kRemove)
+      cluster_.signalled_twice.push_back(service.name);
     node->hidden_until =
         std::max(node->hidden_until, cluster_.loop.Now() + container.mapped().conduct.stop);
   }
@@ -70,7 +79,8 @@ void SimAgents::Drive(const SimService& service, const SimTask& task) {
   auto& container = entry->second;
   if (fresh) container.conduct = conduct(service, task);
   const auto report = NextReport(task, container.conduct, container.dead);
-  if (report.state == std::exchange(container.next, report.state)) return;
+  const bool sooner = std::exchange(container.cut_short, task.cut_short) != task.cut_short;
+  if (report.state == std::exchange(container.next, report.state) && !sooner) return;
   const auto stop = container.report.Reset();
   if (report.state == TaskState::kNew) return;
   const auto after = report.after + cluster_.random.Span(0ms, kAgentLatency);

@@ -14,11 +14,14 @@ struct Conduct {
     kRejected,   // Its image is missing.
     kUnhealthy,  // It fails when it should have turned healthy.
     kHangs,      // It stays `starting`.
+    kCrashes,    // It runs, and then fails.
+    kExits,      // It runs, and then exits 0.
   };
 
   Fate fate = Fate::kRuns;
   Duration start = std::chrono::seconds(3);
   Duration stop = std::chrono::milliseconds(300);
+  Duration life = std::chrono::seconds(3);  // Of one that crashes or exits.
 };
 
 // Asked once for each task, when it reaches its node.
@@ -35,12 +38,19 @@ class SimAgents {
   // Every container on the node has died.
   void LoseContainers(const std::string& node);
 
+  // The real Swarm shows a removed service's tasks until they have stopped. The model cannot, so
+  // their containers end at once.
+  void Disown(const SimService& service) {
+    for (const auto& [serial, task] : service.tasks) containers_.erase(serial);
+  }
+
   ChooseConduct conduct = [](const SimService&, const SimTask&) { return Conduct(); };
 
  private:
   struct Container {
     Conduct conduct;
     bool dead = false;
+    bool cut_short = false;
     TaskState next = TaskState::kNew;  // The report that is on its way.
     Scope report;
   };

@@ -40,18 +40,19 @@ std::string NodeText(const ClusterState& view, const SimNode& node) {
                         node.alive ? "reachable" : "unreachable", machine.address)
           : "";
   return fmt::format(
-      R"({{"ID":"{}","Version":{{"Index":{}}},"CreatedAt":"{}","Spec":{},)"
+      R"({{"ID":"{}","Version":{{"Index":{}}},"CreatedAt":"{}","UpdatedAt":"{}","Spec":{},)"
       R"("Description":{{"Hostname":"{}","Platform":{{"Architecture":"{}","OS":"linux"}},)"
-      R"("Resources":{{"NanoCPUs":{},"MemoryBytes":{}}}}},)"
+      R"("Engine":{{"EngineVersion":"{}"}},"Resources":{{"NanoCPUs":{},"MemoryBytes":{}}}}},)"
       R"("Status":{{"State":"{}","Addr":"{}"}}{}}})",
-      node.id, node.version, FormatTimestamp(node.created), ToJsonText(node.spec), machine.hostname,
-      machine.architecture, machine.nano_cpus, machine.memory, node.state, node.status_address,
-      manager);
+      node.id, node.version, FormatTimestamp(node.created), FormatTimestamp(node.updated),
+      ToJsonText(node.spec), machine.hostname, machine.architecture, machine.engine,
+      machine.nano_cpus, machine.memory, node.state, node.status_address, manager);
 }
 
 std::string ServiceText(const SimService& service) {
-  auto text = fmt::format(R"({{"ID":"{}","Version":{{"Index":{}}},"Spec":{})", service.id,
-                          service.version, service.current->text);
+  auto text = fmt::format(
+      R"({{"ID":"{}","Version":{{"Index":{}}},"CreatedAt":"{}","UpdatedAt":"{}","Spec":{})",
+      service.id, service.version, service.created_at, service.updated_at, service.current->text);
   if (service.previous) text.append(R"(,"PreviousSpec":)").append(service.previous->text);
   if (!service.update_state.empty()) {
     text += fmt::format(R"(,"UpdateStatus":{{"State":"{}","Message":"{}"}})", service.update_state,
@@ -63,9 +64,11 @@ std::string ServiceText(const SimService& service) {
 std::string TaskText(const SimService& service, const SimTask& task) {
   return fmt::format(
       R"({{"ID":"task{}","Version":{{"Index":{}}},"Spec":{},"ServiceID":"{}","Slot":{},)"
-      R"("NodeID":"{}","Status":{{"State":"{}","Err":"{}"}},"DesiredState":"{}"}})",
+      R"("NodeID":"{}","Status":{{"Timestamp":"{}","State":"{}","Err":"{}"}},"DesiredState":"{}",)"
+      R"("CreatedAt":"{}","NetworksAttachments":[{}]}})",
       task.serial, task.version, task.revision->task_text, service.id, task.slot, task.node,
-      Name(task.state), task.error, Name(task.desired));
+      task.reported_at, Name(task.state), task.error, Name(task.desired), task.created_at,
+      task.networks);
 }
 
 class ListReply {
@@ -129,6 +132,28 @@ HttpResponse ListTasks(const ClusterState& view, ListReply list) {
     }
   }
   return list.Finish({"service", "node"});
+}
+
+std::string ConfigText(const json::object& spec) {
+  return ToJsonText(json::object{{"Spec", spec}});
+}
+
+HttpResponse ListConfigs(const ClusterState& view, ListReply list) {
+  for (const auto& [name, spec] : view.configs) {
+    const auto has = [labels = JsonView(spec)["Labels"]](const auto& label) {
+      return !!labels[label.key()];
+    };
+    if (std::ranges::all_of(list.Filter("label"), has)) list.Add(ConfigText(spec));
+  }
+  return list.Finish({"label"});
+}
+
+HttpResponse WriteConfig(SimSwarm& swarm, const ApiRequest& request, const json::object& spec) {
+  if (request.method == "DELETE")
+    return swarm.Configs().erase(request.id) > 0 ? Found("") : Missing("config", request.id);
+  const auto name = JsonView(spec)["Name"].String();
+  if (!swarm.Configs().emplace(name, spec).second) return ApiError(409, "config already exists");
+  return {.status = 201, .body = fmt::format(R"({{"ID":"{}"}})", name)};
 }
 
 HttpResponse OutOfSequence() {
@@ -197,6 +222,12 @@ HttpResponse ServeRead(const ClusterState& view, const std::string& self,
   if (request.path == "/nodes") return ListNodes(view, ListReply(request));
   if (request.path == "/services") return ListServices(view, ListReply(request));
   if (request.path == "/tasks") return ListTasks(view, ListReply(request));
+  if (request.path == "/configs") return ListConfigs(view, ListReply(request));
+  if (request.kind == "configs") {
+    const auto config = view.configs.find(request.id);
+    return config == view.configs.end() ? Missing("config", request.id)
+                                        : Found(ConfigText(config->second));
+  }
   if (request.kind == "nodes") {
     const auto* node = view.Node(request.id);
     return node == nullptr ? Missing("node", request.id) : Found(NodeText(view, *node));
@@ -213,6 +244,7 @@ HttpResponse ServeWrite(SimSwarm& swarm, const std::string& sender, const ApiReq
   if (request.kind == "services") {
     return WriteService(swarm, {sender, request.credential}, request, std::move(body));
   }
+  if (request.kind == "configs") return WriteConfig(swarm, request, body);
   if (request.kind != "nodes" || request.verb != "update") {
     throw std::logic_error("the simulation does not serve " + request.path);
   }

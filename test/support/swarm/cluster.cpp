@@ -1,5 +1,7 @@
 #include "test/support/swarm/cluster.hpp"
 
+#include <fmt/core.h>
+
 namespace swarmctl::test {
 namespace {
 
@@ -35,11 +37,14 @@ SimService* Cluster::EditService(std::string_view id) { return ValueAt(services,
 
 void Cluster::Commit(SimNode& node, std::string_view action) {
   node.version = NextIndex();
+  node.updated = loop.WallNow();
   on_change({Change::Kind::kNode, action, node.id});
 }
 
 void Cluster::Commit(SimService& service, std::string_view action) {
   service.version = NextIndex();
+  service.updated_at = FormatTimestamp(loop.WallNow());
+  if (action == "create") service.created_at = service.updated_at;
   on_change({Change::Kind::kService, action, service.id});
 }
 
@@ -56,7 +61,10 @@ SimTask& Cluster::CreateTask(SimService& service, std::int64_t slot, std::string
                                         .node = std::move(node),
                                         .revision = service.current,
                                         .desired = desired,
-                                        .changed = loop.Now()};
+                                        .changed = loop.Now(),
+                                        .created_at = FormatTimestamp(loop.WallNow())};
+  task.reported_at = task.created_at;
+  if (!task.revision->networks.empty()) task.networks = networks_;
   Commit(service, task, "create");
   return task;
 }
@@ -81,8 +89,28 @@ void Cluster::Report(SimService& service, SimTask& task, TaskState state, std::s
   task.state = state;
   task.error = std::move(error);
   task.changed = loop.Now();
+  task.reported_at = FormatTimestamp(loop.WallNow());
   Commit(service, task);
   if (served && on_stop) on_stop(service, task, cause);
+}
+
+std::string Cluster::NetworksText(std::int64_t version) const {
+  return fmt::format(
+      R"({{"Network":{{"Version":{{"Index":{}}},"CreatedAt":"{}","UpdatedAt":"{}"}}}})", version,
+      FormatTimestamp(began_), FormatTimestamp(loop.WallNow()));
+}
+
+void Cluster::RewriteNetworks() {
+  networks_ = NetworksText(NextIndex());
+  for (auto& [id, service] : services) {
+    for (auto& [serial, task] : service.tasks) {
+      if (task.networks.empty() || task.Stopped()) continue;
+      task.networks = networks_;
+      task.cut_short = task.cut_short || task.state == TaskState::kStarting;
+      task.reported_at = FormatTimestamp(loop.WallNow());
+      Commit(service, task);
+    }
+  }
 }
 
 void Cluster::DeleteTask(SimService& service, std::int64_t serial) {

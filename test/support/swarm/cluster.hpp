@@ -25,12 +25,14 @@ struct Machine {
   std::int64_t nano_cpus = 4'000'000'000;
   std::string architecture = "x86_64";
   std::map<std::string, std::string> labels;
+  std::string engine = "28.5.2";
 };
 
 struct SimNode {
   std::string id;
   std::int64_t version = 0;
   WallTime created;
+  WallTime updated;
   Machine machine;
   json::object spec;
   std::string state = "unknown";
@@ -58,16 +60,26 @@ struct SimTask {
   TaskState state = TaskState::kPending;
   std::string error;
   Time changed;  // When its state last did.
+  // As the API gives them.
+  std::string created_at;
+  std::string reported_at;
+  std::string networks;
+  // The truth, which the API does not show: it was called running before it was healthy, and is in
+  // neither DNS nor the load balancer.
+  bool cut_short = false;
 
   bool Wanted() const { return desired <= TaskState::kRunning; }
   bool Stopped() const { return state > TaskState::kRunning; }
-  bool Serving() const { return desired == TaskState::kRunning && state == TaskState::kRunning; }
+  bool Running() const { return desired == TaskState::kRunning && state == TaskState::kRunning; }
+  bool Serving() const { return Running() && !cut_short; }
 };
 
 struct SimService {
   std::string id;
   std::string name;
   std::int64_t version = 0;
+  std::string created_at;
+  std::string updated_at;
   RevisionPtr current;
   RevisionPtr previous;
   std::string update_state;  // Empty when there is no UpdateStatus.
@@ -79,9 +91,10 @@ struct SimService {
 
 // Swarm's Raft store. A copy is a frozen view.
 struct ClusterState {
-  std::map<std::string, SimNode, std::less<>> nodes;        // By ID.
-  std::map<std::string, SimService, std::less<>> services;  // By ID.
-  std::string leader;                                       // A node ID; empty in an election.
+  std::map<std::string, SimNode, std::less<>> nodes;         // By ID.
+  std::map<std::string, SimService, std::less<>> services;   // By ID.
+  std::map<std::string, json::object, std::less<>> configs;  // Their specs, by name.
+  std::string leader;                                        // A node ID; empty in an election.
 
   // These take an ID or a name.
   const SimNode* Node(std::string_view name) const;
@@ -119,6 +132,8 @@ class Cluster : public ClusterState {
   void Report(SimService& service, SimTask& task, TaskState state, std::string error = {},
               StopCause cause = StopCause::kCrash);
   void DeleteTask(SimService& service, std::int64_t serial);
+  // What a new leader does: it writes every network, and every task that holds a copy of one.
+  void RewriteNetworks();
 
   Loop& loop;
   Random random;
@@ -127,13 +142,19 @@ class Cluster : public ClusterState {
   std::function<void(const SimService&, const SimTask&, StopCause)> on_stop;
   // Each time that a real manager would have crashed, and why.
   std::vector<std::string> manager_crashes;
+  // The service of each container that was still stopping when its task was deleted.
+  std::vector<std::string> signalled_twice;
   // How many more unplaced tasks a scale-down will miss, as when the scheduler writes them first.
   int removals_to_miss = 0;
 
  private:
   void Commit(const SimService& service, SimTask& task, std::string_view action = "update");
 
+  std::string NetworksText(std::int64_t version) const;
+
   std::int64_t index_ = 10;
+  WallTime began_ = loop.WallNow();
+  std::string networks_ = NetworksText(1);
 };
 
 }  // namespace swarmctl::test

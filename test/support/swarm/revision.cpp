@@ -72,12 +72,14 @@ json::object AsStored(json::object spec) {
   return spec;
 }
 
-Revision::Revision(json::object posted, std::int64_t spec_version, Sender from)
+Revision::Revision(json::object posted, std::int64_t spec_version, Sender from,
+                   std::string_view engine)
     : spec(AsStored(std::move(posted))),
       version(spec_version),
       sender(std::move(from)),
       text(ToJsonText(spec)),
       task_text(ToJsonText(spec.at("TaskTemplate"))),
+      start_interval(engine >= "25" && Task()["ContainerSpec"]["Healthcheck"]),
       replicas(View()["Mode"]["Replicated"]["Replicas"].Integer()),
       update(DecodeUpdatePolicy(View()["UpdateConfig"])),
       rollback(DecodeUpdatePolicy(View()["RollbackConfig"])),
@@ -101,7 +103,8 @@ Revision::Revision(json::object posted, std::int64_t spec_version, Sender from)
 }
 
 bool Revision::SameSpec(const Revision& other) const {
-  return spec == other.spec && sender.credential == other.sender.credential;
+  return spec == other.spec && start_interval == other.start_interval &&
+         sender.credential == other.sender.credential;
 }
 
 bool Revision::SamePlacement(const Revision& other) const {

@@ -30,7 +30,9 @@ struct Sender {
 struct Revision {
   enum class Mode { kReplicated, kGlobal, kJob };
 
-  Revision(json::object posted, std::int64_t spec_version, Sender from);
+  // `engine` is the version of the Docker that stores it.
+  Revision(json::object posted, std::int64_t spec_version, Sender from,
+           std::string_view engine = {});
 
   JsonView View() const { return JsonView(spec); }
   JsonView Task() const { return View()["TaskTemplate"]; }
@@ -47,6 +49,7 @@ struct Revision {
   std::string text;
   std::string task_text;
 
+  bool start_interval;  // Since Docker 25 a health check holds a field that the API does not show.
   Mode mode = Mode::kJob;
   std::int64_t replicas = 0;
   UpdatePolicy update;

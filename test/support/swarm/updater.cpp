@@ -30,7 +30,7 @@ SimUpdater::SimUpdater(Cluster& cluster, SimRestarts& restarts, WakeService wake
 bool SimUpdater::IsDirty(const SimService& service, const SimTask& task) {
   const auto& made = *task.revision;
   if (&made == target_.get()) return false;
-  if (!target_->SameContainer(made)) return true;
+  if (!target_->SameContainer(made) || target_->start_interval != made.start_interval) return true;
   const bool same_credential = made.sender.credential == target_->sender.credential;
   if (!target_->SamePlacement(made)) {
     // A change of placement alone spares a task whose node meets the new constraints. Platforms

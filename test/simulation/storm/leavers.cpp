@@ -1,0 +1,39 @@
+#include "test/simulation/storm/leavers.hpp"
+
+namespace swarmctl::test {
+
+using namespace std::chrono_literals;
+
+void Leavers::Add(const std::string& node) {
+  referee_.NoteDrainAsked(node);
+  rig_.Trace(node + " asks to be drained");
+  Ask(leavers_.insert(leavers_.end(), {.node = node, .caller = rig_.CallerAt(node)}));
+}
+
+void Leavers::Ask(std::list<Leaver>::iterator leaver) {
+  if (leaver->drain && leaver->asked->Life() != leaver->life) leaver->drain.reset();
+  if (leaver->drain && leaver->drain->answer) {
+    const auto drain = std::move(leaver->drain);
+    referee_.JudgeDrain(leaver->node, *drain);
+    if (drain->Report() != nullptr) return Leave(leaver);
+  }
+  if (leaver->drain && rig_.loop.Now() - leaver->since > 2 * rig_.settings.drain_timeout) {
+    referee_.Violate("late drain: no answer for " + leaver->node);
+    return Leave(leaver);
+  }
+  auto& instance = rig_.instances[leaver->tries % rig_.instances.size()];
+  if (!leaver->drain && ++leaver->tries > 0 && instance.Running()) {
+    leaver->asked = &instance;
+    leaver->life = instance.Life();
+    leaver->since = rig_.loop.Now();
+    leaver->drain = instance.Drain(leaver->caller);
+  }
+  rig_.loop.After(100ms, scope_.Token(), [this, leaver] { Ask(leaver); });
+}
+
+void Leavers::Leave(std::list<Leaver>::iterator leaver) {
+  on_answer_(leaver->node, leaver->caller);
+  leavers_.erase(leaver);
+}
+
+}  // namespace swarmctl::test
