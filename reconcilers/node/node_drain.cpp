@@ -35,6 +35,7 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
       record_(node.records.drain.value_or(
           state::DrainRecord{.deadline = in_.loop.WallNow() + (schedule_.deadline - in_.loop.Now()),
                              .by_itself = request.by_itself,
+                             .wanted = request.unfinished,
                              .timeout = request.timeout,
                              .local_data = request.options.local_data})) {
   Record({node.records.drain ? Event::Kind::kDrainResumed : Event::Kind::kDrainStarted});
@@ -349,6 +350,15 @@ void NodeDrain::Record(Event event) const {
   event.node = id_;
   event.hostname = hostname_;
   in_.events.Record(event);
+}
+
+std::map<state::ServiceId, std::int64_t> NodeDrain::Unfinished() const {
+  auto wanted = record_.wanted;
+  std::erase_if(wanted, [&](const auto& entry) {
+    return !report_ || std::ranges::count(report_->remaining, in_.store.NameOf(entry.first),
+                                          &Remaining::service) == 0;
+  });
+  return wanted;
 }
 
 Status::Drain NodeDrain::Describe() const {

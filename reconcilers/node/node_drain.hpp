@@ -14,6 +14,8 @@ struct DrainRequest {
   Time started;
   Duration timeout{};
   planning::DrainOptions options;
+  // What the last drain of this node left unreplaced, if it has stayed drained since.
+  std::map<state::ServiceId, std::int64_t> unfinished;
 };
 
 // One node's drain. Each step reads the node and its services, and does what NextDrainAction says.
@@ -39,6 +41,8 @@ class NodeDrain {
   bool ByItself() const { return record_.by_itself; }
   // Set once it has answered, which at the deadline is before it ends.
   const std::optional<DrainReport>& Report() const { return report_; }
+  // For each service that its answer left remaining, the ready tasks that it must end up with.
+  std::map<state::ServiceId, std::int64_t> Unfinished() const;
   Status::Drain Describe() const;
 
  private:

@@ -25,6 +25,10 @@ void NodeReconciler::Notice() {
               {{"nodes", std::move(hostnames)},
                {"delay", FormatDuration(in_.settings.stabilization_delay)}});
   }
+  std::erase_if(unfinished_, [&](const auto& entry) {
+    const auto* node = in_.store.Find(entry.first);
+    return node == nullptr || node->availability != state::Availability::kDrain;
+  });
   for (const auto& [id, node] : in_.store.Nodes()) {
     if (!node->unreadable.empty() || drains_.contains(id)) continue;
     if (node->BeingDrained() && !in_.writer.Unconfirmed(id)) {
@@ -60,7 +64,7 @@ void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
   if (undrains_.contains(id)) return UndoDrain(id, finish);
   if (const auto drain = drains_.find(id); drain != drains_.end()) {
     if (!drain->second->Ended()) return drain->second->Step(std::move(finish));
-    drains_.erase(drain);
+    CloseDrain(id);
   }
   const auto* node = in_.store.Find(id);
   if (!in_.writer.Unconfirmed(id) && (node == nullptr || !NeedsUpkeep(*node)))
@@ -106,9 +110,14 @@ void NodeReconciler::Drain(Target target, const planning::DrainOptions& options,
       [=, this](const state::Node& node) { JoinDrain(node, request, {caller, reply}); });
 }
 
-NodeDrain& NodeReconciler::OpenDrain(const state::Node& node, const DrainRequest& request) {
+void NodeReconciler::CloseDrain(const state::NodeId& id) {
+  unfinished_[id] = drains_.extract(id).mapped()->Unfinished();
+}
+
+NodeDrain& NodeReconciler::OpenDrain(const state::Node& node, DrainRequest request) {
+  if (drains_.contains(node.id) && drains_.at(node.id)->Ended()) CloseDrain(node.id);
+  if (unfinished_.contains(node.id)) request.unfinished = unfinished_.at(node.id);
   auto& drain = drains_[node.id];
-  if (drain && drain->Ended()) drain.reset();
   const auto tell = [this, id = node.id](Answer<DrainReport> answer) {
     if (auto waiting = callers_.extract(id)) waiting.mapped().Tell(std::move(answer));
   };

@@ -38,7 +38,8 @@ class NodeReconciler {
 
   void LookUp(Target target, Duration timeout, Refuse refuse,
               std::function<void(const state::Node&)> then);
-  NodeDrain& OpenDrain(const state::Node& node, const DrainRequest& request);
+  NodeDrain& OpenDrain(const state::Node& node, DrainRequest request);
+  void CloseDrain(const state::NodeId& id);
   void JoinDrain(const state::Node& node, const DrainRequest& request,
                  WaitingCaller<DrainReport> caller);
   void UndoDrain(const state::NodeId& id, const Finish& finish);
@@ -51,6 +52,8 @@ class NodeReconciler {
   // A drain goes on whether or not anyone waits for it, so its caller is kept apart.
   std::map<state::NodeId, WaitingCaller<DrainReport>> callers_;
   std::map<state::NodeId, std::unique_ptr<NodeDrain>> drains_;
+  // So that asking again does not turn a failed drain into a success.
+  std::map<state::NodeId, std::map<state::ServiceId, std::int64_t>> unfinished_;
   std::multimap<state::NodeId, UndrainRequest> undrains_;
   Scope scope_;
 };

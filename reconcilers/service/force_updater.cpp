@@ -10,7 +10,8 @@ constexpr Duration kConvergencePoll = std::chrono::milliseconds(500);
 }  // namespace
 
 bool ForceUpdateWritten(const state::Service& service, const Order& order) {
-  return order.force_update && service.force_update >= *order.force_update;
+  return order.force_update_shown ||
+         (order.force_update && service.force_update >= *order.force_update);
 }
 
 void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
@@ -48,6 +49,7 @@ void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const
                        bool cleaning_up) {
   using enum OrderResult::Kind;
   const auto& service = fresh.Service();
+  in.orders.NoteForceUpdateShown(service.id);
   const auto verdict = planning::JudgeForceUpdate(fresh.workload, in.store, *order.force_update);
   if (verdict == planning::Convergence::kConverged && !cleaning_up) {
     in.orders.End(service.id, {kDone});

@@ -29,6 +29,10 @@ void Orders::NoteForceUpdate(const state::ServiceId& service, std::int64_t count
   if (open_.contains(service)) open_.at(service).force_update = counter;
 }
 
+void Orders::NoteForceUpdateShown(const state::ServiceId& service) {
+  if (open_.contains(service)) open_.at(service).force_update_shown = true;
+}
+
 void Orders::End(const state::ServiceId& service, OrderResult result) {
   auto order = open_.extract(service);
   if (order.empty()) return;

@@ -17,6 +17,7 @@ struct Order {
   Time given;
   Time postponed;  // When Admit last had it wait, or else when it was given.
   std::optional<std::int64_t> force_update;  // The counter that was sent, once one has been.
+  bool force_update_shown = false;           // A rollback may have taken it back since.
   bool retiring = false;  // Its replacement serves, and only the old task has yet to go.
   std::vector<std::string> warnings;
 };
@@ -51,6 +52,7 @@ class Orders {
   void Postpone(const state::ServiceId& service, Time now);
   void NoteHarm(const state::ServiceId& service, const planning::Harm& harm);
   void NoteForceUpdate(const state::ServiceId& service, std::int64_t counter);
+  void NoteForceUpdateShown(const state::ServiceId& service);
   void End(const state::ServiceId& service, OrderResult result);
 
   const std::map<state::ServiceId, Order>& Open() const { return open_; }

@@ -47,8 +47,12 @@ void Scenario::FailEngineFor(Duration span) {
 void Scenario::Begin() {
   Start();
   loop.RunFor(settings.boot_quiescence);
-  for (const auto& [id, service] : swarm.State().services)
+  for (const auto& [id, service] : swarm.State().services) {
     at_first_[service.name] = swarm.Serving(id);
+    for (const auto& [serial, task] : service.tasks) {
+      if (task.Serving()) running_.insert(serial);
+    }
+  }
   for (auto& instance : instances) {
     instance.transport.on_served = [&](const ApiRequest& request, int /*status*/) {
       if (request.IsWrite()) writes.push_back(instance.name + " " + request.path);
@@ -57,7 +61,9 @@ void Scenario::Begin() {
   swarm.OnChange(scope_.Token(), [this](const Change& change) {
     if (change.kind != Change::Kind::kTask) return;
     const auto& task = swarm.Service(change.id).tasks.at(change.task);
-    if (task.Serving() && task.slot != 0 && change.action == "update") ++started;
+    if (task.Serving() && task.slot != 0 && change.action == "update" &&
+        running_.insert(task.serial).second)
+      ++started;
   });
   swarm.OnStop([this](const SimService& service, const SimTask& task, StopCause /*cause*/) {
     if (task.slot == 0) return;
@@ -99,6 +105,21 @@ reconcilers::DrainReport Scenario::DrainItself(std::string_view node,
                                                planning::DrainOptions options) {
   const auto drain = Leader().Drain(CallerAt(node), options);
   return std::get<reconcilers::DrainReport>(Await(drain).answer.value());
+}
+
+void Scenario::Behave(const std::string& service, Conduct conduct) {
+  conducts_[service] = conduct;
+  swarm.SetConduct(
+      [this](const SimService& owner, const SimTask& /*task*/) { return conducts_[owner.name]; });
+}
+
+std::vector<std::string> Scenario::Harms() const {
+  std::vector<std::string> kinds;
+  for (const auto& line : logs) {
+    if (line.message == "harm done" || line.message == "drain interrupts a service")
+      kinds.push_back(JsonView(line.fields)["kind"].String());
+  }
+  return kinds;
 }
 
 }  // namespace swarmctl::test

@@ -43,6 +43,11 @@ class Scenario : public testing::Test, public Rig {
   // Throws if the drain is refused.
   reconcilers::DrainReport DrainItself(std::string_view node, planning::DrainOptions options = {});
 
+  // The tasks of `service` that reach their node from now on behave so. All others are as usual.
+  void Behave(const std::string& service, Conduct conduct);
+  // The kinds of harm that have been reported, in order.
+  std::vector<std::string> Harms() const;
+
   // The accounts, since Begin.
   int started = 0;                  // Tasks of replicated services that came to run.
   Counts lowest;                    // The fewest tasks that served, for each service that lost any.
@@ -52,6 +57,8 @@ class Scenario : public testing::Test, public Rig {
 
  private:
   Counts at_first_;
+  std::set<std::int64_t> running_;
+  std::map<std::string, Conduct> conducts_;
   Scope scope_;
 };
 

@@ -365,9 +365,9 @@ std::vector<std::string> Referee::Unsettled() const {
       std::erase(found, service.name + " would roll back into a move");
     if (owners_.AwaitsRollback(service)) found.push_back(service.name + " was not rolled back");
     if (RestsWithLabel(service)) {
-      std::erase_if(
-          found, [&name = service.name](const auto& what) { return what.starts_with(name + " "); });
-      continue;
+      for (const auto* what : {" has a move", " has a marker", " would roll back into a move"})
+        std::erase(found, service.name + what);
+      if (HoldsMove(*service.current)) continue;
     }
     for (const auto& problem : {Difference(service), Shortfall(service)}) {
       if (!problem.empty()) found.push_back(problem);

@@ -1,0 +1,137 @@
+// Services whose data is on the node that is drained.
+#include "test/simulation/scenario.hpp"
+
+namespace swarmctl::test {
+namespace {
+
+using reconcilers::DrainStatus;
+using state::LocalData;
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::SizeIs;
+
+class Keeping : public Scenario {
+ protected:
+  reconcilers::DrainReport Drain(std::string node, std::optional<LocalData> choice) {
+    const auto drain = Leader().Drain(reconcilers::Named{std::move(node)}, {.local_data = choice});
+    return std::get<reconcilers::DrainReport>(Await(drain).answer.value());
+  }
+  void Reboot(const char* node) {
+    swarm.Kill(node);
+    loop.RunFor(10min);
+    swarm.Revive(node);
+    loop.RunFor(5s);
+    Await(Leader().Undrain(reconcilers::Named{node}));
+    loop.RunFor(1min);
+  }
+};
+
+TEST_F(Keeping, ADatabaseWaitsForItsNodeThroughARebootAndAFailover) {
+  DeployOn("w1", {Spec("db").LocalVolume(),
+                  Spec("cache").LocalVolume().Label("swarmctl.overlap", "true")});
+  const auto before = swarm.Service("db").current->spec;
+  Begin();
+  const auto report = Drain("w1", LocalData::kKeep);
+  EXPECT_EQ(report.status, DrainStatus::kDrained);
+  EXPECT_THAT(report.kept, ElementsAre(Field(&planning::Kept::service, "db")));
+  EXPECT_EQ(report.moved, 1);
+  Failover("m2");
+  loop.RunFor(1min);
+  EXPECT_THAT(Leader().Controller().CurrentStatus().kept, SizeIs(1));
+  EXPECT_THAT(Drain("w1", std::nullopt).kept, SizeIs(1));
+  EXPECT_EQ(swarm.Serving("db"), 0);
+  Reboot("w1");
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+  EXPECT_EQ(swarm.Service("db").current->spec, before);
+  EXPECT_EQ(started, 2);
+  EXPECT_THAT(Harms(), Not(Contains("data_left")));
+}
+
+TEST_F(Keeping, TheLabelDecidesBeforeTheRequest) {
+  DeployOn("w1", {Spec("db").LocalVolume().Label("swarmctl.local-data", "keep"),
+                  Spec("tmp").LocalVolume().Label("swarmctl.local-data", "move")});
+  Begin();
+  EXPECT_THAT(Drain("w1", LocalData::kMove).kept,
+              ElementsAre(Field(&planning::Kept::service, "db")));
+  EXPECT_EQ(swarm.Serving("tmp"), 1);
+  EXPECT_THAT(Harms(), Not(Contains("data_left")));
+  Reboot("w1");
+}
+
+TEST_F(Keeping, WithNoChoiceItMovesAndThatIsSaid) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  using Entry = reconcilers::Preview::LocalData;
+  EXPECT_THAT(Plan({"w1"}).local_data,
+              ElementsAre(AllOf(Field(&Entry::kept, false), Field(&Entry::decided, false))));
+  EXPECT_THAT(Drain("w1", std::nullopt).warnings,
+              Contains(HasSubstr("db starts on another node without")));
+  EXPECT_THAT(Harms(), Contains("data_left"));
+}
+
+TEST_F(Keeping, AnOperatorReleasesItByDrainingAgainWithMove) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  Drain("w1", LocalData::kKeep);
+  loop.RunFor(1h);
+  const auto report = Drain("w1", LocalData::kMove);
+  EXPECT_EQ(report.status, DrainStatus::kDrained);
+  EXPECT_THAT(report.kept, IsEmpty());
+  EXPECT_EQ(swarm.Serving("db"), 1);
+  EXPECT_THAT(Harms(), Contains("data_left"));
+}
+
+TEST_F(Keeping, SeveralReplicasStayOnTheirNodes) {
+  swarm.SetAvailability("w3", "pause");
+  Deploy({Spec("db", 2).LocalVolume()});
+  swarm.SetAvailability("w3", "active");
+  Begin();
+  EXPECT_THAT(Drain("w1", LocalData::kKeep).kept, SizeIs(1));
+  loop.RunFor(1min);
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w2", 1}}));
+  Reboot("w1");
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}, {"w2", 1}}));
+  EXPECT_EQ(started, 1);
+}
+
+TEST_F(Keeping, ItHoldsUnderTheSwarmStrategyAndThroughAnUpdateAndARollback) {
+  settings.drain_strategy = planning::DrainStrategy::kSwarm;
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  Drain("w1", LocalData::kKeep);
+  swarm.EditService("db", [](json::object& spec) { FieldAt(spec, kImagePath) = "app:2"; });
+  loop.RunFor(1min);
+  swarm.Rollback("db");
+  loop.RunFor(1min);
+  EXPECT_EQ(started, 0);
+  Reboot("w1");
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+}
+
+TEST_F(Keeping, ADeployThatDropsThePinIsReported) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  Drain("w1", LocalData::kKeep);
+  swarm.EditService("db", [](json::object& spec) { spec = Spec("db").LocalVolume(); });
+  loop.RunFor(1min);
+  EXPECT_THAT(Harms(), Contains("data_left"));
+}
+
+TEST_F(Keeping, AnEngineUpgradeMeanwhileDoesNotSendItElsewhere) {
+  swarm.Upgrade("m1", "20.10.24");
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  Drain("w1", LocalData::kKeep);
+  swarm.Upgrade("m1", "28.5.2");
+  Reboot("w1");
+  loop.RunFor(1min);
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+}
+
+}  // namespace
+}  // namespace swarmctl::test
