@@ -31,6 +31,25 @@ groups:
         annotations:
           summary: A drain ended as {{ $labels.result }}, with tasks not replaced.
 
+      - alert: SwarmctlHarmDone
+        expr: increase(swarmctl_harm_total{job="swarmctl", kind=~"data_left|rollback_lost"}[30m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A pass or a drain did harm of the kind {{ $labels.kind }}.
+
+      - alert: SwarmctlHarmDone
+        expr: increase(swarmctl_harm_total{job="swarmctl", kind!~"data_left|rollback_lost"}[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A pass or a drain did harm of the kind {{ $labels.kind }}.
+
+      - alert: SwarmctlServiceKept
+        expr: swarmctl_kept_services{job="swarmctl"} > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A service has waited an hour for the node with its data.
+
       # Three times the default REBALANCE_MOVE_TIMEOUT.
       - alert: SwarmctlMoveLeftOpen
         expr: swarmctl_oldest_move_age_seconds{job="swarmctl"} > 900

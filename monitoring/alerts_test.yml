@@ -72,6 +72,32 @@ tests:
             exp_annotations: {summary: "A drain ended as timed_out, with tasks not replaced."}
       - {eval_time: 45m, alertname: SwarmctlDrainTimedOut}
 
+  - name: harm, and a service that stays kept
+    interval: 1m
+    input_series:
+      - series: swarmctl_harm_total{job="swarmctl", kind="data_left"}
+        values: 0x9 1x70
+      - series: swarmctl_harm_total{job="swarmctl", kind="interruption"}
+        values: 0x9 1x70
+      - series: swarmctl_kept_services{job="swarmctl"}
+        values: 0x9 1x70
+    alert_rule_test:
+      - {eval_time: 9m, alertname: SwarmctlHarmDone}
+      - eval_time: 10m
+        alertname: SwarmctlHarmDone
+        exp_alerts:
+          - exp_labels: {severity: critical, job: swarmctl, kind: data_left}
+            exp_annotations: {summary: A pass or a drain did harm of the kind data_left.}
+          - exp_labels: {severity: warning, job: swarmctl, kind: interruption}
+            exp_annotations: {summary: A pass or a drain did harm of the kind interruption.}
+      - {eval_time: 45m, alertname: SwarmctlHarmDone}
+      - {eval_time: 69m, alertname: SwarmctlServiceKept}
+      - eval_time: 71m
+        alertname: SwarmctlServiceKept
+        exp_alerts:
+          - exp_labels: {severity: warning, job: swarmctl}
+            exp_annotations: {summary: A service has waited an hour for the node with its data.}
+
   - name: gauges that grow past their limits
     interval: 1m
     input_series:

@@ -22,43 +22,6 @@ constexpr Duration kSoakPoll = 500ms;
 constexpr Duration kLongestCleanUp = 30s;
 constexpr std::string_view kCutShort = "the leader changed while its replacement was starting";
 
-bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node) {
-  return std::ranges::find(nodes, node) != nodes.end();
-}
-
-std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state::NodeId>& nodes) {
-  return std::ranges::count_if(
-      slots, [&](const Slot& slot) { return slot.live && Among(nodes, slot.node); });
-}
-
-// Takes the service as it is now for the start of a move, or of another round of one.
-MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
-                     const state::Store& store) {
-  record.since = std::max(NewestTaskVersion(workload.tasks), workload.service.version);
-  record.proven_until = NewestTaskTime(workload.tasks);
-  const auto slots = SlotsOf(workload, store, record.since);
-  record.on_source = CountLiveOn(slots, record.from);
-  record.count = std::min(record.count, record.on_source);
-  record.ready = std::min(record.replicas, std::ranges::count_if(slots, &Slot::ready));
-  return record;
-}
-
-// The first write that makes Swarm start a task. With `guarded`, it may also make Swarm replace the
-// others, so the update order is start-first until we have seen whether it does.
-WriteMove Launch(MoveRecord record, const Steering& steering, bool guarded) {
-  state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
-  if (!record.stop_first) {
-    record.extra = record.count;
-    if (guarded) edits.updater = {{.parallelism = record.count}};
-    return Advance(std::move(record), MoveStep::kAdd, std::move(edits));
-  }
-  edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
-  edits.updater = {.start_first = false, .parallelism = record.count, .stall = true};
-  auto write = Advance(std::move(record), MoveStep::kEvict, std::move(edits));
-  write.pause = write.record.from;
-  return write;
-}
-
 class MoveMachine {
  public:
   explicit MoveMachine(const MoveFacts& facts)
@@ -449,7 +412,9 @@ class MoveMachine {
     record.marks = record.withheld = 0;
     record = WithStart(std::move(record), facts_.workload, facts_.store);
     if (record.count == 0) return std::nullopt;
-    return Launch(std::move(record), {}, false);
+    auto write = Launch(std::move(record), {}, false);
+    if (Count(&Slot::cut_short) > 0) write.harm = StartCutShort(Service());
+    return write;
   }
 
   MoveAction AfterRetire() const {
@@ -458,7 +423,11 @@ class MoveMachine {
     const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
     if (const auto again = ScaleDownAgain()) return *again;
     if (patient && (Surplus() > 0 || AnyTwin())) return Poll();
-    if (const auto round = NextRound()) return *round;
+    if (const auto round = NextRound()) {
+      // Just after a failover, the source may be the only node that is known to be ready.
+      if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
+      return *round;
+    }
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
     if (patient && AnyStopping() && !drain_waits) return Poll();
     if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;
@@ -489,26 +458,6 @@ class MoveMachine {
 };
 
 }  // namespace
-
-WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
-                    const MoveRequest& request) {
-  const auto& service = workload.service;
-  auto record = WithStart({.from = request.from,
-                           .count = request.count.value_or(std::ssize(workload.tasks)),
-                           .stop_first = request.stop_first,
-                           .replicas = service.replicas,
-                           .deadline = request.deadline,
-                           .engine = service.rollback.marker.engine},
-                          workload, store);
-  const auto engines = EnginesOf(store);
-  const bool may_replace = WriteMayReplaceTasks(service, engines);
-  if (may_replace) record.engine = engines.leader;
-  const bool edits_placement = request.stop_first || !request.steering.Empty();
-  const bool all_go =
-      request.stop_first && record.count == std::ssize(SlotsOf(workload, store, record.since));
-  if (!edits_placement || all_go) return Launch(record, request.steering, may_replace);
-  return Advance(record, MoveStep::kProbe, {.unplaceable = true, .updater = {{.stall = true}}});
-}
 
 MoveAction NextMoveAction(const MoveFacts& facts) { return MoveMachine(facts).Next(); }
 

@@ -1,22 +1,11 @@
 #pragma once
 
 #include "planning/move/move_action.hpp"
+#include "planning/move/move_start.hpp"
 
 // The state machine of one move; docs/internals/moves.md has each step. It decides from what Swarm
 // shows and from the record in the spec, so a new leader picks a move up at any step.
 namespace swarmctl::planning {
-
-struct MoveRequest {
-  std::vector<state::NodeId> from;
-  std::optional<std::int64_t> count;  // All that are there, if not given.
-  bool stop_first = false;
-  Steering steering;
-  WallTime deadline;
-};
-
-// The first write of a move, for a service that has a task on those nodes.
-WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
-                    const MoveRequest& request);
 
 // For a service that has a move open.
 MoveAction NextMoveAction(const MoveFacts& facts);

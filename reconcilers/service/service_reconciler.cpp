@@ -51,6 +51,9 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
 void ServiceReconciler::Decide(const FreshService& fresh) {
   const auto& service = fresh.Service();
   if (saved_.Restore(fresh)) return;
+  // A move that is not under way may stay open for days.
+  if (service.move && !in_.moves.Has(service.id) && saved_.RemoveUnused(service.id, fresh.finish))
+    return;
   if (service.move) return mover_.Continue(fresh);
 
   const auto* order = in_.orders.Find(service.id);

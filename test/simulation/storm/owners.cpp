@@ -154,7 +154,7 @@ void Owners::MakeAwkward(Intent& intent) {
 
 void Owners::CreateService(bool awkward) {
   writing_ = Invent(fmt::format("s{}", ++serial_));
-  if (awkward) MakeAwkward(*writing_);
+  if (awkward && !writing_->untouchable) MakeAwkward(*writing_);
   rig_.swarm.Create(writing_->spec);
 }
 

@@ -1,0 +1,68 @@
+#include "planning/move/move_start.hpp"
+
+#include <algorithm>
+
+#include "planning/model/side_effects.hpp"
+
+namespace swarmctl::planning {
+
+using state::MoveRecord;
+using state::MoveStep;
+
+bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node) {
+  return std::ranges::find(nodes, node) != nodes.end();
+}
+
+std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state::NodeId>& nodes) {
+  return std::ranges::count_if(
+      slots, [&](const Slot& slot) { return slot.live && Among(nodes, slot.node); });
+}
+
+MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
+                     const state::Store& store) {
+  record.since = std::max(NewestTaskVersion(workload.tasks), workload.service.version);
+  record.proven_until = NewestTaskTime(workload.tasks);
+  const auto slots = SlotsOf(workload, store, record.since);
+  record.on_source = CountLiveOn(slots, record.from);
+  record.count = std::min(record.count, record.on_source);
+  // From now on a task whose start was cut short passes for ready, so the floor must count it too.
+  const auto passes = [](const Slot& slot) { return slot.ready || slot.cut_short; };
+  record.ready = std::min(record.replicas, std::ranges::count_if(slots, passes));
+  return record;
+}
+
+WriteMove Launch(MoveRecord record, const Steering& steering, bool guarded) {
+  state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
+  if (!record.stop_first) {
+    record.extra = record.count;
+    if (guarded) edits.updater = {{.parallelism = record.count}};
+    return Advance(std::move(record), MoveStep::kAdd, std::move(edits));
+  }
+  edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
+  edits.updater = {.start_first = false, .parallelism = record.count, .stall = true};
+  auto write = Advance(std::move(record), MoveStep::kEvict, std::move(edits));
+  write.pause = write.record.from;
+  return write;
+}
+
+WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
+                    const MoveRequest& request) {
+  const auto& service = workload.service;
+  auto record = WithStart({.from = request.from,
+                           .count = request.count.value_or(std::ssize(workload.tasks)),
+                           .stop_first = request.stop_first,
+                           .replicas = service.replicas,
+                           .deadline = request.deadline,
+                           .engine = service.rollback.marker.engine},
+                          workload, store);
+  const auto engines = EnginesOf(store);
+  const bool may_replace = WriteMayReplaceTasks(service, engines);
+  if (may_replace) record.engine = engines.leader;
+  const bool edits_placement = request.stop_first || !request.steering.Empty();
+  const bool all_go =
+      request.stop_first && record.count == std::ssize(SlotsOf(workload, store, record.since));
+  if (!edits_placement || all_go) return Launch(record, request.steering, may_replace);
+  return Advance(record, MoveStep::kProbe, {.unplaceable = true, .updater = {{.stall = true}}});
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "planning/model/slots.hpp"
+#include "planning/move/move_action.hpp"
+
+namespace swarmctl::planning {
+
+// How a move begins, and each further round of one.
+
+struct MoveRequest {
+  std::vector<state::NodeId> from;
+  std::optional<std::int64_t> count;  // All that are there, if not given.
+  bool stop_first = false;
+  Steering steering;
+  WallTime deadline;
+};
+
+// The first write of a move, for a service that has a task on those nodes.
+WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
+                    const MoveRequest& request);
+
+// Takes the service as it is now for the start of a move, or of another round of one.
+state::MoveRecord WithStart(state::MoveRecord record, const state::Workload& workload,
+                            const state::Store& store);
+
+// The first write that makes Swarm start a task. With `guarded`, it may also make Swarm replace the
+// others, so the update order is start-first until we have seen whether it does.
+WriteMove Launch(state::MoveRecord record, const Steering& steering, bool guarded);
+
+bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node);
+std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state::NodeId>& nodes);
+
+}  // namespace swarmctl::planning
