@@ -14,7 +14,7 @@ from harness.controller import bearer
 START_UP = 40
 
 
-def fail_over(lab, spec, work, once_abandoned=lambda: None):
+def fail_over(lab, spec, work, once_replaced=lambda: None):
     """Moves `spec` from w1 to w2, which has yet to join, and cuts the leader off 2 s into that."""
     lab.deploy(spec)
     written = lab.specs()
@@ -25,7 +25,6 @@ def fail_over(lab, spec, work, once_abandoned=lambda: None):
     settings = {"REBALANCE_TRIGGERS": "join" if work == "pass" else "none", "DRAIN_TIMEOUT": "5m"}
     controllers = {name: Controller(lab[name], **settings) for name in lab.managers}
     leader = controllers.pop(lab.leader()).await_leading()
-    others = controllers.values()
     traffic = Traffic(lab, "web", host=next(iter(controllers)))
     placement = {"w1": 1, "w2": 1} if work == "pass" else {"w2": 2}
 
@@ -38,18 +37,15 @@ def fail_over(lab, spec, work, once_abandoned=lambda: None):
         wait_for("a replacement to start", lab["w2"].containers)
         time.sleep(2)
         lab.cut(leader.host.name)
-        wait_for(
-            "the move to be abandoned, or an old task to go",
-            lambda: any(c.logs("move abandoned") for c in others) or len(lab["w1"].containers()) < 2,
-            timeout=180,
-        )
-        once_abandoned()
+        wait_for("a replacement or an old task to be stopped", lambda: seen.signals, timeout=180)
+        once_replaced()
         wait_for("the moves", lambda: healthy(lab) == placement, timeout=300)
         await_clean(lab, written)
 
     assert seen.fewest["web"] == 2, f"{seen.replica_seconds_missing:.1f} replica-seconds missing"
     assert lab.placement("web") == placement
     traffic.await_listed()
+    assert controllers[lab.leader()].logs("starting new replacements")
     if work == "drain":
         successor = controllers[lab.leader()]
         assert successor.drain(lab["w1"]).json["status"] == "drained"
@@ -69,7 +65,9 @@ def test_a_replacement_that_a_failover_interrupts_is_not_trusted(lab):
     gate = lab.dir / "gate"
     gate.mkdir()
     (gate / "w1").touch()
-    spec = service_spec("web", 2, ready_after=1, script="until [ -e /gate/$NODE ]; do sleep 1; done")
+    spec = service_spec(
+        "web", 2, ready_after=1, script="until [ -e /gate/$NODE ]; do sleep 1; done"
+    )
     container = spec["TaskTemplate"]["ContainerSpec"]
     container["Healthcheck"]["Retries"] = 600
     container["Mounts"] = [

@@ -5,6 +5,7 @@ import signal
 import pytest
 from harness import (
     HANGS_AWAY_FROM_W1,
+    NO_SOAK,
     Engine,
     Observer,
     await_clean,
@@ -18,7 +19,7 @@ def test_a_move_keeps_every_field_and_restarts_no_bystander(lab, control):
     """Restoring an absent Placement crashes a manager; a reordered list restarts tasks."""
     lab.update_node("m1", Availability="drain")
     secret = lab.api.post("/secrets/create", {"Name": "key", "Data": "eA=="})["ID"]
-    spec = service_spec("ornate", 4, labels={"team": 'a "quoted" näme'})
+    spec = service_spec("ornate", 4, labels={"team": 'a "quoted" näme', **NO_SOAK})
     del spec["TaskTemplate"]["Placement"]
     spec["TaskTemplate"]["ContainerSpec"] |= {
         "Env": ["Z=1", "A=2"],
@@ -57,7 +58,7 @@ def test_a_move_keeps_every_field_and_restarts_no_bystander(lab, control):
 
 def test_an_update_of_the_source_node_during_a_mark_rejects_no_task(lab, control):
     with lab.only_on("w1"):
-        lab.create("web", 3)
+        lab.create("web", 3, labels=NO_SOAK)
     written = lab.specs()
     controller = control()
     mark = controller.proxy.hold_step("mark")

@@ -9,12 +9,6 @@ from harness import Controller, Observer, await_clean, service_spec, wait_for
 RESTART = {"REBALANCE_BOOT_QUIESCENCE": "1h"}
 
 
-def hold_write(controller, number):
-    """Holds the answer to the controller's nth write from now that Swarm accepts."""
-    count = itertools.count(1)
-    return controller.proxy.hold(lambda request: request.is_write and next(count) == number)
-
-
 def kill_at_each_write(lab, controller, specs, begin, recovered):
     """Repeats some work, killing the controller one write later each time, until none is left.
 
@@ -27,7 +21,7 @@ def kill_at_each_write(lab, controller, specs, begin, recovered):
         written = lab.specs()
         controller.start(**RESTART)
         controller.await_leading()
-        hold = hold_write(controller, number)
+        hold = controller.proxy.hold_write(number)
         with Observer(lab) as seen:
             finished = begin()
             wait_for("the write, or the end", lambda: hold.caught or finished())

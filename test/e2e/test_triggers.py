@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import Controller, Observer, await_clean, service_spec, stays, wait_for
+from harness import NO_SOAK, Controller, Observer, await_clean, service_spec, stays, wait_for
 
 SEVERAL_STABILIZATION_DELAYS = 5
 
@@ -18,7 +18,7 @@ def no_further_pass(controllers, passes):
 
 @pytest.mark.lab(managers=3, workers=2)
 def test_a_join_starts_one_pass_and_a_restart_or_a_failover_none(lab):
-    lab.create("web", 6)
+    lab.create("web", 6, labels=NO_SOAK)
     controllers = {name: Controller(lab[name]) for name in lab.managers}
     leader = controllers.pop(lab.leader()).await_leading()
     followers = list(controllers.values())
@@ -36,7 +36,7 @@ def test_a_join_starts_one_pass_and_a_restart_or_a_failover_none(lab):
     # From here on a pass would find something to move.
     assert leader.stop() == 0
     with lab.only_on("w1"):
-        lab.create("lopsided", 3)
+        lab.create("lopsided", 3, labels=NO_SOAK)
     written, tasks = lab.specs(), lab.task_ids()
     leader.start()
     leader.await_leading()
@@ -62,7 +62,7 @@ def test_a_join_starts_one_pass_and_a_restart_or_a_failover_none(lab):
 
 @pytest.mark.lab(workers=3)
 def test_two_workers_that_join_together_get_one_pass(lab):
-    lab.deploy(service_spec("web", 8), service_spec("api", 4))
+    lab.deploy(service_spec("web", 8, labels=NO_SOAK), service_spec("api", 4, labels=NO_SOAK))
     written = lab.specs()
     lab.start("w4", "w5")
     controller = Controller(lab["m1"], REBALANCE_STABILIZATION_DELAY="4s").await_leading()

@@ -8,7 +8,7 @@ from .lab import Host, Lab, Reply
 from .observer import Observer
 from .proxy import Proxy, Request
 from .releases import ROOT, Unavailable, release
-from .services import HANGS_AWAY_FROM_W1, IMAGE, service_spec
+from .services import HANGS_AWAY_FROM_W1, IMAGE, NO_SOAK, SECOND, service_spec
 from .traffic import Traffic
 from .wait import stays, wait_for
 
@@ -16,8 +16,10 @@ __all__ = [
     "DRAIN_TOKEN",
     "HANGS_AWAY_FROM_W1",
     "IMAGE",
+    "NO_SOAK",
     "REBALANCE_TOKEN",
     "ROOT",
+    "SECOND",
     "TREE",
     "Controller",
     "Engine",

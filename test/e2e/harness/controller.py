@@ -145,6 +145,12 @@ class Controller:
         """Runs a subcommand beside the controller, as `docker exec` would."""
         return self.host.run(*self.command(*arguments), check=check)
 
+    def ask(self, *arguments: object) -> Json:
+        """What a subcommand prints with --json, whatever its exit status."""
+        finished = self.cli(*arguments, "--json", check=False)
+        assert finished.stdout, finished.stderr
+        return json.loads(finished.stdout)
+
     def local(self, method: str, path: str, token: str | None = REBALANCE_TOKEN) -> Reply:
         """A request over the manager's loopback."""
         return self.host.http(method, self.loopback, path, bearer(token))

@@ -337,6 +337,23 @@ class Lab:
         """Running tasks by hostname."""
         return Counter(task["Hostname"] for task in self.tasks(service))
 
+    def containers(self, service: str) -> list[Json]:
+        """The service's running containers, by the nodes' own account. Adds "Hostname"."""
+        filters = {"label": [f"{SERVICE_LABEL}={service}"]}
+        return [
+            container | {"Hostname": name}
+            for name, host in self.hosts.items()
+            for container in host.engine.get("/containers/json", filters=filters)
+        ]
+
+    def running(self, service: str) -> Counter[str]:
+        """Those containers by hostname."""
+        return Counter(container["Hostname"] for container in self.containers(service))
+
+    def memory(self, percent: int) -> int:
+        """That share of a worker's memory, in bytes. All nodes have the same."""
+        return int(self.nodes()["w1"]["Description"]["Resources"]["MemoryBytes"]) * percent // 100
+
     @contextmanager
     def only_on(self, *names: str) -> Iterator[None]:
         """Pauses the other workers for the block, so that new tasks land on these."""

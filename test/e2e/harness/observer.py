@@ -7,7 +7,7 @@ import json
 import socket
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from typing import NamedTuple
@@ -37,6 +37,8 @@ class Observer:
         self.missing: dict[str, float] = {}  # Replica-seconds below `wanted`, by service.
         self.fewest: dict[str, int] = {}  # The lowest number of serving replicas, by service.
         self.most: dict[str, int] = {}  # And the highest.
+        self.signals: defaultdict[str, list[int]] = defaultdict(list)  # Sent, by service.
+        self.exits: defaultdict[str, list[int]] = defaultdict(list)  # Exit codes, by service.
         self._checked = {
             n for n, s in specs.items() if "Healthcheck" in s["TaskTemplate"]["ContainerSpec"]
         }
@@ -134,8 +136,12 @@ class Observer:
             return
         at = event["timeNano"] / 1e9
         self._lab.note(f"{host.name}: {event['Actor']['Attributes']['name']} {action}", at)
-        if action == "start":
-            with self._lock:
+        with self._lock:
+            if action == "start":
                 self.started[service] += 1
+            elif action == "kill":
+                self.signals[service].append(int(event["Actor"]["Attributes"]["signal"]))
+            elif action == "die":
+                self.exits[service].append(int(event["Actor"]["Attributes"]["exitCode"]))
         up = action == ("health_status: healthy" if service in self._checked else "start")
         self._set(serving, event["Actor"]["ID"], service, up, at)

@@ -1,5 +1,6 @@
 """A recording proxy in front of an Engine's socket, which can stop a client at an exact request."""
 
+import itertools
 import json
 import re
 import select
@@ -135,6 +136,11 @@ class Proxy:
     def hold_step(self, step: str, applied: bool = True) -> Hold:
         """Holds the first write that takes a move to this step."""
         return self.hold(lambda request: request.step == step, applied)
+
+    def hold_write(self, number: int) -> Hold:
+        """Holds the answer to the nth write from now that Swarm accepts."""
+        count = itertools.count(1)
+        return self.hold(lambda request: request.is_write and next(count) == number)
 
     def cut_all(self) -> None:
         with self._lock:

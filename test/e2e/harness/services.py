@@ -7,6 +7,7 @@ from .engine import Json
 IMAGE = "lab.invalid/busybox:latest"
 NETWORK = "lab"
 SECOND = 10**9
+NO_SOAK = {"swarmctl.soak": "0s"}  # `labels`, which spare a move 10 s if there is no health check.
 HANGS_AWAY_FROM_W1 = '[ "$NODE" = w1 ] || exec sleep inf'  # A `script`.
 # Each check costs Docker tens of milliseconds of CPU, and all nodes share one machine. This Docker
 # has no start interval, so once a check has passed, each later one waits before it looks.
@@ -18,6 +19,7 @@ def service_spec(
     replicas: int | None = 1,
     *,
     ready_after: int = 0,
+    stop_after: int = 0,
     script: str = "",
     constraints: Sequence[str] = ("node.role==worker",),
     labels: Mapping[str, str] | None = None,
@@ -26,8 +28,9 @@ def service_spec(
 ) -> Json:
     """A web server on port 80 of the lab's overlay network; global if `replicas` is None.
 
-    With `ready_after`, a task turns healthy that many seconds after it starts. `script` runs
-    before the server, with the node's hostname in $NODE.
+    With `ready_after`, a task turns healthy that many seconds after it starts. With `stop_after`,
+    it exits 0 that long after SIGTERM, within its grace period. `script` runs before the server,
+    with the node's hostname in $NODE.
     """
     container: Json = {"Image": IMAGE, "Init": True, "Env": ["NODE={{.Node.Hostname}}"]}
     if ready_after:
@@ -38,7 +41,11 @@ def service_spec(
             "Interval": ready_after * SECOND,
             "Retries": 30,
         }
-    container["Command"] = ["sh", "-c", f"{script}\nexec httpd -f -h /www".strip()]
+    server = "exec httpd -f -h /www"
+    if stop_after:
+        server = f"trap 'sleep {stop_after}; exit 0' TERM; httpd -f -h /www & wait"
+        container["StopGracePeriod"] = (stop_after + 4) * SECOND
+    container["Command"] = ["sh", "-c", f"{script}\n{server}".strip()]
     spec: Json = {
         "Name": name,
         "Labels": dict(labels or {}),
