@@ -57,7 +57,8 @@ class Traefik:
         self.port = port
         self._proxy = Proxy(lab.dir / f"traefik-{port}.sock", lab["m1"].socket)
         lab.cleanups.callback(self._proxy.close)
-        command = [program(), *arguments(f"unix://{self._proxy.path}", port)]
+        # Traefik would prefer DOCKER_HOST to the endpoint that it is given.
+        command = ["env", "-i", program(), *arguments(f"unix://{self._proxy.path}", port)]
         lab.hub.spawn("nsenter", f"--net={network}", *command, log=lab.dir / f"traefik-{port}.log")
 
     def polls(self) -> list[float]:
