@@ -226,8 +226,7 @@ class MoveMachine {
 
   MoveAction AwaitReplacements(bool soaking) const {
     // Steering and the guard have done their work once the task is placed. Until then, a write
-    // would
-    // make the scheduler give up on it.
+    // would make the scheduler give up on it.
     if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
       return Advance(record_, MoveStep::kAdd);
     if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};

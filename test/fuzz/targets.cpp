@@ -13,6 +13,7 @@
 #include "compose/image.hpp"
 #include "compose/internal/interpolate.hpp"
 #include "planning/model/constraints.hpp"
+#include "state/saved_spec.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::test {
@@ -97,6 +98,17 @@ void FuzzLabel(std::string_view input) {
           input.empty());
 }
 
+// A marker is taken out whole or not at all, and a saved spec opens only for its own service.
+void FuzzRollback(std::string_view input) {
+  json::object spec;
+  state::SetLabel(spec, state::kRollbackLabel, input);
+  state::ReadRollback(JsonView(json::object{{"Spec", json::object()}, {"PreviousSpec", spec}}));
+  const bool readable = state::ReadMarker(JsonView(spec)).has_value();
+  Require(state::RemoveMarker(spec).has_value() == readable);
+  Require(readable == !JsonView(spec)["Labels"][state::kRollbackLabel]);
+  Require(!state::OpenSpec({{"abc"}, 7}, input) || !state::OpenSpec({{"other"}, 7}, input));
+}
+
 // Where the reply is cut makes no difference.
 void FuzzReply(std::string_view input) {
   const auto parse = [&](std::size_t piece) {
@@ -121,9 +133,10 @@ using FuzzTarget = void (*)(std::string_view);
 
 FuzzTarget ChooseFuzzTarget() {
   const std::map<std::string_view, FuzzTarget> targets{
-      {"manifest", FuzzManifest}, {"interpolation", FuzzInterpolation}, {"image", FuzzImage},
-      {"duration", FuzzDuration}, {"constraint", FuzzConstraint},       {"label", FuzzLabel},
-      {"reply", FuzzReply}};
+      {"manifest", FuzzManifest},     {"interpolation", FuzzInterpolation},
+      {"image", FuzzImage},           {"duration", FuzzDuration},
+      {"constraint", FuzzConstraint}, {"label", FuzzLabel},
+      {"rollback", FuzzRollback},     {"reply", FuzzReply}};
   const char* name = std::getenv("SWARMCTL_FUZZ");
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");

@@ -50,19 +50,31 @@ struct MoveScene {
     Old().state = state;
   }
   void Draining() { leaving = {{"w1"}}; }
+  // The replacement runs, and has no health check, so it must stay up for 10 s.
+  void Soaking(Duration up) {
+    Healthy();
+    Record().proven_until = WallTime();
+    New().id = {"new"};
+    New().created = WallTime() + 1s;
+    up_for[New().id] = up;
+  }
 
   // "wait", "end", or the step that is written; then what else matters.
   std::string Next() const {
     const state::Store store(cluster.nodes, cluster.services, cluster.tasks);
-    const auto action = NextMoveAction({*store.Find(state::ServiceId{"web"}), store, unchanged_for,
-                                        late, cancelled, intent, leaving, overdue, may_overlap});
-    if (const auto* wait = std::get_if<WaitFor>(&action))
+    const auto action =
+        NextMoveAction({*store.Find(state::ServiceId{"web"}), store, unchanged_for, late, cancelled,
+                        intent, leaving, overdue, may_overlap, false, up_for});
+    if (const auto* wait = std::get_if<WaitFor>(&action)) {
+      if (wait->cause == WaitFor::Cause::kSoak) return "soak";
       return wait->cause == WaitFor::Cause::kRollout ? "wait for rollout" : "wait";
+    }
     if (const auto* end = std::get_if<EndMove>(&action))
       return end->abandoned.empty() ? "end" : "end: " + end->abandoned;
     const auto& [record, pause, harm] = std::get<WriteMove>(action);
-    return fmt::format("{} +{}{}{}{}", Name(record.step), record.extra,
+    return fmt::format("{} +{}{}{}{}{}", Name(record.step), record.extra,
                        pause.empty() ? "" : ", pausing", record.forced ? ", forced" : "",
+                       harm ? fmt::format(", {}", Name(harm->kind)) : "",
                        record.abandoned.empty() ? "" : ": " + record.abandoned);
   }
 
@@ -74,6 +86,7 @@ struct MoveScene {
   std::set<state::NodeId> leaving;
   std::set<state::NodeId> overdue;
   bool may_overlap = false;
+  std::map<state::TaskId, Duration> up_for;
 };
 
 struct MoveCase {
@@ -123,6 +136,20 @@ TEST(NextMoveAction, FollowsTheTable) {
       {"starting", [](auto&) {}, "wait"},
       {"steered and placed", [](auto& s) { s.Record().edits.ignore_spread = true; }, "add +1"},
       {"healthy", [](auto& s) { s.Healthy(); }, "mark +1, pausing"},
+      {"soaking", [](auto& s) { s.Soaking(9s); }, "soak"},
+      {"soaked", [](auto& s) { s.Soaking(10s); }, "mark +1, pausing"},
+      {"a soak outlasts the timeout",
+       [](auto& s) {
+         s.Soaking(9s);
+         s.late = true;
+       },
+       "soak"},
+      {"started during a failover",
+       [](auto& s) {
+         s.Soaking(1h);
+         s.New().network_version = s.Record().since + 1;
+       },
+       "mark +1: the leader changed while its replacement was starting"},
       {"failed", [](auto& s) { s.Failed(); }, "mark +1: no such image"},
       {"late", [](auto& s) { s.late = true; }, "mark +1: the new task was not ready in time"},
       {"cancelled", [](auto& s) { s.cancelled = true; }, "mark +1: cancelled"},
@@ -168,7 +195,14 @@ TEST(NextMoveAction, FollowsTheTable) {
          s.Draining();
          s.overdue = s.leaving;
        },
-       "mark +1, pausing, forced"},
+       "mark +1, pausing, forced, interruption"},
+      {"a drain shortens a soak",
+       [](auto& s) {
+         s.Soaking(4s);
+         s.Draining();
+         s.overdue = s.leaving;
+       },
+       "mark +1, pausing, forced, soak_shortened"},
       {"mark not shown yet",
        [](auto& s) {
          s.At(MoveStep::kMark);
