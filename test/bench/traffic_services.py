@@ -62,7 +62,8 @@ def servers() -> list[Json]:
     ports = [{"TargetPort": 80, "PublishedPort": PUBLISHED_PORT}]
     return [
         _server("web", {}) | {"EndpointSpec": {"Ports": ports}},
-        _server("lbswarm", route("lbswarm", lbswarm=True)),
+        # Traefik looks for a virtual IP only if the spec names the mode, as the CLI's always does.
+        _server("lbswarm", route("lbswarm", lbswarm=True)) | {"EndpointSpec": {"Mode": "vip"}},
         _server("retry", route("retry", attempts=ATTEMPTS)),
         _server("plain", route("plain")),
         _server("slow", {}, checked=False),
