@@ -183,8 +183,12 @@ class Proxy:
         with connect(self._engine, None) as engine:
             engine.sendall(f"{head}Connection: close\r\n\r\n".encode() + body)
             first = True
+            # Unlike select(), poll() copes with a process that has over 1,024 open files.
+            readable = select.poll()
+            readable.register(engine, select.POLLIN)
+            readable.register(client, select.POLLIN)
             # The client turns readable only by hanging up.
-            while engine in select.select([engine, client], [], [])[0]:
+            while engine.fileno() in dict(readable.poll()):
                 data = engine.recv(1 << 16)
                 succeeded = first and data.startswith(b"HTTP/1.1 2")
                 if not data or (succeeded and not self._passes(request, applied=True)):
