@@ -253,7 +253,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of each fault (default: 3)")
     parser.add_argument("--labs", type=int, default=3, help="to run at once (default: 3)")
-    parser.add_argument("--only", default="", help='faults whose "NAME after STEP[, slow]" has this text')
+    parser.add_argument(
+        "--only", default="", help='faults whose "NAME after STEP[, slow]" has this text'
+    )
     options = parser.parse_args()
     faults = [fault for fault in FAULTS if options.only in str(fault)]
     if not faults:

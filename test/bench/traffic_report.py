@@ -68,7 +68,10 @@ def print_tables(rounds: list[Round], paths: list[Path], drains: list[str]) -> N
     by_means = {r.means: [done for done in rounds if done.means == r.means] for r in rounds}
     for title, cell in ("Requests failed", _share), ("Slowest answer, s", _slowest):
         rows = [
-            [path.name, *(cell([o for r in done for o in r.on(path)]) for done in by_means.values())]
+            [
+                path.name,
+                *(cell([o for r in done for o in r.on(path)]) for done in by_means.values()),
+            ]
             for path in paths
         ]
         _table([title, *by_means], rows)
