@@ -107,6 +107,7 @@ json::object ToJson(const reconcilers::Preview& preview) {
       {"nodes", ToJsonArray(preview.nodes, node_json)},
       {"local_data", ToJsonArray(preview.local_data, data_json)},
       {"no_health_check", json::array(preview.unchecked.begin(), preview.unchecked.end())},
+      {"proxy_retries", json::array(preview.retried.begin(), preview.retried.end())},
       {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
   if (preview.safe) plan["safe"] = *preview.safe;
   return plan;

@@ -29,9 +29,17 @@ void NoteOnRequests(const planning::Plan& plan, const state::Store& store, Previ
     if (move.stop_first || !seen.insert(move.service).second) continue;
     if (lost) {
       preview.notes.push_back(lost->warning);
-    } else if (!service.lifecycle.health_check) {
-      preview.unchecked.push_back(service.name);
+      continue;
     }
+    if (!service.lifecycle.health_check) preview.unchecked.push_back(service.name);
+    if (service.lifecycle.routing == state::Routing::kTaskAddressesWithRetry)
+      preview.retried.push_back(service.name);
+  }
+  if (!preview.retried.empty()) {
+    preview.notes.push_back(fmt::format(
+        "Traefik retries a request to a stopped task of {} only after its dial timeout, which is "
+        "30s by default; run it with --serversTransport.forwardingTimeouts.dialTimeout=1s",
+        fmt::join(preview.retried, ", ")));
   }
   if (preview.unchecked.empty()) return;
   preview.notes.push_back(fmt::format(

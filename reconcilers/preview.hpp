@@ -45,6 +45,8 @@ struct Preview {
   std::vector<LocalData> local_data;
   // Services that move, and whose new tasks get requests before anything has checked them.
   std::vector<std::string> unchecked;
+  // Services that move, and rely on Traefik to retry the requests that it sends to a stopped task.
+  std::vector<std::string> retried;
   std::vector<std::string> notes;  // Such as a missing memory signal.
   std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
 };

@@ -7,6 +7,7 @@ namespace swarmctl::state {
 Routing DecodeRouting(JsonView labels) {
   bool routed = false;
   bool retries = false;
+  bool checks = false;
   for (const auto& label : labels.Object()) {
     // Traefik ignores the case of a label's name.
     const auto name = ToLower(label.key());
@@ -16,6 +17,8 @@ Routing DecodeRouting(JsonView labels) {
     if (name == "traefik.enable" && !yes) return Routing::kSwarm;
     if (name.ends_with(".lbswarm") && yes) return Routing::kSwarm;
     routed = true;
+    // The default interval is longer than the poll, so a check that does not set one is no help.
+    checks = checks || name.ends_with(".loadbalancer.healthcheck.interval");
     // A middleware counts only where a router names it. One that is defined elsewhere can be told
     // only by its name.
     if (!name.ends_with(".middlewares")) continue;
@@ -28,7 +31,7 @@ Routing DecodeRouting(JsonView labels) {
     }
   }
   if (!routed) return Routing::kSwarm;
-  return retries ? Routing::kTaskAddressesWithRetry : Routing::kTaskAddresses;
+  return retries && checks ? Routing::kTaskAddressesWithRetry : Routing::kTaskAddresses;
 }
 
 }  // namespace swarmctl::state

@@ -153,8 +153,12 @@ std::string PlanSummary(JsonView plan) {
   auto outlook = stops > 0     ? Counted(stops, "interruption")
                  : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
                                : "no interruption";
-  if (stops + at_risk == 0 && !plan["no_health_check"].Array().empty())
-    outlook += " if each new task serves as soon as it starts";
+  if (stops + at_risk == 0) {
+    const bool unchecked = !plan["no_health_check"].Array().empty();
+    if (unchecked) outlook += " if each new task serves as soon as it starts";
+    if (!plan["proxy_retries"].Array().empty())
+      outlook += fmt::format(" {} Traefik retries in time", unchecked ? "and" : "if");
+  }
   if (const auto unplaced = std::ranges::count_if(all, FitsNowhere); unplaced > 0) {
     outlook += fmt::format(", {} with nowhere to run", Counted(unplaced, "task"));
   }

@@ -88,9 +88,9 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "Docker 29.6"},
     {"slow_start", "its replacement would not be ready in time; give the drain a longer timeout"},
     {"proxy_routing",
-     "Traefik sends to its tasks' addresses with no retry, and goes on using a stopped task until "
-     "its next poll; label it traefik.swarm.lbswarm=true (traefik.docker.lbswarm before Traefik "
-     "3), or give its router a retry middleware"},
+     "Traefik sends to its tasks' addresses, and goes on using a stopped task until its next poll; "
+     "label it traefik.swarm.lbswarm=true (traefik.docker.lbswarm before Traefik 3), or give it "
+     "both a retry middleware and a loadbalancer.healthcheck with an interval of 1s"},
     {"plan_outdated", "the service changed after the move was planned"},
 }};
 

@@ -64,10 +64,13 @@ def servers() -> list[Json]:
         _server("web", {}) | {"EndpointSpec": {"Ports": ports}},
         # Traefik looks for a virtual IP only if the spec names the mode, as the CLI's always does.
         _server("lbswarm", route("lbswarm", lbswarm=True)) | {"EndpointSpec": {"Mode": "vip"}},
-        _server("retry", route("retry", attempts=ATTEMPTS)),
+        _server("retry", route("retry", attempts=ATTEMPTS, impatient=True)),
+        _server("retry-alone", route("retry-alone", attempts=ATTEMPTS)),
         _server("plain", route("plain")),
         _server("slow", {}, checked=False),
-        _server("slow-retry", route("slow-retry", attempts=ATTEMPTS), checked=False),
+        _server(
+            "slow-retry", route("slow-retry", attempts=ATTEMPTS, impatient=True), checked=False
+        ),
     ]
 
 

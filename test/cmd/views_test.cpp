@@ -99,6 +99,10 @@ TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
   const auto text = [&] { return PlanText({}, JsonView(api::ToJson(preview))); };
   EXPECT_THAT(text(),
               testing::EndsWith("no interruption if each new task serves as soon as it starts.\n"));
+  preview.retried = {"web"};
+  EXPECT_THAT(text(), testing::EndsWith("as soon as it starts and Traefik retries in time.\n"));
+  preview.unchecked.clear();
+  EXPECT_THAT(text(), testing::EndsWith("no interruption if Traefik retries in time.\n"));
   preview = {.moves = {{.service = "db", .from = "w1", .interrupts = true, .kept = true}}};
   EXPECT_THAT(text(), testing::HasSubstr("stays, with its data"));
   EXPECT_THAT(text(), testing::EndsWith("1 move, 1 interruption.\n"));

@@ -90,6 +90,30 @@ TEST_F(Soak, LostRequestsAreInThePlanAndInThePassesAnswer) {
   EXPECT_THAT(Harms(), ElementsAre("requests_lost"));
 }
 
+Spec Retried() {
+  return BehindTraefik()
+      .Label("traefik.http.routers.web.middlewares", "again")
+      .Label("traefik.http.middlewares.again.retry.attempts", "4");
+}
+
+TEST_F(Soak, ARetryAloneStillLosesRequests) {
+  DeployOn("w1", {Retried()});
+  Begin();
+  EXPECT_EQ(Plan({"w1"}).safe, false);
+  EXPECT_THAT(RunPass().warnings, ElementsAre(HasSubstr("loadbalancer.healthcheck")));
+}
+
+TEST_F(Soak, ARetryWithTraefiksHealthCheckIsSafeButForTheDialTimeout) {
+  DeployOn("w1",
+           {Retried().Label("traefik.http.services.web.loadBalancer.healthCheck.interval", "1s")});
+  Begin();
+  const auto plan = Plan({"w1"});
+  EXPECT_EQ(plan.safe, true);
+  EXPECT_THAT(plan.retried, ElementsAre("web"));
+  EXPECT_THAT(plan.notes, ElementsAre(HasSubstr("dialTimeout=1s")));
+  EXPECT_THAT(RunPass().warnings, IsEmpty());
+}
+
 class FailoverInAStart : public Soak, public testing::WithParamInterface<bool> {};
 
 TEST_P(FailoverInAStart, CostsNoReplica) {

@@ -10,6 +10,8 @@ from .releases import ROOT, Unavailable
 from .services import NETWORK
 
 POLL = 15  # Seconds between Traefik's lists of the tasks, by default.
+# The flag would set the dial timeout for every service, and some are to keep the default.
+TRANSPORTS = "http: {serversTransports: {impatient: {forwardingTimeouts: {dialTimeout: 1s}}}}"
 
 
 def program() -> Path:
@@ -35,18 +37,28 @@ def arguments(engine: str, port: int) -> list[str]:
     ]
 
 
-def route(service: str, *, lbswarm: bool = False, attempts: int = 0) -> dict[str, str]:
-    """The labels that send requests for the host `service` to that service's port 80."""
+def route(
+    service: str, *, lbswarm: bool = False, attempts: int = 0, impatient: bool = False
+) -> dict[str, str]:
+    """The labels that send requests for the host `service` to that service's port 80.
+
+    With `impatient`, Traefik gives up on a silent task within seconds, as the guide advises.
+    """
+    balancer = f"traefik.http.services.{service}.loadbalancer"
     labels = {
         "traefik.enable": "true",
         f"traefik.http.routers.{service}.rule": f"Host(`{service}`)",
-        f"traefik.http.services.{service}.loadbalancer.server.port": "80",
+        f"{balancer}.server.port": "80",
     }
     if lbswarm:
         labels["traefik.swarm.lbswarm"] = "true"
     if attempts:
         labels[f"traefik.http.routers.{service}.middlewares"] = f"{service}-retry"
         labels[f"traefik.http.middlewares.{service}-retry.retry.attempts"] = str(attempts)
+    if impatient:
+        check = {"path": "/", "interval": "1s", "timeout": "900ms"}
+        labels |= {f"{balancer}.healthcheck.{name}": value for name, value in check.items()}
+        labels[f"{balancer}.serverstransport"] = "impatient@file"
     return labels
 
 
@@ -59,6 +71,9 @@ class Traefik:
         lab.cleanups.callback(self._proxy.close)
         # Traefik would prefer DOCKER_HOST to the endpoint that it is given.
         command = ["env", "-i", program(), *arguments(f"unix://{self._proxy.path}", port)]
+        transports = lab.dir / f"traefik-{port}.yml"
+        transports.write_text(TRANSPORTS)
+        command.append(f"--providers.file.filename={transports}")
         lab.hub.spawn("nsenter", f"--net={network}", *command, log=lab.dir / f"traefik-{port}.log")
 
     def polls(self) -> list[float]:
