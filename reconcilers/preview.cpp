@@ -38,7 +38,7 @@ void NoteOnRequests(const planning::Plan& plan, const state::Store& store, Previ
   if (!preview.retried.empty()) {
     preview.notes.push_back(fmt::format(
         "Traefik retries a request to a stopped task of {} only after its dial timeout, which is "
-        "30s by default; run it with --serversTransport.forwardingTimeouts.dialTimeout=1s",
+        "30s by default; run it with --serversTransport.forwardingTimeouts.dialTimeout=500ms",
         fmt::join(preview.retried, ", ")));
   }
   if (preview.unchecked.empty()) return;

@@ -11,7 +11,7 @@ from harness.traefik import route
 IMAGE = "lab.invalid/nginx:latest"
 NGINX = "/usr/sbin/nginx"
 PUBLISHED_PORT = 8080
-ATTEMPTS = 4  # As in the example in Traefik's manual.
+ATTEMPTS = 8  # As the guide advises.
 SLOW_START = 5
 CONFIG = b"""
 daemon off;

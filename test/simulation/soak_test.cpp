@@ -110,7 +110,7 @@ TEST_F(Soak, ARetryWithTraefiksHealthCheckIsSafeButForTheDialTimeout) {
   const auto plan = Plan({"w1"});
   EXPECT_EQ(plan.safe, true);
   EXPECT_THAT(plan.retried, ElementsAre("web"));
-  EXPECT_THAT(plan.notes, ElementsAre(HasSubstr("dialTimeout=1s")));
+  EXPECT_THAT(plan.notes, ElementsAre(HasSubstr("dialTimeout=500ms")));
   EXPECT_THAT(RunPass().warnings, IsEmpty());
 }
 

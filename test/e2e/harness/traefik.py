@@ -11,7 +11,7 @@ from .services import NETWORK
 
 POLL = 15  # Seconds between Traefik's lists of the tasks, by default.
 # The flag would set the dial timeout for every service, and some are to keep the default.
-TRANSPORTS = "http: {serversTransports: {impatient: {forwardingTimeouts: {dialTimeout: 1s}}}}"
+TRANSPORTS = "http: {serversTransports: {impatient: {forwardingTimeouts: {dialTimeout: 500ms}}}}"
 
 
 def program() -> Path:
