@@ -21,6 +21,9 @@ OUR_PASS, OUR_DRAIN = "swarmctl pass", "swarmctl drain"
 SWARM_PASS, SWARM_DRAIN = "`service update --force`", "Swarm's drain"
 # A proxy can hold a dead address until its next poll, and takes up to 2 s to apply that.
 AFTERMATH = POLL + 3
+# The guest's kernel tracks an unanswered connection for this long, and a new one from the same port
+# goes unanswered too. Swarm's drain leaves many, which must not count against the next run.
+UNANSWERED = 120
 
 
 class Scene:
@@ -112,6 +115,8 @@ def run(scene: Scene, runs: int, only: str | None) -> list[Round]:
     }
     rounds = [scene.measure(REST, lambda: None)]
     for number in range(runs):
+        if rounds[-1].means == SWARM_DRAIN:
+            time.sleep(UNANSWERED)
         # Each run fills in other points between two proxies' polls.
         delay = (number + 0.5) / runs * POLL / len(scene.proxies)
         for side in [only] if only else sides:
