@@ -21,7 +21,7 @@ def test_a_task_that_was_starting_at_a_failover_is_not_taken_for_converged(lab, 
     on_w1 = {"placement": {"constraints": ["node.role==worker"]}}
     slow = service(deploy=on_w1, healthcheck=check, volumes=[f"{tmp_path}:/lab"])
     stack.write({"slow": slow, "quick": service(deploy=on_w1)})
-    options = ["--resolve-image=never", "--timeout=3m", f"--host=unix://{lab[follower].socket}"]
+    options = ["--resolve-image=never", "--timeout", "3m", f"--host=unix://{lab[follower].socket}"]
 
     apply = stack.command("apply", *options)
     with subprocess.Popen(apply, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
