@@ -26,6 +26,13 @@ bool IsForceUpdate(const SimService& service) {
   return service.previous && service.current->Task()["ForceUpdate"].Integer() >
                                  service.previous->Task()["ForceUpdate"].Integer();
 }
+bool HoldsSlowStopper(const auto& services, const std::string& node) {
+  return std::ranges::any_of(services, [&](const auto& service) {
+    return service.second.current->Task()["ContainerSpec"]["StopGracePeriod"] &&
+           std::ranges::any_of(service.second.tasks,
+                               [&](const auto& task) { return task.second.node == node; });
+  });
+}
 bool IsOwnersCrash(const std::string& what) { return what.ends_with("Placement by owner"); }
 
 // As Swarm sees it: a task on a dead machine serves until the death is noticed.
@@ -277,8 +284,10 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
   }
   const auto& intent = owners_.IntentOf(service);
   if (const auto* drain = RecentDrain(task.node)) {
-    const bool overdue =
-        clock_jumped_ || rig_.loop.Now() - drain->asked >= rig_.settings.drain_timeout * 6 / 10;
+    // A task that is slow to stop brings the whole node's cutoff forward.
+    const auto tenths = HoldsSlowStopper(rig_.swarm.State().services, task.node) ? 4 : 6;
+    const bool overdue = clock_jumped_ || rig_.loop.Now() - drain->asked >=
+                                              rig_.settings.drain_timeout * tenths / 10;
     if (overdue && faulted_) return "a drain ran out of time";
     const bool room = std::ranges::any_of(open_since_, [&](const auto& entry) {
       return entry.second < drain->asked - kLongestFrozenView;
