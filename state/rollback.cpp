@@ -57,7 +57,7 @@ Result<RollbackState> ReadRollback(JsonView service) {
   // An owner's update keeps our label, with the copy that it named before. The later copy is right.
   if (same) state.marker.saved = std::max(state.marker.saved, MarkerIn(previous).saved);
   // Two rollbacks with no controller running leave the marker where it was, and cancel out.
-  const bool undone_twice = !labelled && !state.after_move &&
+  const bool undone_twice = !labelled && !state.after_move && !HasEarlyMarker(previous) &&
                             current["TaskTemplate"]["ForceUpdate"].Integer() ==
                                 previous["TaskTemplate"]["ForceUpdate"].Integer();
   const bool rolled_back = service["UpdateStatus"]["State"].Text().starts_with("rollback");

@@ -8,6 +8,22 @@ Result<json::object> OpenMarker(JsonView spec) {
   return label ? OpenRecord(kRollbackLabel, label.Text()) : json::object();
 }
 
+// Field by field, because one that no longer has our value was set by the owner meanwhile.
+json::object WithoutPolicy(json::object live, JsonView ours, JsonView replaced) {
+  const auto before = live;
+  for (const auto side : {ours, replaced}) {
+    for (const auto& field : side.Object()) {
+      const auto key = field.key();
+      if (JsonView(before)[key].Copy() != ours[key].Copy()) continue;
+      live.erase(key);
+      if (replaced[key]) live[key] = replaced[key].Copy();
+    }
+  }
+  // Swarm's default. In a written policy, absent means all at once.
+  if (!replaced && !live.empty()) live.emplace("Parallelism", 1);
+  return live;
+}
+
 }  // namespace
 
 json::object WithMarker(json::object spec, const RollbackMarker& marker) {
@@ -15,11 +31,23 @@ json::object WithMarker(json::object spec, const RollbackMarker& marker) {
   return spec;
 }
 
+json::object WithEarlyMarker(json::object spec, const RollbackMarker& marker) {
+  SetLabel(spec, kRollbackLabel,
+           SealRecord({{"saved", marker.saved}, {"engine", marker.engine}, {"early", true}}));
+  return spec;
+}
+
+bool HasEarlyMarker(JsonView spec) {
+  const auto opened = OpenMarker(spec);
+  return opened && opened->contains("early");
+}
+
 json::object WithRollbackPolicy(json::object spec) {
   auto policy = JsonView(spec)["RollbackConfig"].Copy();
   auto replaced = JsonView(spec)["UpdateConfig"].Copy();
   if (policy.is_null() || policy == replaced) return spec;
-  SetLabel(spec, kRollbackLabel, SealRecord({{"update_config", std::move(replaced)}}));
+  SetLabel(spec, kRollbackLabel,
+           SealRecord({{"update_config", std::move(replaced)}, {"policy", policy}}));
   spec["UpdateConfig"] = std::move(policy);
   return spec;
 }
@@ -35,16 +63,14 @@ Result<void> RemoveMarker(json::object& spec) {
   const auto opened = OpenMarker(JsonView(spec));
   if (!opened) return opened.error();
   EraseLabel(spec, kRollbackLabel);
-  const auto* replaced = opened->if_contains("update_config");
-  // If the two differ, the owner has changed one since, and the policy is theirs.
-  if (replaced == nullptr ||
-      JsonView(spec)["UpdateConfig"].Object() != JsonView(spec)["RollbackConfig"].Object()) {
-    return {};
-  }
-  if (replaced->is_null()) {
+  if (!opened->contains("update_config")) return {};
+  const JsonView fields(*opened);
+  auto config = WithoutPolicy(JsonView(spec)["UpdateConfig"].Object(), fields["policy"],
+                              fields["update_config"]);
+  if (config.empty()) {
     spec.erase("UpdateConfig");
   } else {
-    spec["UpdateConfig"] = *replaced;
+    spec["UpdateConfig"] = std::move(config);
   }
   return {};
 }

@@ -20,6 +20,11 @@ struct RollbackMarker {
 
 json::object WithMarker(json::object spec, const RollbackMarker& marker);
 
+// A marker that goes ahead of a force-update. A rollback just then leaves it in the previous spec,
+// where it must not be taken for the end of our work.
+json::object WithEarlyMarker(json::object spec, const RollbackMarker& marker);
+bool HasEarlyMarker(JsonView spec);
+
 // `spec`, to be rolled out under its own RollbackConfig as Swarm's own rollback would be. If that
 // takes an edit, a marker says how to undo it.
 json::object WithRollbackPolicy(json::object spec);

@@ -6,6 +6,7 @@
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -40,6 +41,27 @@ bool StartsElsewhere(const state::Workload& workload, const state::NodeId& node)
   const auto placed = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && !task.node.Empty(); });
   return !workload.WantedOn(node) && placed > 0 && placed >= workload.service.replicas;
+}
+
+// A task in a crash loop is ready part of the time. So one whose slot has failed during the drain
+// counts only once it has stayed up for a whole soak. Gives a reason for each that has not.
+std::vector<std::string> UnprovenRestarts(const state::Workload& workload,
+                                          const state::NodeId& node, state::Version since,
+                                          const std::map<state::TaskId, Duration>& up_for) {
+  const auto soak = SoakTime(workload.service);
+  std::vector<std::string> reasons;
+  for (const auto& task : workload.tasks) {
+    const auto up = up_for.find(task.id);
+    if (up == up_for.end() || up->second >= soak) continue;
+    const auto failure = std::ranges::find_if(workload.tasks, [&](const state::Task& earlier) {
+      return earlier.slot == task.slot && earlier.node != node && earlier.version > since &&
+             earlier.Failed();
+    });
+    if (failure == workload.tasks.end()) continue;
+    reasons.push_back(fmt::format("its replacement failed ({}), and has not stayed up for {} since",
+                                  failure->error, FormatDuration(soak)));
+  }
+  return reasons;
 }
 
 // Empty if the replacement may simply need more time.
@@ -95,7 +117,7 @@ void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& n
 
 DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
                           const state::Tasks& on_node, const state::DrainRecord& record,
-                          state::Version since) {
+                          state::Version since, const std::map<state::TaskId, Duration>& up_for) {
   // The owner may have scaled down since the drain began.
   const auto wanted_now = [&](const state::Service& service) {
     return std::min(record.wanted.at(service.id), service.replicas);
@@ -144,12 +166,14 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
     if (elsewhere && MindsItsData(workload->service))
       progress.data_left.push_back(DataLeft(workload->service));
     if (progress.on_node.contains(id)) continue;
-    const auto missing =
-        wanted_now(workload->service) - store.CountReady(*workload) - CountDone(*workload, since);
+    const auto unproven = UnprovenRestarts(*workload, node, since, up_for);
+    const auto missing = wanted_now(workload->service) - store.CountReady(*workload) -
+                         CountDone(*workload, since) + std::ssize(unproven);
     if (missing <= 0) continue;
     progress.moved -= missing;
     if (kept) continue;
-    const auto error = WhyNoReplacement(*workload, store, since);
+    const auto error =
+        unproven.empty() ? WhyNoReplacement(*workload, store, since) : unproven.front();
     all_stuck = all_stuck && !error.empty();
     progress.remaining.push_back(
         {workload->service.name, error.empty() ? "its replacement is not running yet" : error});

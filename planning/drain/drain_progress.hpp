@@ -42,9 +42,10 @@ struct DrainProgress {
   bool stuck = false;
 };
 
-// Only failures after version `since` count against a replacement.
+// Only failures after version `since` count against a replacement. `up_for` is how long each task
+// has been seen ready.
 DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
                           const state::Tasks& on_node, const state::DrainRecord& record,
-                          state::Version since);
+                          state::Version since, const std::map<state::TaskId, Duration>& up_for);
 
 }  // namespace swarmctl::planning

@@ -40,9 +40,12 @@ std::optional<MoveAction> AwaitRoom(const MoveFacts& facts, const state::MoveRec
   }
   const auto unplaced =
       std::ranges::count_if(slots, [](const Slot& slot) { return slot.live && slot.node.Empty(); });
-  // Swarm may not have made the tasks for the last write yet.
-  if (unplaced == 0 && !(settling && std::ssize(slots) < record.Written())) return std::nullopt;
-  if (settling) return Poll(facts);
+  // Swarm may not have made the tasks for the last write yet, or our view may not show them.
+  const bool missing =
+      std::ssize(slots) < record.Written() &&
+      (settling || (facts.workload.service.restarts && facts.unchanged_for < 3 * kOrchestratorLag));
+  if (unplaced == 0 && !missing) return std::nullopt;
+  if (settling || unplaced == 0) return Poll(facts);
   if (CountStranded(facts.workload) == 0)
     return WaitFor{std::clamp<Duration>(facts.unchanged_for / 20, 1s, 10s), WaitFor::Cause::kRoom};
   write.record.withheld = std::min(unplaced, record.replicas);

@@ -20,6 +20,7 @@ constexpr Duration kMarkPoll = 20ms;
 constexpr Duration kProbeLength = 500ms;
 constexpr Duration kSoakPoll = 500ms;
 constexpr Duration kLongestCleanUp = 30s;
+constexpr Duration kLastCallToDrain = 1500ms;
 constexpr std::string_view kCutShort = "the leader changed while its replacement was starting";
 
 class MoveMachine {
@@ -303,7 +304,9 @@ class MoveMachine {
       const auto unfit = [](const Slot& slot) {
         return !slot.ready && (!slot.resting || !slot.replacement.Empty());
       };
-      const bool enough = Count(unfit) >= record_.extra;
+      // A ready one goes only if all that are not ready go too.
+      const bool enough = Count(unfit) >= record_.extra ||
+                          Count([&](auto& slot) { return unfit(slot) && !slot.GoesFirst(); }) > 0;
       const bool only_cut_short = Count(&Slot::cut_short) >= record_.extra;
       return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
         if (only_cut_short) return slot.cut_short;
@@ -427,6 +430,9 @@ class MoveMachine {
       if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
       return *round;
     }
+    // Its node is about to be set to drain. Our last writes would strand the task that Swarm then
+    // makes, if it finds no room.
+    if (Forced() && facts_.unchanged_for < kLastCallToDrain) return Poll();
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
     if (patient && AnyStopping() && !drain_waits) return Poll();
     if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;

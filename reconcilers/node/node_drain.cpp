@@ -132,9 +132,23 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
   });
 }
 
+std::map<state::TaskId, Duration> NodeDrain::WatchReadyTasks() {
+  const auto now = in_.loop.Now();
+  std::map<state::TaskId, Duration> up_for;
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr) continue;
+    for (const auto& task : workload->tasks) {
+      if (in_.store.IsReady(task))
+        up_for[task.id] = now - ready_since_.try_emplace(task.id, now).first->second;
+    }
+  }
+  return up_for;
+}
+
 void NodeDrain::Observe(const state::Tasks& on_node) {
   planning::RecordServicesOnNode(in_.store, on_node, record_);
-  progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_);
+  progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_, WatchReadyTasks());
   for (const auto& [service, exited_by] : Work().unseen_stops) {
     if (in_.loop.Now() >= exited_by) continue;
     progress_->remaining.push_back(

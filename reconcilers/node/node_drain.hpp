@@ -47,6 +47,7 @@ class NodeDrain {
 
  private:
   void ReadServices(state::Tasks on_node, const Finish& finish);
+  std::map<state::TaskId, Duration> WatchReadyTasks();
   void Observe(const state::Tasks& on_node);
   planning::DrainFacts GatherFacts() const;
   void Act(const planning::DrainAction& action, const Finish& finish);
@@ -69,6 +70,7 @@ class NodeDrain {
   Reply<DrainReport> on_answer_;
   state::DrainRecord record_;
   std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
+  std::map<state::TaskId, Time> ready_since_;
   std::optional<planning::DrainProgress> progress_;
   Time planned_at_;
   std::optional<Time> stuck_since_;

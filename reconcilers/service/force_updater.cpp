@@ -19,10 +19,12 @@ void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const 
   const auto& service = fresh.Service();
   auto spec = state::OwnerSpec(fresh.document).value();
   if (saved != 0) {
-    spec = state::WithMarker(std::move(spec), {saved, service.rollback.marker.engine});
+    const state::RollbackMarker marker{saved, service.rollback.marker.engine};
     // If the update fails, Swarm returns to the spec before it, so that one needs the marker too.
-    if (service.rolls_back_on_failure && spec != fresh.document["Spec"].Object())
-      return fresh.Write(std::move(spec));
+    auto early = state::WithEarlyMarker(spec, marker);
+    if (service.rolls_back_on_failure && early != fresh.document["Spec"].Object())
+      return fresh.Write(std::move(early));
+    spec = state::WithMarker(std::move(spec), marker);
   }
   if (!order.force_update) {
     in.events.Record({.kind = Event::Kind::kForceUpdateStarted,

@@ -80,6 +80,21 @@ TEST_F(Rollbacks, FollowTheRollbackConfig) {
   EXPECT_FALSE(swarm.Service("web").current->View()["UpdateConfig"]);
 }
 
+TEST_F(Rollbacks, GiveTheUpdateConfigBackAroundAnOwnersEditOfIt) {
+  DeployTwoReleases(Spec("web", 4)
+                        .Set("UpdateConfig/Order", "start-first")
+                        .Set("RollbackConfig/Order", "stop-first"));
+  Begin();
+  RunPass();
+  const auto policy = [&] { return swarm.Service("web").current->View()["UpdateConfig"]; };
+  swarm.Rollback("web");
+  ASSERT_TRUE(loop.RunUntil([&] { return policy()["Order"].Text() == "stop-first"; }, 1min));
+  swarm.EditService("web", [](json::object& spec) { FieldAt(spec, "UpdateConfig/Delay") = 7; });
+  loop.RunFor(2min);
+  EXPECT_EQ(policy()["Order"].Text(), "start-first");
+  EXPECT_EQ(policy()["Delay"].Integer(), 7);
+}
+
 TEST_F(Rollbacks, TheSavedSpecGoesWithTheNextDeployOrWithTheService) {
   DeployTwoReleases();
   Begin();

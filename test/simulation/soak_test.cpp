@@ -78,6 +78,20 @@ TEST_F(Soak, ADrainShortensItAndSaysSo) {
   EXPECT_THAT(Interrupted(), IsEmpty());
 }
 
+class CrashLoops : public Soak, public testing::WithParamInterface<int> {};
+
+TEST_P(CrashLoops, AreNeverDrainedWhereverInTheLoopTheDeadlineFalls) {
+  settings.drain_timeout = std::chrono::seconds(GetParam());
+  DeployOn("w1", {Spec("web", 2).NoHealthCheck()});
+  Begin();
+  Behave("web", {.fate = Conduct::Fate::kCrashes, .start = 100ms, .life = 9s});
+  const auto report = DrainItself("w1");
+  EXPECT_NE(report.status, DrainStatus::kDrained);
+  EXPECT_THAT(report.remaining, SizeIs(1));
+}
+
+INSTANTIATE_TEST_SUITE_P(, CrashLoops, testing::Range(36, 52, 2));
+
 TEST_F(Soak, LostRequestsAreInThePlanAndInThePassesAnswer) {
   DeployOn("w1", {BehindTraefik()});
   Begin();

@@ -27,6 +27,12 @@ TEST(Storm, TheInvariantsHoldUnderFaults) {
   for (const auto& name : FaultCounts()) EXPECT_GT(counts[name], 0) << name;
 }
 
+// These meet cases that are too rare for the short run.
+TEST(Storm, RareCasesHold) {
+  for (const auto seed : {3268, 5015, 6663, 7244, 7401, 7651})
+    EXPECT_EQ(RunStorm(seed).violations, std::vector<std::string>()) << "seed " << seed;
+}
+
 TEST(Storm, ASeedReplays) { EXPECT_EQ(RunStorm(7).counts, RunStorm(7).counts); }
 
 }  // namespace

@@ -135,6 +135,7 @@ void Referee::NoticeNode(const SimNode& node) {
   }
   const auto drain = drains_.find(node.id);
   if (drain == drains_.end()) return;
+  drain->second.seen_down = drain->second.seen_down || node.state == "down";
   auto& ended = drain->second.ended;
   if (node.Labels()["swarmctl.drain"]) {
     ended.reset();
@@ -333,14 +334,17 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
   const auto* node = rig_.swarm.State().Node(id);
   if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive)
     return;
-  if (node->hidden_until > rig_.loop.Now()) {
-    Violate(fmt::format("false answer: {} is drained but a container is still stopping", id));
-  }
+  const auto still = [&](const std::string& what) {
+    if (!drains_.contains(id) || !drains_.at(id).seen_down)
+      return Violate(fmt::format("false answer: {} is drained but {}", id, what));
+    ++findings_.counts["exception: a node was down during its drain, and came back"];
+  };
+  if (node->hidden_until > rig_.loop.Now()) still("a container is still stopping");
   for (const auto& [service_id, service] : rig_.swarm.State().services) {
     for (const auto& [serial, task] : service.tasks) {
       if (task.node == id && task.state == TaskState::kRunning &&
           service.current->mode != Revision::Mode::kJob) {
-        Violate(fmt::format("false answer: {} is drained but runs {}", id, service.name));
+        still("runs " + service.name);
       }
     }
   }

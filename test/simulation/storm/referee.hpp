@@ -50,6 +50,7 @@ class Referee {
   struct DrainWatch {
     Time asked;
     std::optional<Time> ended;
+    bool seen_down = false;
   };
 
   void Notice(const Change& change);
