@@ -29,8 +29,8 @@ class Scene:
         self.drain_timeout = DRAIN_TIMEOUT[start_up]
         with lab.only_on("w1", "w2"):
             lab.deploy(
-                service_spec("web", 4, ready_after=start_up),
-                service_spec("api", 2, ready_after=start_up),
+                service_spec("web", 4, ready_after=start_up, start_first=True),
+                service_spec("api", 2, ready_after=start_up, start_first=True),
             )
         lab.update_node("w3", Availability="pause")
         self.written = lab.specs()
@@ -122,14 +122,8 @@ def kill_destination(scene: Scene) -> None:
 
 
 def release(spec: Json) -> None:
-    """Start-first, so that the rollout by itself costs nothing."""
+    """The services are start-first, so the rollout by itself costs nothing."""
     spec["TaskTemplate"]["ContainerSpec"]["Env"].append("RELEASE=2")
-    spec["UpdateConfig"] = {
-        "Parallelism": 1,
-        "Order": "start-first",
-        "FailureAction": "pause",
-        "MaxFailureRatio": 0,
-    }
 
 
 def update_services(scene: Scene) -> None:
@@ -228,7 +222,7 @@ def interrupt(scene: Scene, fault: Fault, work: str, worker: ThreadPoolExecutor)
     lost = seen.replica_seconds_missing
     overdue = any("had not left in time" in c.output() for c in scene.controllers)
     assert lost == 0 or not fault.lossless, seen.missing
-    assert not traffic.failed or not fault.lossless, f"requests failed: {traffic.failed}"
+    assert not traffic.failed or not fault.lossless, f"requests failed: {traffic.errors}"
     seconds = (f"{lost:.1f}" if lost else "0") + ("*" if overdue else "")
     return f"{seconds} ({traffic.failed.total()} of {traffic.sent.total():,})"
 

@@ -59,6 +59,7 @@ class Traffic:
     def __init__(self, lab: Lab, *services: str, host: str = "m1") -> None:
         self.sent: Counter[str] = Counter()  # By service; there on exit.
         self.failed: Counter[str] = Counter()
+        self.errors: Counter[str] = Counter()  # By address and cause.
         self._lab = lab
         self._services = services
         self._network = client_network(lab, host)
@@ -114,12 +115,17 @@ class Traffic:
     def _fetch(self, address: str) -> bool:
         return self._page(address) == "ok\n"
 
-    def _request(self, service: str) -> bool:
+    def _request(self, service: str) -> str:
+        """Says what went wrong, or is empty."""
+        addresses = []
         try:
             addresses = resolve(f"tasks.{service}")
-            return bool(addresses) and self._fetch(addresses[0])
-        except (OSError, HTTPException):
-            return False
+            if addresses and self._fetch(addresses[0]):
+                return ""
+            cause = "no page"
+        except (OSError, HTTPException) as error:
+            cause = str(error)
+        return f"{service} at {addresses[0] if addresses else 'no address'}: {cause}"
 
     def _run(self) -> None:
         """A slow request delays no other, or an outage would hide most of its own failures."""
@@ -129,4 +135,5 @@ class Traffic:
             while not self._done.wait(PAUSE):
                 requests += [(name, pool.submit(self._request, name)) for name in self._services]
         self.sent.update(name for name, _ in requests)
-        self.failed.update(name for name, served in requests if not served.result())
+        self.failed.update(name for name, error in requests if error.result())
+        self.errors.update(error.result() for _, error in requests if error.result())
