@@ -20,7 +20,6 @@ constexpr Duration kMarkPoll = 20ms;
 constexpr Duration kProbeLength = 500ms;
 constexpr Duration kSoakPoll = 500ms;
 constexpr Duration kLongestCleanUp = 30s;
-constexpr Duration kLastCallToDrain = 1500ms;
 constexpr std::string_view kCutShort = "the leader changed while its replacement was starting";
 
 class MoveMachine {
@@ -92,6 +91,16 @@ class MoveMachine {
   }
   std::int64_t OnLeavingNodes() const {
     return Count([&](const Slot& slot) { return slot.live && facts_.leaving.contains(slot.node); });
+  }
+  // A slow stopper is overdue before its node is, and the node waits for its move to end.
+  Duration LongestWaitForDrain() const {
+    return Service().lifecycle.stop_grace ? Duration(1500ms) : 2 * kOrchestratorLag;
+  }
+  bool AnyOnDrainedNode() const {
+    return std::ranges::any_of(slots_, [&](const Slot& slot) {
+      const auto* node = facts_.store.Find(slot.node);
+      return slot.ready && node != nullptr && node->availability == state::Availability::kDrain;
+    });
   }
   std::string FirstError() const {
     for (const auto& slot : slots_) {
@@ -430,9 +439,10 @@ class MoveMachine {
       if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
       return *round;
     }
-    // Its node is about to be set to drain. Our last writes would strand the task that Swarm then
-    // makes, if it finds no room.
-    if (Forced() && facts_.unchanged_for < kLastCallToDrain) return Poll();
+    // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
+    // strand the replacement if it finds no room.
+    if (Forced() && facts_.unchanged_for < LongestWaitForDrain()) return Poll();
+    if (patient && AnyOnDrainedNode()) return Poll();
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
     if (patient && AnyStopping() && !drain_waits) return Poll();
     if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;

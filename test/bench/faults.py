@@ -126,11 +126,17 @@ def release(spec: Json) -> None:
     spec["TaskTemplate"]["ContainerSpec"]["Env"].append("RELEASE=2")
 
 
-def update_services(scene: Scene) -> None:
+def update_services_at_once(scene: Scene) -> None:
     """As `docker service update` does, it edits the live spec, with our label and extra replica."""
     for name, spec in scene.written.items():
         release(spec)
         scene.lab.update_service(name, release)
+
+
+def update_services(scene: Scene) -> None:
+    """Once the replacements are placed, our update policy is out of the spec."""
+    wait_for("a replacement on w3", scene.lab["w3"].containers)
+    update_services_at_once(scene)
 
 
 def deploy_stack(scene: Scene) -> None:
@@ -167,6 +173,7 @@ FAULTS = [
     Fault("Controller and two tasks killed", "mark", kill_controller_and_tasks, False),
     Fault("Leader's Engine killed", "mark", kill_engine, False),
     Fault("Owner's service update", "add", update_services, True),
+    Fault("Owner's service update, under the guard", "add", update_services_at_once, False),
     Fault("Owner's stack deploy", "add", deploy_stack, False, buries_move=True),
     Fault("Controller killed", "add", kill_controller, True, start_up=SLOW),
     Fault("Leader's Engine killed", "add", kill_engine, True, start_up=SLOW),
