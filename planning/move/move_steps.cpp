@@ -92,14 +92,14 @@ class MoveMachine {
   std::int64_t OnLeavingNodes() const {
     return Count([&](const Slot& slot) { return slot.live && facts_.leaving.contains(slot.node); });
   }
-  // A slow stopper is overdue before its node is, and the node waits for its move to end.
-  Duration LongestWaitForDrain() const {
-    return Service().lifecycle.stop_grace ? Duration(1500ms) : 2 * kOrchestratorLag;
-  }
-  bool AnyOnDrainedNode() const {
+  // A node waits for a service's pin, so that service must not wait for the node.
+  bool AnyAboutToBeDrained() const {
+    const bool may_wait = record_.stop_first || !facts_.needs_other_move;
     return std::ranges::any_of(slots_, [&](const Slot& slot) {
       const auto* node = facts_.store.Find(slot.node);
-      return slot.ready && node != nullptr && node->availability == state::Availability::kDrain;
+      return slot.live && !slot.resting && node != nullptr &&
+             (node->availability == state::Availability::kDrain ||
+              (may_wait && facts_.closing.contains(slot.node)));
     });
   }
   std::string FirstError() const {
@@ -179,8 +179,8 @@ class MoveMachine {
   }
 
   // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
-  // way. While any task is starting it may be waiting for that one, and a write would make it stop
-  // the next.
+  // way. While any task is starting, or has just started, it may still advance, and a write would
+  // make it stop the next.
   bool BlocksRollout() const {
     const auto stuck = [](const state::Task& task) {
       return task.Wanted() && task.node.Empty() && !task.error.empty();
@@ -189,7 +189,9 @@ class MoveMachine {
       return task.Wanted() && task.state < state::TaskState::kRunning &&
              facts_.store.NodeIsUp(task.node);
     };
+    const auto just_started = [](const auto& up) { return up.second < kOrchestratorLag; };
     return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&
+           std::ranges::none_of(facts_.up_for, just_started) &&
            std::ranges::none_of(facts_.workload.tasks, starting) &&
            facts_.workload.service.rollout == state::Rollout::kRunning &&
            std::ranges::any_of(facts_.workload.tasks, stuck);
@@ -441,8 +443,7 @@ class MoveMachine {
     }
     // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
     // strand the replacement if it finds no room.
-    if (Forced() && facts_.unchanged_for < LongestWaitForDrain()) return Poll();
-    if (patient && AnyOnDrainedNode()) return Poll();
+    if (patient && AnyAboutToBeDrained()) return Poll();
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
     if (patient && AnyStopping() && !drain_waits) return Poll();
     if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;

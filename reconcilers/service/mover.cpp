@@ -221,6 +221,7 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
     if (!work.moving) continue;
     facts.leaving.insert(node);
     if (now >= work.LastCallFor(workload)) facts.overdue.insert(node);
+    if (now >= work.moving->LastCall()) facts.closing.insert(node);
     const auto method = work.MethodFor(service.id);
     if (method == planning::DrainMethod::kOverlap) facts.may_overlap = true;
     if (method == planning::DrainMethod::kStopFirst || method == planning::DrainMethod::kKeep)
