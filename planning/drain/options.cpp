@@ -7,7 +7,7 @@
 namespace swarmctl::planning {
 
 Result<Duration> ParseDrainTimeout(std::string_view text) {
-  const auto timeout = ParseDuration(text);
+  auto timeout = ParseDuration(text);
   if (!timeout || *timeout < std::chrono::seconds(1) || *timeout > std::chrono::hours(24)) {
     return Error{Quote(text) + " is not a duration from 1s to 24h, such as 25s or 5m"};
   }

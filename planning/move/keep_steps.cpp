@@ -75,7 +75,7 @@ MoveAction NextKeepAction(const MoveFacts& facts) {
   // The second write puts the pin into the previous spec too, where a rollback would find none.
   if (record.writes < 2 || again.record.from != record.from) return again;
 
-  const WaitFor wait{std::chrono::seconds(2), WaitFor::Cause::kNode};
+  WaitFor wait{std::chrono::seconds(2), WaitFor::Cause::kNode};
   const auto stopping = [&](const auto& task) { return IsStopping(task, facts.store); };
   if (AwaitRollout(facts) ||
       (std::ranges::any_of(facts.workload.tasks, stopping) && record.withheld == 0))

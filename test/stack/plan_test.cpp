@@ -1,5 +1,6 @@
 #include "stack/plan.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "stack/output.hpp"
@@ -114,7 +115,7 @@ TEST_F(Planned, AFileMayNeitherMakeNorMountTheControllersObjects) {
     add("swarmctl-rollbacks", {});
     const auto section = std::string(Name(kind)) + "s";
     const auto mounting = [&](const std::string& definition) {
-      return Web(section + ": [x]") + "\n" + section + ": {x: {" + definition + "}}";
+      return fmt::format("{}\n{}: {{x: {{{}}}}}", Web(section + ": [x]"), section, definition);
     };
     for (const auto* definition :
          {"external: true, name: swarmctl-rollback-1", "external: {name: saved}",

@@ -35,6 +35,7 @@ class SimTransport final : public clients::Transport {
 
   // Until then, reads show the cluster as it is now, its leader too. Writes still go through.
   void FreezeView(Duration span);
+  bool ViewIsFrozen() const { return loop_.Now() < frozen_until_; }
 
   std::function<Mishap(const ApiRequest&)> on_send;
   // Hears of each request as it is answered, with the status.
