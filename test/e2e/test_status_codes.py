@@ -38,6 +38,7 @@ def test_drain(lab):
         "status": "drained",
         "moved": 1,
         "remaining": [],
+        "kept": [],
         "warnings": [],
     }
     assert controller.drain(w1).json["status"] == "drained"
