@@ -50,8 +50,6 @@ def test_a_replica_that_fits_nowhere_starts_once_there_is_room(lab, control):
 @pytest.mark.parametrize("stop, timeout", [(8, 24), pytest.param(20, 45, marks=pytest.mark.full)])
 def test_a_hung_neighbour_does_not_use_up_a_services_time_to_stop(lab, control, stop, timeout):
     edge = service_spec("edge", stop_after=stop)
-    # The spare seconds are for Swarm to report the exit and start the replacement.
-    edge["TaskTemplate"]["ContainerSpec"]["StopGracePeriod"] = (stop + 5) * 10**9
     edge["EndpointSpec"] = {
         "Ports": [{"TargetPort": 80, "PublishedPort": 8080, "PublishMode": "host"}]
     }
