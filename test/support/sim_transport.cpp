@@ -27,7 +27,7 @@ SimTransport::SimTransport(Loop& loop, SimSwarm& swarm, std::string_view manager
 SimTransport::~SimTransport() = default;
 
 void SimTransport::FreezeView(Duration span) {
-  if (loop_.Now() < frozen_until_) return;
+  if (ViewIsFrozen()) return;
   frozen_ = swarm_.State();
   frozen_until_ = loop_.Now() + span;
 }
@@ -58,7 +58,7 @@ void SimTransport::Arrive(const std::shared_ptr<Call>& call) {
   if (call->mishap == Mishap::kError) return Answer(call, ApiError(500, "simulated failure"));
   if (request.path == "/events") return Stream(call);
 
-  const bool stale = loop_.Now() < frozen_until_ && !request.IsWrite();
+  const bool stale = ViewIsFrozen() && !request.IsWrite();
   const auto& view = stale ? *frozen_ : swarm_.State();
   if (view.leader.empty() && request.path != "/_ping" && request.path != "/info") {
     if (loop_.Now() - call->sent >= kLongestElectionWait) {
