@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "clients/docker_cli.hpp"
+#include "cmd/engine_choice.hpp"
 #include "stack/input.hpp"
 #include "stack/output.hpp"
 #include "stack/registries.hpp"
@@ -23,8 +24,7 @@ struct StackArguments {
   stack::ApplyOptions options;
   std::string resolve_image = "always";
   std::string timeout = "10m";
-  std::string host;
-  std::string context;
+  EngineChoice engine;
   bool with_registry_auth = false;
   bool quiet = false;
   bool json = false;
@@ -103,11 +103,7 @@ class StackCommand {
   }
 
   Result<void> Connect() {
-    auto environment = environment_;
-    if (!arguments_.host.empty() || !arguments_.context.empty()) {
-      environment["DOCKER_HOST"] = arguments_.host;
-      environment["DOCKER_CONTEXT"] = arguments_.context;
-    }
+    const auto environment = arguments_.engine.Apply(environment_);
     const auto host = clients::FindDockerHost(environment);
     if (!host) return host.error();
     std::optional<clients::DockerCliConfig> logins;
@@ -189,14 +185,9 @@ void AddManifestOptions(CLI::App& command, StackArguments& arguments) {
       ->type_name("FILE");
 }
 
-void AddEngineOptions(CLI::App& command, StackArguments& arguments) {
-  auto* host = command.add_option("-H,--host", arguments.host, "In place of DOCKER_HOST");
-  command.add_option("--context", arguments.context, "The Docker context to use")->excludes(host);
-}
-
 void AddPlanOptions(CLI::App& command, StackArguments& arguments) {
   AddManifestOptions(command, arguments);
-  AddEngineOptions(command, arguments);
+  AddEngineOptions(command, arguments.engine);
   auto& options = arguments.options;
   command
       .add_option("--resolve-image", arguments.resolve_image,
@@ -264,7 +255,7 @@ void AddStackCommand(CLI::App& app, int& exit_code) {
                      &StackCommand::Remove, 1);
   remove.alias("remove")->alias("down");
   remove.add_option("NAME", arguments->names, "The stacks")->required();
-  AddEngineOptions(remove, *arguments);
+  AddEngineOptions(remove, arguments->engine);
   AddWaitOptions(remove, *arguments);
 }
 
