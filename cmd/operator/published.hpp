@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "cmd/variables.hpp"
+#include "stack/blocking_engine.hpp"
+
+namespace swarmctl::cmd {
+
+// Reads what the leading controller publishes in Swarm, through any manager. Nothing here writes.
+
+// The JSON of `swarmctl status`. It gives kNotFound if no controller has ever led this Swarm.
+Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine);
+
+// `environment`, with the leader's value for each planning variable that it does not set itself. A
+// plan made on a laptop then agrees with the controller. Without a published status it is unchanged.
+Result<Environment> WithLeadersSettings(stack::BlockingEngine& engine, Environment environment);
+
+class EventReader {
+ public:
+  // The lines of `swarmctl events --json` that earlier calls have not given, the oldest first.
+  Result<std::vector<json::object>> Next(stack::BlockingEngine& engine);
+
+ private:
+  std::int64_t page_ = 0;  // The newest page of the history that was seen; 0 before the first call.
+  std::int64_t last_ = 0;  // The number of the last event given.
+};
+
+}  // namespace swarmctl::cmd
