@@ -5,10 +5,10 @@
 #include <boost/url/pct_string_view.hpp>
 #include <optional>
 
-#include "api/bodies.hpp"
 #include "api/drain_query.hpp"
 #include "api/token.hpp"
 #include "base/text.hpp"
+#include "reconcilers/bodies.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::api {

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "api/bodies.hpp"
 #include "cmd/cluster_clients.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/operator/views.hpp"
+#include "reconcilers/bodies.hpp"
 
 namespace swarmctl::cmd {
 
@@ -27,7 +27,7 @@ int RunPlan(const Environment& environment, const std::vector<std::string>& drai
         {fmt::format("cannot plan for {}: {}", config->docker.name, preview.error().message)});
   }
 
-  const json::value plan = api::ToJson(*preview);
+  const json::value plan = reconcilers::ToJson(*preview);
   if (as_json) {
     PrintJson(plan);
   } else {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "api/bodies.hpp"
 #include "base/text.hpp"
 
 namespace swarmctl::cmd {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "api/bodies.hpp"
+#include "reconcilers/bodies.hpp"
 
 namespace swarmctl::cmd {
 namespace {
@@ -24,7 +24,8 @@ reconcilers::Status BusyStatus() {
 }
 
 TEST(ViewsTest, Status) {
-  EXPECT_EQ(StatusText({}, JsonView(api::ToJson(BusyStatus()))), R"(Leader  m1 (this manager)
+  EXPECT_EQ(StatusText({}, JsonView(reconcilers::ToJson(BusyStatus()))),
+            R"(Leader  m1 (this manager)
 State   rebalancing
 Queues  node 0, service 2
 Note: it waits
@@ -50,17 +51,17 @@ PASS  TRIGGER  STARTED               TOOK  MOVED  FAILED  RESULT
 
 TEST(ViewsTest, Progress) {
   EXPECT_THAT(
-      ProgressLines(JsonView(api::ToJson(BusyStatus()))),
+      ProgressLines(JsonView(reconcilers::ToJson(BusyStatus()))),
       testing::ElementsAre("it waits", "w2: moving, 1 task left, waiting for the rollout of api",
                            "web from w1: adding"));
   const reconcilers::Status between_passes{.state = "stabilizing", .notes = {"a countdown"}};
-  EXPECT_THAT(ProgressLines(JsonView(api::ToJson(between_passes))), testing::IsEmpty());
+  EXPECT_THAT(ProgressLines(JsonView(reconcilers::ToJson(between_passes))), testing::IsEmpty());
 }
 
 TEST(ViewsTest, MovesThatOutlastAPass) {
-  EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(BusyStatus()))),
+  EXPECT_EQ(OpenMovesText({}, JsonView(reconcilers::ToJson(BusyStatus()))),
             "Note: the move of web is still open (adding); see swarmctl status\n");
-  EXPECT_EQ(OpenMovesText({}, JsonView(api::ToJson(reconcilers::Status()))), "");
+  EXPECT_EQ(OpenMovesText({}, JsonView(reconcilers::ToJson(reconcilers::Status()))), "");
 }
 
 TEST(ViewsTest, Plan) {
@@ -68,7 +69,8 @@ TEST(ViewsTest, Plan) {
                                                {"db", "w1", "w2", "uneven", true, {"w2", "w3"}}},
                                      .nodes = {{"w1", 4, 2}, {"w2", 0, 2}},
                                      .notes = {"no signal"}};
-  EXPECT_EQ(PlanText({}, JsonView(api::ToJson(preview))), R"(NODE  TASKS BEFORE    TASKS AFTER
+  EXPECT_EQ(PlanText({}, JsonView(reconcilers::ToJson(preview))),
+            R"(NODE  TASKS BEFORE    TASKS AFTER
 w1    ████████████ 4  ██████░░░░░░ 2
 w2    ░░░░░░░░░░░░ 0  ██████░░░░░░ 2
 
@@ -84,7 +86,7 @@ Note: no signal
 TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
   reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}},
                                .skipped = {{"web", "why", ""}}};
-  const auto text = [&] { return PlanText({}, JsonView(api::ToJson(preview))); };
+  const auto text = [&] { return PlanText({}, JsonView(reconcilers::ToJson(preview))); };
   EXPECT_THAT(text(), testing::EndsWith("1 move, no interruption.\n"));
   preview.safe = false;
   EXPECT_THAT(text(), testing::EndsWith("1 move, 1 service at risk.\nNot safe to drain.\n"));
@@ -96,7 +98,7 @@ TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
 
 TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
   reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}}, .unchecked = {"web"}};
-  const auto text = [&] { return PlanText({}, JsonView(api::ToJson(preview))); };
+  const auto text = [&] { return PlanText({}, JsonView(reconcilers::ToJson(preview))); };
   EXPECT_THAT(text(),
               testing::EndsWith("no interruption if each new task serves as soon as it starts.\n"));
   preview.retried = {"web"};
@@ -109,7 +111,7 @@ TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
 }
 
 TEST(ViewsTest, OnlyABlockedPassEndsWithWhatItSkipped) {
-  const auto status = api::ToJson(BusyStatus());
+  const auto status = reconcilers::ToJson(BusyStatus());
   const auto text = [&](const char* reason) {
     return BlockedText({}, JsonView(json::object{{"exit_reason", reason}}), JsonView(status));
   };
@@ -119,20 +121,20 @@ TEST(ViewsTest, OnlyABlockedPassEndsWithWhatItSkipped) {
 
 TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
   const std::string evil = "\x1b[2J\r";
-  const auto status = api::ToJson(reconcilers::Status{true,
-                                                      evil,
-                                                      evil,
-                                                      {{evil, evil, evil, evil, evil}},
-                                                      {{evil, 1}},
-                                                      {{evil, evil, evil, evil}},
-                                                      {{evil, evil, evil, 0, {}, {evil}}},
-                                                      {{evil, evil, evil}},
-                                                      {{evil, evil, evil}},
-                                                      {{1, evil, {}, {}, evil}},
-                                                      {evil}});
-  const auto drain = api::ToJson(
+  const auto status = reconcilers::ToJson(reconcilers::Status{true,
+                                                              evil,
+                                                              evil,
+                                                              {{evil, evil, evil, evil, evil}},
+                                                              {{evil, 1}},
+                                                              {{evil, evil, evil, evil}},
+                                                              {{evil, evil, evil, 0, {}, {evil}}},
+                                                              {{evil, evil, evil}},
+                                                              {{evil, evil, evil}},
+                                                              {{1, evil, {}, {}, evil}},
+                                                              {evil}});
+  const auto drain = reconcilers::ToJson(
       reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}, {{evil, evil}}});
-  const auto plan = api::ToJson(reconcilers::Preview{
+  const auto plan = reconcilers::ToJson(reconcilers::Preview{
       {{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {}, {}, {evil}});
   auto in_a_pass = status;
   in_a_pass["state"] = "rebalancing";

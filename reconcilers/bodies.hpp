@@ -3,14 +3,14 @@
 #include "base/json.hpp"
 #include "reconcilers/control.hpp"
 
-namespace swarmctl::api {
+namespace swarmctl::reconcilers {
 
 // The JSON of each reply, as docs/reference/http-api.md describes it.
-json::object ToJson(const reconcilers::DrainReport& report);
-json::object ToJson(const reconcilers::UndrainReport& report);
-json::object ToJson(const reconcilers::Status& status);
-json::object ToJson(const reconcilers::Status::Skip& skip);
-json::object ToJson(const reconcilers::Preview& preview);
+json::object ToJson(const DrainReport& report);
+json::object ToJson(const UndrainReport& report);
+json::object ToJson(const Status& status);
+json::object ToJson(const Status::Skip& skip);
+json::object ToJson(const Preview& preview);
 
 template <class T, class Convert>
 json::array ToJsonArray(const std::vector<T>& items, Convert convert) {
@@ -19,4 +19,4 @@ json::array ToJsonArray(const std::vector<T>& items, Convert convert) {
   return array;
 }
 
-}  // namespace swarmctl::api
+}  // namespace swarmctl::reconcilers

@@ -1,9 +1,7 @@
-#include "api/bodies.hpp"
+#include "reconcilers/bodies.hpp"
 
-namespace swarmctl::api {
+namespace swarmctl::reconcilers {
 namespace {
-
-using reconcilers::Status;
 
 json::object NodeJson(const Status::Node& node) {
   return {{"id", node.id},
@@ -52,13 +50,13 @@ json::object KeptByDrainJson(const planning::Kept& kept) {
   return {{"service", kept.service}, {"data", kept.data}};
 }
 
-json::object RemainingJson(const reconcilers::Remaining& remaining) {
+json::object RemainingJson(const Remaining& remaining) {
   return {{"service", remaining.service}, {"reason", remaining.reason}};
 }
 
 }  // namespace
 
-json::object ToJson(const reconcilers::DrainReport& report) {
+json::object ToJson(const DrainReport& report) {
   return {{"node", report.node},
           {"hostname", report.hostname},
           {"status", Name(report.status)},
@@ -68,7 +66,7 @@ json::object ToJson(const reconcilers::DrainReport& report) {
           {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
 }
 
-json::object ToJson(const reconcilers::UndrainReport& report) {
+json::object ToJson(const UndrainReport& report) {
   return {
       {"node", report.node}, {"hostname", report.hostname}, {"availability", report.availability}};
 }
@@ -77,8 +75,7 @@ json::object ToJson(const Status::Skip& skip) {
   return {{"service", skip.service}, {"reason", skip.reason}, {"advice", skip.advice}};
 }
 
-json::object ToJson(const reconcilers::Preview& preview) {
-  using reconcilers::Preview;
+json::object ToJson(const Preview& preview) {
   const auto move_json = [](const Preview::Move& move) {
     return json::object{
         {"service", move.service},
@@ -127,4 +124,4 @@ json::object ToJson(const Status& status) {
           {"notes", json::array(status.notes.begin(), status.notes.end())}};
 }
 
-}  // namespace swarmctl::api
+}  // namespace swarmctl::reconcilers
