@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "state/labels.hpp"
+#include "state/own_config.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -13,9 +14,12 @@ namespace {
 // Only the controller writes these. A secret or config that carries one is the controller's.
 constexpr auto kReservedLabels = std::to_array<std::string_view>(
     {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
-     state::kHoldLabel, state::kPendingLabel});
+     state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
+     state::kRequestLabel});
 // The names of the controller's secrets and configs begin with one of these.
-constexpr auto kReservedPrefixes = std::to_array<std::string_view>({"swarmctl-rollback-"});
+constexpr auto kReservedPrefixes =
+    std::to_array<std::string_view>({"swarmctl-rollback-", state::kStatusConfig,
+                                     state::kEventsConfigPrefix, state::kRequestConfigPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
   for (const auto label : kReservedLabels) {

@@ -25,6 +25,10 @@ inline constexpr std::string_view kDrainLabel = "swarmctl.drain";
 inline constexpr std::string_view kDrainedLabel = "swarmctl.drained";
 inline constexpr std::string_view kHoldLabel = "swarmctl.hold";
 inline constexpr std::string_view kPendingLabel = "swarmctl.pending";
+// On our own configs.
+inline constexpr std::string_view kStatusLabel = "swarmctl.status";
+inline constexpr std::string_view kEventsLabel = "swarmctl.events";
+inline constexpr std::string_view kRequestLabel = "swarmctl.request";
 // The format that we write. Every earlier one was released, and stays readable.
 inline constexpr std::int64_t kLabelFormat = 1;
 

@@ -7,16 +7,20 @@
 #include "base/json.hpp"
 #include "cmd/variables.hpp"
 #include "stack/blocking_engine.hpp"
+#include "state/own_config.hpp"
 
 namespace swarmctl::cmd {
 
 // Reads what the leading controller publishes in Swarm, through any manager. Nothing here writes.
 
-// The JSON of `swarmctl status`. It gives kNotFound if no controller has ever led this Swarm.
+// These two give kNotFound if no controller has ever led this Swarm.
+Result<state::OwnConfig> ReadStatusConfig(stack::BlockingEngine& engine);
+// The JSON of `swarmctl status`.
 Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine);
 
 // `environment`, with the leader's value for each planning variable that it does not set itself. A
-// plan made on a laptop then agrees with the controller. Without a published status it is unchanged.
+// plan made on a laptop then agrees with the controller. Without a published status it is
+// unchanged.
 Result<Environment> WithLeadersSettings(stack::BlockingEngine& engine, Environment environment);
 
 class EventReader {
@@ -26,6 +30,7 @@ class EventReader {
 
  private:
   std::int64_t page_ = 0;  // The newest page of the history that was seen; 0 before the first call.
+  WallTime created_;       // Of that page.
   std::int64_t last_ = 0;  // The number of the last event given.
 };
 
