@@ -22,6 +22,7 @@ set(SWARMCTL_LAYERS base state planning compose telemetry clients informers reco
 foreach(layer IN LISTS SWARMCTL_LAYERS)
   add_subdirectory(${layer})
 endforeach()
+include(cmake/portable.cmake)
 include(cmake/install.cmake)
 
 if(SWARMCTL_TESTS)

@@ -75,7 +75,9 @@ void CurlTransfer::SetConnection() {
   set_path(CURLOPT_SSLKEY, options_.key_file);
   if (!options_.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
   if (!options_.use_proxy) curl_easy_setopt(easy, CURLOPT_PROXY, "");
-  curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+  // Ubuntu 22.04's libcurl does not know the option that replaced this one.
+  CURL_IGNORE_DEPRECATION(
+      curl_easy_setopt(easy, CURLOPT_PROTOCOLS, long{CURLPROTO_HTTP | CURLPROTO_HTTPS});)
   curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   // Otherwise giving up on a hung name look-up blocks the loop until the look-up ends.

@@ -1,17 +1,27 @@
-# Two components: "runtime" is what the .deb holds, and "sdk" is compose/ for other projects.
+# The component "runtime" is the program and its files, and "sdk" is compose/ for other projects.
+# "deb" is "runtime" with the portable program, and only CPack asks for it.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
-install(TARGETS swarmctl)
-install(PROGRAMS worker/swarmctl-worker-hook TYPE BIN)
-# systemd looks in lib/, whatever the platform's library folder is.
-install(FILES worker/swarmctl-worker.service DESTINATION lib/systemd/system)
-install(FILES compose.yml worker/worker.env DESTINATION "${CMAKE_INSTALL_DATADIR}/swarmctl")
-install(DIRECTORY monitoring DESTINATION "${CMAKE_INSTALL_DATADIR}/swarmctl"
-        PATTERN "*_test.yml" EXCLUDE)
-install(DIRECTORY docs TYPE DOC)
-install(FILES LICENSE TYPE DOC RENAME copyright)
+# All but the program. The arguments go to every install().
+function(swarmctl_install_files)
+  set(data "${CMAKE_INSTALL_DATADIR}/swarmctl")
+  install(PROGRAMS worker/swarmctl-worker-hook TYPE BIN ${ARGN})
+  # systemd looks in lib/, whatever the platform's library folder is.
+  install(FILES worker/swarmctl-worker.service DESTINATION lib/systemd/system ${ARGN})
+  install(FILES compose.yml worker/worker.env DESTINATION "${data}" ${ARGN})
+  install(DIRECTORY monitoring DESTINATION "${data}" ${ARGN} PATTERN "*_test.yml" EXCLUDE)
+  install(DIRECTORY docs TYPE DOC ${ARGN})
+  install(FILES LICENSE TYPE DOC RENAME copyright ${ARGN})
+endfunction()
+
+install(TARGETS swarmctl COMPONENT runtime)
+swarmctl_install_files(COMPONENT runtime)
+
+set(deb COMPONENT deb EXCLUDE_FROM_ALL)
+install(PROGRAMS "$<TARGET_FILE:swarmctl_portable>" TYPE BIN RENAME swarmctl ${deb})
+install(FILES "${SWARMCTL_STATIC}/third-party-notices" TYPE DOC ${deb})
+swarmctl_install_files(${deb})
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME sdk)
 set(headers "${CMAKE_INSTALL_INCLUDEDIR}/swarmctl")
@@ -28,8 +38,7 @@ install(FILES cmake/swarmctl-config.cmake "${PROJECT_BINARY_DIR}/swarmctl-config
         DESTINATION "${package}")
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};runtime;/")
-set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};${PROJECT_NAME};deb;/")
 set(CPACK_PACKAGE_CONTACT "The swarmctl project" CACHE STRING "Maintainer of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Rebalancing and graceful drains for Docker Swarm")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION

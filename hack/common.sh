@@ -29,6 +29,34 @@ as_root() {
   fi
 }
 
+# Prints this Debian's name, such as bookworm.
+codename() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
+
+mirror() {
+  local known
+  # shellcheck disable=SC2016 # apt expands this, not the shell.
+  known=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p)
+  echo "${MIRROR:-${known:-http://deb.debian.org/debian}}"
+}
+
+# private_apt deb|deb-src SUITE: leaves an apt.conf in the current folder. With it, apt keeps the
+# machine's proxy settings and checks Debian's signatures, but has sources, lists and a status of
+# its own, and runs none of the machine's hooks.
+private_apt() {
+  echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(mirror) $2 main" >sources.list
+  mkdir -p lists/partial cache/archives/partial empty && touch status || return
+  cat >apt.conf <<CONF
+Dir::Etc { SourceList "$PWD/sources.list"; SourceParts "$PWD/empty"; };
+Dir::Etc { Preferences "$PWD/empty/none"; PreferencesParts "$PWD/empty"; };
+Dir::State { Lists "$PWD/lists"; Status "$PWD/status"; };
+Dir::Cache "$PWD/cache";
+Acquire { Languages "none"; Retries "3"; };
+#clear APT::Default-Release;
+#clear APT::Update;
+CONF
+  apt-get -qq -c apt.conf --error-on=any update
+}
+
 # choose_engine: gets the Engine that LAB_ENGINE names, or the default, and settles LAB_ENGINE on it
 # so that every lab of this run has the same. Sets engine_version.
 choose_engine() {

@@ -1,12 +1,16 @@
 """swarmctl, installed outside the checkout."""
 
 import os
+import platform
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from harness import ROOT, TREE, Controller
+from harness import IMAGE, ROOT, TREE, Controller, Debian, binary, ubuntu, wait_for
+
+BUILT_ON = platform.freedesktop_os_release()["VERSION_CODENAME"]
 
 
 def run(*command, **options):
@@ -23,9 +27,17 @@ def check_it_rebalances(lab, monkeypatch, program):
     assert lab.placement("web") == {"w1": 1, "w2": 1}
 
 
-def test_the_deb_rebalances_a_lab(lab, monkeypatch, tmp_path):
-    run(ROOT / "hack/package", TREE, tmp_path)
-    (deb,) = tmp_path.glob("swarmctl_*.deb")
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    """The .deb and the archive, made from the build tree."""
+    folder = tmp_path_factory.mktemp("packages")
+    run(ROOT / "hack/package", TREE, folder)
+    (deb,), (archive,) = folder.glob("swarmctl_*.deb"), folder.glob("swarmctl_*_linux_*.tar.gz")
+    return deb, archive
+
+
+def test_the_deb_rebalances_a_lab(lab, monkeypatch, packages, tmp_path):
+    deb, _ = packages
     run("dpkg-deb", "--extract", deb, tmp_path / "root")
     usr = tmp_path / "root/usr"
 
@@ -38,6 +50,54 @@ def test_the_deb_rebalances_a_lab(lab, monkeypatch, tmp_path):
     assert (usr / "lib/systemd/system/swarmctl-worker.service").is_file()
     assert os.listdir(usr / "share/swarmctl/monitoring") and not (usr / "include").exists()
     check_it_rebalances(lab, monkeypatch, usr / "bin/swarmctl")
+
+
+def test_the_archive_has_the_program_of_the_deb_and_its_licences(packages, tmp_path):
+    deb, archive = packages
+    run("dpkg-deb", "--extract", deb, tmp_path / "root")
+    names = run("tar", "-xvf", archive, "-C", tmp_path).split()
+    assert names == ["swarmctl", "copyright", "third-party-notices"]
+    run("cmp", tmp_path / "swarmctl", tmp_path / "root/usr/bin/swarmctl")
+    assert run(tmp_path / "swarmctl", "--version") == run(binary(), "--version")
+    assert "==== prometheus-cpp " in (tmp_path / "third-party-notices").read_text()
+
+
+def test_the_packages_need_nothing_that_ubuntu_22_04_lacks(packages, tmp_path):
+    deb, archive = packages
+    run("tar", "-xf", archive, "-C", tmp_path)
+    lacking = ubuntu.lacks_to_load(tmp_path / "swarmctl")
+    if BUILT_ON == "bookworm":
+        assert lacking + ubuntu.lacks_to_install(deb) == []
+    else:
+        # A later Debian makes packages for itself, but they too must hold their other libraries.
+        assert [name for name in lacking if ".so" in name] == []
+
+
+def test_what_ubuntu_22_04_lacks_is_noticed(tmp_path):
+    assert any(name.startswith("libboost_json.so") for name in ubuntu.lacks_to_load(binary()))
+
+    source = "#include <stdlib.h>\nint main() { return arc4random(); }"
+    run("clang-19", "-xc", "-", "-o", tmp_path / "program", input=source)
+    assert ubuntu.lacks_to_load(tmp_path / "program") == ["GLIBC_2.36"]
+
+    (tmp_path / "root/DEBIAN").mkdir(parents=True)
+    (tmp_path / "root/DEBIAN/control").write_text(
+        "Package: new\nVersion: 1\nArchitecture: all\n"
+        "Depends: curl, libc6 (>= 2.36), libssl3 (>= 3.0.0), libcurl4t64\n"
+    )
+    run("dpkg-deb", "--build", tmp_path / "root", tmp_path / "new.deb")
+    assert ubuntu.lacks_to_install(tmp_path / "new.deb") == ["libc6 (>= 2.36)", "libcurl4t64"]
+
+
+def test_the_code_sets_no_option_that_the_libcurl_of_ubuntu_22_04_ignores():
+    """Options are numbers, so no symbol version shows that one is too new."""
+    (header,) = Path("/usr/include").glob("*/curl/curl.h")
+    numbers = dict(re.findall(r"\((CURLOPT_\w+), CURLOPTTYPE_\w+, (\d+)", header.read_text()))
+    code = "".join(path.read_text() for path in ROOT.glob("clients/**/*.cpp"))
+    used = set(re.findall(r"CURLOPT_\w+(?=,)", code))
+    too_new = {name for name in used if int(numbers[name]) > int(numbers[ubuntu.LAST_CURL_OPTION])}
+    # docs/reference/packages.md says what its absence costs.
+    assert too_new == {"CURLOPT_QUICK_EXIT"}
 
 
 def test_another_project_links_compose(tmp_path):
@@ -54,23 +114,41 @@ def test_another_project_links_compose(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.timeout(5400)
-def test_a_clone_installs_and_its_deb_installs_on_a_minimal_debian(lab, monkeypatch, tmp_path):
-    clone, system = tmp_path / "clone", tmp_path / "debian"
-    run("git", "clone", ROOT.as_uri(), clone)
-    run(clone / "hack/package")
-    run("cmake", "--install", clone / "build/release", "--prefix", tmp_path / "prefix")
+@pytest.mark.parametrize("release", [12, 13] if BUILT_ON == "bookworm" else [13])
+@pytest.mark.parametrize("kind", ["deb", "archive"])
+def test_a_package_runs_on_a_clean_debian(lab, packages, release, kind):
+    deb, archive = packages
+    with lab.only_on("w1"):
+        lab.create("web", 2)
+    with Debian(release) as debian:
+        if kind == "deb":
+            debian.install(deb)
+            assert "Usage" in debian.run("swarmctl-worker-hook", "--help").stdout
+        else:
+            debian.install("libcurl4")
+            debian.run("tar", "-xf", debian.copy_in(archive), "-C", "/usr/local/bin", "swarmctl")
+        swarmctl = ["env", f"DOCKER_HOST=unix://{lab['m1'].socket}", "swarmctl"]
+        assert "1 move, no interruption" in debian.run(*swarmctl, "plan", on=lab.hub).stdout
 
-    run(ROOT / "hack/base")
-    system.mkdir()
-    lab.cleanups.callback(shutil.rmtree, system)
-    run("tar", "-xf", ROOT / "build/debian/minimal.tar", "-C", system)
-    (deb,) = clone.glob("build/swarmctl_*.deb")
-    for file in deb, "/etc/hosts", "/etc/resolv.conf":
-        shutil.copy(file, system / "etc")
-    script = f"apt-get update && apt-get install -y --no-install-recommends /etc/{deb.name}"
-    script += " && swarmctl --version && swarmctl-worker-hook --help"
-    run("unshare", "--mount", "--pid", "--fork", f"--root={system}", "sh", "-c", script)
+        (debian.root / "root/stack.yml").write_text(f"services: {{app: {{image: {IMAGE}}}}}")
+        debian.run(*swarmctl, "stack", "apply", "-c", "stack.yml", "demo", on=lab.hub)
+        wait_for("the stack to run", lambda: lab.settled("demo_app"))
 
-    shutil.rmtree(clone)
-    check_it_rebalances(lab, monkeypatch, tmp_path / "prefix/bin/swarmctl")
+
+@pytest.mark.full
+@pytest.mark.timeout(7200)
+def test_a_clone_builds_installs_and_shows_the_demo_on_a_clean_debian_13():
+    with Debian(13) as debian:
+        run("git", "clone", ROOT.as_uri(), debian.root / "root/clone")
+        env = ["env", "--chdir=clone", f"JOBS={os.environ.get('JOBS', '')}"]
+        debian.run(*env, "hack/build", timeout=6000)
+        version = run(binary(), "--version")
+        assert debian.run("clone/build/swarmctl", "--version").stdout == version
+
+        demo = debian.run(*env, "hack/demo", timeout=1800).stdout
+        placements = re.findall(r"^    (w\d) +(\d+)", demo, re.MULTILINE)
+        assert dict(placements[-4:]) == {"w1": "0", "w2": "4", "w3": "4", "w4": "4"}
+
+        debian.run(*env, "cmake", "--install", "build/release")
+        debian.run("rm", "-r", "clone")
+        assert debian.run("swarmctl", "--version").stdout == version

@@ -2,6 +2,7 @@
 
 from .checks import await_clean, leftovers
 from .controller import DRAIN_TOKEN, REBALANCE_TOKEN, TREE, Controller, binary
+from .debian import Debian
 from .engine import Engine, EngineError, Json
 from .guest import Guest
 from .lab import Host, Lab, Reply
@@ -22,6 +23,7 @@ __all__ = [
     "SECOND",
     "TREE",
     "Controller",
+    "Debian",
     "Engine",
     "EngineError",
     "Guest",
