@@ -149,6 +149,7 @@ void Engine::Exchange(EngineCall call, std::function<bool(std::string_view)> str
                       .url = fmt::format("{}/v{}.{}{}{}", base_url_, version_->major,
                                          version_->minor, call.path, QueryString(call.query)),
                       .headers = std::move(call.headers),
+                      .body = std::move(call.upload),
                       .timeout = call.timeout,
                       .stream = std::move(stream)};
   if (call.body) {

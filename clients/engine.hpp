@@ -27,6 +27,7 @@ struct EngineCall {
   Pairs headers;
   std::optional<json::value> body;
   Duration timeout = std::chrono::seconds(10);
+  std::string upload;  // A body that is not JSON. `headers` give its Content-Type.
 };
 
 // The "filters" query parameter, for objects whose `key` is any of `values`.
@@ -46,6 +47,11 @@ class Engine {
 
   // An empty body gives null. A status other than 2xx gives an error with the Engine's message.
   void Call(EngineCall call, std::stop_token stop, Callback<json::value> then);
+
+  // The same, for a reply that is not one JSON value.
+  void CallRaw(EngineCall call, std::stop_token stop, Callback<HttpResponse> then) {
+    Exchange(std::move(call), {}, std::move(stop), std::move(then));
+  }
 
   // Streams a list, and decodes it on the pool.
   template <class T>

@@ -27,6 +27,13 @@ Result<json::value> BlockingEngine::Call(clients::EngineCall call) {
       [&](auto stop, auto then) { engine_.Call(std::move(call), stop, then); });
 }
 
+Result<std::string> BlockingEngine::CallRaw(clients::EngineCall call) {
+  auto response = loop_.Await<clients::HttpResponse>(
+      [&](auto stop, auto then) { engine_.CallRaw(std::move(call), stop, then); });
+  if (!response) return response.error();
+  return std::move(response->body);
+}
+
 Result<json::value> BlockingEngine::UpdateService(const std::string& id, state::Version version,
                                                   json::object spec, clients::Pairs headers) {
   return loop_.Await<json::value>([&](auto stop, auto then) {

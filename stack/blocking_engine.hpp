@@ -15,6 +15,8 @@ class BlockingEngine {
   explicit BlockingEngine(const clients::DockerHost& host);
 
   Result<json::value> Call(clients::EngineCall call);
+  // Gives the reply's bytes. Unlike Call, it keeps the call's own timeout.
+  Result<std::string> CallRaw(clients::EngineCall call);
   Result<json::value> UpdateService(const std::string& id, state::Version version,
                                     json::object spec, clients::Pairs headers);
 
