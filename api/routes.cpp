@@ -152,9 +152,18 @@ Result<std::string> ExpectedToken(const Backend& backend, Access access) {
   if (access == Access::kWorker) return backend.drain_token();
   auto token = backend.rebalance_token();
   // Every worker holds the drain token, so it must never open an operator's route.
-  const auto drain_token = backend.drain_token();
-  if (token && drain_token && *token == *drain_token) return Error{"it equals the drain token"};
+  for (const auto& held : {backend.drain_token(), backend.previous_drain_token()}) {
+    if (token && held && *token == *held) return Error{"it equals the drain token"};
+  }
   return token;
+}
+
+// The warning tells an operator which workers a withdrawal would lock out.
+bool SendsPreviousDrainToken(const Backend& backend, const Request& request) {
+  const auto previous = backend.previous_drain_token();
+  if (!previous || !SameToken(BearerToken(request.authorization), *previous)) return false;
+  backend.log.Warn("a worker sent the previous drain token", {{"peer", request.peer}});
+  return true;
 }
 
 // Checks loopback, then the secret, then the token. The controller checks leadership last.
@@ -171,6 +180,7 @@ std::optional<Response> Deny(const Backend& backend, const Request& request, Acc
     return ErrorResponse(503, fmt::format("the {} token is not configured", name));
   }
   if (SameToken(BearerToken(request.authorization), *expected)) return std::nullopt;
+  if (access == Access::kWorker && SendsPreviousDrainToken(backend, request)) return std::nullopt;
   auto denial =
       ErrorResponse(401, BearerToken(request.authorization).empty()
                              ? fmt::format("send the {} token as Authorization: Bearer", name)

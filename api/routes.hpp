@@ -19,6 +19,8 @@ struct Backend {
   std::function<Result<std::string>()> rebalance_token;
   std::function<Result<void>()> heartbeat;
   std::function<std::string()> metrics;
+  // Valid beside the drain token during a rotation. An error means that there is none.
+  std::function<Result<std::string>()> previous_drain_token;
 };
 
 // Serves one request; see Handler. docs/reference/http-api.md lists the routes.

@@ -154,6 +154,7 @@ ApiConfig ReadApiConfig(Variables& variables) {
   ApiConfig config;
   variables.Read("SWARMCTL_LISTEN", config.listen, ParseListenAddress);
   variables.Read("SWARMCTL_DRAIN_TOKEN_FILE", config.drain_token_file);
+  variables.Read("SWARMCTL_DRAIN_TOKEN_PREVIOUS_FILE", config.previous_drain_token_file);
   variables.Read("SWARMCTL_REBALANCE_TOKEN_FILE", config.rebalance_token_file);
   return config;
 }
@@ -189,6 +190,12 @@ Result<Config> ParseConfig(const Environment& environment, const TokenReader& re
   if (drain && rebalance && *drain == *rebalance) {
     variables.Reject("SWARMCTL_DRAIN_TOKEN_FILE and SWARMCTL_REBALANCE_TOKEN_FILE",
                      "the two tokens must differ");
+  }
+  if (const auto& path = config.api.previous_drain_token_file; rebalance && !path.empty()) {
+    if (const auto previous = read_token(path); previous && *previous == *rebalance) {
+      variables.Reject("SWARMCTL_DRAIN_TOKEN_PREVIOUS_FILE and SWARMCTL_REBALANCE_TOKEN_FILE",
+                       "the two tokens must differ");
+    }
   }
   return variables.Finish(std::move(config));
 }

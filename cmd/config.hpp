@@ -32,6 +32,7 @@ struct ClusterConfig {
 struct ApiConfig {
   api::ListenAddress listen;
   std::string drain_token_file = "/run/secrets/drain_token";
+  std::string previous_drain_token_file;  // Empty unless a rotation is under way.
   std::string rebalance_token_file = "/run/secrets/rebalance_token";
 };
 

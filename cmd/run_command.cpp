@@ -50,6 +50,11 @@ void LogStart(const telemetry::Log& log, const Config& config, const Environment
       log.Warn("a token is missing; its routes answer 503", {{"error", token.error().message}});
     }
   }
+  if (const auto& path = config.api.previous_drain_token_file; !path.empty()) {
+    if (const auto token = clients::ReadSecretFile(path); !token) {
+      log.Warn("the previous drain token is missing", {{"error", token.error().message}});
+    }
+  }
 }
 
 // Every subsystem, on one loop. An exception from any of them comes out of Run, and unwinding
@@ -104,7 +109,9 @@ class Daemon {
       .drain_token = std::bind_front(clients::ReadSecretFile, config_.api.drain_token_file),
       .rebalance_token = std::bind_front(clients::ReadSecretFile, config_.api.rebalance_token_file),
       .heartbeat = [this] { return heartbeat_.Check(); },
-      .metrics = [this] { return Scrape(); }};
+      .metrics = [this] { return Scrape(); },
+      .previous_drain_token =
+          std::bind_front(clients::ReadSecretFile, config_.api.previous_drain_token_file)};
   api::Server server_{loop_, metrics_, std::bind_front(api::Serve, std::cref(backend_))};
 
   bool signalled_ = false;

@@ -46,6 +46,7 @@ class RoutesTest : public testing::Test {
   testing::StrictMock<MockControl> control;
   Result<std::string> drain_token = "drain-secret";
   Result<std::string> rebalance_token = "rebalance-secret";
+  Result<std::string> previous_drain_token = Error{"none"};
   Result<void> heartbeat;
   std::string logged;
   Backend backend{control,
@@ -53,7 +54,8 @@ class RoutesTest : public testing::Test {
                   [this] { return drain_token; },
                   [this] { return rebalance_token; },
                   [this] { return heartbeat; },
-                  [] { return "up 1\n"; }};
+                  [] { return "up 1\n"; },
+                  [this] { return previous_drain_token; }};
 };
 
 TEST_F(RoutesTest, OperatorRoutesCheckLoopbackThenSecretThenToken) {
@@ -94,6 +96,25 @@ TEST_F(RoutesTest, DrainNeedsItsOwnTokenExactly) {
 TEST_F(RoutesTest, ATokenThatWorkersHoldOpensNoOperatorRoute) {
   rebalance_token = drain_token;
   EXPECT_EQ(Ask({"POST", "/rebalance", kDrainBearer, kLocal}).status, 503);
+  rebalance_token = previous_drain_token = "old-secret";
+  EXPECT_EQ(Ask({"POST", "/rebalance", "Bearer old-secret", kLocal}).status, 503);
+}
+
+TEST_F(RoutesTest, ThePreviousDrainTokenIsValidUntilItIsWithdrawn) {
+  previous_drain_token = "old-secret";
+  EXPECT_CALL(control, Undrain).Times(2);
+  for (const auto* header : {kDrainBearer, "Bearer old-secret"}) {
+    EXPECT_THAT(logged, Not(HasSubstr(kWorker)));
+    Serve(backend, {"DELETE", "/drain", header, kWorker}, {}, [](const Response&) {});
+  }
+  EXPECT_THAT(logged, HasSubstr(kWorker));
+  EXPECT_THAT(logged, Not(HasSubstr("secret")));
+  EXPECT_EQ(Ask({"POST", "/rebalance", "Bearer old-secret", kLocal}).status, 401);
+
+  previous_drain_token = Error{"withdrawn"};
+  for (const auto* header : {"Bearer old-secret", "Bearer ", ""}) {
+    EXPECT_EQ(Ask({"DELETE", "/drain", header, kWorker}).status, 401);
+  }
 }
 
 TEST_F(RoutesTest, DrainNamesTheCallerByAddressAndAnswersWhenTheControllerDoes) {

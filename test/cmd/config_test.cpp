@@ -114,6 +114,8 @@ TEST(ConfigTest, LaterPhasesNeedExactlyOneMemorySource) {
 TEST(ConfigTest, TheTokensMustDifferButMayBeMissing) {
   EXPECT_THAT(Complaint({{"SWARMCTL_DRAIN_TOKEN_FILE", "/run/secrets/rebalance_token"}}),
               HasSubstr("must differ"));
+  EXPECT_THAT(Complaint({{"SWARMCTL_DRAIN_TOKEN_PREVIOUS_FILE", "/run/secrets/rebalance_token"}}),
+              HasSubstr("must differ"));
   EXPECT_TRUE(ParseConfig({}, [](const std::string&) { return Error{"no such file"}; }));
 }
 
