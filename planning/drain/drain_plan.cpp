@@ -30,23 +30,25 @@ state::Snapshot WithUnknownNodesReady(state::Snapshot cluster) {
 
 class DrainPlanner {
  public:
-  DrainPlanner(const state::Snapshot& cluster, const std::set<state::NodeId>& leaving,
-               const DrainPolicy& policy)
-      : model_(cluster),
+  // `model` is of `cluster`, and Run leaves it as it was.
+  DrainPlanner(const state::Snapshot& cluster, SchedulerModel& model,
+               std::set<state::NodeId> leaving, const DrainPolicy& policy)
+      : model_(model),
         builder_(model_),
         policy_(policy),
         engines_(EnginesOf(cluster)),
         start_first_(policy.strategy == DrainStrategy::kStartFirst) {
-    for (const auto& node : cluster.nodes) all_nodes_.push_back(node->id);
+    for (const auto& node : cluster.nodes) {
+      all_nodes_.push_back(node->id);
+      if (node->BeingDrained()) leaving.insert(node->id);
+    }
     for (const auto& id : leaving) {
-      const auto node = model_.Find(id);
-      if (!node) continue;
-      model_.Close(*node);
-      leaving_.insert(*node);
+      if (const auto node = model_.Find(id)) leaving_.insert(*node);
     }
   }
 
   DrainPlan Run() {
+    for (const auto node : leaving_) model_.Close(node);
     std::vector<Demand> demands;
     for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
       if (Sources(service).empty()) continue;
@@ -65,10 +67,21 @@ class DrainPlanner {
     drain_.plan = builder_.Finish();
     drain_.safe =
         drain_.plan.skipped.empty() && std::ranges::none_of(drain_.plan.moves, &Move::stop_first);
+    RestoreModel();
     return std::move(drain_);
   }
 
  private:
+  void RestoreModel() {
+    for (const auto& move : drain_.plan.moves) {
+      const auto service = *model_.Find(move.service);
+      model_.Add(service, *model_.Find(move.from), 1);
+      if (!move.to.Empty()) model_.Add(service, *model_.Find(move.to), -1);
+    }
+    for (const auto& [service, node] : forgotten_) model_.Add(service, node, 1);
+    for (const auto node : leaving_) model_.Reopen(node);
+  }
+
   // One entry for each of the service's tasks that must leave.
   std::vector<NodeIndex> Sources(ServiceIndex service) const {
     std::vector<NodeIndex> sources;
@@ -106,7 +119,9 @@ class DrainPlanner {
     auto surplus = -spec.replicas;
     for (const auto& holding : model_.Holders(service)) surplus += holding.count;
     for (const auto node : Sources(service)) {
-      if (surplus-- > 0) model_.Add(service, node, -1);
+      if (surplus-- <= 0) break;
+      model_.Add(service, node, -1);
+      forgotten_.emplace_back(service, node);
     }
   }
 
@@ -185,26 +200,13 @@ class DrainPlanner {
     drain_.steps[spec.id] = std::move(step);
   }
 
-  // By its last start, its replacement would not serve by the time that the old task must stop.
   std::optional<Skip> TooSlow(ServiceIndex service) const {
     const auto& workload = model_.WorkloadAt(service);
-    const auto& spec = workload.service;
-    const auto start = LastStartTime(workload);
-    // Traefik does not send to a replacement until the soak has given it time to find it.
-    const auto unseen =
-        spec.lifecycle.routing == state::Routing::kSwarm ? Duration() : SoakTime(spec);
-    const auto last_call = ScheduleFor(ScheduleDrain({}, policy_.timeout), workload).LastCall();
-    if (Time() + start.value_or(Duration()) + unseen < last_call) return std::nullopt;
-    auto needs = start ? "its last start took " +
-                             FormatDuration(std::chrono::ceil<std::chrono::seconds>(*start))
-                       : "";
-    if (unseen > Duration())
-      needs += (start ? ", and " : "") + ("Traefik needs " + FormatDuration(unseen)) +
-               " to find a new task";
+    const auto why = WhyTooSlow(workload, policy_.timeout);
+    if (!why) return std::nullopt;
     return Skip{
-        spec.name, SkipReason::kSlowStart,
-        fmt::format("{}, which a drain of {} has no time for; use --timeout {}", needs,
-                    FormatDuration(policy_.timeout), FormatDuration(TimeoutThatWouldDo(workload)))};
+        workload.service.name, SkipReason::kSlowStart,
+        fmt::format("{}; use --timeout {}", *why, FormatDuration(TimeoutThatWouldDo(workload)))};
   }
 
   // Why a service may be interrupted although the plan moves it cleanly.
@@ -222,24 +224,49 @@ class DrainPlanner {
                 "fixed order; add a node"};
   }
 
-  SchedulerModel model_;
+  SchedulerModel& model_;
   PlanBuilder builder_;
   DrainPolicy policy_;
   Engines engines_;
   bool start_first_;
   std::vector<state::NodeId> all_nodes_;
   std::set<NodeIndex> leaving_;
+  std::vector<std::pair<ServiceIndex, NodeIndex>> forgotten_;  // By ForgetReplacedTasks.
   DrainPlan drain_;
 };
 
 }  // namespace
 
+std::optional<std::string> WhyTooSlow(const state::Workload& workload, Duration timeout) {
+  const auto& spec = workload.service;
+  const auto start = LastStartTime(workload);
+  // Traefik does not send to a replacement until the soak has given it time to find it.
+  const auto unseen =
+      spec.lifecycle.routing == state::Routing::kSwarm ? Duration() : SoakTime(spec);
+  const auto last_call = ScheduleFor(ScheduleDrain({}, timeout), workload).LastCall();
+  if (Time() + start.value_or(Duration()) + unseen < last_call) return std::nullopt;
+  auto needs = start ? "its last start took " +
+                           FormatDuration(std::chrono::ceil<std::chrono::seconds>(*start))
+                     : "";
+  if (unseen > Duration())
+    needs += (start ? ", and " : "") + ("Traefik needs " + FormatDuration(unseen)) +
+             " to find a new task";
+  return fmt::format("{}, which a drain of {} has no time for", needs, FormatDuration(timeout));
+}
+
 DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
                     const DrainPolicy& policy) {
-  for (const auto& node : cluster.nodes) {
-    if (node->BeingDrained()) leaving.insert(node->id);
-  }
-  return DrainPlanner(WithUnknownNodesReady(cluster), leaving, policy).Run();
+  const auto ready = WithUnknownNodesReady(cluster);
+  SchedulerModel model(ready);
+  return DrainPlanner(ready, model, std::move(leaving), policy).Run();
+}
+
+void PlanEachDrain(const state::Snapshot& cluster, const std::vector<state::NodeId>& nodes,
+                   const DrainPolicy& policy,
+                   const std::function<void(const state::NodeId&, const DrainPlan&)>& visit) {
+  const auto ready = WithUnknownNodesReady(cluster);
+  SchedulerModel model(ready);
+  for (const auto& node : nodes) visit(node, DrainPlanner(ready, model, {node}, policy).Run());
 }
 
 }  // namespace swarmctl::planning

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -40,5 +41,13 @@ struct DrainPolicy {
 // being drained already counts as leaving too, because its tasks need the same room.
 DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
                     const DrainPolicy& policy);
+
+// What PlanDrain gives for each of `nodes` alone. It indexes the cluster only once.
+void PlanEachDrain(const state::Snapshot& cluster, const std::vector<state::NodeId>& nodes,
+                   const DrainPolicy& policy,
+                   const std::function<void(const state::NodeId&, const DrainPlan&)>& visit);
+
+// Says so if, by its last start, a replacement would not serve before the old task must stop.
+std::optional<std::string> WhyTooSlow(const state::Workload& workload, Duration timeout);
 
 }  // namespace swarmctl::planning

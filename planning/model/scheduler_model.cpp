@@ -276,4 +276,9 @@ void SchedulerModel::Close(NodeIndex node) {
   nodes_[node].open = false;
 }
 
+void SchedulerModel::Reopen(NodeIndex node) {
+  nodes_[node].open = NodeAt(node).Usable();
+  if (IsOpen(node)) open_by_tasks_.emplace(nodes_[node].tasks, node);
+}
+
 }  // namespace swarmctl::planning

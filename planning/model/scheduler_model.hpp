@@ -81,6 +81,7 @@ class SchedulerModel {
 
   void Add(ServiceIndex service, NodeIndex node, int count);
   void Close(NodeIndex node);
+  void Reopen(NodeIndex node);  // Undoes Close.
 
  private:
   // One spread preference. A branch is a set of nodes that agree on it and on those before it.

@@ -144,6 +144,40 @@ TEST(SureToFit, IsNeverRefutedByTryingEveryOrder) {
   EXPECT_GT(sure_ones, 300);
 }
 
+TEST(PlanEachDrain, GivesWhatPlanDrainGivesForEachNode) {
+  test::Random random(2);
+  for (int trial = 0; trial < 200; ++trial) {
+    Sketch cluster(4);
+    if (random.Percent(20)) random.Pick(cluster.nodes).state = state::NodeState::kUnknown;
+    if (random.Percent(40)) {
+      auto& paused = random.Pick(cluster.nodes);
+      paused.availability = state::Availability::kPause;
+      if (random.Percent(50)) paused.records.drain.emplace();
+    }
+    for (int index = 0; index < 4; ++index) {
+      auto& service =
+          cluster.Add(std::to_string(index),
+                      {random.Between(0, 2), random.Between(0, 1), random.Between(0, 1), 1});
+      service.reservation.memory_bytes = random.Between(0, 2) * kGiB;
+      if (random.Percent(20)) service.host_ports = {"80/tcp"};
+      if (random.Percent(20)) {
+        service.local_data = "volume";
+        service.local_data_label = state::LocalData::kKeep;
+      } else if (service.replicas > 1 && random.Percent(30)) {
+        service.move.emplace();
+        --service.replicas;
+      }
+    }
+    const std::vector<state::NodeId> nodes{{"w1"}, {"w2"}, {"w3"}, {"w4"}, {"w1"}};
+    std::vector<state::NodeId> visited;
+    PlanEachDrain(cluster.Snap(), nodes, {}, [&](const auto& node, const DrainPlan& drain) {
+      visited.push_back(node);
+      EXPECT_EQ(drain.plan, DrainOf(cluster, {node}).plan) << "trial " << trial;
+    });
+    EXPECT_EQ(visited, nodes);
+  }
+}
+
 TEST(DrainPlan, AnExactFitIsSafe) {
   Sketch cluster(4);
   AddReserving(cluster, "a", {1, 1}, 4);
