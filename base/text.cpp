@@ -36,20 +36,6 @@ bool IsControl(std::string_view character) {
          (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
 }
 
-std::size_t EditDistance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replace = diagonal + (Lower(letter) == Lower(b[j - 1]) ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
 std::string_view Trim(std::string_view text) {
@@ -114,6 +100,20 @@ std::string Printable(std::string_view text) {
 std::string Quote(std::string_view text) {
   return fmt::format("\"{}{}\"", Printable(text.substr(0, kLongestQuote)),
                      text.size() > kLongestQuote ? "..." : "");
+}
+
+std::size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t replace = diagonal + (Lower(letter) == Lower(b[j - 1]) ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replace, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 std::optional<std::string_view> Nearest(std::string_view word,

@@ -30,6 +30,9 @@ std::string Printable(std::string_view text);
 // Printable, in double quotes, and cut to 200 bytes: for naming a user's text in a message.
 std::string Quote(std::string_view text);
 
+// How many bytes must be added, removed or replaced to turn one into the other. Case is ignored.
+std::size_t EditDistance(std::string_view a, std::string_view b);
+
 // The candidate with the fewest edits from `word`; nothing if there are no candidates.
 std::optional<std::string_view> Nearest(std::string_view word,
                                         std::span<const std::string_view> candidates);

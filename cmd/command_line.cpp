@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
+#include "cmd/doctor/doctor_command.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 
@@ -130,6 +131,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
                          [&] { return RunUndrain(environment, node, as_json); });
   node_option(undrain, "node", node, "Its hostname or ID")->required();
 
+  AddDoctorCommand(app, exit_code);
   AddStackCommand(app, exit_code);
 
   try {

@@ -1,0 +1,44 @@
+#include "cmd/doctor/doctor_command.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cmd/config.hpp"
+#include "cmd/doctor/findings.hpp"
+#include "cmd/doctor/findings_view.hpp"
+
+namespace swarmctl::cmd {
+namespace {
+
+struct DoctorArguments {
+  EngineChoice engine;
+  bool json = false;
+};
+
+int RunDoctor(const DoctorArguments& arguments) {
+  const auto environment = arguments.engine.Apply(clients::ProcessEnvironment());
+  const auto config = ParseClusterConfig(environment);
+  if (!config) return Fail(config.error(), kExitUsage);
+  ComplainOfUnknownVariables(environment);
+
+  const auto report = ReadFindings(environment, config->docker);
+  if (!report) return Fail(report.error());
+  if (arguments.json) {
+    PrintJson(*report);
+  } else {
+    Print(FindingsText(ChooseStyle(environment), JsonView(*report)));
+  }
+  return CountFindings(JsonView(*report), "error") > 0 ? kExitFailure : kExitSuccess;
+}
+
+}  // namespace
+
+void AddDoctorCommand(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<DoctorArguments>();
+  auto* command = app.add_subcommand(
+      "doctor", "List what a move or a drain would harm, with each cure; exit 1 on an error");
+  command->add_flag("--json", arguments->json, "Print JSON");
+  AddEngineOptions(*command, arguments->engine);
+  command->callback([arguments, &exit_code] { exit_code = RunDoctor(*arguments); });
+}
+
+}  // namespace swarmctl::cmd

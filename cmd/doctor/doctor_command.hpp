@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cmd/engine_choice.hpp"
+
+namespace swarmctl::cmd {
+
+// `swarmctl doctor`. If it runs, it sets `exit_code`.
+void AddDoctorCommand(CLI::App& app, int& exit_code);
+
+}  // namespace swarmctl::cmd

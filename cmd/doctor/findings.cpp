@@ -1,0 +1,113 @@
+#include "cmd/doctor/findings.hpp"
+
+#include <fmt/core.h>
+
+#include "cmd/config.hpp"
+#include "cmd/operator/published.hpp"
+#include "informers/cluster_list.hpp"
+#include "planning/doctor/diagnose.hpp"
+#include "stack/plan.hpp"
+
+namespace swarmctl::cmd {
+namespace {
+
+// The name under which it is found before it has published anything.
+constexpr std::string_view kUsualControllerService = "swarmctl_swarmctl";
+constexpr Duration kLabelListTimeout = std::chrono::seconds(60);
+
+using ServiceAndLabels = std::pair<state::ServiceId, planning::TypedLabels>;
+
+Result<ServiceAndLabels> DecodeTypedLabels(JsonView service) {
+  const auto spec = service["Spec"];
+  planning::TypedLabels labels{spec["Labels"].StringMap(),
+                               spec["TaskTemplate"]["ContainerSpec"]["Labels"].StringMap()};
+  // No owner typed this one: `stack apply` writes it.
+  labels.service.erase(std::string(stack::kRegistryAuthLabel));
+  return ServiceAndLabels({service["ID"].String()}, std::move(labels));
+}
+
+Result<planning::Settings> ReadDrainSettings(stack::BlockingEngine& engine,
+                                             const Environment& environment) {
+  auto merged = WithLeadersSettings(engine, environment);
+  if (!merged) return merged.error();
+  std::erase_if(*merged, [](const auto& entry) { return !entry.first.starts_with("DRAIN_"); });
+  // The parser finds an Engine too. This address is never dialled, and starts no ssh.
+  merged->emplace("DOCKER_HOST", clients::kDefaultDockerHost);
+  const auto config = ParseClusterConfig(*merged);
+  if (!config) return config.error();
+  return config->settings;
+}
+
+// The settings, and what the controller says of itself.
+Result<planning::DoctorFacts> ReadControllerFacts(const Environment& environment,
+                                                  const clients::DockerHost& docker) {
+  stack::BlockingEngine engine(docker);
+  const auto settings = ReadDrainSettings(engine, environment);
+  if (!settings) return settings.error();
+  planning::DoctorFacts facts{*settings};
+  const auto published = ReadPublishedStatus(engine);
+  if (!published) {
+    const auto& error = published.error();
+    if (error.kind == ErrorKind::kInvalid) {
+      facts.report = planning::LeadersReport{.unreadable = error.message};
+    } else if (error.kind != ErrorKind::kNotFound) {
+      return error;
+    }
+    return facts;
+  }
+  const auto controller = JsonView(*published)["controller"];
+  const bool unhealthy = controller["healthy"] && !controller["healthy"].Flag();
+  facts.controller = {controller["service"].String()};
+  facts.report = planning::LeadersReport{.from_task = !facts.controller.Empty(),
+                                         .trouble = unhealthy ? controller["detail"].String() : ""};
+  return facts;
+}
+
+Result<planning::Findings> ExamineCluster(const Environment& environment,
+                                          const clients::DockerHost& docker) {
+  auto facts = ReadControllerFacts(environment, docker);
+  if (!facts) return facts.error();
+
+  clients::AsioLoop loop;
+  clients::CurlTransport transport(loop, docker.connection);
+  clients::Engine engine(loop, transport, docker.base_url);
+  auto labels = loop.Await<std::vector<ServiceAndLabels>>([&](auto stop, auto then) {
+    engine.List<ServiceAndLabels>({.path = "/services", .timeout = kLabelListTimeout},
+                                  DecodeTypedLabels, stop, then);
+  });
+  if (!labels) return labels.error();
+  for (auto& entry : *labels) facts->labels.insert(std::move(entry));
+
+  const auto listed = loop.Await<std::shared_ptr<state::Store>>(
+      [&](auto stop, auto then) { informers::ListCluster(loop, engine, stop, then); });
+  if (!listed) return listed.error();
+  const auto& store = **listed;
+  if (store.Find(facts->controller) == nullptr) {
+    for (const auto& [id, workload] : store.Workloads()) {
+      if (workload->service.name == kUsualControllerService) facts->controller = id;
+    }
+  }
+  return planning::Diagnose(store, *facts);
+}
+
+}  // namespace
+
+Result<json::object> ReadFindings(const Environment& environment,
+                                  const clients::DockerHost& docker) {
+  const auto findings = ExamineCluster(environment, docker);
+  if (!findings) {
+    return Error{fmt::format("cannot check {}: {}", docker.name, findings.error().message),
+                 findings.error().kind};
+  }
+  json::array list;
+  for (const auto& finding : *findings) {
+    list.emplace_back(json::object{{"severity", Name(finding.severity)},
+                                   {"service", finding.service},
+                                   {"node", finding.node},
+                                   {"reason", finding.reason},
+                                   {"advice", finding.advice}});
+  }
+  return json::object{{"findings", std::move(list)}};
+}
+
+}  // namespace swarmctl::cmd

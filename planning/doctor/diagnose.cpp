@@ -1,0 +1,50 @@
+#include "planning/doctor/diagnose.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "planning/doctor/controller_checks.hpp"
+#include "planning/doctor/label_checks.hpp"
+#include "planning/doctor/room_checks.hpp"
+#include "planning/doctor/service_checks.hpp"
+#include "planning/model/keeping.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+auto RankOfFinding(const Finding& finding) {
+  const bool loses_data = finding.reason == Name(SkipReason::kLocalData) ||
+                          finding.reason == Name(SkipReason::kCannotKeep);
+  return std::tuple_cat(std::tuple(finding.severity, !loses_data),
+                        std::tie(finding.reason, finding.service, finding.node, finding.advice));
+}
+
+}  // namespace
+
+Findings Diagnose(const state::Store& store, const DoctorFacts& facts) {
+  Findings findings;
+  const auto add = [&](const Findings& more) {
+    findings.insert(findings.end(), more.begin(), more.end());
+  };
+  const auto cluster = store.Snap();
+  const SchedulerModel model(cluster);
+  const TypedLabels no_labels;
+  // Those that need room. Advice that found a place for any other could part it from its data.
+  std::set<state::ServiceId> movable;
+  for (ServiceIndex index = 0; index < model.ServiceCount(); ++index) {
+    const auto& service = model.ServiceAt(index);
+    if (service.id == facts.controller) continue;
+    const auto typed = facts.labels.find(service.id);
+    const auto& labels = typed == facts.labels.end() ? no_labels : typed->second;
+    add(CheckServiceLabels(service, labels));
+    add(CheckService(model, index, labels.service, facts.settings));
+    if (!MindsItsData(service) && !TiedToItsNodes(model, index)) movable.insert(service.id);
+  }
+  add(CheckRoom(store, movable, facts.settings));
+  add(CheckNodeLabels(store));
+  add(CheckController(store, facts));
+  std::ranges::sort(findings, {}, RankOfFinding);
+  return findings;
+}
+
+}  // namespace swarmctl::planning

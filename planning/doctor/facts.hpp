@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "planning/settings.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::planning {
+
+// A service's labels as they were typed. The store keeps only what they mean.
+struct TypedLabels {
+  state::Labels service;
+  state::Labels container;
+};
+
+// What the last controller to lead has published.
+struct LeadersReport {
+  bool from_task = false;  // As opposed to a plain process.
+  std::string trouble;     // Why its author is not at work any more; empty if it may be.
+  std::string unreadable;  // Why the report cannot be read, if it cannot.
+};
+
+// All that the doctor looks at, beside the store.
+struct DoctorFacts {
+  Settings settings;
+  std::map<state::ServiceId, TypedLabels> labels;
+  state::ServiceId controller;          // Its service; empty if there is none.
+  std::optional<LeadersReport> report;  // Nothing if no controller has ever led.
+};
+
+}  // namespace swarmctl::planning

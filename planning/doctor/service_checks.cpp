@@ -1,0 +1,183 @@
+#include "planning/doctor/service_checks.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "planning/drain/drain_plan.hpp"
+#include "planning/model/admission.hpp"
+#include "planning/model/harm.hpp"
+#include "planning/model/keeping.hpp"
+#include "planning/model/safety.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+// The checks of one replicated service that has a task on some node.
+class ServiceChecks {
+ public:
+  ServiceChecks(const SchedulerModel& model, ServiceIndex index, const state::Labels& labels,
+                const Settings& settings)
+      : model_(model),
+        index_(index),
+        workload_(model.WorkloadAt(index)),
+        service_(workload_.service),
+        first_node_(model.NodeAt(model.Holders(index).front().node)),
+        on_one_node_(model.Holders(index).size() == 1),
+        labels_(labels),
+        settings_(settings) {}
+
+  Findings Run() {
+    if (!service_.unreadable.empty()) ReportUnreadableLabel();
+    if (TiedToItsNodes(model_, index_)) {
+      CheckPin();
+    } else if (MindsItsData(service_)) {
+      CheckLocalData();
+    } else {
+      CheckMove();
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  void Add(Severity severity, std::string_view reason, std::string advice) {
+    findings_.push_back({severity, service_.name, on_one_node_ ? first_node_.hostname : "", reason,
+                         std::move(advice)});
+  }
+
+  // Of stopping its tasks on one node before their replacements serve.
+  Severity SeverityOfGap() const { return on_one_node_ ? Severity::kError : Severity::kWarning; }
+
+  void ReportUnreadableLabel() {
+    const auto reason = SkipReason::kUnreadableLabel;
+    Add(MindsItsData(service_) ? Severity::kError : SeverityOfGap(), Name(reason),
+        fmt::format("its {}, so a drain can neither move it safely nor keep it; {}",
+                    service_.unreadable, UsualAdvice(reason)));
+  }
+
+  void CheckPin() {
+    // No autoscaler removes a manager, and services that must run on one are common.
+    if (first_node_.role == state::Role::kManager) return;
+    if (Keeps(service_, std::nullopt)) return;
+    const auto* harm = on_one_node_ ? "it stays stopped while its node is drained"
+                                    : "it lacks a replica while one of its nodes is drained";
+    if (!service_.local_data.empty()) {
+      return Add(Severity::kInfo, kPinned,
+                 fmt::format("its constraints keep it with its {}, so {}; if that is meant, label "
+                             "it swarmctl.local-data=keep",
+                             service_.local_data, harm));
+    }
+    Add(Severity::kWarning, kPinned,
+        fmt::format("its constraints allow no other node, so {}; loosen them, or give another node "
+                    "what they ask for",
+                    harm));
+  }
+
+  void CheckLocalData() {
+    if (!service_.local_data_label) {
+      return Add(Severity::kError, Name(SkipReason::kLocalData),
+                 fmt::format("a drain would start it on another node without its {}; {}",
+                             service_.local_data,
+                             service_.replicas > 1 && !CanBeKept()
+                                 ? "run each replica as a service of its own, on its present "
+                                   "node and labelled swarmctl.local-data=keep"
+                                 : "label it swarmctl.local-data=keep, and it waits for its node"));
+    }
+    if (service_.Kept() || CanBeKept()) return;
+    Add(Severity::kError, Name(SkipReason::kCannotKeep),
+        "a drain would move it in spite of its label: " +
+            MakeDrainRisk(service_, SkipReason::kCannotKeep).advice);
+  }
+
+  bool CanBeKept() const {
+    if (on_one_node_) return true;
+    std::vector<state::NodeId> nodes;
+    nodes.reserve(model_.NodeCount());
+    for (NodeIndex node = 0; node < model_.NodeCount(); ++node)
+      nodes.push_back(model_.NodeAt(node).id);
+    return PinFor(workload_, nodes).has_value();
+  }
+
+  void CheckMove() {
+    const auto refusal =
+        Admit({service_.id, first_node_.id, {}, MoveReason::kDrain}, {.workload = &workload_});
+    // It runs now and then, and serves nobody in between.
+    if (refusal == SkipReason::kResting) return;
+    if (refusal == SkipReason::kRolloutPaused) {
+      Add(SeverityOfGap(), Name(*refusal),
+          fmt::format("a drain would stop it before its replacement starts, since {}",
+                      UsualAdvice(*refusal)));
+    }
+    if (AcceptsGap()) return;
+    if (const auto reason = WhyNotOverlap(service_)) {
+      Add(SeverityOfGap(), Name(*reason),
+          fmt::format("a drain would stop it before its replacement starts; {}. To accept the gap, "
+                      "label it swarmctl.overlap=false",
+                      UsualAdvice(*reason)));
+    }
+    CheckStartTime();
+    if (RequestsLost(service_)) {
+      Add(Severity::kWarning, Name(SkipReason::kProxyRouting),
+          fmt::format("requests would fail: {}", UsualAdvice(SkipReason::kProxyRouting)));
+    }
+    if (!service_.lifecycle.health_check) {
+      Add(Severity::kWarning, kNoHealthCheck,
+          "a new task would get requests before it listens; add a healthcheck to the service. "
+          "Repeat the image's own there, since swarmctl cannot see that one");
+    }
+  }
+
+  // A mistyped value counts as false too, but its owner has accepted nothing.
+  bool AcceptsGap() const {
+    const auto label = labels_.find(state::kOverlapLabel);
+    return label != labels_.end() && EqualsIgnoringCase(Trim(label->second), "false");
+  }
+
+  void CheckStartTime() {
+    if (settings_.drain_strategy != DrainStrategy::kStartFirst) return;
+    const auto why = WhyTooSlow(workload_, settings_.drain_timeout);
+    if (!why) return;
+    Add(SeverityOfGap(), Name(SkipReason::kSlowStart),
+        fmt::format("{}; give the controller DRAIN_TIMEOUT={}", *why,
+                    FormatDuration(TimeoutThatWouldDo(workload_))));
+  }
+
+  const SchedulerModel& model_;
+  ServiceIndex index_;
+  const state::Workload& workload_;
+  const state::Service& service_;
+  const state::Node& first_node_;
+  bool on_one_node_;
+  const state::Labels& labels_;
+  const Settings& settings_;
+  Findings findings_;
+};
+
+}  // namespace
+
+bool TiedToItsNodes(const SchedulerModel& model, ServiceIndex service) {
+  const auto& spec = model.ServiceAt(service);
+  if (PinnedByOwner(spec)) return true;
+  if (spec.needs.constraints.empty() || model.Holders(service).empty()) return false;
+
+  std::int64_t nodes = 0;
+  for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
+    if (!model.Accepts(service, node) || ++nodes == 1) continue;
+    if (!spec.most_per_node || nodes > spec.replicas / *spec.most_per_node) return false;
+  }
+  const auto& own = model.NodeAt(model.Holders(service).front().node);
+  const state::Node newcomer{.os = own.os, .architecture = own.architecture};
+  return !NodeFilter({.constraints = spec.needs.constraints}).Accepts(newcomer);
+}
+
+Findings CheckService(const SchedulerModel& model, ServiceIndex service,
+                      const state::Labels& labels, const Settings& settings) {
+  const auto& spec = model.ServiceAt(service);
+  if (spec.mode == state::Mode::kReplicated && !model.Holders(service).empty())
+    return ServiceChecks(model, service, labels, settings).Run();
+  if (spec.unreadable.empty()) return {};
+  const auto skip = MakeSkip(spec, SkipReason::kUnreadableLabel);
+  return {{Severity::kWarning, spec.name, "", Name(skip.reason), "its " + skip.advice}};
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,30 @@
+#include "cmd/doctor/findings_view.hpp"
+
+#include <gmock/gmock.h>
+
+namespace swarmctl::cmd {
+namespace {
+
+std::string TextOfFindings(std::string_view findings) {
+  const json::value report = json::object{{"findings", ParseJson(findings).value()}};
+  return FindingsText({}, JsonView(report));
+}
+
+TEST(FindingsText, IsOneLineForASoundCluster) {
+  EXPECT_EQ(TextOfFindings("[]"), "No problems found.\n");
+}
+
+TEST(FindingsText, GivesEqualAdviceOnceAndKeepsNamesAsText) {
+  EXPECT_EQ(TextOfFindings(R"([
+    {"severity": "error", "service": "", "node": "w\u001b[2J", "reason": "a", "advice": "one\n"},
+    {"severity": "warning", "service": "api", "node": "w1", "reason": "b", "advice": "two"},
+    {"severity": "warning", "service": "web", "node": "", "reason": "b", "advice": "two"},
+    {"severity": "info", "service": "", "node": "", "reason": "c", "advice": "three"}])"),
+            "error a: w\\x1b[2J\n  one\\x0a\n\n"
+            "warning b: api, web\n  two\n\n"
+            "info c\n  three\n\n"
+            "1 error, 2 warnings.\n");
+}
+
+}  // namespace
+}  // namespace swarmctl::cmd
