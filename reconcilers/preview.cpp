@@ -14,6 +14,7 @@
 #include "planning/drain/request.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
+#include "planning/model/slots.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -113,6 +114,44 @@ void NoteOnLocalData(const planning::DrainPlan& drain, const state::Store& store
   }
 }
 
+void NoteOnBadLabels(const planning::DrainPlan& drain, const state::Store& store,
+                     Preview& preview) {
+  for (const auto& [id, step] : drain.steps) {
+    const auto& service = store.Find(id)->service;
+    if (service.bad_label.empty()) continue;
+    preview.notes.push_back(fmt::format("{}: {}", service.name,
+                                        MakeSkip(service, planning::SkipReason::kBadLabel).advice));
+  }
+}
+
+// The plan finds room for a resting task, but nothing runs that could move or be interrupted.
+void DropRestingTasks(const state::Store& store, planning::DrainPlan& drain) {
+  auto& moves = drain.plan.moves;
+  for (const auto& [id, step] : drain.steps) {
+    if (step.method == planning::DrainMethod::kKeep) continue;
+    const auto& workload = *store.Find(id);
+    for (const auto& task : workload.tasks) {
+      if (!planning::IsResting(task, workload.service)) continue;
+      const auto move = std::ranges::find_if(moves, [&](const planning::Move& one) {
+        return one.service == task.service && one.from == task.node;
+      });
+      if (move != moves.end()) moves.erase(move);
+    }
+  }
+}
+
+// A plan lists only the nodes that hold tasks or may get some.
+void ListEmptyNodes(const state::Store& store, const std::set<state::NodeId>& leaving,
+                    planning::Plan& plan) {
+  for (const auto& id : leaving) {
+    if (std::ranges::count(plan.nodes, id, &planning::NodeChange::node) > 0) continue;
+    const auto next = std::ranges::upper_bound(
+        plan.nodes, store.HostnameOf(id), {},
+        [&](const planning::NodeChange& change) { return store.HostnameOf(change.node); });
+    plan.nodes.insert(next, {id});
+  }
+}
+
 Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
                              const DrainToPreview& asked) {
   std::set<state::NodeId> leaving;
@@ -125,10 +164,12 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
     }
     leaving.insert(std::get<state::NodeId>(node));
   }
-  const auto drain = planning::PlanDrain(
+  auto drain = planning::PlanDrain(
       store.Snap(), leaving,
       {settings.drain_strategy, ChooseDrainTimeout(asked.options, settings, false),
        asked.options.local_data});
+  DropRestingTasks(store, drain);
+  ListEmptyNodes(store, leaving, drain.plan);
   auto preview = WithNames(drain.plan, store);
   if (std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
                          &planning::Skip::reason) > 0) {
@@ -141,6 +182,7 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
         "with DRAIN_STRATEGY=swarm every task stops before its replacement starts");
   }
   NoteOnLocalData(drain, store, asked.options.local_data, preview);
+  NoteOnBadLabels(drain, store, preview);
   preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe;
   return preview;
 }

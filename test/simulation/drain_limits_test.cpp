@@ -133,6 +133,36 @@ TEST_F(DrainLimits, ARestingSlotIsNotWoken) {
   EXPECT_THAT(Harms(), IsEmpty());
 }
 
+TEST_F(DrainLimits, APlanNamesARestingTaskAndDoesNotListItAsAMove) {
+  Behave("cron", {.fate = Conduct::Fate::kExits});
+  swarm.Create(Spec("cron", 3).Set("TaskTemplate/RestartPolicy/Delay", Duration(1h).count()));
+  loop.RunFor(1min);
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  const auto plan = Plan({"w1"});
+  const auto of_web = Field(&reconcilers::Preview::Move::service, "web");
+  EXPECT_THAT(plan.moves, ElementsAre(of_web, of_web));
+  EXPECT_THAT(plan.skipped, ElementsAre(Field(&reconcilers::Status::Skip::reason, "resting")));
+}
+
+TEST_F(DrainLimits, APlanNamesABadLabel) {
+  DeployOn("w1", {Spec("db").LocalVolume().Label("swarmctl.local-data", "mvoe")});
+  Begin();
+  EXPECT_THAT(Plan({"w1"}).notes,
+              ElementsAre(HasSubstr("db: its label swarmctl.local-data is read as keep")));
+}
+
+TEST_F(DrainLimits, APlanListsItsNodeEvenIfThatIsEmpty) {
+  Begin();
+  const auto named = [](const char* name) {
+    return Field(&reconcilers::Preview::Node::hostname, name);
+  };
+  for (const auto* node : {"m1", "w2"}) {
+    EXPECT_THAT(Plan({node}).nodes, ElementsAre(named("m1"), named("m2"), named("m3"), named("w1"),
+                                                named("w2"), named("w3")));
+  }
+}
+
 TEST_F(DrainLimits, APlanNamesTheTimeoutThatASlowStarterNeeds) {
   Behave("web", {.start = 90s});
   DeployOn("w1", {Spec("web", 2)});
