@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/doctor/doctor_command.hpp"
+#include "cmd/engine_choice.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 
@@ -61,6 +62,9 @@ int RunCommandLine(std::span<const char* const> arguments) {
   bool wait = false;
   bool cancel = false;
   bool yes = false;
+  bool follow = false;
+  EngineChoice engine;
+  EventFilter filter;
   std::string node;
   std::vector<std::string> to_drain;
   planning::DrainOptions drain_options;
@@ -79,8 +83,10 @@ int RunCommandLine(std::span<const char* const> arguments) {
   const auto report = [&](const char* name, const char* summary, std::function<int()> action) {
     auto* added = command(name, summary, std::move(action));
     added->add_flag("--json", as_json, "Print JSON");
+    AddEngineOptions(*added, engine);
     return added;
   };
+  const auto call = [&] { return Invocation{engine.Apply(environment), engine.Given(), as_json}; };
   const auto node_option = [](CLI::App* to, const char* name, auto& value, const char* summary) {
     return to->add_option(name, value, summary)
         ->type_name("NODE")
@@ -99,9 +105,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
   command("healthcheck", "Exit 0 if the local controller is healthy, else 1",
           [&] { return RunHealthcheck(environment); });
 
-  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing", [&] {
-    return RunPlan(environment, to_drain, drain_options, check, as_json);
-  });
+  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing",
+                      [&] { return RunPlan(call(), to_drain, drain_options, check); });
   node_option(
       plan, "--drain", to_drain,
       "Plan the drain of this node instead of a pass; repeat it for nodes that leave together")
@@ -109,26 +114,37 @@ int RunCommandLine(std::span<const char* const> arguments) {
   plan->add_flag("--check", check, "Exit 1 unless the drain is safe")->needs("--drain");
   for (auto* option : AddDrainOptions(*plan, drain_options)) option->needs("--drain");
 
-  auto* status = report("status", "Show what the local controller sees and does",
-                        [&] { return RunStatus(environment, watch, as_json); });
+  auto* status = report("status", "Show what the controller sees and does",
+                        [&] { return RunStatus(call(), watch); });
   status->add_flag("--watch", watch, "Refresh every second");
 
+  auto* events = report("events", "List what was moved and drained, and what went wrong",
+                        [&] { return RunEvents(call(), filter, follow); });
+  AddParsedOption(
+      *events, "--since", filter.since,
+      +[](std::string_view text) { return DurationFrom({})(text); },
+      "Only those of the last 12h, say")
+      ->type_name("DURATION");
+  node_option(events, "--service", filter.service, "Only those of this service")
+      ->type_name("SERVICE");
+  node_option(events, "--node", filter.node,
+              "Only those of this node, with moves from it and to it");
+  events->add_flag("-f,--follow", follow, "Go on, and print new ones as they come");
+
   auto* rebalance = report("rebalance", "Start a rebalancing pass", [&] {
-    return cancel ? RunCancelRebalance(environment, as_json)
-                  : RunRebalance(environment, wait, as_json);
+    return cancel ? RunCancelRebalance(call()) : RunRebalance(call(), wait);
   });
   rebalance->add_flag("--wait", wait, "Show progress, and exit 1 if the pass fails");
   rebalance->add_flag("--cancel", cancel, "End the running pass instead")->excludes("--wait");
 
-  auto* drain =
-      report("drain", "Move every task off the nodes; exit 1 unless all are drained",
-             [&] { return RunDrain(environment, to_drain, drain_options, yes, as_json); });
+  auto* drain = report("drain", "Move every task off the nodes; exit 1 unless all are drained",
+                       [&] { return RunDrain(call(), to_drain, drain_options, yes); });
   node_option(drain, "node", to_drain, "The hostname or ID of each")->required();
   AddDrainOptions(*drain, drain_options);
   drain->add_flag("-y,--yes", yes, "Do not ask before a service parts with its local data");
 
   auto* undrain = report("undrain", "Make a drained node active again",
-                         [&] { return RunUndrain(environment, node, as_json); });
+                         [&] { return RunUndrain(call(), node); });
   node_option(undrain, "node", node, "Its hostname or ID")->required();
 
   AddDoctorCommand(app, exit_code);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cmd/operator/event_filter.hpp"
 #include "cmd/variables.hpp"
 #include "planning/drain/options.hpp"
 
@@ -14,18 +15,29 @@ int RunController(const Environment& environment);
 // Reads the environment as RunController does, and opens no token and no socket.
 int RunConfigCheck(const Environment& environment);
 
-// With `check`, a drain that is not safe is a failure.
-int RunPlan(const Environment& environment, const std::vector<std::string>& drain,
-            const planning::DrainOptions& options, bool check, bool as_json);
-
-// These talk to the controller on this machine.
+// Asks the controller on this machine.
 int RunHealthcheck(const Environment& environment);
-int RunStatus(const Environment& environment, bool watch, bool as_json);
-int RunRebalance(const Environment& environment, bool wait, bool as_json);
-int RunCancelRebalance(const Environment& environment, bool as_json);
+
+// What every command that looks at a cluster is given.
+struct Invocation {
+  Environment environment;    // With -H and --context applied.
+  bool engine_named = false;  // By one of those two.
+  bool as_json = false;
+};
+
+// With `check`, a drain that is not safe is a failure.
+int RunPlan(const Invocation& call, const std::vector<std::string>& drain,
+            const planning::DrainOptions& options, bool check);
+int RunEvents(const Invocation& call, EventFilter filter, bool follow);
+
+// These talk to the controller on this machine if its token is at hand and no Engine is named.
+// Otherwise they go through Swarm.
+int RunStatus(const Invocation& call, bool watch);
+int RunRebalance(const Invocation& call, bool wait);
+int RunCancelRebalance(const Invocation& call);
 // With `yes` it asks nothing, even on a terminal.
-int RunDrain(const Environment& environment, const std::vector<std::string>& nodes,
-             const planning::DrainOptions& options, bool yes, bool as_json);
-int RunUndrain(const Environment& environment, const std::string& node, bool as_json);
+int RunDrain(const Invocation& call, const std::vector<std::string>& nodes,
+             const planning::DrainOptions& options, bool yes);
+int RunUndrain(const Invocation& call, const std::string& node);
 
 }  // namespace swarmctl::cmd

@@ -167,6 +167,7 @@ Config ReadConfig(Variables& variables) {
   variables.Read("HEARTBEAT_PATH", config.heartbeat_path);
   variables.Read("SWARMCTL_SNITCH_URL", config.snitch.url, ParseWebUrl);
   variables.Read("SWARMCTL_SNITCH_INTERVAL", config.snitch.interval, DurationFrom(100ms));
+  variables.Read("SWARMCTL_WEBHOOK_URL", config.webhook_url, ParseWebUrl);
   return config;
 }
 
@@ -175,6 +176,12 @@ Config ReadConfig(Variables& variables) {
 Result<ClusterConfig> ParseClusterConfig(const Environment& environment) {
   Variables variables(environment);
   return variables.Finish(ReadClusterConfig(variables, clients::FindDockerHost(environment)));
+}
+
+Result<ClusterConfig> ParseClusterConfig(const Environment& environment,
+                                         const clients::DockerHost& host) {
+  Variables variables(environment);
+  return variables.Finish(ReadClusterConfig(variables, host));
 }
 
 Result<ApiConfig> ParseApiConfig(const Environment& environment) {
@@ -198,6 +205,16 @@ Result<Config> ParseConfig(const Environment& environment, const TokenReader& re
     }
   }
   return variables.Finish(std::move(config));
+}
+
+json::object PlanningVariables(const Environment& environment) {
+  Variables variables(environment);
+  ReadSettings(variables);
+  json::object set;
+  for (const auto name : variables.NamesRead()) {
+    if (const auto text = Variables(environment).Text(name); !text.empty()) set[name] = text;
+  }
+  return set;
 }
 
 std::vector<UnknownVariable> UnknownVariables(const Environment& environment) {

@@ -43,14 +43,20 @@ struct Config {
   Duration shutdown_timeout = std::chrono::seconds(60);
   std::string heartbeat_path = "/tmp/swarmctl-heartbeat";
   clients::SnitchOptions snitch;
+  std::string webhook_url;
 };
 
 Result<ClusterConfig> ParseClusterConfig(const Environment& environment);
+Result<ClusterConfig> ParseClusterConfig(const Environment& environment,
+                                         const clients::DockerHost& host);
 Result<ApiConfig> ParseApiConfig(const Environment& environment);
 
 // `read_token` reads a token file, to check that the two tokens differ.
 using TokenReader = std::function<Result<std::string>(const std::string& path)>;
 Result<Config> ParseConfig(const Environment& environment, const TokenReader& read_token);
+
+// Those variables that are set and that plans depend on. None holds a secret or an address.
+json::object PlanningVariables(const Environment& environment);
 
 // A variable that has one of our prefixes and that nothing reads.
 struct UnknownVariable {

@@ -1,4 +1,5 @@
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 
@@ -57,11 +58,20 @@ void LogStart(const telemetry::Log& log, const Config& config, const Environment
   }
 }
 
+// Docker gives a container the first twelve digits of its ID as its host name.
+std::string OwnContainer() {
+  const auto name = boost::asio::ip::host_name();
+  const bool is_id =
+      name.size() == 12 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_id ? name : "";
+}
+
 // Every subsystem, on one loop. An exception from any of them comes out of Run, and unwinding
 // stops the rest.
 class Daemon {
  public:
-  Daemon(Config config, telemetry::Log log) : config_(std::move(config)), log_(std::move(log)) {}
+  Daemon(Config config, reconcilers::Author author, telemetry::Log log)
+      : config_(std::move(config)), author_(std::move(author)), log_(std::move(log)) {}
 
   Result<void> Run() {
     if (const auto port = server_.Listen(config_.api.listen); !port) return port.error();
@@ -93,6 +103,7 @@ class Daemon {
   }
 
   Config config_;
+  reconcilers::Author author_;
   telemetry::Log log_;
   telemetry::Metrics metrics_;
   clients::AsioLoop loop_;
@@ -101,8 +112,14 @@ class Daemon {
                           CountRequests(metrics_, config_.cluster.docker.name)};
   clients::Snitch snitch_{loop_, clients_.web, log_.For("snitch"), metrics_, config_.snitch};
   api::Heartbeat heartbeat_{loop_, log_.For("heartbeat"), config_.heartbeat_path};
-  reconcilers::Controller controller_{
-      {loop_, clients_.engine, clients_.memory.get(), log_, metrics_}, config_.cluster.settings};
+  reconcilers::Controller controller_{{loop_,
+                                       clients_.engine,
+                                       clients_.memory.get(),
+                                       log_,
+                                       metrics_,
+                                       author_,
+                                       {&clients_.web, config_.webhook_url}},
+                                      config_.cluster.settings};
   api::Backend backend_{
       .control = controller_,
       .log = log_.For("api"),
@@ -139,7 +156,7 @@ int RunController(const Environment& environment) {
   const telemetry::Log log(telemetry::StdoutSink(config->log_level));
   LogStart(log, *config, environment);
   try {
-    Daemon(std::move(*config), log).Run().value();
+    Daemon(std::move(*config), {OwnContainer(), PlanningVariables(environment)}, log).Run().value();
     return kExitSuccess;
   } catch (const std::exception& error) {
     log.Error("fatal error", {{"error", error.what()}});

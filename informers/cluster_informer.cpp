@@ -4,6 +4,7 @@
 
 #include "base/backoff.hpp"
 #include "clients/base64.hpp"
+#include "clients/own_configs.hpp"
 #include "informers/cluster_list.hpp"
 
 namespace swarmctl::informers {
@@ -189,9 +190,31 @@ void ClusterInformer::ReadSavedSpec(const state::SavedSpecId& id, std::stop_toke
                });
 }
 
+void ClusterInformer::ReadOwnConfig(std::string_view name, std::string_view label,
+                                    std::stop_token stop, Callback<state::OwnConfig> then) {
+  engine_.Call(clients::ReadConfigCall(name), std::move(stop),
+               [name = std::string(name), label, then = std::move(then)](const auto& reply) {
+                 then(clients::ConfigFrom(reply, name, label));
+               });
+}
+
+void ClusterInformer::ListOwnConfigs(std::string_view label, std::stop_token stop,
+                                     Callback<std::vector<state::OwnConfig>> then) {
+  engine_.Call(clients::ListConfigsCall(label), std::move(stop),
+               [label, then = std::move(then)](const auto& reply) {
+                 then(clients::ConfigsFrom(reply, label));
+               });
+}
+
+void ClusterInformer::ReadContainer(std::string_view id, std::stop_token stop,
+                                    Callback<json::value> then) {
+  engine_.Call({.path = "/containers/" + clients::PercentEncode(id) + "/json"}, std::move(stop),
+               std::move(then));
+}
+
 void ClusterInformer::WatchEvents() {
   engine_.Watch({.path = "/events",
-                 .query = {clients::Filter("type", {"node", "service"})},
+                 .query = {clients::Filter("type", {"node", "service", "config"})},
                  .timeout = kLongestWatch},
                 std::bind_front(&ClusterInformer::TakeHint, this), scope_.Token(),
                 [this](const Result<void>& ended) {
@@ -205,6 +228,8 @@ void ClusterInformer::TakeHint(JsonView event) {
   watch_failures_ = 0;
   const auto type = event["Type"].Text();
   const auto id = event["Actor"]["ID"].String();
+  const auto name = event["Actor"]["Attributes"]["name"].Text();
+  if (type == "config" && name.starts_with(state::kRequestConfigPrefix)) hooks_.request_hinted();
   if (id.empty() || (type != "node" && type != "service")) return;
   if (hinted_nodes_.empty() && hinted_services_.empty()) {
     loop_.After(kHintGathering, scope_.Token(), [this] { FollowHints(); });

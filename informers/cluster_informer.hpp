@@ -6,6 +6,7 @@
 
 #include "base/waiters.hpp"
 #include "informers/service_poller.hpp"
+#include "state/own_config.hpp"
 #include "state/saved_spec.hpp"
 #include "telemetry/log.hpp"
 
@@ -23,6 +24,7 @@ class ClusterInformer {
     std::function<void()> relisted;
     std::function<void()> nodes_read;
     std::function<void(const state::ServiceId&)> service_hinted;  // After it has been read.
+    std::function<void()> request_hinted;
   };
 
   ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log, Options options,
@@ -47,6 +49,12 @@ class ClusterInformer {
                       Callback<std::vector<std::optional<state::SavedSpecId>>> then);
   void ReadSavedSpec(const state::SavedSpecId& id, std::stop_token stop,
                      Callback<json::object> then);
+  // Nor are these. `label` is the one that holds the record.
+  void ReadOwnConfig(std::string_view name, std::string_view label, std::stop_token stop,
+                     Callback<state::OwnConfig> then);
+  void ListOwnConfigs(std::string_view label, std::stop_token stop,
+                      Callback<std::vector<state::OwnConfig>> then);
+  void ReadContainer(std::string_view id, std::stop_token stop, Callback<json::value> then);
 
  private:
   void StartRelist();

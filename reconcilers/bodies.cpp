@@ -30,16 +30,13 @@ json::object DrainJson(const Status::Drain& drain) {
           {"rollouts", json::array(drain.rollouts.begin(), drain.rollouts.end())}};
 }
 
-json::object PassJson(const Status::Pass& pass) {
-  return {{"number", pass.number},
-          {"trigger", pass.trigger},
-          {"started", FormatTimestamp(pass.started)},
-          {"duration_seconds", Seconds(pass.duration)},
-          {"exit_reason", pass.exit_reason},
-          {"succeeded", pass.succeeded},
-          {"moved", pass.moved},
-          {"failed", pass.failed},
-          {"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
+json::object FinishedDrainJson(const Status::FinishedDrain& drain) {
+  return {{"time", FormatTimestamp(drain.time)},
+          {"node", drain.node},
+          {"hostname", drain.hostname},
+          {"status", drain.status},
+          {"moved", drain.moved},
+          {"seconds", drain.seconds}};
 }
 
 json::object KeptJson(const Status::Kept& kept) {
@@ -69,6 +66,18 @@ json::object ToJson(const DrainReport& report) {
 json::object ToJson(const UndrainReport& report) {
   return {
       {"node", report.node}, {"hostname", report.hostname}, {"availability", report.availability}};
+}
+
+json::object ToJson(const Status::Pass& pass) {
+  return {{"number", pass.number},
+          {"trigger", pass.trigger},
+          {"started", FormatTimestamp(pass.started)},
+          {"duration_seconds", Seconds(pass.duration)},
+          {"exit_reason", pass.exit_reason},
+          {"succeeded", pass.succeeded},
+          {"moved", pass.moved},
+          {"failed", pass.failed},
+          {"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
 }
 
 json::object ToJson(const Status::Skip& skip) {
@@ -118,9 +127,10 @@ json::object ToJson(const Status& status) {
           {"queue_depths", json::object(status.queue_depths.begin(), status.queue_depths.end())},
           {"moves", ToJsonArray(status.moves, MoveJson)},
           {"drains", ToJsonArray(status.drains, DrainJson)},
+          {"finished_drains", ToJsonArray(status.finished_drains, FinishedDrainJson)},
           {"kept", ToJsonArray(status.kept, KeptJson)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
-          {"passes", ToJsonArray(status.passes, PassJson)},
+          {"passes", ToJsonArray(status.passes, [](const auto& pass) { return ToJson(pass); })},
           {"notes", json::array(status.notes.begin(), status.notes.end())}};
 }
 

@@ -9,6 +9,7 @@ namespace swarmctl::reconcilers {
 json::object ToJson(const DrainReport& report);
 json::object ToJson(const UndrainReport& report);
 json::object ToJson(const Status& status);
+json::object ToJson(const Status::Pass& pass);
 json::object ToJson(const Status::Skip& skip);
 json::object ToJson(const Preview& preview);
 

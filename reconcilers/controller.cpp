@@ -11,8 +11,9 @@ constexpr Duration kShutdownPoll = std::chrono::milliseconds(50);
 }  // namespace
 
 struct Controller::Parts {
-  Parts(Dependencies given, planning::Settings chosen)
-      : dependencies(std::move(given)),
+  Parts(Control& owner, Dependencies given, planning::Settings chosen)
+      : control(owner),
+        dependencies(std::move(given)),
         settings(std::move(chosen)),
         log(dependencies.log.For("leader")),
         instruments(dependencies.metrics),
@@ -22,8 +23,8 @@ struct Controller::Parts {
   void SetLeader(bool leader) {
     instruments.leader.Set(leader ? 1 : 0);
     if (leader && !shutting_down) {
-      term =
-          std::make_unique<Term>(dependencies, settings, gate, instruments, history, quiet_until);
+      term = std::make_unique<Term>(dependencies, settings, control, gate, instruments, history,
+                                    quiet_until);
       term->Start();
     } else if (const auto ended = std::exchange(term, nullptr)) {
       log.Warn("lost leadership; standing by");
@@ -59,6 +60,7 @@ struct Controller::Parts {
     });
   }
 
+  Control& control;
   Dependencies dependencies;
   planning::Settings settings;
   telemetry::Log log;
@@ -72,7 +74,7 @@ struct Controller::Parts {
 };
 
 Controller::Controller(Dependencies dependencies, planning::Settings settings)
-    : parts_(std::make_unique<Parts>(std::move(dependencies), std::move(settings))) {}
+    : parts_(std::make_unique<Parts>(*this, std::move(dependencies), std::move(settings))) {}
 
 Controller::~Controller() = default;
 

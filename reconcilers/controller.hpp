@@ -7,6 +7,8 @@
 #include "clients/memory_source.hpp"
 #include "planning/settings.hpp"
 #include "reconcilers/control.hpp"
+#include "reconcilers/report/status_publisher.hpp"
+#include "reconcilers/report/webhook.hpp"
 #include "telemetry/log.hpp"
 #include "telemetry/metrics.hpp"
 
@@ -19,6 +21,8 @@ struct Dependencies {
   clients::MemorySource* memory;  // Null in phase 1.
   telemetry::Log log;
   telemetry::Metrics& metrics;
+  Author author;
+  WebhookOptions webhook;
 };
 
 // One swarmctl instance: a follower that watches its lease, and the reconcilers while it holds it.

@@ -45,6 +45,14 @@ struct Status {
     Duration age{};
     std::vector<std::string> rollouts;  // The services whose rollout it waits for.
   };
+  struct FinishedDrain {
+    WallTime time;
+    std::string node;
+    std::string hostname;
+    std::string status;  // As in its answer, or "cancelled" or "unknown".
+    std::int64_t moved = 0;
+    double seconds = 0;
+  };
   struct Skip {
     std::string service;
     std::string reason;
@@ -64,12 +72,13 @@ struct Status {
 
   bool leader = false;
   std::string leader_hostname;  // Empty when no leader is known.
-  // "follower", "syncing", "idle", "stabilizing" or "rebalancing".
+  // "follower", "syncing", "idle", "stabilizing", "draining", "rebalancing" or "stopped".
   std::string state;
   std::vector<Node> nodes;
   std::map<std::string, std::int64_t> queue_depths;
   std::vector<Move> moves;
   std::vector<Drain> drains;
+  std::vector<FinishedDrain> finished_drains;
   std::vector<Kept> kept;
   std::vector<Skip> skipped;       // By the latest pass.
   std::vector<Pass> passes;        // The last ten, the newest first, with the running one.

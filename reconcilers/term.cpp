@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "reconcilers/report/finished_drains.hpp"
+
 namespace swarmctl::reconcilers {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr int kServiceWorkers = 256;
 
 }  // namespace
 
-Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
+Term::Term(const Dependencies& dependencies, const planning::Settings& settings, Control& control,
            const LeaderGate& gate, Instruments& instruments, PassHistory& history, Time quiet_until)
     : loop_(dependencies.loop),
       settings_(settings),
@@ -26,25 +28,42 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                 .nodes_read =
                     [this] {
                       if (Synced()) nodes_.Notice();
+                      MayHaveChanged();
                     },
                 .service_hinted =
                     [this](const state::ServiceId& id) {
                       const auto* workload = cluster_.Store().Find(id);
                       if (Synced() && workload != nullptr) services_.Notice(workload->service);
-                    }}),
+                      MayHaveChanged();
+                    },
+                .request_hinted = [this] { requests_.Wake(); }}),
       memory_(dependencies.memory == nullptr
                   ? nullptr
                   : std::make_unique<informers::MemoryInformer>(
                         dependencies.loop, *dependencies.memory, log_.For("memory"))),
-      node_loop_(
-          dependencies.loop, instruments.node, log_.For("node"),
-          Gated(kNodeWorkers, [this](auto& key, auto finish) { nodes_.Reconcile({key}, finish); })),
-      service_loop_(dependencies.loop, instruments.service, log_.For("service"),
-                    Gated(kServiceWorkers,
-                          [this](auto& key, auto finish) { services_.Reconcile({key}, finish); })),
+      node_loop_(dependencies.loop, instruments.node, log_.For("node"),
+                 Observed(kNodeWorkers,
+                          [this](auto& key, auto finish) { nodes_.Reconcile({key}, finish); })),
+      service_loop_(
+          dependencies.loop, instruments.service, log_.For("service"),
+          Observed(kServiceWorkers,
+                   [this](auto& key, auto finish) { services_.Reconcile({key}, finish); })),
       pass_loop_(dependencies.loop, instruments.pass, log_.For("rebalance"),
-                 Gated(1, [this](auto& /*key*/, auto finish) { passes_.Reconcile(finish); })),
+                 Observed(1, [this](auto& /*key*/, auto finish) { passes_.Reconcile(finish); })),
+      request_loop_(loop_, instruments.request, log_.For("request"),
+                    Gated(1, [this](auto& /*key*/, auto finish) { requests_.Reconcile(finish); })),
+      report_loop_(loop_, instruments.report, log_.For("report"),
+                   Gated(2,
+                         [this](auto& key, auto finish) {
+                           if (key == HistoryWriter::kKey) return history_.Reconcile(finish);
+                           publisher_.Reconcile(finish);
+                         })),
       writer_(dependencies.engine, gate, cluster_),
+      history_(loop_, cluster_, writer_, report_loop_.Queue(), !dependencies.webhook.url.empty(),
+               [this] {
+                 webhook_.Wake();
+                 MayHaveChanged();
+               }),
       nodes_({loop_, settings, gate, cluster_, cluster_.Store(), writer_, events_, queues_, drains_,
               pending_, holds_, moves_},
              log_.For("node")),
@@ -53,7 +72,36 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                 queues_, log_.For("service")),
       passes_({loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_,
                orders_, pending_, drains_, moves_, shutting_down_},
-              log_.For("rebalance"), history, quiet_until) {}
+              log_.For("rebalance"), history, quiet_until),
+      requests_({.loop = loop_,
+                 .cluster = cluster_,
+                 .writer = writer_,
+                 .queue = request_loop_.Queue(),
+                 .control = control,
+                 .history = history_,
+                 .synced = [this] { return Synced(); },
+                 .published = [this] { return history_.Settled() && publisher_.Settled(); },
+                 .shutting_down = shutting_down_},
+                log_.For("request")),
+      publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
+                  [&control] { return control.CurrentStatus(); }},
+                 dependencies.author),
+      webhook_(loop_, dependencies.webhook, history_, instruments, log_.For("webhook")) {}
+
+// For the reconcilers whose work shows in the status.
+ReconcileLoop::Parts Term::Observed(int workers,
+                                    std::function<void(const std::string&, Finish)> reconcile) {
+  return Gated(workers, [this, reconcile = std::move(reconcile)](auto& key, const Finish& finish) {
+    reconcile(key, [this, finish](const Outcome& outcome) {
+      MayHaveChanged();
+      finish(outcome);
+    });
+  });
+}
+
+void Term::MayHaveChanged() {
+  if (Synced()) publisher_.Wake();
+}
 
 ReconcileLoop::Parts Term::Gated(int workers,
                                  std::function<void(const std::string&, Finish)> reconcile) {
@@ -62,6 +110,7 @@ ReconcileLoop::Parts Term::Gated(int workers,
 
 void Term::Start() {
   cluster_.Start();
+  requests_.Wake();
   if (memory_) memory_->Start(settings_.poll_interval);
 }
 
@@ -72,13 +121,17 @@ void Term::Relisted() {
     const auto workers = std::ranges::count_if(store.Nodes(), [](const auto& entry) {
       return entry.second->role == state::Role::kWorker;
     });
-    log_.Info("became leader; seeded known workers", {{"workers", workers}});
+    events_.Record({.kind = Event::Kind::kBecameLeader,
+                    .hostname = gate_.LeaderName(),
+                    .details = {{"workers", workers}}});
+    history_.Start();
   }
   // Services first: a marked slot is the most urgent thing that an earlier leader can leave.
   for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
   nodes_.Notice();
   services_.Sweep();
   ReportUnreadable();
+  MayHaveChanged();
 }
 
 void Term::ReportUnreadable() {
@@ -102,10 +155,16 @@ void Term::BeginShutdown() {
   if (!Synced()) return;
   passes_.Cancel(planning::ExitReason::kShutdown);
   for (const auto& service : moves_.Services()) queues_.Wake(service);
+  MayHaveChanged();
+}
+
+bool Term::Working() const {
+  return passes_.Running() || !moves_.Services().empty() || nodes_.Busy();
 }
 
 bool Term::Busy() const {
-  return Synced() && (passes_.Running() || !moves_.Services().empty() || nodes_.Busy());
+  return Synced() &&
+         (Working() || requests_.Busy() || !history_.Settled() || !publisher_.Settled());
 }
 
 void Term::End(const Refused& refusal) {
@@ -139,6 +198,9 @@ void Term::Describe(Status& status) const {
   status.moves = services_.DescribeMoves();
   status.kept = services_.DescribeKept();
   status.drains = nodes_.DescribeDrains();
+  status.finished_drains = FinishedDrains(history_.History());
+  if (!status.drains.empty() && !passes_.Running()) status.state = "draining";
+  if (shutting_down_ && !Working()) status.state = "stopped";
   if (const auto running = passes_.Running()) status.passes.insert(status.passes.begin(), *running);
 }
 
@@ -146,7 +208,7 @@ void Term::CollectMetrics() const {
   auto& gauges = instruments_;
   const auto& store = cluster_.Store();
   const auto now = loop_.Now();
-  for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_})
+  for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &report_loop_})
     loop->Queue().CollectMetrics();
   gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));

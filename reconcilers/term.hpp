@@ -3,6 +3,7 @@
 #include "reconcilers/controller.hpp"
 #include "reconcilers/node/node_reconciler.hpp"
 #include "reconcilers/pass/pass_reconciler.hpp"
+#include "reconcilers/request/request_reconciler.hpp"
 #include "reconcilers/service/service_reconciler.hpp"
 
 namespace swarmctl::reconcilers {
@@ -11,8 +12,8 @@ namespace swarmctl::reconcilers {
 // follower has nothing that could write.
 class Term {
  public:
-  Term(const Dependencies& dependencies, const planning::Settings& settings, const LeaderGate& gate,
-       Instruments& instruments, PassHistory& history, Time quiet_until);
+  Term(const Dependencies& dependencies, const planning::Settings& settings, Control& control,
+       const LeaderGate& gate, Instruments& instruments, PassHistory& history, Time quiet_until);
 
   void Start();
   // Nothing reconciles, and no request is taken, before the first relist.
@@ -29,6 +30,10 @@ class Term {
 
  private:
   void Relisted();
+  bool Working() const;
+  void MayHaveChanged();
+  ReconcileLoop::Parts Observed(int workers,
+                                std::function<void(const std::string&, Finish)> reconcile);
   void ReportUnreadable();
   ReconcileLoop::Parts Gated(int workers,
                              std::function<void(const std::string&, Finish)> reconcile);
@@ -44,11 +49,14 @@ class Term {
   ReconcileLoop node_loop_;
   ReconcileLoop service_loop_;
   ReconcileLoop pass_loop_;
+  ReconcileLoop request_loop_;
+  ReconcileLoop report_loop_;
 
   // What the reconcilers share. None of it outlives the term: whatever must is in Swarm's labels.
   Queues queues_{node_loop_.Queue(), service_loop_.Queue(), pass_loop_.Queue()};
   SwarmWriter writer_;
-  EventRecorder events_{log_, instruments_};
+  HistoryWriter history_;
+  EventRecorder events_{log_, instruments_, history_};
   Orders orders_{queues_};
   Drains drains_{queues_};
   OpenMoves moves_{queues_, drains_};
@@ -59,6 +67,9 @@ class Term {
   NodeReconciler nodes_;
   ServiceReconciler services_;
   PassReconciler passes_;
+  RequestReconciler requests_;
+  StatusPublisher publisher_;
+  Webhook webhook_;
   std::map<std::string, std::string> unreadable_;  // Why, by the name of the service or node.
 };
 

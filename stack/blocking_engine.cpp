@@ -10,7 +10,6 @@ namespace {
 
 // Long enough for a manager to sit out an election, or to hear from a slow registry.
 constexpr Duration kCallTimeout = std::chrono::seconds(60);
-constexpr Duration kPollInterval = std::chrono::milliseconds(300);
 
 Result<json::object> KeepWhole(JsonView item) { return std::move(item.Copy().as_object()); }
 
@@ -124,10 +123,10 @@ Result<Cluster> BlockingEngine::ReadCluster(std::string_view stack) {
   return cluster;
 }
 
-void BlockingEngine::Pause() {
+void BlockingEngine::Pause(Duration time) {
   const Scope scope;
   bool over = false;
-  loop_.After(kPollInterval, scope.Token(), [&over] { over = true; });
+  loop_.After(time, scope.Token(), [&over] { over = true; });
   loop_.RunUntil([&over] { return over; });
 }
 

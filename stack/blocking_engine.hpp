@@ -28,8 +28,8 @@ class BlockingEngine {
   Time Now() const { return loop_.Now(); }
   WallTime WallNow() const { return loop_.WallNow(); }
 
-  // The gap between two looks at the cluster.
-  void Pause();
+  // By default, for the usual gap between two looks at the cluster.
+  void Pause(Duration time = std::chrono::milliseconds(300));
 
  private:
   Result<std::vector<json::object>> ListObjects(std::string path, std::string_view stack);

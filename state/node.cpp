@@ -31,6 +31,7 @@ DrainRecord DecodeDrain(JsonView record) {
       timeout && *timeout > Duration())
     drain.timeout = *timeout;
   if (const auto choice = ParseLocalData(record["local_data"].Text())) drain.local_data = *choice;
+  drain.began = ParseTimestamp(record["began"].Text());
   return drain;
 }
 
@@ -44,6 +45,7 @@ json::object EncodeDrain(const DrainRecord& drain) {
                       {"wanted", std::move(wanted)}};
   if (drain.timeout) fields["timeout"] = FormatDuration(*drain.timeout);
   if (drain.local_data) fields["local_data"] = Name(*drain.local_data);
+  if (drain.began) fields["began"] = FormatTimestamp(*drain.began);
   return fields;
 }
 

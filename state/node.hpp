@@ -32,6 +32,7 @@ struct DrainRecord {
   std::int64_t tasks = 0;               // Replicated tasks that the node held.
   std::optional<Duration> timeout;      // Absent in a record of the first release: DRAIN_TIMEOUT.
   std::optional<LocalData> local_data;  // What the request said, if anything.
+  std::optional<WallTime> began;  // Names the drain in the history. Absent in the first release.
 
   bool operator==(const DrainRecord&) const = default;
 };

@@ -137,6 +137,12 @@ Snapshot Store::Snap() const {
   return snapshot;
 }
 
+bool Store::NodesMayReturn() const {
+  return std::ranges::any_of(Nodes(), [](const auto& entry) {
+    return entry.second->state == NodeState::kUnknown && entry.second->MeantActive();
+  });
+}
+
 bool Store::NodeIsUp(const NodeId& id) const {
   const auto* node = Find(id);
   return node != nullptr && node->state != NodeState::kDown;

@@ -54,6 +54,8 @@ class Store {
 
   // A task on a node that is down reads as running for a day, so the node has a say.
   bool NodeIsUp(const NodeId& id) const;
+  // After a failover every node reads `unknown` for some seconds, and takes no task meanwhile.
+  bool NodesMayReturn() const;
   bool IsReady(const Task& task) const;
   std::int64_t CountReady(const Workload& workload) const;
   // These give the ID of one that is gone.

@@ -1,13 +1,14 @@
 #include <fmt/core.h>
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
-#include <map>
 #include <set>
 
 #include "base/text.hpp"
 #include "clients/secret_file.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/config.hpp"
+#include "cmd/operator/controller_link.hpp"
 #include "cmd/operator/drain_request.hpp"
 #include "cmd/operator/local_api.hpp"
 #include "cmd/operator/views.hpp"
@@ -15,31 +16,26 @@
 namespace swarmctl::cmd {
 namespace {
 
-constexpr Duration kProgressInterval = std::chrono::milliseconds(250);
 constexpr Duration kWatchInterval = std::chrono::seconds(1);
-// The controller answers by its own DRAIN_TIMEOUT, which need not be in our environment, or by
-// the request's, which is a day at most.
-constexpr Duration kLongestDrain = std::chrono::hours(25);
-// A plan waits for a list of the whole cluster.
-constexpr Duration kLongestPlan = std::chrono::seconds(70);
 
 // One operator command: its way to the controller, and its output.
 class Operator {
  public:
-  Operator(const api::ListenAddress& listen, std::string token, Style style, bool as_json)
-      : api_(listen, std::move(token)), style_(style), as_json_(as_json) {}
+  Operator(std::unique_ptr<ControllerLink> link, Style style, bool as_json)
+      : link_(std::move(link)), style_(style), as_json_(as_json) {}
 
   int Status() {
-    const auto status = api_.Call("GET", "/status");
+    const auto status = link_->Status();
     if (!status) return Fail(status.error());
     Report(*status, StatusText(style_, JsonView(*status)));
-    return kExitSuccess;
+    const auto healthy = JsonView(*status)["controller"]["healthy"];
+    return healthy && !healthy.Flag() ? kExitFailure : kExitSuccess;
   }
 
   // Outlasts a restart of the controller, but does not start without one.
   int Watch() {
     constexpr std::string_view kClearScreen = "\x1b[H\x1b[2J";
-    auto status = api_.Call("GET", "/status");
+    auto status = link_->Status();
     if (!status) return Fail(status.error());
     while (true) {
       if (!status) {
@@ -51,13 +47,13 @@ class Operator {
       } else {
         Print(StatusText(style_, JsonView(*status)) + "\n");
       }
-      api_.Pause(kWatchInterval);
-      status = api_.Call("GET", "/status");
+      link_->Pause(kWatchInterval);
+      status = link_->Status();
     }
   }
 
   int Rebalance(bool wait) {
-    const auto queued = api_.Call("POST", "/rebalance");
+    const auto queued = link_->Rebalance(wait);
     if (!queued) return Fail(queued.error());
     const auto number = JsonView(*queued)["pass"].Integer();
     if (!wait || !as_json_) Report(*queued, fmt::format("Pass {} is queued\n", number));
@@ -65,35 +61,23 @@ class Operator {
   }
 
   int CancelRebalance() {
-    const auto answer = api_.Call("DELETE", "/rebalance");
+    const auto answer = link_->CancelRebalance();
     if (!answer) return Fail(answer.error());
     Report(*answer,
            fmt::format("Pass {} is being cancelled\n", JsonView(*answer)["pass"].Integer()));
     return kExitSuccess;
   }
 
-  // The nodes are requested together, so that no task moves to one that is about to leave.
   int Drain(const std::vector<std::string>& nodes, planning::DrainOptions options, bool may_ask) {
     if (const auto settled = SettleLocalData(nodes, options, may_ask); !settled) {
       return Fail(settled.error());
     }
-    const Scope scope;
-    std::map<std::string, Result<json::value>> answers;
-    const std::set distinct(nodes.begin(), nodes.end());
-    for (const auto& node : distinct) {
-      api_.Start(
-          "POST", DrainPath(node) + DrainQuery(options), kLongestDrain, scope.Token(),
-          [&answers, node](Result<json::value> one) { answers.emplace(node, std::move(one)); });
-    }
-    for (api_.Pause(kProgressInterval); answers.size() < distinct.size();
-         api_.Pause(kProgressInterval)) {
-      if (const auto status = api_.Call("GET", "/status")) ShowProgress(JsonView(*status));
-    }
-    return ReportDrains(nodes, answers);
+    const auto answers = link_->Drain({nodes.begin(), nodes.end()}, options, ShowProgress());
+    return answers ? ReportDrains(nodes, *answers) : Fail(answers.error());
   }
 
   int Undrain(const std::string& node) {
-    const auto answer = api_.Call("DELETE", DrainPath(node), kLongestDrain);
+    const auto answer = link_->Undrain(node);
     if (!answer) return Fail(answer.error());
     const JsonView report(*answer);
     Report(*answer, fmt::format("{}: {}\n", Printable(report["hostname"].Text()),
@@ -102,17 +86,12 @@ class Operator {
   }
 
  private:
-  static std::string DrainPath(const std::string& node) {
-    return "/nodes/" + clients::PercentEncode(node) + "/drain";
-  }
-
   // Names the services that would part with their data, and lets a person choose otherwise.
   Result<void> SettleLocalData(const std::vector<std::string>& nodes,
                                planning::DrainOptions& options, bool may_ask) {
     DataLeftBehind left;
     for (const auto& node : std::set(nodes.begin(), nodes.end())) {
-      const auto path = "/nodes/" + clients::PercentEncode(node) + "/plan" + DrainQuery(options);
-      const auto plan = api_.Call("GET", path, kLongestPlan);
+      const auto plan = link_->PlanDrain(node, options);
       if (plan) {
         left.Add(node, JsonView(*plan));
       } else if (plan.error().kind == ErrorKind::kNotFound) {
@@ -135,7 +114,7 @@ class Operator {
   }
 
   int ReportDrains(const std::vector<std::string>& nodes,
-                   const std::map<std::string, Result<json::value>>& answers) const {
+                   const ControllerLink::Answers& answers) const {
     const bool several = nodes.size() > 1;
     json::array reports;
     bool drained = true;
@@ -150,48 +129,32 @@ class Operator {
       Error error = answer.error();
       reports.push_back(json::object{{"node", node}, {"error", error.message}});
       if (several) error.message.insert(0, node + ": ");
-      FailWaiting(error, "the drain; repeat this command there to wait");
+      Fail(error);
     }
     if (several && as_json_) PrintJson(reports);
     return drained ? kExitSuccess : kExitFailure;
   }
 
   int AwaitPass(std::int64_t number) {
-    while (true) {
-      api_.Pause(kProgressInterval);
-      const auto answer = api_.Call("GET", "/status");
-      if (!answer) return FailWaiting(answer.error(), "the open moves; start another pass there");
-      const JsonView status(*answer);
-      for (const auto pass : status["passes"].Items()) {
-        if (pass["number"].Integer() != number || pass["exit_reason"].Text().empty()) continue;
-        Report(pass.Copy(), BlockedText(style_, pass, status) + PassText(style_, pass) +
-                                OpenMovesText(style_, status));
-        return pass["succeeded"].Flag() ? kExitSuccess : kExitFailure;
-      }
-      if (!status["leader"].Flag()) {
-        return Fail({fmt::format("this manager stopped leading during pass {}", number)});
-      }
-      ShowProgress(status);
-    }
+    const auto end = link_->AwaitPass(number, ShowProgress());
+    if (!end) return Fail(end.error());
+    const JsonView pass(end->pass);
+    const JsonView status(end->status);
+    Report(end->pass, BlockedText(style_, pass, status) + PassText(style_, pass) +
+                          OpenMovesText(style_, status));
+    return pass["succeeded"].Flag() ? kExitSuccess : kExitFailure;
   }
 
-  // A controller that dies loses no work, which its silence does not say.
-  int FailWaiting(Error error, std::string_view resumed) const {
-    if (work_seen_ && error.kind == ErrorKind::kUnreachable) {
-      error.message += fmt::format(". The next leader takes over {}", resumed);
-    }
-    return Fail(error);
-  }
-
-  void ShowProgress(JsonView status) {
-    work_seen_ =
-        work_seen_ || !status["drains"].Items().empty() || !status["moves"].Items().empty();
-    if (as_json_) return;
-    auto lines = ProgressLines(status);
-    for (const auto& line : lines) {
-      if (std::ranges::count(shown_, line) == 0) Print("  " + line + "\n");
-    }
-    shown_ = std::move(lines);
+  // Prints the lines that the last status did not have.
+  ControllerLink::Progress ShowProgress() {
+    return [this](JsonView status) {
+      if (as_json_) return;
+      auto lines = ProgressLines(status);
+      for (const auto& line : lines) {
+        if (std::ranges::count(shown_, line) == 0) Print("  " + line + "\n");
+      }
+      shown_ = std::move(lines);
+    };
   }
 
   void Report(const json::value& value, std::string_view text) const {
@@ -199,24 +162,33 @@ class Operator {
     Print(text);
   }
 
-  LocalApi api_;
+  std::unique_ptr<ControllerLink> link_;
   Style style_;
   bool as_json_;
-  bool work_seen_ = false;
   std::vector<std::string> shown_;  // The progress lines of the last poll.
 };
 
-int Operate(const Environment& environment, bool as_json,
-            const std::function<int(Operator&)>& command) {
-  const auto config = ParseApiConfig(environment);
+int Operate(const Invocation& call, const std::function<int(Operator&)>& command) {
+  const auto& environment = call.environment;
+  const auto run = [&](std::unique_ptr<ControllerLink> link) {
+    Operator session(std::move(link), ChooseStyle(environment), call.as_json);
+    return command(session);
+  };
+  const auto config = ParseApiConfig(call.engine_named ? Environment() : environment);
   if (!config) return Fail(config.error(), kExitUsage);
+  std::error_code ignored;
+  const bool token_meant = !Variables(environment).Text("SWARMCTL_REBALANCE_TOKEN_FILE").empty() ||
+                           std::filesystem::exists(config->rebalance_token_file, ignored);
+  if (call.engine_named || !token_meant) {
+    auto host = clients::FindDockerHost(environment);
+    return host ? run(LinkThroughSwarm(std::move(*host))) : Fail(host.error(), kExitUsage);
+  }
   auto token = clients::ReadSecretFile(config->rebalance_token_file);
   if (!token) {
     return Fail({token.error().message +
-                 "; run this in the controller's container, or set SWARMCTL_REBALANCE_TOKEN_FILE"});
+                 "; mend SWARMCTL_REBALANCE_TOKEN_FILE, or name a manager with -H"});
   }
-  Operator session(config->listen, std::move(*token), ChooseStyle(environment), as_json);
-  return command(session);
+  return run(LinkLocally(config->listen, std::move(*token)));
 }
 
 }  // namespace
@@ -231,27 +203,24 @@ int RunHealthcheck(const Environment& environment) {
   return kExitSuccess;
 }
 
-int RunStatus(const Environment& environment, bool watch, bool as_json) {
-  return Operate(environment, as_json, watch ? &Operator::Watch : &Operator::Status);
+int RunStatus(const Invocation& call, bool watch) {
+  return Operate(call, watch ? &Operator::Watch : &Operator::Status);
 }
 
-int RunRebalance(const Environment& environment, bool wait, bool as_json) {
-  return Operate(environment, as_json, [&](Operator& session) { return session.Rebalance(wait); });
+int RunRebalance(const Invocation& call, bool wait) {
+  return Operate(call, [&](Operator& session) { return session.Rebalance(wait); });
 }
 
-int RunCancelRebalance(const Environment& environment, bool as_json) {
-  return Operate(environment, as_json, &Operator::CancelRebalance);
+int RunCancelRebalance(const Invocation& call) { return Operate(call, &Operator::CancelRebalance); }
+
+int RunDrain(const Invocation& call, const std::vector<std::string>& nodes,
+             const planning::DrainOptions& options, bool yes) {
+  return Operate(
+      call, [&](Operator& session) { return session.Drain(nodes, options, !yes && CanAsk()); });
 }
 
-int RunDrain(const Environment& environment, const std::vector<std::string>& nodes,
-             const planning::DrainOptions& options, bool yes, bool as_json) {
-  return Operate(environment, as_json, [&](Operator& session) {
-    return session.Drain(nodes, options, !yes && CanAsk());
-  });
-}
-
-int RunUndrain(const Environment& environment, const std::string& node, bool as_json) {
-  return Operate(environment, as_json, [&](Operator& session) { return session.Undrain(node); });
+int RunUndrain(const Invocation& call, const std::string& node) {
+  return Operate(call, [&](Operator& session) { return session.Undrain(node); });
 }
 
 }  // namespace swarmctl::cmd

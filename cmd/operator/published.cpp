@@ -100,20 +100,29 @@ Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine) {
   return status;
 }
 
-Result<Environment> WithLeadersSettings(stack::BlockingEngine& engine, Environment environment) {
-  const auto config = ReadStatusConfig(engine);
-  if (!config) {
-    const auto kind = config.error().kind;
-    if (kind == ErrorKind::kNotFound || kind == ErrorKind::kInvalid) return environment;
-    return config.error();
-  }
-  for (const auto& [name, value] : JsonView(config->record)["settings"].StringMap()) {
+Result<json::object> ReadLeadersRecord(stack::BlockingEngine& engine) {
+  auto config = ReadStatusConfig(engine);
+  if (config) return std::move(config->record);
+  // A proxy before the socket may refuse configs, and a plan is still worth having then.
+  const auto kind = config.error().kind;
+  if (kind == ErrorKind::kUnreachable || kind == ErrorKind::kTimeout) return config.error();
+  return json::object();
+}
+
+Environment WithSettings(JsonView published, Environment environment) {
+  for (const auto& [name, value] : published.StringMap()) {
     // A phase needs a memory source too, whose address is not published.
     const bool plans = name.starts_with("DRAIN_") || name.starts_with("REBALANCE_");
     if (plans && name != "REBALANCE_PHASE" && Trim(environment[name]).empty())
       environment[name] = value;
   }
   return environment;
+}
+
+Result<Environment> WithLeadersSettings(stack::BlockingEngine& engine, Environment environment) {
+  const auto record = ReadLeadersRecord(engine);
+  if (!record) return record.error();
+  return WithSettings(JsonView(*record)["settings"], std::move(environment));
 }
 
 Result<std::vector<json::object>> EventReader::Next(stack::BlockingEngine& engine) {

@@ -22,6 +22,9 @@ Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine);
 // plan made on a laptop then agrees with the controller. Without a published status it is
 // unchanged.
 Result<Environment> WithLeadersSettings(stack::BlockingEngine& engine, Environment environment);
+// The same in two steps. The record is empty if none can be read from an Engine that answers.
+Result<json::object> ReadLeadersRecord(stack::BlockingEngine& engine);
+Environment WithSettings(JsonView published, Environment environment);
 
 class EventReader {
  public:

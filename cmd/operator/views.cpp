@@ -72,13 +72,34 @@ Colour OutcomeColour(JsonView pass) {
 std::string LeaderText(const Style& style, JsonView status) {
   const auto name = status["leader_hostname"].Text();
   if (name.empty()) return style.Paint("unknown", Colour::kRed);
+  if (status["published"]) return style.Paint(name, Colour::kBold);
   return style.Paint(name, Colour::kBold) +
          (status["leader"].Flag() ? " (this manager)" : " (ask there to see the cluster)");
+}
+
+// For a status that was read from Swarm.
+std::string FreshnessText(const Style& style, JsonView status) {
+  if (!status["published"]) return "";
+  const auto controller = status["controller"];
+  const auto colour = !controller["healthy"]         ? Colour::kYellow
+                      : controller["healthy"].Flag() ? Colour::kGreen
+                                                     : Colour::kRed;
+  const std::chrono::seconds age(static_cast<std::int64_t>(status["age_seconds"].Number()));
+  return fmt::format(
+      "Health  {}\nAge     {} since {}\n", style.Paint(controller["detail"].Text(), colour),
+      FormatDuration(age),
+      colour == Colour::kRed ? "its last word, so the rest may be out of date" : "the last change");
+}
+
+// To the second.
+std::string ShortTime(JsonView time) {
+  return fmt::format("{}Z", time.Text().substr(0, time.Text().find('.')));
 }
 
 std::string StatusSummary(const Style& style, JsonView status) {
   auto text = fmt::format("Leader  {}\nState   {}\n", LeaderText(style, status),
                           Printable(status["state"].Text()));
+  text += FreshnessText(style, status);
   std::vector<std::string> depths;
   for (const auto& queue : status["queue_depths"].Object()) {
     depths.push_back(
@@ -120,12 +141,20 @@ Row DrainInFlightRow(JsonView drain) {
           SecondsCell(drain["age_seconds"]), Cell(AwaitedBy(drain), Colour::kYellow)};
 }
 
+Row FinishedDrainRow(JsonView drain) {
+  const auto result = drain["status"].Text();
+  return {TextCell(drain["hostname"]), Cell(ShortTime(drain["time"])),
+          SecondsCell(drain["seconds"]), NumberCell(drain["moved"]),
+          Cell(result, result == "drained"     ? Colour::kGreen
+                       : result == "cancelled" ? Colour::kYellow
+                                               : Colour::kRed)};
+}
+
 Row PassRow(JsonView pass) {
-  const auto started = pass["started"].Text();
   const bool running = pass["exit_reason"].Text().empty();
   return {NumberCell(pass["number"]),
           TextCell(pass["trigger"]),
-          Cell(fmt::format("{}Z", started.substr(0, started.find('.')))),
+          Cell(ShortTime(pass["started"])),
           SecondsCell(pass["duration_seconds"]),
           NumberCell(pass["moved"]),
           NumberCell(pass["failed"]),
@@ -203,6 +232,8 @@ std::string StatusText(const Style& style, JsonView status) {
                             TextCell(kept["data"])};
                }),
        SkippedTable(style, status["skipped"], "SKIPPED"),
+       TableOf(style, status["finished_drains"], {"DRAINED", "ENDED", "TOOK", "MOVED", "RESULT"},
+               FinishedDrainRow),
        TableOf(style, status["passes"],
                {"PASS", "TRIGGER", "STARTED", "TOOK", "MOVED", "FAILED", "RESULT"}, PassRow)});
 }
@@ -242,6 +273,13 @@ std::string DrainText(const Style& style, JsonView report) {
          fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
                      style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),
                      Counted(report["moved"].Integer(), "task"));
+}
+
+std::string EventText(const Style& style, JsonView event) {
+  const auto colour = event["severity"].Text() == "warning" ? Colour::kYellow : Colour::kPlain;
+  return fmt::format("{}  {}  {}\n", Printable(ShortTime(event["time"])),
+                     style.Paint(fmt::format("{:<14}", ValidUtf8(event["type"].Text())), colour),
+                     style.Paint(event["message"].Text(), colour));
 }
 
 std::vector<std::string> ProgressLines(JsonView status) {

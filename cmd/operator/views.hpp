@@ -20,6 +20,7 @@ std::string BlockedText(const Style& style, JsonView pass, JsonView status);
 // For the end of a pass, which does not wait for a move that has met a rollout.
 std::string OpenMovesText(const Style& style, JsonView status);
 std::string DrainText(const Style& style, JsonView report);
+std::string EventText(const Style& style, JsonView event);
 
 // A line for each move and drain in flight. A line changes only when its work advances.
 std::vector<std::string> ProgressLines(JsonView status);

@@ -80,12 +80,7 @@ class MoveMachine {
   }
   bool AnyTwin() const { return Count(&Slot::twinned) > 0; }
   bool Settling() const { return facts_.unchanged_for < kOrchestratorLag; }
-  // After a failover every node reads `unknown` for some seconds, and takes no task meanwhile.
-  bool NodesMayReturn() const {
-    return std::ranges::any_of(facts_.store.Nodes(), [](const auto& entry) {
-      return entry.second->state == state::NodeState::kUnknown && entry.second->MeantActive();
-    });
-  }
+  bool NodesMayReturn() const { return facts_.store.NodesMayReturn(); }
   bool ForDrain() const {
     return std::ranges::any_of(record_.from, [&](auto& id) { return facts_.leaving.contains(id); });
   }

@@ -8,6 +8,7 @@
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
+#include "reconcilers/bodies.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -22,6 +23,13 @@ planning::DrainSchedule FirstSchedule(const state::Node& node, const DrainReques
                                  record->deadline - now);
 }
 
+// How long ago an earlier leader began the drain. Its clock may have been far from ours.
+Duration AgeOfDrain(const state::Node& node, WallTime now) {
+  const auto& record = node.records.drain;
+  if (!record || !record->began) return {};
+  return std::clamp<Duration>(now - *record->began, {}, std::chrono::hours(24));
+}
+
 }  // namespace
 
 NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const DrainRequest& request,
@@ -29,7 +37,7 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
     : in_(inputs),
       id_(node.id),
       hostname_(node.hostname),
-      started_(request.started),
+      started_(request.started - AgeOfDrain(node, inputs.loop.WallNow())),
       schedule_(FirstSchedule(node, request, inputs.loop.WallNow())),
       on_answer_(std::move(on_answer)),
       record_(node.records.drain.value_or(
@@ -37,8 +45,14 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
                              .by_itself = request.by_itself,
                              .wanted = request.unfinished,
                              .timeout = request.timeout,
-                             .local_data = request.options.local_data})) {
-  Record({node.records.drain ? Event::Kind::kDrainResumed : Event::Kind::kDrainStarted});
+                             .local_data = request.options.local_data,
+                             .began = in_.loop.WallNow()})),
+      subject_(fmt::format("drain/{}/{}", id_.text,
+                           FormatTimestamp(record_.began.value_or(record_.deadline)))) {
+  const Event start{.kind = Event::Kind::kDrainStarted,
+                    .details = {{"by", record_.by_itself ? "the node" : "an operator"}}};
+  if (node.records.drain) in_.events.Remember(OfThisDrain(start));
+  Record(node.records.drain ? Event{Event::Kind::kDrainResumed} : start);
   in_.drains.Open(id_);
   in_.drains.ChooseLocalData(id_, record_.local_data);
   if (node.records.drain) RecallInterruptions();
@@ -260,7 +274,11 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
     case kSetDrain:
       return write(planning::WithDrainSet);
     case kRemoveRecord:
-      return write(planning::WithDrainEnded);
+      return in_.events.RememberBefore(
+          EndEvent(report_ ? *report_ : MakeReport()), scope_.Token(), [this, finish] {
+            in_.writer.WriteNode(id_, planning::WithDrainEnded, scope_.Token(),
+                                 RequeueAfterWrite(finish));
+          });
     case kAnswer:
       AnswerNow();
       ended_ = true;
@@ -333,13 +351,12 @@ void NodeDrain::Warn(const planning::Harm& harm) {
   Record(std::move(event));
 }
 
-void NodeDrain::AnswerNow() {
-  if (report_ || ended_) return;
+DrainReport NodeDrain::MakeReport() {
   WarnOfServicesLeftToSwarm();
   for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
   for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>())
     Warn(harm);
-  auto& report = report_.emplace(DrainReport{id_.text, hostname_, DrainStatus::kTimedOut});
+  DrainReport report{id_.text, hostname_, DrainStatus::kTimedOut};
   report.warnings = warnings_;
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
   if (progress_) {
@@ -350,20 +367,31 @@ void NodeDrain::AnswerNow() {
     if (seen_drained_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
     if (seen_drained_ && progress_->stuck) report.status = DrainStatus::kDegraded;
   }
-
-  json::array remaining;
-  for (const auto& one : report.remaining) remaining.emplace_back(one.service + ": " + one.reason);
-  Record({.kind = Event::Kind::kDrainEnded,
-          .result = Name(report.status),
-          .took = in_.loop.Now() - started_,
-          .details = {{"moved", report.moved}, {"remaining", std::move(remaining)}}});
-  on_answer_(report);
+  return report;
 }
 
-void NodeDrain::Record(Event event) const {
+void NodeDrain::AnswerNow() {
+  if (report_ || ended_) return;
+  report_ = MakeReport();
+  in_.events.Record(EndEvent(*report_));
+  on_answer_(*report_);
+}
+
+Event NodeDrain::EndEvent(const DrainReport& report) const {
+  json::array remaining;
+  for (const auto& one : report.remaining) remaining.emplace_back(one.service + ": " + one.reason);
+  return OfThisDrain({.kind = Event::Kind::kDrainEnded,
+                      .result = Name(report.status),
+                      .took = in_.loop.Now() - started_,
+                      .details = {{"moved", report.moved}, {"remaining", std::move(remaining)}},
+                      .report = ToJson(report)});
+}
+
+Event NodeDrain::OfThisDrain(Event event) const {
   event.node = id_;
   event.hostname = hostname_;
-  in_.events.Record(event);
+  event.subject = subject_;
+  return event;
 }
 
 std::map<state::ServiceId, std::int64_t> NodeDrain::Unfinished() const {

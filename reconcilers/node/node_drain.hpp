@@ -58,8 +58,11 @@ class NodeDrain {
   void Warn(const planning::Harm& harm);
   void AwaitDeadline();
   planning::DrainSchedule WithTimeToStop() const;
+  DrainReport MakeReport();
   void AnswerNow();
-  void Record(Event event) const;
+  Event EndEvent(const DrainReport& report) const;
+  Event OfThisDrain(Event event) const;
+  void Record(Event event) const { in_.events.Record(OfThisDrain(std::move(event))); }
   const DrainWork& Work() const { return in_.drains.All().at(id_); }
 
   const NodeInputs& in_;
@@ -69,6 +72,7 @@ class NodeDrain {
   planning::DrainSchedule schedule_;
   Reply<DrainReport> on_answer_;
   state::DrainRecord record_;
+  std::string subject_;
   std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
   std::map<state::TaskId, Time> ready_since_;
   std::optional<planning::DrainProgress> progress_;

@@ -12,12 +12,20 @@ using planning::Trigger;
 
 // A pass ends if the cluster cannot be listed for this long.
 constexpr Duration kLongestOutage = std::chrono::seconds(30);
+// A pass that is asked for just after a failover would take the nodes that have yet to report for
+// gone, and call the rest balanced. Swarm calls such a node down after about 30 s.
+constexpr Duration kLongestWaitForNodes = std::chrono::seconds(45);
+constexpr Duration kNodesPoll = std::chrono::seconds(2);
 
 std::string FirstFew(std::span<const std::string> names) {
   const auto shown = names.first(std::min<std::size_t>(names.size(), 5));
   const auto more = names.size() - shown.size();
   return fmt::format("{}{}", fmt::join(shown, ", "),
                      more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+std::string SubjectOf(const Status::Pass& pass) {
+  return fmt::format("pass/{}/{}", FormatTimestamp(pass.started), pass.number);
 }
 
 }  // namespace
@@ -89,7 +97,8 @@ void PassReconciler::Open(Trigger trigger) {
   unreadable_since_.reset();
   pass_->reread_at = now;
   in_.events.Record({.kind = Event::Kind::kPassStarted,
-                     .details = {{"pass", pass_->summary.number}, {"trigger", Name(trigger)}}});
+                     .details = {{"pass", pass_->summary.number}, {"trigger", Name(trigger)}},
+                     .subject = SubjectOf(pass_->summary)});
 }
 
 void PassReconciler::Prepare(const Finish& finish) {
@@ -108,6 +117,11 @@ void PassReconciler::Prepare(const Finish& finish) {
       return finish(RequeueAfter());
     }
     unreadable_since_.reset();
+    if (!strategy_ && pass_->trigger == Trigger::kManual && in_.store.NodesMayReturn() &&
+        now < pass_->started + kLongestWaitForNodes) {
+      pass_->reread_at = now + kNodesPoll;
+      return finish(RequeueAfter());
+    }
     if (in_.memory == nullptr) return ready({});
     in_.memory->Refresh(scope_.Token(), ready);
   });
@@ -174,7 +188,10 @@ void PassReconciler::Record(Event::Kind kind, ExitReason reason) {
                                  {"trigger", summary.trigger},
                                  {"moved", summary.moved},
                                  {"failed", summary.failed},
-                                 {"skipped", pass_->skipped.size()}}});
+                                 {"skipped", pass_->skipped.size()}},
+                     .subject = SubjectOf(summary),
+                     .needs_person = !summary.succeeded && reason != ExitReason::kCancelled &&
+                                     reason != ExitReason::kShutdown});
   history_.passes.push_front(std::move(summary));
   if (history_.passes.size() > PassHistory::kLength) history_.passes.pop_back();
   strategy_.reset();
@@ -217,6 +234,7 @@ std::string PassReconciler::WhyWaiting() const {
   if (pass_->exit) return "";
   if (in_.WhyNoMove() == planning::SkipReason::kDrainInProgress)
     return "the pass waits for a drain to end";
+  if (!strategy_ && in_.store.NodesMayReturn()) return "the pass waits for nodes to report";
   if (pass_->awaited.empty()) return "";
   return "the pass waits for services to settle: " + FirstFew(pass_->awaited);
 }

@@ -18,12 +18,7 @@ constexpr Duration kLeastTimeForResumedMove = 5s;
 constexpr Duration kHoldPoll = 20ms;
 // A node that cannot be paused must not keep a move open for ever.
 constexpr Duration kLongestHoldWait = 30s;
-
-std::string Hostnames(const state::Store& store, const std::vector<state::NodeId>& nodes) {
-  std::string names;
-  for (const auto& node : nodes) names += (names.empty() ? "" : ",") + store.HostnameOf(node);
-  return names;
-}
+constexpr auto kSpecReplaced = "its owner replaced the spec meanwhile";
 
 // A pin is a move of no tasks.
 bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
@@ -55,6 +50,7 @@ void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool
   tracked.started = in_.loop.Now();
   tracked.deadline = tracked.started + timeout;
   tracked.for_pass = for_pass;
+  tracked.record = write.record;
   tracked.intent = request.steering;
   for (const auto& task : fresh.workload.tasks) tracked.earlier_tasks.insert(task.id);
   in_.moves.Set(service.id, true);
@@ -106,6 +102,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
                        .details = {{"reason", tracked.record.abandoned}}});
   }
   tracked.record = record;
+  tracked.trace.Note(record, in_.settings.move_timeout, in_.orders.Find(service.id), in_.drains);
   Watch(workload, tracked);
   // However long a pin has stood, its removal gets the usual time.
   if (service.Kept()) {
@@ -116,7 +113,8 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     in_.events.Record(
         {.kind = Event::Kind::kKept,
          .service = service.name,
-         .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}}});
+         .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}},
+         .subject = SubjectOf("kept", service.id, record)});
   } else if (!tracked.version) {
     if (tracked.for_pass) {
       for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first))
@@ -199,7 +197,8 @@ void Mover::NoteFailure(const state::ServiceId& id, const Tracked& tracked) {
 }
 
 void Mover::Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked) {
-  if (tracked.reported.insert(harm.kind).second) in_.Report(id, harm);
+  if (tracked.reported.insert(harm.kind).second)
+    in_.Report(id, harm, SubjectOf("move", id, tracked.record));
 }
 
 planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
@@ -250,13 +249,8 @@ void Mover::Conclude(const state::Workload& workload) {
     }
     return;
   }
-  const auto cause = tracked.ending.value_or("its owner replaced the spec meanwhile");
-  Event event{.kind = cause.empty() ? Event::Kind::kMoveCompleted : Event::Kind::kMoveAbandoned,
-              .service = in_.store.NameOf(id),
-              .took = in_.loop.Now() - tracked.started,
-              .details = {{"to", in_.store.HostnameOf(tracked.placed_on)}}};
-  if (!cause.empty()) event.details["reason"] = cause;
-  in_.events.Record(event);
+  const auto cause = tracked.ending.value_or(kSpecReplaced);
+  in_.events.Record(EndEvent(workload, tracked));
 
   if (!tracked.for_pass) {
     if (tracked.ending && !cause.empty()) NoteFailure(id, tracked);
@@ -265,6 +259,23 @@ void Mover::Conclude(const state::Workload& workload) {
   } else {
     in_.orders.End(id, {cause.empty() ? kDone : kFailed, cause, tracked.placed_on});
   }
+}
+
+Event Mover::EndEvent(const state::Workload& workload, const Tracked& tracked) const {
+  const auto cause = tracked.ending.value_or(kSpecReplaced);
+  const auto reached = tracked.trace.Destinations(workload);
+  Event event{.kind = cause.empty() ? Event::Kind::kMoveCompleted : Event::Kind::kMoveAbandoned,
+              .service = workload.service.name,
+              .took = in_.loop.Now() - tracked.started,
+              .details = {{"from", Hostnames(in_.store, tracked.trace.Sources())},
+                          {"to", cause.empty() && !reached.empty()
+                                     ? Hostnames(in_.store, reached)
+                                     : in_.store.HostnameOf(tracked.placed_on)},
+                          {"why", tracked.trace.Why()}},
+              .subject = SubjectOf("move", workload.service.id, tracked.record),
+              .needs_person = !cause.empty() && tracked.ending && cause != "cancelled"};
+  if (!cause.empty()) event.details["reason"] = cause;
+  return event;
 }
 
 void Mover::Forget(const state::ServiceId& id) {
@@ -315,7 +326,13 @@ void Mover::WriteEnd(const FreshService& fresh, const planning::EndMove& end) {
   tracked.ending = end.abandoned;
   const state::RollbackMarker marker{*saved, tracked.record.engine};
   auto spec = state::OwnerSpec(fresh.document).value();
-  fresh.Write(marker.Empty() ? std::move(spec) : state::WithMarker(std::move(spec), marker));
+  if (!marker.Empty()) spec = state::WithMarker(std::move(spec), marker);
+  if (IsPin(tracked.record)) return fresh.Write(std::move(spec));
+  in_.events.RememberBefore(
+      EndEvent(fresh.workload, tracked), fresh.stop,
+      [this, service, spec = std::move(spec), stop = fresh.stop, finish = fresh.finish] {
+        in_.writer.WriteService(service, spec, stop, RequeueAfterWrite(finish));
+      });
 }
 
 std::vector<Status::Move> Mover::Describe() const {

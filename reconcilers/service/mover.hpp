@@ -4,6 +4,7 @@
 
 #include "planning/move/move_steps.hpp"
 #include "reconcilers/service/fresh_service.hpp"
+#include "reconcilers/service/move_trace.hpp"
 #include "reconcilers/service/saved_specs.hpp"
 #include "reconcilers/service/service_inputs.hpp"
 #include "reconcilers/service/task_watch.hpp"
@@ -44,6 +45,7 @@ class Mover {
     // this one as a failure.
     bool inconclusive = false;
     bool for_pass = false;  // It carries out the pass's order.
+    MoveTrace trace;
     std::optional<planning::Steering> intent;
     std::set<state::TaskId> earlier_tasks;
     state::NodeId placed_on;                // Where Swarm put the new task.
@@ -62,6 +64,7 @@ class Mover {
 
   Tracked& Track(const state::Workload& workload);
   void Watch(const state::Workload& workload, Tracked& tracked);
+  Event EndEvent(const state::Workload& workload, const Tracked& tracked) const;
   void NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked);
   void NoteFailure(const state::ServiceId& id, const Tracked& tracked);
   void Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked);

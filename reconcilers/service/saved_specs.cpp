@@ -53,10 +53,11 @@ bool SavedSpecs::RemoveUnused(const state::ServiceId& id, const Finish& finish) 
   if (!unused) return false;
   // If the removal fails, the copy is tried again later, and holds up nothing else meanwhile.
   copies_[*unused] = {in_.loop.Now()};
-  in_.writer.RemoveSavedSpec(*unused, scope_.Token(), [=, this](const Result<void>& removed) {
-    if (removed) copies_.erase(*unused);
-    RequeueAfterWrite(finish)(removed);
-  });
+  in_.writer.RemoveConfig(ConfigName(*unused), scope_.Token(),
+                          [=, this](const Result<void>& removed) {
+                            if (removed) copies_.erase(*unused);
+                            RequeueAfterWrite(finish)(removed);
+                          });
   return true;
 }
 

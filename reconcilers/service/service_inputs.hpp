@@ -26,9 +26,10 @@ struct ServiceInputs {
   const bool& shutting_down;
 
   // Puts it into the answer of the drain or the pass that did it, and into an event.
-  void Report(const state::ServiceId& service, const planning::Harm& harm) const {
+  void Report(const state::ServiceId& service, const planning::Harm& harm,
+              std::string subject = "") const {
     orders.NoteHarm(service, harm);
-    if (!drains.NoteHarm(service, harm)) events.Record(HarmEvent(harm));
+    if (!drains.NoteHarm(service, harm)) events.Record(HarmEvent(harm, std::move(subject)));
   }
 };
 

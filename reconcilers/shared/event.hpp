@@ -40,6 +40,7 @@ struct Event {
     kDrainCancelled,
     kInterruption,
     kUndrained,
+    kBecameLeader,
   };
 
   Kind kind;
@@ -51,13 +52,20 @@ struct Event {
   std::string_view result;
   std::optional<Duration> took;
   json::object details;
+
+  // These are for the history, and are not logged.
+  // The pass, move or drain that it belongs to, as every leader would name it.
+  std::string subject;
+  bool needs_person = false;  // For the kinds that may or may not.
+  json::object report;        // A drain's answer.
 };
 
-inline Event HarmEvent(const planning::Harm& harm) {
+inline Event HarmEvent(const planning::Harm& harm, std::string subject = "") {
   return {.kind = Event::Kind::kHarm,
           .service = harm.service,
           .result = Name(harm.kind),
-          .details = {{"warning", harm.warning}}};
+          .details = {{"warning", harm.warning}},
+          .subject = std::move(subject)};
 }
 
 }  // namespace swarmctl::reconcilers

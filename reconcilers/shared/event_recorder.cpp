@@ -1,5 +1,7 @@
 #include "reconcilers/shared/event_recorder.hpp"
 
+#include "reconcilers/shared/event_entry.hpp"
+
 namespace swarmctl::reconcilers {
 namespace {
 
@@ -75,6 +77,8 @@ EventFormat FormatOf(Event::Kind kind) {
       return warn({"node", "drain cancelled", kDrains, "cancelled"});
     case kInterruption:
       return warn({"node", "drain interrupts a service", &Instruments::Harms, nullptr, "kind"});
+    case kBecameLeader:
+      return {"leader", "became leader; seeded known workers"};
     case kUndrained:
       break;
   }
@@ -101,6 +105,17 @@ void EventRecorder::Record(const Event& event) const {
   }
   if (event.kind == Event::Kind::kDrainEnded)
     instruments_.drain_duration.Observe(Seconds(*event.took));
+  Remember(event);
+}
+
+void EventRecorder::Remember(const Event& event) const {
+  if (auto entry = ToEntry(event)) history_.Add(std::move(*entry));
+}
+
+void EventRecorder::RememberBefore(const Event& event, std::stop_token stop,
+                                   std::function<void()> then) const {
+  Remember(event);
+  history_.AwaitStored(std::move(stop), std::move(then));
 }
 
 }  // namespace swarmctl::reconcilers

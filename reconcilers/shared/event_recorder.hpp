@@ -1,21 +1,28 @@
 #pragma once
 
 #include "reconcilers/shared/event.hpp"
+#include "reconcilers/shared/history_writer.hpp"
 #include "reconcilers/shared/instruments.hpp"
 
 namespace swarmctl::reconcilers {
 
-// Writes each event's log line and counts it, so that the log and the metrics cannot disagree.
+// Logs each event, counts it and adds it to the history, so that those cannot disagree.
 class EventRecorder {
  public:
-  EventRecorder(telemetry::Log log, Instruments& instruments)
-      : log_(std::move(log)), instruments_(instruments) {}
+  EventRecorder(telemetry::Log log, Instruments& instruments, HistoryWriter& history)
+      : log_(std::move(log)), instruments_(instruments), history_(history) {}
 
   void Record(const Event& event) const;
+  // Only adds it to the history, where an earlier leader may have put it already.
+  void Remember(const Event& event) const;
+  // For the write that removes the label of a move or a drain. After that no other leader could
+  // tell of its end, so `then` runs once the history has it. Record it as usual afterwards.
+  void RememberBefore(const Event& event, std::stop_token stop, std::function<void()> then) const;
 
  private:
   telemetry::Log log_;
   Instruments& instruments_;
+  HistoryWriter& history_;
 };
 
 }  // namespace swarmctl::reconcilers

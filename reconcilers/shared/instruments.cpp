@@ -9,6 +9,8 @@ Instruments::Instruments(telemetry::Metrics& metrics)
     : node(metrics, "node"),
       service(metrics, "service"),
       pass(metrics, "pass"),
+      request(metrics, "request"),
+      report(metrics, "report"),
       drain_duration(metrics.Histogram("swarmctl_drain_duration_seconds",
                                        "From a drain's request to its answer.",
                                        {1, 2.5, 5, 10, 15, 20, 30, 45, 60, 120})),
@@ -43,6 +45,12 @@ Instruments::Instruments(telemetry::Metrics& metrics)
   for (const auto* result : {"moved", "abandoned", "refused", "planned"}) Moves(result);
   for (const auto* result : {"converged", "failed", "refused", "planned"}) ForceUpdates(result);
   for (const auto* result : {"drained", "timed_out", "degraded", "cancelled"}) Drains(result);
+  for (const auto* result : {"success", "failure"}) WebhookPosts(result);
+}
+
+prometheus::Counter& Instruments::WebhookPosts(std::string_view result) {
+  return metrics_.Counter("swarmctl_webhook_posts_total", "Posts to SWARMCTL_WEBHOOK_URL.",
+                          {{"result", std::string(result)}});
 }
 
 prometheus::Counter& Instruments::Passes(std::string_view exit_reason) {

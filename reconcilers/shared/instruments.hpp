@@ -17,12 +17,16 @@ class Instruments {
   prometheus::Counter& Drains(std::string_view result);
   prometheus::Counter& Harms(std::string_view kind);
 
+  prometheus::Counter& WebhookPosts(std::string_view result);
+
   // For a follower, which knows none of them.
   void ClearGauges();
 
   ReconcileMetrics node;
   ReconcileMetrics service;
   ReconcileMetrics pass;
+  ReconcileMetrics request;
+  ReconcileMetrics report;  // The status and the history.
   prometheus::Histogram& drain_duration;
   prometheus::Gauge& leader;
   prometheus::Gauge& task_spread;

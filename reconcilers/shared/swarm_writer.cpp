@@ -1,6 +1,7 @@
 #include "reconcilers/shared/swarm_writer.hpp"
 
 #include "clients/base64.hpp"
+#include "clients/own_configs.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -36,11 +37,18 @@ void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std:
                std::move(stop), Tolerating(ErrorKind::kExists, std::move(then)));
 }
 
-void SwarmWriter::RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop,
-                                  Callback<void> then) {
+void SwarmWriter::RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
-  engine_.Call({.method = "DELETE", .path = "/configs/" + clients::PercentEncode(ConfigName(id))},
-               std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));
+  engine_.Call(clients::RemoveConfigCall(name), std::move(stop),
+               Tolerating(ErrorKind::kNotFound, std::move(then)));
+}
+
+void SwarmWriter::WriteConfig(const state::OwnConfig& read, std::string_view label,
+                              const json::object& record, std::stop_token stop,
+                              Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call(clients::WriteConfigCall(read, label, record), std::move(stop),
+               [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
 }
 
 void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,

@@ -29,7 +29,11 @@ class SwarmWriter {
   // Each is no error if it has been done already.
   void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
                 Callback<void> then);
-  void RemoveSavedSpec(const state::SavedSpecId& id, std::stop_token stop, Callback<void> then);
+  void RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then);
+
+  // Succeeds only if the config is still as it was read, or still missing.
+  void WriteConfig(const state::OwnConfig& read, std::string_view label, const json::object& record,
+                   std::stop_token stop, Callback<void> then);
 
   // A write to the node may have been applied although the store does not show it.
   bool Unconfirmed(const state::NodeId& id) const { return unconfirmed_.contains(id); }

@@ -45,7 +45,9 @@ def fail_over(lab, spec, work, once_replaced=lambda: None):
     assert seen.fewest["web"] == 2, f"{seen.replica_seconds_missing:.1f} replica-seconds missing"
     assert lab.placement("web") == placement
     traffic.await_listed()
-    assert controllers[lab.leader()].logs("starting new replacements")
+    # The move starts anew at once if the drain has its plan by then, and is ended first if not.
+    reasons = [line.get("reason") for one in controllers.values() for line in one.logs()]
+    assert "the leader changed while its replacement was starting" in reasons
     if work == "drain":
         successor = controllers[lab.leader()]
         assert successor.drain(lab["w1"]).json["status"] == "drained"

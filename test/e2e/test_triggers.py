@@ -31,7 +31,7 @@ def test_a_join_starts_one_pass_and_a_restart_or_a_failover_none(lab):
         assert not follower.leads()
         assert follower.drain(lab["w1"]).status == 503
         assert follower.local("POST", "/rebalance").status == 503
-        assert follower.proxy.writes == []
+        assert follower.proxy.writes == follower.proxy.reports == []
 
     # From here on a pass would find something to move.
     assert leader.stop() == 0

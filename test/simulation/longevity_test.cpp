@@ -51,8 +51,18 @@ TEST_F(Longevity, MemoryAndSeriesStayFlatOverJoinsAndDrains) {
   settings.stabilization_delay = 500ms;
   swarm.SetConduct([](auto&, auto&) { return Conduct{.start = 100ms, .stop = 50ms}; });
   Deploy({Spec("web", 2)});
+  // The history grows up to a bound, which has its own test, and would hide a slow leak. So it is
+  // kept from loading, and the entries that wait for it are brought to their own limit first.
+  instances[0].transport.on_send = [](const ApiRequest& request) {
+    const bool of_history =
+        request.kind == "configs" && request.query.contains("filters") &&
+        request.query.at("filters").find(state::kEventsLabel) != std::string::npos;
+    return of_history ? Mishap::kError : Mishap::kNone;
+  };
   instances[0].Start();
   ASSERT_TRUE(AwaitLog("became leader; seeded known workers"));
+  for (std::size_t n = 0; n < state::History::kMostWaiting; ++n)
+    Await(Leader().Undrain(reconcilers::Named{"w1"}));
 
   int serial = 0;
   // Each round has a new worker and a new service, so that nothing can be kept under an old ID.

@@ -42,7 +42,7 @@ TEST_F(Rollbacks, ReturnToTheReleaseBeforeAfterPassesAndDrainsAndThenToTheLaterO
   DrainItself("w2");
   const auto& web = swarm.Service("web");
   EXPECT_THAT(ToJsonText(web.previous->View()["Labels"].Copy()), Not(HasSubstr("hunter2")));
-  EXPECT_THAT(swarm.State().configs, SizeIs(1));
+  EXPECT_THAT(Configs(state::kRollbackLabel), SizeIs(1));
   EXPECT_THAT(RollBack(), ElementsAre("app:1"));
   EXPECT_THAT(RollBack(), ElementsAre("app:2"));
 }
@@ -100,19 +100,21 @@ TEST_F(Rollbacks, TheSavedSpecGoesWithTheNextDeployOrWithTheService) {
   Begin();
   RunPass();
   Release("app:3");
-  EXPECT_THAT(swarm.State().configs, IsEmpty());
+  EXPECT_THAT(Configs(state::kRollbackLabel), IsEmpty());
   DrainItself("w1");
-  EXPECT_THAT(swarm.State().configs, SizeIs(1));
+  EXPECT_THAT(Configs(state::kRollbackLabel), SizeIs(1));
   swarm.RemoveService("web");
   loop.RunFor(1min);
-  EXPECT_THAT(swarm.State().configs, IsEmpty());
+  EXPECT_THAT(Configs(state::kRollbackLabel), IsEmpty());
 }
 
 TEST_F(Rollbacks, ACopyThatBelongsToAStackIsNotRestoredAndThatIsSaid) {
   DeployTwoReleases();
   Begin();
   RunPass();
-  ObjectAt(swarm.Configs().begin()->second, "Labels")["com.docker.stack.namespace"] = "shop";
+  auto copy = swarm.State().configs.at(Configs(state::kRollbackLabel).at(0).name).spec;
+  ObjectAt(copy, "Labels")["com.docker.stack.namespace"] = "shop";
+  swarm.PutConfig(copy);
   EXPECT_THAT(RollBack(), ElementsAre("app:2"));
   EXPECT_THAT(Harms(), ElementsAre("rollback_lost"));
 }

@@ -55,7 +55,8 @@ void Scenario::Begin() {
   }
   for (auto& instance : instances) {
     instance.transport.on_served = [&](const ApiRequest& request, int /*status*/) {
-      if (request.IsWrite()) writes.push_back(instance.name + " " + request.path);
+      if (request.IsWrite() && !request.IsReport())
+        writes.push_back(instance.name + " " + request.path);
     };
   }
   swarm.OnChange(scope_.Token(), [this](const Change& change) {

@@ -51,7 +51,7 @@ class Scenario : public testing::Test, public Rig {
   // The accounts, since Begin.
   int started = 0;                  // Tasks of replicated services that came to run.
   Counts lowest;                    // The fewest tasks that served, for each service that lost any.
-  std::vector<std::string> writes;  // As "m1 /nodes/ID/update".
+  std::vector<std::string> writes;  // As "m1 /nodes/ID/update". Reports are left out.
   // Services that had fewer tasks serving than at first.
   std::vector<std::string> Interrupted() const;
 

@@ -91,10 +91,14 @@ class Instance::Process {
   explicit Process(Instance& host)
       : loop(host.rig_.loop, host.clock_skew),
         engine(loop, host.transport, kSimEngineUrl),
-        controller(
-            {loop, engine, host.rig_.memory,
-             telemetry::Log([&host](auto& line) { host.rig_.Record(host.name, line); }), metrics},
-            host.rig_.settings) {}
+        controller({loop,
+                    engine,
+                    host.rig_.memory,
+                    telemetry::Log([&host](auto& line) { host.rig_.Record(host.name, line); }),
+                    metrics,
+                    {},
+                    host.rig_.webhook},
+                   host.rig_.settings) {}
 
   SkewedLoop loop;
   clients::Engine engine;
@@ -267,10 +271,30 @@ std::vector<std::string> Rig::Leftovers() const {
       found.push_back(service.name + " would roll back into a move");
     }
   }
-  for (const auto& [name, config] : swarm.State().configs) {
-    if (!IsReferredTo(swarm.State(), JsonView(config))) found.push_back(name + " is left over");
+  for (const auto& config : Configs(state::kRollbackLabel)) {
+    if (!IsReferredTo(swarm.State(), JsonView(swarm.State().configs.at(config.name).spec)))
+      found.push_back(config.name + " is left over");
   }
   return found;
+}
+
+std::vector<state::OwnConfig> Rig::Configs(std::string_view label) const {
+  std::vector<state::OwnConfig> found;
+  for (const auto& [name, config] : swarm.State().configs) {
+    if (JsonView(config.spec)["Labels"][label])
+      found.push_back(state::DecodeOwnConfig(JsonView(ConfigDocument(config)), label));
+  }
+  return found;
+}
+
+std::vector<state::HistoryEntry> Rig::StoredHistory() const {
+  std::map<std::int64_t, state::HistoryPage> pages;
+  for (const auto& config : Configs(state::kEventsLabel))
+    pages[state::PageNumber(config.name).value_or(0)] = state::DecodePage(config);
+  std::vector<state::HistoryEntry> entries;
+  for (const auto& [number, page] : pages)
+    std::ranges::copy(page.entries, std::back_inserter(entries));
+  return entries;
 }
 
 }  // namespace swarmctl::test

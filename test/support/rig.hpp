@@ -115,6 +115,9 @@ class Rig {
   std::string Transcript() const;
   // What of ours is left in any spec or previous spec, and any manager crash. Empty is good.
   std::vector<std::string> Leftovers() const;
+  // The configs that have this label, and the entries in those of the history.
+  std::vector<state::OwnConfig> Configs(std::string_view label) const;
+  std::vector<state::HistoryEntry> StoredHistory() const;
   // Prints a line if tracing is on.
   void Trace(std::string_view line) const;
 
@@ -122,6 +125,7 @@ class Rig {
   SimSwarm swarm;
   planning::Settings settings = QuickSettings();  // Read when an instance starts.
   clients::MemorySource* memory = nullptr;        // Likewise.
+  reconcilers::WebhookOptions webhook;            // Likewise.
   std::vector<Logged> logs;
   std::deque<Instance> instances;
 

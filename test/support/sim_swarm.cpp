@@ -23,6 +23,31 @@ void SimSwarm::Announce(const Change& change) {
   for (const auto& [stop, listener] : listeners_) listener(change);
 }
 
+void SimSwarm::OnConfigChange(std::stop_token stop,
+                              std::function<void(const std::string&)> listener) {
+  config_listeners_.emplace_back(std::move(stop), std::move(listener));
+}
+
+void SimSwarm::AnnounceConfig(const std::string& name) {
+  config_listeners_.remove_if([](const auto& entry) { return entry.first.stop_requested(); });
+  for (const auto& [stop, listener] : config_listeners_) listener(name);
+}
+
+void SimSwarm::PutConfig(json::object spec) {
+  const auto name = JsonView(spec)["Name"].String();
+  const auto now = cluster_.loop.WallNow();
+  auto& config = cluster_.configs.try_emplace(name, SimConfig{.created = now}).first->second;
+  // An update leaves the data as it is.
+  if (config.version != 0) spec["Data"] = config.spec["Data"];
+  config = {std::move(spec), ++config_index_, config.created, now};
+  AnnounceConfig(name);
+}
+
+void SimSwarm::RemoveConfig(const std::string& name) {
+  cluster_.configs.erase(name);
+  AnnounceConfig(name);
+}
+
 const SimNode& SimSwarm::Node(std::string_view name) const {
   if (const auto* node = cluster_.Node(name)) return *node;
   throw std::out_of_range(fmt::format("no node {}", name));

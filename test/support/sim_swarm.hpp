@@ -42,7 +42,9 @@ class SimSwarm {
   void RemoveService(std::string_view service);
   void EditNode(std::string_view node, const EditSpec& edit);
   void SetAvailability(std::string_view node, std::string_view availability);
-  auto& Configs() { return cluster_.configs; }
+  // Creates or updates.
+  void PutConfig(json::object spec);
+  void RemoveConfig(const std::string& name);
   // Gives a node or a service a new version, as Swarm's own status writes do.
   void Touch(std::string_view id);
 
@@ -65,12 +67,14 @@ class SimSwarm {
   void SetConduct(ChooseConduct conduct) { agents_.conduct = std::move(conduct); }
   // Listeners run inside the commit, so they must not write. A removed object is still there.
   void OnChange(std::stop_token stop, std::function<void(const Change&)> listener);
+  void OnConfigChange(std::stop_token stop, std::function<void(const std::string& name)> listener);
   void OnStop(std::function<void(const SimService&, const SimTask&, StopCause)> listener) {
     cluster_.on_stop = std::move(listener);
   }
 
  private:
   void Announce(const Change& change);
+  void AnnounceConfig(const std::string& name);
   // Once there is a leader, the node's state comes to say whether the machine is alive.
   void Heartbeat(const std::string& id, Duration after);
   bool IsServing(const SimTask& task) const;
@@ -80,6 +84,8 @@ class SimSwarm {
   SimAgents agents_{cluster_};
   std::optional<SimOrchestrator> orchestrator_;
   std::list<std::pair<std::stop_token, std::function<void(const Change&)>>> listeners_;
+  std::list<std::pair<std::stop_token, std::function<void(const std::string&)>>> config_listeners_;
+  std::int64_t config_index_ = 0;
   std::map<std::string, Scope> heartbeats_;
   int joined_ = 0;
 };

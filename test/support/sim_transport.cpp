@@ -78,14 +78,16 @@ void SimTransport::Arrive(const std::shared_ptr<Call>& call) {
 
 void SimTransport::Stream(const std::shared_ptr<Call>& call) {
   if (on_served) on_served(call->request, 200);
-  swarm_.OnChange(call->open.Token(), [this, weak = std::weak_ptr(call)](const Change& change) {
+  const auto send = [this, weak = std::weak_ptr(call)](std::string line) {
     const auto watcher = weak.lock();
-    auto line = EventLine(change);
     if (line.empty() || watcher->stop.stop_requested() || (drop_event && drop_event())) return;
     loop_.After(2ms, watcher->stop, [watcher, line = std::move(line)] {
       if (watcher->then) watcher->stream(line);
     });
-  });
+  };
+  swarm_.OnChange(call->open.Token(), [send](const Change& change) { send(EventLine(change)); });
+  swarm_.OnConfigChange(call->open.Token(),
+                        [send](const auto& name) { send(ConfigEventLine(name)); });
 }
 
 void SimTransport::Answer(const std::shared_ptr<Call>& call, Result<clients::HttpResponse> answer) {

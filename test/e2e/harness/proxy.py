@@ -35,7 +35,16 @@ class Request:
 
     @property
     def is_write(self) -> bool:
-        return self.method not in ("GET", "HEAD")
+        """It changes the cluster, as opposed to reporting on it."""
+        return self.method not in ("GET", "HEAD") and not self.is_report
+
+    @property
+    def is_report(self) -> bool:
+        """It writes the published status or the history."""
+        if self.method in ("GET", "HEAD") or not self.path.startswith("/configs/"):
+            return False
+        name = self.json.get("Name", "") if self.body else self.path.split("/")[2]
+        return bool(re.fullmatch(r"swarmctl-(status|events-\d+)", name))
 
     @property
     def json(self) -> Json:
@@ -124,6 +133,10 @@ class Proxy:
     @property
     def writes(self) -> list[Request]:
         return [request for request in self.requests if request.is_write]
+
+    @property
+    def reports(self) -> list[Request]:
+        return [request for request in self.requests if request.is_report]
 
     def hold(self, matches: Callable[[Request], object], applied: bool = True) -> Hold:
         """If `applied`, holds the answer to a request that succeeded; if not, the request itself."""

@@ -146,7 +146,8 @@ const SimService* Faults::ServiceBeingRead(const ApiRequest& request) const {
 
 Mishap Faults::OnRequest(Instance& instance, const ApiRequest& request) {
   if (calm_) return Mishap::kNone;
-  if (request.IsWrite()) {
+  // An ambush is meant for the moments between the steps of a move or a drain.
+  if (request.IsWrite() && !request.IsReport()) {
     if (std::ranges::count_if(rig_.instances, &Instance::Leads) > 1) Count(kTwoLeaders);
     if (random_.Percent(ambush_percent_)) {
       Later(0ms, random_.Percent(70) ? 100ms : 2s, [this, id = request.id] { StrikeAt(id); });

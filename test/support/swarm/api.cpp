@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "state/own_config.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -134,30 +135,38 @@ HttpResponse ListTasks(const ClusterState& view, ListReply list) {
   return list.Finish({"service", "node"});
 }
 
-std::string ConfigText(const json::object& spec) {
-  return ToJsonText(json::object{{"Spec", spec}});
-}
-
 HttpResponse ListConfigs(const ClusterState& view, ListReply list) {
-  for (const auto& [name, spec] : view.configs) {
-    const auto has = [labels = JsonView(spec)["Labels"]](const auto& label) {
+  for (const auto& [name, config] : view.configs) {
+    const auto has = [labels = JsonView(config.spec)["Labels"]](const auto& label) {
       return !!labels[label.key()];
     };
-    if (std::ranges::all_of(list.Filter("label"), has)) list.Add(ConfigText(spec));
+    if (std::ranges::all_of(list.Filter("label"), has))
+      list.Add(ToJsonText(ConfigDocument(config)));
   }
   return list.Finish({"label"});
 }
 
-HttpResponse WriteConfig(SimSwarm& swarm, const ApiRequest& request, const json::object& spec) {
-  if (request.method == "DELETE")
-    return swarm.Configs().erase(request.id) > 0 ? Found("") : Missing("config", request.id);
-  const auto name = JsonView(spec)["Name"].String();
-  if (!swarm.Configs().emplace(name, spec).second) return ApiError(409, "config already exists");
-  return {.status = 201, .body = fmt::format(R"({{"ID":"{}"}})", name)};
-}
-
 HttpResponse OutOfSequence() {
   return ApiError(500, "rpc error: code = Unknown desc = update out of sequence");
+}
+
+HttpResponse WriteConfig(SimSwarm& swarm, const ApiRequest& request, const json::object& spec) {
+  const auto& configs = swarm.State().configs;
+  if (request.id == "create") {
+    const auto name = JsonView(spec)["Name"].String();
+    if (configs.contains(name)) return ApiError(409, "config already exists");
+    swarm.PutConfig(spec);
+    return {.status = 201, .body = fmt::format(R"({{"ID":"{}"}})", name)};
+  }
+  const auto config = configs.find(request.id);
+  if (config == configs.end()) return Missing("config", request.id);
+  if (request.method == "DELETE") {
+    swarm.RemoveConfig(request.id);
+    return Found("");
+  }
+  if (ParseInteger(request.query.at("version")) != config->second.version) return OutOfSequence();
+  swarm.PutConfig(spec);
+  return Found("");
 }
 
 HttpResponse WriteService(SimSwarm& swarm, Sender sender, const ApiRequest& request,
@@ -207,6 +216,20 @@ ApiRequest::ApiRequest(const clients::HttpRequest& request)
   }
 }
 
+bool ApiRequest::IsReport() const {
+  const auto names = [&](std::string_view name) {
+    return id.starts_with(name) || body.starts_with(fmt::format(R"({{"Name":"{})", name));
+  };
+  return kind == "configs" && (names(state::kStatusConfig) || names(state::kEventsConfigPrefix));
+}
+
+json::object ConfigDocument(const SimConfig& config) {
+  return {{"Version", {{"Index", config.version}}},
+          {"CreatedAt", FormatTimestamp(config.created)},
+          {"UpdatedAt", FormatTimestamp(config.updated)},
+          {"Spec", config.spec}};
+}
+
 HttpResponse ApiError(int status, std::string_view message) {
   return {.status = status, .body = ToJsonText(json::object{{"message", message}})};
 }
@@ -226,7 +249,7 @@ HttpResponse ServeRead(const ClusterState& view, const std::string& self,
   if (request.kind == "configs") {
     const auto config = view.configs.find(request.id);
     return config == view.configs.end() ? Missing("config", request.id)
-                                        : Found(ConfigText(config->second));
+                                        : Found(ToJsonText(ConfigDocument(config->second)));
   }
   if (request.kind == "nodes") {
     const auto* node = view.Node(request.id);
@@ -261,6 +284,12 @@ std::string EventLine(const Change& change) {
                      "\n",
                      change.kind == Change::Kind::kNode ? "node" : "service", change.action,
                      change.id);
+}
+
+std::string ConfigEventLine(const std::string& name) {
+  return fmt::format(R"({{"Type":"config","Actor":{{"ID":"{0}","Attributes":{{"name":"{0}"}}}}}})"
+                     "\n",
+                     name);
 }
 
 }  // namespace swarmctl::test

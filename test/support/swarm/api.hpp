@@ -12,6 +12,8 @@ struct ApiRequest {
   explicit ApiRequest(const clients::HttpRequest& request);
 
   bool IsWrite() const { return method != "GET"; }
+  // It is about the published status or the history.
+  bool IsReport() const;
 
   std::string method;
   std::string path;  // Without the API version, and split below: /KIND/ID/VERB.
@@ -25,6 +27,8 @@ struct ApiRequest {
 
 clients::HttpResponse ApiError(int status, std::string_view message);
 
+json::object ConfigDocument(const SimConfig& config);
+
 // What the manager `self` answers, if `view` is what it knows.
 clients::HttpResponse ServeRead(const ClusterState& view, const std::string& self,
                                 const ApiRequest& request);
@@ -33,5 +37,6 @@ clients::HttpResponse ServeWrite(SimSwarm& swarm, const std::string& sender,
 
 // A line of /events; empty for a task, since there are no task events.
 std::string EventLine(const Change& change);
+std::string ConfigEventLine(const std::string& name);
 
 }  // namespace swarmctl::test

@@ -89,12 +89,19 @@ struct SimService {
   SimTask* Task(std::int64_t serial);
 };
 
+struct SimConfig {
+  json::object spec;
+  std::int64_t version = 0;
+  WallTime created;
+  WallTime updated;
+};
+
 // Swarm's Raft store. A copy is a frozen view.
 struct ClusterState {
-  std::map<std::string, SimNode, std::less<>> nodes;         // By ID.
-  std::map<std::string, SimService, std::less<>> services;   // By ID.
-  std::map<std::string, json::object, std::less<>> configs;  // Their specs, by name.
-  std::string leader;                                        // A node ID; empty in an election.
+  std::map<std::string, SimNode, std::less<>> nodes;        // By ID.
+  std::map<std::string, SimService, std::less<>> services;  // By ID.
+  std::map<std::string, SimConfig, std::less<>> configs;    // By name.
+  std::string leader;                                       // A node ID; empty in an election.
 
   // These take an ID or a name.
   const SimNode* Node(std::string_view name) const;

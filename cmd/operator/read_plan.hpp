@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cmd/config.hpp"
+#include "reconcilers/preview.hpp"
+
+namespace swarmctl::cmd {
+
+// The JSON of `swarmctl plan`. It blocks, and writes nothing. The leader's published settings apply
+// where `environment` has none, and its memory figures too, unless `environment` sets a phase.
+Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment& environment,
+                              reconcilers::DrainToPreview drain = {});
+
+}  // namespace swarmctl::cmd

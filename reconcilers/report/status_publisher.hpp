@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "reconcilers/runtime/reconcile_loop.hpp"
+#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/status.hpp"
+
+namespace swarmctl::reconcilers {
+
+// What is published about the controller itself.
+struct Author {
+  std::string container;  // The ID, or the start of it, of the container that it may be running in.
+  json::object settings;  // The variables that plans depend on. None is a secret.
+};
+
+// Whether an operator would see a difference. Ages, small changes in memory use and the comings and
+// goings of a queue are none, so an idle leader writes nothing.
+bool WorthPublishing(const Status& published, const Status& now);
+
+// Keeps the leader's status in Swarm, where any manager can read it.
+class StatusPublisher {
+ public:
+  struct Inputs {
+    Loop& loop;
+    const LeaderGate& gate;
+    informers::ClusterInformer& cluster;
+    SwarmWriter& writer;
+    WorkQueue& queue;
+    std::function<Status()> describe;
+  };
+
+  StatusPublisher(Inputs inputs, Author author);
+
+  // The status may have changed. However often this is called, it is looked at twice a second at
+  // most, and less often the larger it is.
+  void Wake();
+  void Reconcile(Finish finish);
+  // What is published is true, or waiting for that is of no use.
+  bool Settled() const { return failing_ || (!stale_ && !writing_); }
+
+ private:
+  void Identify(const Finish& finish);
+  void Publish(const Finish& finish);
+
+  Inputs in_;
+  Author author_;
+  std::optional<json::object>
+      own_task_;  // Its "task" and "service", once they have been looked up.
+  std::optional<Status> published_;
+  Duration interval_;
+  Time next_look_;
+  bool stale_ = false;
+  bool writing_ = false;
+  bool failing_ = false;
+  Scope scope_;
+};
+
+}  // namespace swarmctl::reconcilers
