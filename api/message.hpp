@@ -15,6 +15,7 @@ struct Request {
   std::string target;
   std::string authorization;
   std::string peer;  // The TCP source address, in its canonical spelling.
+  std::string host;  // The Host header, which the client may set to anything.
 };
 
 struct Response {

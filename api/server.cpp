@@ -165,7 +165,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     const auto& message = parser_.get();
     const bool head = message.method() == http::verb::head;
     const Request request{head ? "GET" : std::string(message.method_string()), message.target(),
-                          message[http::field::authorization], peer_};
+                          message[http::field::authorization], peer_, message[http::field::host]};
     shared_.handler(request, caller_.Token(), [weak = weak_from_this(), head](Response response) {
       const auto self = weak.lock();
       if (self && self->stage_ == Stage::kHandling) self->Answer(Serialize(response, !head));

@@ -9,6 +9,7 @@
 #include "cmd/engine_choice.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
+#include "cmd/ui/ui_command.hpp"
 
 namespace swarmctl::cmd {
 namespace {
@@ -148,6 +149,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
   node_option(undrain, "node", node, "Its hostname or ID")->required();
 
   AddDoctorCommand(app, exit_code);
+  AddUiCommand(app, exit_code);
   AddStackCommand(app, exit_code);
 
   try {

@@ -1,0 +1,15 @@
+# Writes the page's files as string literals, for page_files.cpp to include. That happens when CMake
+# configures, so the linters need no build; a change to one of the files configures again.
+block()
+  set(page "${CMAKE_CURRENT_LIST_DIR}/page")
+  file(GLOB files CONFIGURE_DEPENDS "${page}/*.html" "${page}/*.css" "${page}/*.js" "${page}/*.svg")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(entries "")
+  foreach(path IN LISTS files)
+    cmake_path(GET path FILENAME name)
+    file(READ "${path}" text)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/page_files.inc CONTENT "@entries@" @ONLY)
+endblock()
+target_include_directories(swarmctl_cmd PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")
