@@ -1,4 +1,4 @@
-# The controller's own stack. hack/deploy fills in the variables from envs/NAME.yaml; see
+# The controller's own stack. `swarmctl install` holds a copy, and fills in the variables; see
 # docs/guides/install.md to deploy it by hand. An empty setting takes the controller's default.
 version: "3.9"
 

@@ -7,6 +7,7 @@
 #include "cmd/commands.hpp"
 #include "cmd/doctor/doctor_command.hpp"
 #include "cmd/engine_choice.hpp"
+#include "cmd/install/install_command.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 #include "cmd/ui/ui_command.hpp"
@@ -151,6 +152,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
   AddDoctorCommand(app, exit_code);
   AddUiCommand(app, exit_code);
   AddStackCommand(app, exit_code);
+  AddInstallCommands(app, exit_code);
 
   try {
     RefuseUnknownCommand(app, arguments.subspan(1));

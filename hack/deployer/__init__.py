@@ -1,1 +1,1 @@
-"""What hack/deploy does around `swarmctl stack apply`."""
+"""What hack/deploy does around `swarmctl install`."""

@@ -1,8 +1,6 @@
 """Deploys swarmctl to the Swarm that an environment describes."""
 
 import argparse
-import hashlib
-import json
 import os
 import re
 import signal
@@ -13,10 +11,9 @@ from pathlib import Path
 from . import tokens
 from .commands import ROOT, Failure, output, say
 from .environment import Environment, load
-from .managers import Manager, aimed_at, docker_gid, reach, unreached
+from .managers import Manager, aimed_at, docker_gid, reach
 from .variables import Variables, choose, passed_on
 
-STACK = "swarmctl"
 SERVICE = "swarmctl_swarmctl"
 
 
@@ -37,12 +34,17 @@ def parse_arguments() -> argparse.Namespace:
     image = parser.add_mutually_exclusive_group(required=True)
     image.add_argument("--image-tag", type=image_tag, metavar="TAG", help="deploy this tag")
     image.add_argument(
-        "--build", action="store_true", help="build the image on each manager, with no registry"
+        "--build", action="store_true", help="load the image onto each manager, with no registry"
     )
     add("--manager", action="append", default=[], help="replaces the file's managers; repeatable")
     add("--wait", action="store_true", help="fail unless it becomes healthy on every manager")
     add("--timeout", default="10m", help="how long to wait (default: %(default)s)")
     add("--diff", action="store_true", help="only show what would change; exit 1 if anything would")
+    add(
+        "--keep-previous-token",
+        action="store_true",
+        help="leave the previous drain token valid, until a deploy without this flag",
+    )
     return parser.parse_args()
 
 
@@ -66,24 +68,11 @@ def check_settings(binary: Path, environment: Environment, chosen: Variables) ->
         raise Failure(f"the settings for {environment.path} do not pass: {error}") from None
 
 
-def live_mode(manager: Manager) -> str | None:
-    rows = manager.docker("service", "ls", "--format={{.Name}} {{.Mode}}").splitlines()
-    return dict(row.split(maxsplit=1) for row in rows).get(SERVICE)
-
-
-def apply(
-    command: list[str], variables: dict[str, str], extra: dict[str, str], values: dict[str, str]
-) -> int:
-    """Runs a stack command on compose.yml, with the tokens and further variables beside it."""
-    literal = {name: value.replace("$", "$$") for name, value in extra.items()}
-    override = {"services": {"swarmctl": {"environment": literal}}}
-    descriptors = {f"{key.upper()}_PATH": tokens.in_memory(token) for key, token in values.items()}
-    return subprocess.run(
-        [*command, "-c", ROOT / "compose.yml", "-c", "-", STACK],
-        input=json.dumps(override, ensure_ascii=False).encode(),
-        env=variables | {name: f"/dev/fd/{number}" for name, number in descriptors.items()},
-        pass_fds=list(descriptors.values()),
-    ).returncode
+def in_memory(text: str) -> int:
+    """A file with no name, which a child that inherits it reads as /dev/fd/N."""
+    descriptor = os.memfd_create("swarmctl")
+    os.write(descriptor, text.encode())
+    return descriptor
 
 
 def deploy(
@@ -93,40 +82,35 @@ def deploy(
     binary: Path,
     managers: list[Manager],
 ) -> int:
-    settings, manager = environment.settings, managers[0]
-    gid = settings["docker_gid"] or str(docker_gid(managers))
-    if others := ", ".join(unreached(managers)):
-        if options.build:
-            raise Failure(f"--build must reach every manager; add --manager for {others}")
-        say(f"Not reached, so their docker group is taken to be {gid}: {others}")
-
-    mode = live_mode(manager)
+    settings = environment.settings
+    variables = chosen.listed | chosen.further
+    variables["DOCKER_GID"] = settings["docker_gid"] or str(docker_gid(managers))
+    variables["MEMORY_LIMIT"] = settings["memory_limit"]
     if settings["tokens_from"] == "generated" and not options.diff:
-        tokens.generate_missing(environment, deployed=mode is not None)
-    values = tokens.fetch(environment)
+        services = managers[0].docker("service", "ls", "--format={{.Name}}").splitlines()
+        tokens.generate_missing(environment, deployed=SERVICE in services)
 
-    # A tag that follows the binary makes a new build roll out, and an equal one change nothing.
-    tag = options.image_tag or "build-" + hashlib.sha256(binary.read_bytes()).hexdigest()[:12]
-    image = f"{settings['image']}:{tag}"
-    # A secret that another tool made may hold any token, so it is replaced.
-    command = [str(binary), "stack", "diff" if options.diff else "apply", "--rotate-secrets"]
-    if settings["registry_auth"] == "true":
-        command.append("--with-registry-auth")
-    if options.build:
-        command.append("--resolve-image=never")
-    if not options.diff:
-        for target in managers if options.build else []:
-            say(f"Building {image} on {target.hostname}")
-            output([ROOT / "hack/image", image, binary], aimed_at(target.socket), timeout=900)
-        if mode not in (None, "global"):
-            say(f"{SERVICE} is {mode}, and Swarm cannot change a mode: recreating it")
-            command.append("--recreate")
-        command.append(f"--timeout={options.timeout}" if options.wait else "--detach")
-        say(f"Deploying {image} through {manager.hostname}")
-
-    variables = aimed_at(manager.socket) | chosen.listed
-    variables |= {"IMAGE": image, "DOCKER_GID": gid, "MEMORY_LIMIT": settings["memory_limit"]}
-    return apply(command, variables, chosen.further, values)
+    # Anyone on this machine can read a command's arguments, so tokens and settings go in files.
+    files = {f"--set-file={name}": in_memory(text) for name, text in variables.items() if text}
+    for key in tokens.KEYS:
+        files[f"--{key.replace('_', '-')}-file"] = in_memory(tokens.fetch(environment, key))
+    # The environment file is the whole truth, so nothing is kept of an earlier deploy.
+    command = [str(binary), "install", "--reset", "--allow-unknown", "--yes"]
+    command += [f"{flag}=/dev/fd/{number}" for flag, number in files.items()]
+    command += [f"--manager=unix://{manager.socket}" for manager in managers]
+    command.append(f"--timeout={options.timeout}" if options.wait else "--detach")
+    switches = {
+        f"--repository={settings['image']}": options.build,
+        f"--image={settings['image']}:{options.image_tag}": not options.build,
+        "--with-registry-auth": settings["registry_auth"] == "true",
+        "--withdraw-previous-token": not options.keep_previous_token,
+        "--diff": options.diff,
+    }
+    command += [flag for flag, wanted in switches.items() if wanted]
+    code = subprocess.run(
+        command, env=aimed_at(managers[0].socket), pass_fds=list(files.values())
+    ).returncode
+    return code if options.diff else int(code != 0)
 
 
 def main() -> int:

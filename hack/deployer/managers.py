@@ -40,8 +40,6 @@ REMOTE_COMMAND = f"stat -L -c docker-gid=%g {SOCKET} && exec cat"
 @dataclass
 class Manager:
     hostname: str
-    node_id: str
-    cluster_id: str
     socket: Path  # On this machine.
     docker_gid: int
 
@@ -133,12 +131,8 @@ def _reach(route: Route, tunnels: ExitStack, giving_up: threading.Event) -> Mana
         else:
             socket, gid = tunnels.enter_context(_tunnel(route, giving_up))
         # Unlike `docker info`, this fails on a worker and on a manager with no quorum.
-        form = "--format={{.ID}} {{.Description.Hostname}}"
-        node_id, hostname = output(
-            ["docker", "node", "inspect", form, "self"], aimed_at(socket)
-        ).split(maxsplit=1)
-        cluster_id = output(["docker", "info", "--format={{.Swarm.Cluster.ID}}"], aimed_at(socket))
-        return Manager(hostname, node_id, cluster_id, socket, gid)
+        inspect = ["docker", "node", "inspect", "--format={{.Description.Hostname}}", "self"]
+        return Manager(output(inspect, aimed_at(socket)), socket, gid)
     except (Failure, OSError) as error:
         say(f"Cannot use {route.name}: {error}")
         return None
@@ -159,18 +153,7 @@ def reach(environment: Environment) -> Iterator[list[Manager]]:
         managers = [manager for manager in found if manager]
         if not managers:
             raise Failure("no manager can be reached")
-        if len({manager.cluster_id for manager in managers}) > 1:
-            clusters = ", ".join(f"{m.hostname} in {m.cluster_id}" for m in managers)
-            raise Failure(f"the managers are in different Swarms: {clusters}")
         yield managers
-
-
-def unreached(managers: list[Manager]) -> list[str]:
-    """The hostnames of the Swarm's other managers."""
-    form = "--format={{.ID}} {{.Hostname}}"
-    rows = managers[0].docker("node", "ls", "--filter=role=manager", form).splitlines()
-    reached = {manager.node_id for manager in managers}
-    return [name for node, _, name in (row.partition(" ") for row in rows) if node not in reached]
 
 
 def docker_gid(managers: list[Manager]) -> int:

@@ -1,0 +1,262 @@
+#include "cmd/install/install_command.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "clients/secret_file.hpp"
+#include "cmd/config.hpp"
+#include "cmd/install/containers.hpp"
+#include "cmd/install/installer.hpp"
+#include "cmd/install/manifest.hpp"
+#include "cmd/install/own_files.hpp"
+#include "cmd/install/uninstaller.hpp"
+#include "cmd/terminal.hpp"
+#include "compose/image.hpp"
+
+namespace swarmctl::cmd::install {
+namespace {
+
+constexpr std::size_t kLargestSetting = 64UL << 10U;
+
+struct Arguments {
+  EngineChoice engine;
+  std::vector<std::string> managers;
+  std::string timeout = "10m";
+  bool json = false;
+  bool diff = false;
+  bool local = false;
+
+  InstallRequest request;
+  std::string repository{kOwnRepository};
+  std::vector<std::string> assignments;
+  std::vector<std::string> file_assignments;
+  bool allow_unknown = false;
+  std::string drain_token_file;
+  std::string rebalance_token_file;
+  bool with_registry_auth = false;
+  bool print_socket_group = false;
+};
+
+Result<Settings> ReadChanges(const Arguments& arguments) {
+  Settings changes;
+  for (const auto* texts : {&arguments.assignments, &arguments.file_assignments}) {
+    for (const auto& text : *texts) {
+      auto change = ParseAssignment(text);
+      if (!change) return change.error();
+      if (texts == &arguments.file_assignments) {
+        // The error would quote the path, and a slip may have put the value there.
+        const auto value = ReadFile(change->second, kLargestSetting);
+        if (!value) return Error{change->first + ": its file cannot be read, or is over 64 KiB"};
+        change->second = Trim(*value);
+      }
+      if (!changes.insert(*change).second) return Error{change->first + " is given twice"};
+    }
+  }
+  auto set = changes;
+  std::erase_if(set, [](const auto& change) { return change.second.empty(); });
+  if (auto known = CheckNames(set, VariablesPassedOn()); !known && !arguments.allow_unknown) {
+    return known.error();
+  }
+  return changes;
+}
+
+Result<void> ReadToken(const std::string& path, std::optional<std::string>& token) {
+  if (path.empty()) return {};
+  const auto text = clients::ReadSecretFile(path);
+  if (text) token = *text;
+  return WithoutValue(text);
+}
+
+// All that can be judged without the cluster.
+Result<InstallRequest> ReadRequest(const Arguments& arguments, const Environment& environment) {
+  auto request = arguments.request;
+  request.dry_run = request.dry_run || arguments.diff;
+  request.timeout = ParseDuration(arguments.timeout).value();
+  auto changes = ReadChanges(arguments);
+  if (!changes) return changes.error();
+  request.changes = std::move(*changes);
+  // A phase is judged by the memory source, which may be among the settings that are kept.
+  auto alone = WithChanges({}, request.changes);
+  if (!request.reset) alone.erase("REBALANCE_PHASE");
+  const auto image = request.image.empty() ? arguments.repository + ":tag" : request.image;
+  for (const auto& sound : {CheckSettings(alone), WithoutValue(compose::ParseImage(image)),
+                            CheckStackSettings(image, alone),
+                            ReadToken(arguments.drain_token_file, request.tokens.drain),
+                            ReadToken(arguments.rebalance_token_file, request.tokens.rebalance)}) {
+    if (!sound) return sound.error();
+  }
+  if (arguments.with_registry_auth) {
+    auto logins = clients::ReadDockerCliConfig(environment);
+    if (!logins) return logins.error();
+    request.registry_logins = std::move(*logins);
+  }
+  return request;
+}
+
+Result<void> PackAndInstall(InstallRequest request, const Arguments& arguments,
+                            const Environment& environment, Report& report) {
+  if (request.image.empty()) {
+    auto files = ReadOwnFiles();
+    if (!files) return files.error();
+    request.archive = PackImage(std::move(*files), arguments.repository, OwnArchitecture());
+    request.image = request.archive->name;
+  }
+  const auto managers = ReachManagers(environment, arguments.engine, arguments.managers);
+  if (!managers) return managers.error();
+  return Install(request, *managers, report);
+}
+
+int PrintSocketGroup() {
+  struct stat socket {};
+  if (stat(std::string(kManagersSocket).c_str(), &socket) != 0) {
+    return Fail({fmt::format("{}: {}", kManagersSocket, std::generic_category().message(errno))});
+  }
+  Print(fmt::format("{}\n", socket.st_gid));
+  return kExitSuccess;
+}
+
+int RunInstall(const Arguments& arguments, const Environment& environment) {
+  if (arguments.print_socket_group) return PrintSocketGroup();
+  Report report(arguments.json);
+  auto request = ReadRequest(arguments, environment);
+  const auto outcome = request ? PackAndInstall(std::move(*request), arguments, environment, report)
+                               : request.error();
+  report.Finish(outcome);
+  if (!outcome) return !request || arguments.diff ? kExitUsage : kExitFailure;
+  return arguments.diff && report.HasChanges() ? kExitFailure : kExitSuccess;
+}
+
+int RunUninstall(const Arguments& arguments, const Environment& environment) {
+  Report report(arguments.json);
+  const UninstallRequest request{ParseDuration(arguments.timeout).value(),
+                                 arguments.request.dry_run, arguments.request.yes};
+  const auto managers = ReachManagers(environment, arguments.engine, arguments.managers);
+  const auto outcome = managers ? Uninstall(request, *managers, report) : managers.error();
+  report.Finish(outcome);
+  return outcome ? kExitSuccess : kExitFailure;
+}
+
+Result<std::string> FindDrainToken(const Arguments& arguments, const Environment& environment) {
+  if (arguments.local) {
+    const auto config = ParseApiConfig(environment);
+    return config ? clients::ReadSecretFile(config->drain_token_file) : config.error();
+  }
+  const auto managers = ReachManagers(environment, arguments.engine, {});
+  return managers ? ReadDrainToken(managers->Swarm()) : managers.error();
+}
+
+int RunDrainToken(const Arguments& arguments, const Environment& environment) {
+  const auto token = FindDrainToken(arguments, environment);
+  if (!token) return Fail({"cannot read the drain token: " + token.error().message});
+  Print(Printable(*token) + "\n");
+  return kExitSuccess;
+}
+
+// An unset shell variable must not turn into a default.
+std::string NotEmpty(const std::string& text) { return text.empty() ? "is empty" : ""; }
+
+void AddCommonOptions(CLI::App& command, Arguments& arguments) {
+  const auto is_timeout = [](const std::string& text) {
+    const auto duration = DurationFrom(std::chrono::milliseconds(1))(text);
+    return duration ? std::string() : duration.error().message;
+  };
+  command
+      .add_option("--manager", arguments.managers,
+                  "A further manager, as an address or a Docker context; repeat it for each")
+      ->check(NotEmpty)
+      ->type_name("URL");
+  command.add_flag("--dry-run", arguments.request.dry_run, "Only show what would change");
+  command.add_option("--timeout", arguments.timeout, "How long to wait")
+      ->check(is_timeout)
+      ->type_name("DURATION")
+      ->capture_default_str();
+  command.add_flag("-y,--yes", arguments.request.yes, "Do not ask first");
+  command.add_flag("--json", arguments.json, "Print JSON");
+}
+
+void AddImageOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--image", arguments.request.image,
+                  "Run this image, and not one that is made from this program")
+      ->check(NotEmpty)
+      ->type_name("REF");
+  command.add_option("--repository", arguments.repository, "The name of the image that is made")
+      ->excludes("--image")
+      ->type_name("NAME")
+      ->capture_default_str();
+  command.add_flag("--with-registry-auth", arguments.with_registry_auth,
+                   "Send your registry login to Swarm");
+}
+
+void AddSettingOptions(CLI::App& command, Arguments& arguments) {
+  command.add_option("--set", arguments.assignments, "Change a setting; an empty value unsets it")
+      ->type_name("NAME=VALUE");
+  command
+      .add_option("--set-file", arguments.file_assignments,
+                  "The same from a file, which keeps a secret URL off the command line")
+      ->type_name("NAME=PATH");
+  command.add_flag("--allow-unknown", arguments.allow_unknown,
+                   "Accept settings that this version does not read");
+  command.add_flag("--reset", arguments.request.reset,
+                   "Forget the installed settings, but keep the tokens");
+}
+
+void AddTokenOptions(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--drain-token-file", arguments.drain_token_file,
+                  "Use this drain token. If it is new, the previous one stays valid")
+      ->check(NotEmpty)
+      ->type_name("PATH");
+  command
+      .add_option("--rebalance-token-file", arguments.rebalance_token_file,
+                  "Use this rebalance token")
+      ->check(NotEmpty)
+      ->type_name("PATH");
+  command
+      .add_flag("--rotate-drain-token", arguments.request.tokens.rotate,
+                "Make a new drain token. The previous one stays valid")
+      ->excludes("--drain-token-file");
+  command.add_flag("--withdraw-previous-token", arguments.request.tokens.withdraw,
+                   "Leave only the newest drain token valid");
+}
+
+}  // namespace
+}  // namespace swarmctl::cmd::install
+
+namespace swarmctl::cmd {
+
+void AddInstallCommands(CLI::App& app, int& exit_code) {
+  const auto arguments = std::make_shared<install::Arguments>();
+  const auto add = [&](const char* name, const char* purpose, auto run) -> CLI::App& {
+    auto* command = app.add_subcommand(name, purpose);
+    command->callback(
+        [=, &exit_code] { exit_code = run(*arguments, clients::ProcessEnvironment()); });
+    AddEngineOptions(*command, arguments->engine);
+    return *command;
+  };
+
+  auto& put = add("install", "Install or upgrade the controller, and wait until it is healthy",
+                  install::RunInstall);
+  install::AddImageOptions(put, *arguments);
+  install::AddSettingOptions(put, *arguments);
+  install::AddTokenOptions(put, *arguments);
+  install::AddCommonOptions(put, *arguments);
+  put.add_flag("--diff", arguments->diff,
+               "As --dry-run, but exit 1 if anything would change, and 2 on an error");
+  put.add_flag("-d,--detach", arguments->request.detach, "Do not wait until it is healthy");
+  put.add_flag(std::string(install::kSocketGroupFlag), arguments->print_socket_group)->group("");
+
+  auto& remove = add("uninstall", "Remove the controller and all that it keeps in the Swarm",
+                     install::RunUninstall);
+  install::AddCommonOptions(remove, *arguments);
+
+  add("drain-token", "Print the token that workers need", install::RunDrainToken)
+      .add_flag(std::string(install::kLocalTokenFlag), arguments->local,
+                "Read it from SWARMCTL_DRAIN_TOKEN_FILE, and not from a manager's controller");
+}
+
+}  // namespace swarmctl::cmd

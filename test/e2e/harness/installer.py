@@ -1,0 +1,63 @@
+"""An operator who has only the binary, and runs `swarmctl install` against a lab."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .controller import bearer, binary
+from .engine import Json
+from .lab import Finished, Lab
+from .wait import wait_for
+
+
+class Installer:
+    """Aimed at m1, from the lab's hub. No other program is on its PATH.
+
+    `program` is the command that runs swarmctl.
+    """
+
+    def __init__(self, lab: Lab, home: Path, program: Sequence[object] = ()) -> None:
+        self.lab = lab
+        variables = [f"HOME={home}", f"PATH={home}", f"DOCKER_HOST=unix://{lab['m1'].socket}"]
+        self.command = ["env", "-i", *variables, *(program or [binary()])]
+        self.others = [f"--manager=unix://{lab[name].socket}" for name in lab.managers[1:]]
+        self.printed = ""  # By every command but drain-token.
+
+    def finish(self, *arguments: object, expect: int = 0) -> Finished:
+        result = self.lab.hub.run(*self.command, *arguments, check=False, timeout=800)
+        assert result.returncode == expect, result.stdout + result.stderr
+        self.printed += result.stdout + result.stderr
+        return result
+
+    def run(self, *arguments: object, expect: int = 0) -> str:
+        """Returns all that it printed."""
+        result = self.finish(*arguments, expect=expect)
+        return result.stdout + result.stderr
+
+    def drain_token(self) -> str:
+        return self.lab.hub.run(*self.command, "drain-token").stdout.strip()
+
+    def ask_leader(self, worker: str, method: str, token: str) -> int:
+        """The status that a worker gets for /drain. DELETE has no effect on an active one."""
+
+        def ask() -> int | None:
+            address = f"{self.lab[self.lab.leader()].address}:9876"
+            status = self.lab[worker].http(method, address, "/drain", bearer(token)).status
+            return None if status == 503 else status
+
+        return wait_for("the leader to answer", ask, timeout=240)
+
+
+def inventory(lab: Lab) -> dict[str, Json]:
+    """All that an installation adds to, by name."""
+    found = {
+        kind: sorted(item["Spec"]["Name"] for item in lab.api.get(f"/{kind}"))
+        for kind in ("services", "secrets", "configs")
+    }
+    networks = lab.api.get("/networks", filters={"scope": ["swarm"]})
+    found["networks"] = sorted(network["Name"] for network in networks)
+    for name in lab.managers:
+        engine = lab[name].engine
+        found[f"images on {name}"] = sorted(str(i["RepoTags"]) for i in engine.get("/images/json"))
+        containers = engine.get("/containers/json", all="1")
+        found[f"containers on {name}"] = sorted(c["Names"][0] for c in containers)
+    return found

@@ -1,0 +1,223 @@
+"""`swarmctl install` and `uninstall`. A rollout is slow, so each lab test takes many steps."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+from harness import NO_SOAK, ROOT, binary, wait_for
+from harness.deployer import REPOSITORY, SERVICE, container
+from harness.installer import Installer, inventory
+
+SNITCH = "http://127.0.0.1:9/private-path"
+DRAIN, REBALANCE = "d" * 32, "r" * 32
+
+
+def environment(lab):
+    entries = lab.service(SERVICE)["Spec"]["TaskTemplate"]["ContainerSpec"]["Env"]
+    return {name: value for name, _, value in (e.partition("=") for e in entries) if value}
+
+
+def versions(lab):
+    """Of all that install writes. The controller writes its own configs and labels meanwhile."""
+    ours = {"label": ["com.docker.stack.namespace=swarmctl"]}
+    found = {
+        item["ID"]: item["Version"]
+        for kind in ("services", "secrets", "configs")
+        for item in lab.api.get(f"/{kind}", filters=ours)
+    }
+    return found, lab.task_ids(SERVICE), [n["Id"] for n in lab.api.get("/networks", filters=ours)]
+
+
+def check_protects_and_leaves_nothing(lab, installer):
+    with lab.only_on("w1"):
+        lab.create("web", 1, labels=NO_SOAK | {"swarmctl.overlap": "true"})
+    lab.update_service("web", lambda spec: spec["Labels"].update(release="2"))
+    before, written = inventory(lab), lab.specs()
+    install = ["install", *installer.others]
+    settings = ["--set=REBALANCE_TRIGGERS=none", f"--set=SWARMCTL_SNITCH_URL={SNITCH}"]
+
+    assert "add --manager for m2, m3" in installer.run("install", expect=1)
+    worker = f"--manager=unix://{lab['w1'].socket}"
+    assert "is not a swarm manager" in installer.run(*install, worker, expect=1)
+    preview = installer.run(*install, *settings, "--dry-run")
+    assert "onto m3" in preview and f"create service {SERVICE}" in preview
+    assert inventory(lab) == before
+
+    printed = installer.run(*install, *settings)
+    assert "swarmctl is healthy on m1, m2, m3" in printed and "swarmctl drain-token" in printed
+    for name in lab.managers:
+        running = container(lab[name])
+        assert running["State"]["Health"]["Status"] == "healthy"
+        assert running["Config"]["User"] == f"65532:{lab[name].socket.stat().st_gid}"
+    token = installer.drain_token()
+    assert installer.ask_leader("w1", "POST", "x" * 64) == 401
+    assert installer.ask_leader("w1", "POST", token) == 200
+    assert lab.placement("web") == {"w2": 1}
+
+    # The other managers run this image already, so they need not be named again.
+    first = versions(lab)
+    assert json.loads(installer.finish(*install, "--json").stdout)["changes"] == []
+    assert "Nothing to change" in installer.run("install")
+    assert versions(lab) == first
+    assert environment(lab)["SWARMCTL_SNITCH_URL"] == SNITCH
+    assert "private-path" not in installer.printed and token not in installer.printed
+
+    wait_for("the move's marker", lambda: "swarmctl.rollback" in json.dumps(lab.service("web")))
+    assert lab.api.get("/configs", filters={"label": ["swarmctl.rollback"]})
+    tasks = lab.task_ids("web")
+    printed = installer.run("uninstall", *installer.others)
+    assert "the previous release of web" in printed
+    assert inventory(lab) == before and lab.specs() == written and lab.task_ids("web") == tasks
+    assert "swarmctl.rollback" not in json.dumps(lab.service("web"))
+    for node in lab.nodes().values():
+        assert (node["Spec"]["Availability"], node["Spec"]["Labels"]) == ("active", {})
+    assert "Nothing to remove" in installer.run("uninstall", *installer.others)
+
+
+@pytest.mark.lab(managers=3, workers=2)
+def test_the_binary_alone_protects_a_cluster_and_leaves_nothing_behind(lab, tmp_path):
+    check_protects_and_leaves_nothing(lab, Installer(lab, tmp_path))
+
+
+def deploy_as_the_first_release_did(lab, folder):
+    """It built the image with Docker, and ran `stack apply` on compose.yml."""
+    manager, image = lab["m1"], f"{REPOSITORY}:build-0123456789ab"
+    manager.run(ROOT / "hack/image", image, binary())
+    (folder / "drain").write_text(DRAIN)
+    (folder / "rebalance").write_text(REBALANCE)
+    variables = [f"IMAGE={image}", f"DOCKER_GID={manager.socket.stat().st_gid}"]
+    variables += [f"DRAIN_TOKEN_PATH={folder}/drain", f"REBALANCE_TOKEN_PATH={folder}/rebalance"]
+    variables += ["DRAIN_TIMEOUT=40s", "DRAIN_STRATEGY=swarm", "MEMORY_LIMIT=1G"]
+    apply = ["stack", "apply", "--resolve-image=never", "--detach", "-c", ROOT / "compose.yml"]
+    manager.run("env", *variables, binary(), *apply, "swarmctl")
+    return image
+
+
+@pytest.mark.lab(managers=1, workers=1)
+def test_it_adopts_a_deployment_keeps_its_settings_and_rotates_its_token(lab, tmp_path):
+    installer, manager = Installer(lab, tmp_path), lab["m1"]
+    before = inventory(lab)
+    old_image = deploy_as_the_first_release_did(lab, tmp_path)
+
+    def install(*arguments):
+        """Waits only until the new task runs, and not through Swarm's watch over it."""
+        printed = installer.run("install", "--detach", *arguments)
+        wanted = lab.service(SERVICE)["Spec"]["TaskTemplate"]["ContainerSpec"]
+
+        def runs():
+            return [task["Spec"]["ContainerSpec"] for task in lab.tasks(SERVICE)] == [wanted]
+
+        wait_for("the new task", runs, timeout=240)
+        return printed
+
+    def statuses(*tokens):
+        return [installer.ask_leader("w1", "DELETE", token) for token in tokens]
+
+    wait_for("the first task", lambda: lab.tasks(SERVICE), timeout=240)
+    secrets = lab.api.get("/secrets")
+    install("--set=DRAIN_STRATEGY=", "--set=REBALANCE_DRY_RUN=true")
+    assert lab.api.get("/secrets") == secrets
+    assert installer.drain_token() == DRAIN and statuses(DRAIN) == [200]
+    ours, dockerfiles = (
+        manager.engine.get(f"/images/{name}/json")
+        for name in (container(manager)["Config"]["Image"], old_image)
+    )
+    assert ours["Id"] != dockerfiles["Id"]
+    for key in ("User", "Env", "ExposedPorts", "Healthcheck", "Entrypoint"):
+        assert ours["Config"][key] == dockerfiles["Config"][key]
+
+    assert "--withdraw-previous-token" in install("--rotate-drain-token")
+    new = installer.drain_token()
+    assert new != DRAIN and statuses(DRAIN, new, REBALANCE) == [200, 200, 401]
+    assert "a rotation is under way" in installer.run("install", "--rotate-drain-token", expect=1)
+    assert "Nothing to change" in installer.run("install", "--diff")
+    install("--withdraw-previous-token")
+    assert statuses(DRAIN, new) == [401, 200]
+
+    assert environment(lab) == {
+        "DRAIN_TIMEOUT": "40s",
+        "REBALANCE_DRY_RUN": "true",
+        "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT": "60s",
+    }
+    assert container(manager)["HostConfig"]["Memory"] == 1 << 30
+    assert not [token for token in (DRAIN, REBALANCE, new) if token in installer.printed]
+    installer.run("uninstall")
+    assert inventory(lab) == before
+
+
+def uninstall_on_a_terminal(installer, typed):
+    ours, theirs = pty.openpty()
+    with open(ours, "r+b", 0) as terminal:
+        terminal.write(typed.encode())
+        command = installer.lab.hub.command(*installer.command, "uninstall")
+        ended = subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, timeout=240)
+        os.write(theirs, b"(end)")
+        shown = b""
+        while not shown.endswith(b"(end)"):
+            shown += terminal.read(4096)
+        os.close(theirs)
+    assert b"Remove swarmctl from this Swarm? [y/N]" in shown
+    return ended.returncode
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=1, workers=2)
+def test_uninstall_asks_strands_nothing_and_waits_for_a_drain(lab, tmp_path):
+    installer, manager = Installer(lab, tmp_path), lab["m1"]
+    manager.run(ROOT / "hack/image", "lab.invalid/swarmctl:v1", binary())
+    installer.run("install", "--image=lab.invalid/swarmctl:v1", "--set=REBALANCE_TRIGGERS=none")
+    token = installer.drain_token()
+    assert uninstall_on_a_terminal(installer, "\n") == 1 and lab.tasks(SERVICE)
+
+    def controller(*arguments):
+        manager.docker("exec", container(manager)["Id"], "swarmctl", *arguments)
+
+    with lab.only_on("w1"):
+        lab.create("db")
+    volume = [{"Type": "volume", "Source": "data", "Target": "/data"}]
+    with lab.only_on("w1"):
+        lab.update_service("db", lambda s: s["TaskTemplate"]["ContainerSpec"].update(Mounts=volume))
+        wait_for("the update", lambda: "completed" in str(lab.service("db").get("UpdateStatus")))
+    controller("drain", "w1", "--local-data=keep")
+    assert 'the service "db" is kept for w1' in installer.run("uninstall", expect=1)
+    controller("undrain", "w1")
+    wait_for("db to be back", lambda: "swarmctl.move" not in lab.specs()["db"]["Labels"])
+    lab.api.delete("/services/db")
+
+    with lab.only_on("w1"):
+        lab.create("slow", 2, ready_after=8)
+    written = lab.specs()["slow"]
+    caller = lab["w1"].send(
+        "POST", f"{manager.address}:9876", "/drain", {"Authorization": f"Bearer {token}"}
+    )
+    wait_for("the move", lambda: "swarmctl.move" in lab.specs()["slow"]["Labels"])
+    assert uninstall_on_a_terminal(installer, "yes\n") == 0
+    assert json.load(caller.getresponse())["status"] == "drained"
+    assert lab.specs() == {"slow": written} and lab.placement("slow") == {"w2": 2}
+    assert manager.engine.get("/images/lab.invalid/swarmctl:v1/json")
+
+
+@pytest.mark.parametrize(
+    "arguments, problem",
+    [
+        (["--set", "DRAIN_TIMEOUT=45"], "bad configuration: DRAIN_TIMEOUT"),
+        (["--set", "REBALANCE_DRYRUN=true"], "did you mean REBALANCE_DRY_RUN?"),
+        (["--set", "MEMORY_LIMIT=lots"], "a size such as 512M"),
+        (["--set", "SWARMCTL_SNITCH_URL=ftp://a.invalid/private"], "not an http:// or https://"),
+        (["--set", "SWARMCTL_SNITCH_URL", "https://a.invalid/private"], "must begin with NAME="),
+        (["--set-file", "SWARMCTL_SNITCH_URL=https://a.invalid/private"], "cannot be read"),
+        (["--set", "DRAIN_TIMEOUT=1s", "--set", "DRAIN_TIMEOUT="], "is given twice"),
+        (["--image", "Not An Image"], "Not An Image"),
+        (["--image", ""], "is empty"),
+        (["--drain-token-file", "/dev/null"], "is empty"),
+    ],
+)
+def test_bad_input_is_refused_before_any_engine_is_asked(tmp_path, arguments, problem):
+    env = {"DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
+    ended = subprocess.run(
+        [binary(), "install", *arguments], env=env, capture_output=True, text=True
+    )
+    assert ended.returncode == 2 and problem in ended.stderr
+    assert "private" not in ended.stdout + ended.stderr
