@@ -78,7 +78,8 @@ Result<std::string> ReadDrainToken(stack::BlockingEngine& engine) {
   if (containers.empty()) return Error{"no controller runs on this manager"};
   const auto exec = engine.Call(
       {.method = "POST",
-       .path = fmt::format("/containers/{}/exec", clients::PercentEncode(containers[0]["Id"].Text())),
+       .path =
+           fmt::format("/containers/{}/exec", clients::PercentEncode(containers[0]["Id"].Text())),
        .body = json::object{{"Cmd", json::array{"swarmctl", "drain-token", kLocalTokenFlag}},
                             {"AttachStdout", true},
                             {"AttachStderr", true}}});

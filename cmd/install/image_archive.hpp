@@ -23,8 +23,8 @@ struct ImageArchive {
   std::string tar;   // As `docker load` takes it.
 };
 
-// An image of these files and a user, configured like the Dockerfile's last stage. Equal input gives
-// equal bytes, so installing the same binary again changes nothing.
+// An image of these files and a user, configured like the Dockerfile's last stage. Equal input
+// gives equal bytes, so installing the same binary again changes nothing.
 ImageArchive PackImage(ImageFiles files, std::string_view repository,
                        std::string_view architecture);
 

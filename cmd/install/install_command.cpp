@@ -111,7 +111,7 @@ Result<void> PackAndInstall(InstallRequest request, const Arguments& arguments,
 }
 
 int PrintSocketGroup() {
-  struct stat socket {};
+  struct stat socket{};
   if (stat(std::string(kManagersSocket).c_str(), &socket) != 0) {
     return Fail({fmt::format("{}: {}", kManagersSocket, std::generic_category().message(errno))});
   }

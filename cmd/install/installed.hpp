@@ -37,8 +37,8 @@ Settings SettingsOf(JsonView task);
 
 Installed ReadInstalled(const stack::Cluster& cluster);
 
-// The IDs of the nodes where the controller runs; with `image`, only where it runs that. Swarm calls
-// a task running only once its health check has passed.
+// The IDs of the nodes where the controller runs; with `image`, only where it runs that. Swarm
+// calls a task running only once its health check has passed.
 std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image = {});
 
 }  // namespace swarmctl::cmd::install

@@ -207,9 +207,10 @@ class Installer {
       if (!group) {
         report_.Warn(group.error().message);
       } else if (*group != chosen->second) {
-        report_.Warn(fmt::format("the controller has the group {}, but {} has {}; --set {}= takes "
-                                 "the socket's",
-                                 chosen->second, kManagersSocket, *group, kDockerGid));
+        report_.Warn(
+            fmt::format("the controller has the group {}, but {} has {}; --set {}= takes "
+                        "the socket's",
+                        chosen->second, kManagersSocket, *group, kDockerGid));
       }
       return {};
     }
@@ -250,10 +251,11 @@ class Installer {
         errors.push_back(fmt::format("the controller is not healthy on {}", node.hostname));
       } else {
         const bool ready = node.state == state::NodeState::kReady;
-        report_.Warn(fmt::format("{} is {}{}, so it runs no controller, and nothing acts while it "
-                                 "leads",
-                                 node.hostname, ready ? "set to " : "",
-                                 ready ? Name(node.availability) : Name(node.state)));
+        report_.Warn(
+            fmt::format("{} is {}{}, so it runs no controller, and nothing acts while it "
+                        "leads",
+                        node.hostname, ready ? "set to " : "",
+                        ready ? Name(node.availability) : Name(node.state)));
       }
     }
     if (healthy.empty()) errors.emplace_back("no manager runs the controller");
@@ -290,7 +292,8 @@ Result<void> CheckOwnImageFits(const Managers& managers, std::string_view archit
         architecture, Quote(node.hostname), node.os, ImageArchitecture(node.architecture))};
   }
   auto missing = managers.Unreached();
-  std::erase_if(missing, [&](const state::Node& node) { return running_it.contains(node.id.text); });
+  std::erase_if(missing,
+                [&](const state::Node& node) { return running_it.contains(node.id.text); });
   if (missing.empty()) return {};
   return Error{fmt::format(
       "the image must be loaded onto every manager: add --manager for {}, as ssh://USER@HOST or a "

@@ -27,9 +27,9 @@ struct Managers {
   std::vector<state::Node> Unreached() const;
 };
 
-// `named` are addresses, or names of Docker contexts, and must all be managers of one Swarm. So must
-// the Engine that `choice` gives, or with nothing named the current one. Otherwise the current one
-// is used only if it turns out to be a missing manager: it may be a laptop's own.
+// `named` are addresses, or names of Docker contexts, and must all be managers of one Swarm. So
+// must the Engine that `choice` gives, or with nothing named the current one. Otherwise the current
+// one is used only if it turns out to be a missing manager: it may be a laptop's own.
 Result<Managers> ReachManagers(const Environment& environment, const EngineChoice& choice,
                                const std::vector<std::string>& named);
 

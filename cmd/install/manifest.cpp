@@ -47,7 +47,8 @@ void SetEnvironment(json::object& container, Settings settings, const TokenPlan&
   }
   settings.merge(EnvironmentOf(container));
   auto& entries = container["Env"].emplace_array();
-  for (const auto& [name, value] : settings) entries.emplace_back(fmt::format("{}={}", name, value));
+  for (const auto& [name, value] : settings)
+    entries.emplace_back(fmt::format("{}={}", name, value));
 }
 
 // Has the service mount `secret`, and returns that mount. The stack defines only a new secret.

@@ -75,8 +75,9 @@ void PlanServiceLabels(const stack::Live& live, const state::Workload& workload,
   if (!owners || (!HasOurLabel(live.Spec()) && workload.service.rollback.unsaved)) return;
   if (workload.service.rollback.marker.saved != 0) plan.rollbacks.push_back(live.Name());
   if (const auto risk = RiskOfWrite(workload, store); !risk.empty()) {
-    plan.left.push_back(fmt::format("the service {} keeps a label of ours until its next update: {}",
-                                    Quote(live.Name()), risk));
+    plan.left.push_back(
+        fmt::format("the service {} keeps a label of ours until its next update: {}",
+                    Quote(live.Name()), risk));
     return;
   }
   auto& step = plan.marked.emplace_back(Keep(live));

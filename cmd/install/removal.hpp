@@ -36,7 +36,8 @@ struct RemovalPlan {
 };
 RemovalPlan PlanUninstall(const stack::Cluster& cluster, const state::Store& store);
 
-// The node's spec without our labels, and with the availability that it had before it drained itself.
+// The node's spec without our labels, and with the availability that it had before it drained
+// itself.
 Result<json::object> CleanNodeSpec(JsonView node);
 
 }  // namespace swarmctl::cmd::install

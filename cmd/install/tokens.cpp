@@ -84,10 +84,10 @@ Result<TokenPlan> PlanTokens(const TokenWishes& wishes, const Installed& install
 
   const auto& previous = installed.previous_drain_token;
   const bool goes_back = holds(previous, wishes.drain);
-  TokenPlan plan{
-      goes_back ? TokenSecret{previous}
-                : choose(kDrainToken, installed.drain_token, wishes.drain, wishes.rotate),
-      choose(kRebalanceToken, installed.rebalance_token, wishes.rebalance, false)};
+  TokenPlan plan{goes_back
+                     ? TokenSecret{previous}
+                     : choose(kDrainToken, installed.drain_token, wishes.drain, wishes.rotate),
+                 choose(kRebalanceToken, installed.rebalance_token, wishes.rebalance, false)};
 
   std::vector<std::string> outgoing;
   for (const auto& name : {installed.drain_token, previous}) {

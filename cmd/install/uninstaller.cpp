@@ -131,9 +131,10 @@ class Uninstaller {
   void WarnOfWhatStays() {
     for (const auto& reason : plan_.left) report_.Warn(reason);
     if (const auto others = managers_.Unreached(); !others.empty()) {
-      report_.Warn(fmt::format("any image that install loaded stays on {}; run this again with "
-                               "--manager for each",
-                               Hostnames(others)));
+      report_.Warn(
+          fmt::format("any image that install loaded stays on {}; run this again with "
+                      "--manager for each",
+                      Hostnames(others)));
     }
   }
 

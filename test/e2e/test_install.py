@@ -6,7 +6,7 @@ import pty
 import subprocess
 
 import pytest
-from harness import NO_SOAK, ROOT, binary, wait_for
+from harness import NO_SOAK, ROOT, binary, service_spec, wait_for
 from harness.deployer import REPOSITORY, SERVICE, container
 from harness.installer import Installer, inventory
 
@@ -92,34 +92,48 @@ def deploy_as_the_first_release_did(lab, folder):
     variables += ["DRAIN_TIMEOUT=40s", "DRAIN_STRATEGY=swarm", "MEMORY_LIMIT=1G"]
     apply = ["stack", "apply", "--resolve-image=never", "--detach", "-c", ROOT / "compose.yml"]
     manager.run("env", *variables, binary(), *apply, "swarmctl")
+    wait_for("its task", lambda: lab.tasks(SERVICE), timeout=240)
     return image
+
+
+def install_and_await_task(installer, *arguments):
+    """Waits only until the new task runs, and not through Swarm's watch over it."""
+    lab = installer.lab
+    printed = installer.run("install", "--detach", *arguments)
+    wanted = lab.service(SERVICE)["Spec"]["TaskTemplate"]["ContainerSpec"]
+
+    def runs():
+        return [task["Spec"]["ContainerSpec"] for task in lab.tasks(SERVICE)] == [wanted]
+
+    wait_for("the new task", runs, timeout=240)
+    return printed
+
+
+def statuses(installer, *tokens):
+    return [installer.ask_leader("w1", "DELETE", token) for token in tokens]
 
 
 @pytest.mark.lab(managers=1, workers=1)
 def test_it_adopts_a_deployment_keeps_its_settings_and_rotates_its_token(lab, tmp_path):
     installer, manager = Installer(lab, tmp_path), lab["m1"]
-    before = inventory(lab)
     old_image = deploy_as_the_first_release_did(lab, tmp_path)
+    assert "secret" not in installer.run("install", "--diff", expect=1)
 
-    def install(*arguments):
-        """Waits only until the new task runs, and not through Swarm's watch over it."""
-        printed = installer.run("install", "--detach", *arguments)
-        wanted = lab.service(SERVICE)["Spec"]["TaskTemplate"]["ContainerSpec"]
+    changes = ["--set=DRAIN_STRATEGY=", "--set=REBALANCE_DRY_RUN=true", "--rotate-drain-token"]
+    assert "--withdraw-previous-token" in install_and_await_task(installer, *changes)
+    new = installer.drain_token()
+    assert new != DRAIN and statuses(installer, DRAIN, new, REBALANCE) == [200, 200, 401]
+    assert "a rotation is under way" in installer.run("install", "--rotate-drain-token", expect=1)
+    assert "Nothing to change" in installer.run("install", "--diff")
+    assert not [token for token in (DRAIN, REBALANCE, new) if token in installer.printed]
 
-        def runs():
-            return [task["Spec"]["ContainerSpec"] for task in lab.tasks(SERVICE)] == [wanted]
-
-        wait_for("the new task", runs, timeout=240)
-        return printed
-
-    def statuses(*tokens):
-        return [installer.ask_leader("w1", "DELETE", token) for token in tokens]
-
-    wait_for("the first task", lambda: lab.tasks(SERVICE), timeout=240)
-    secrets = lab.api.get("/secrets")
-    install("--set=DRAIN_STRATEGY=", "--set=REBALANCE_DRY_RUN=true")
-    assert lab.api.get("/secrets") == secrets
-    assert installer.drain_token() == DRAIN and statuses(DRAIN) == [200]
+    assert environment(lab) == {
+        "DRAIN_TIMEOUT": "40s",
+        "REBALANCE_DRY_RUN": "true",
+        "SWARMCTL_DRAIN_TOKEN_PREVIOUS_FILE": "/run/secrets/drain_token_previous",
+        "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT": "60s",
+    }
+    assert container(manager)["HostConfig"]["Memory"] == 1 << 30
     ours, dockerfiles = (
         manager.engine.get(f"/images/{name}/json")
         for name in (container(manager)["Config"]["Image"], old_image)
@@ -128,21 +142,21 @@ def test_it_adopts_a_deployment_keeps_its_settings_and_rotates_its_token(lab, tm
     for key in ("User", "Env", "ExposedPorts", "Healthcheck", "Entrypoint"):
         assert ours["Config"][key] == dockerfiles["Config"][key]
 
-    assert "--withdraw-previous-token" in install("--rotate-drain-token")
-    new = installer.drain_token()
-    assert new != DRAIN and statuses(DRAIN, new, REBALANCE) == [200, 200, 401]
-    assert "a rotation is under way" in installer.run("install", "--rotate-drain-token", expect=1)
-    assert "Nothing to change" in installer.run("install", "--diff")
-    install("--withdraw-previous-token")
-    assert statuses(DRAIN, new) == [401, 200]
 
-    assert environment(lab) == {
-        "DRAIN_TIMEOUT": "40s",
-        "REBALANCE_DRY_RUN": "true",
-        "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT": "60s",
-    }
-    assert container(manager)["HostConfig"]["Memory"] == 1 << 30
-    assert not [token for token in (DRAIN, REBALANCE, new) if token in installer.printed]
+@pytest.mark.full
+@pytest.mark.lab(managers=1, workers=1)
+def test_an_adopted_token_is_valid_until_it_is_withdrawn(lab, tmp_path):
+    installer, before = Installer(lab, tmp_path), inventory(lab)
+    deploy_as_the_first_release_did(lab, tmp_path)
+    secrets = lab.api.get("/secrets")
+    install_and_await_task(installer)
+    assert lab.api.get("/secrets") == secrets and installer.drain_token() == DRAIN
+
+    install_and_await_task(installer, "--rotate-drain-token")
+    new = installer.drain_token()
+    assert statuses(installer, DRAIN, new) == [200, 200]
+    install_and_await_task(installer, "--withdraw-previous-token")
+    assert statuses(installer, DRAIN, new) == [401, 200]
     installer.run("uninstall")
     assert inventory(lab) == before
 
@@ -174,12 +188,11 @@ def test_uninstall_asks_strands_nothing_and_waits_for_a_drain(lab, tmp_path):
     def controller(*arguments):
         manager.docker("exec", container(manager)["Id"], "swarmctl", *arguments)
 
+    database = service_spec("db")
+    volume = {"Type": "volume", "Source": "data", "Target": "/data"}
+    database["TaskTemplate"]["ContainerSpec"]["Mounts"] = [volume]
     with lab.only_on("w1"):
-        lab.create("db")
-    volume = [{"Type": "volume", "Source": "data", "Target": "/data"}]
-    with lab.only_on("w1"):
-        lab.update_service("db", lambda s: s["TaskTemplate"]["ContainerSpec"].update(Mounts=volume))
-        wait_for("the update", lambda: "completed" in str(lab.service("db").get("UpdateStatus")))
+        lab.deploy(database)
     controller("drain", "w1", "--local-data=keep")
     assert 'the service "db" is kept for w1' in installer.run("uninstall", expect=1)
     controller("undrain", "w1")
