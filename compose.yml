@@ -42,6 +42,7 @@ services:
       SWARMCTL_SERVER_SHUTDOWN_TIMEOUT: ${SWARMCTL_SERVER_SHUTDOWN_TIMEOUT:-60s}
       SWARMCTL_SNITCH_INTERVAL: ${SWARMCTL_SNITCH_INTERVAL:-}
       SWARMCTL_SNITCH_URL: ${SWARMCTL_SNITCH_URL:-}
+      SWARMCTL_WEBHOOK_URL: ${SWARMCTL_WEBHOOK_URL:-}
     ports:
       # The ingress mesh would hide the caller's address, which is how a worker is known.
       - {target: 9876, published: 9876, protocol: tcp, mode: host}
