@@ -5,7 +5,7 @@ set(SWARMCTL_STATIC "${PROJECT_SOURCE_DIR}/build/static")
 
 add_executable(swarmctl_portable EXCLUDE_FROM_ALL cmd/main.cpp)
 set_target_properties(swarmctl_portable PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_options(swarmctl_portable PRIVATE LINKER:--strip-all)
+target_link_options(swarmctl_portable PRIVATE LINKER:--strip-all,--gc-sections)
 target_include_directories(swarmctl_portable PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Linking the folders as files, not as targets, leaves their shared libraries behind.
@@ -18,5 +18,5 @@ endforeach()
 
 target_link_libraries(swarmctl_portable PRIVATE
   "${SWARMCTL_STATIC}/libprometheus-cpp-core.a" "${SWARMCTL_STATIC}/libspdlog.a" "${SWARMCTL_STATIC}/libfmt.a"
-  -l:libboost_url.a -l:libboost_json.a -l:libboost_container.a -l:libyaml.a
+  -l:libboost_url.a -l:libboost_json.a -l:libboost_container.a -l:libyaml.a -l:libarchive.a
   CURL::libcurl OpenSSL::Crypto Threads::Threads)

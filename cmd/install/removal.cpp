@@ -14,7 +14,7 @@ namespace swarmctl::cmd::install {
 namespace {
 
 constexpr auto kConfigLabels = std::to_array<std::string_view>(
-    {state::kRollbackLabel, "swarmctl.status", "swarmctl.events", "swarmctl.request"});
+    {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel});
 
 // One that belongs to a stack is never the controller's.
 bool IsControllersConfig(const stack::Live& config) {

@@ -6,9 +6,10 @@ import pty
 import subprocess
 
 import pytest
-from harness import NO_SOAK, ROOT, binary, service_spec, wait_for
+from harness import NO_SOAK, ROOT, TREE, Debian, binary, service_spec, wait_for
 from harness.deployer import REPOSITORY, SERVICE, container
 from harness.installer import Installer, inventory
+from test_image import IMAGE, check_https_by_name
 
 SNITCH = "http://127.0.0.1:9/private-path"
 DRAIN, REBALANCE = "d" * 32, "r" * 32
@@ -79,6 +80,33 @@ def check_protects_and_leaves_nothing(lab, installer):
 @pytest.mark.lab(managers=3, workers=2)
 def test_the_binary_alone_protects_a_cluster_and_leaves_nothing_behind(lab, tmp_path):
     check_protects_and_leaves_nothing(lab, Installer(lab, tmp_path))
+
+
+@pytest.fixture(scope="module")
+def debian(tmp_path_factory):
+    """A clean Debian 13 with only the .deb."""
+    folder = tmp_path_factory.mktemp("packages")
+    subprocess.run([ROOT / "hack/package", TREE, folder], check=True)
+    with Debian(13) as root:
+        root.install(*folder.glob("*.deb"))
+        assert not root.run("sh", "-c", "command -v docker python3", check=False).stdout
+        yield root
+
+
+@pytest.mark.full
+@pytest.mark.timeout(3600)
+@pytest.mark.lab(managers=3, workers=2)
+def test_so_does_the_deb_on_a_clean_debian_13(lab, debian, tmp_path):
+    check_protects_and_leaves_nothing(lab, Installer(lab, tmp_path, debian))
+
+
+@pytest.mark.full
+@pytest.mark.timeout(3600)
+@pytest.mark.lab(workers=0)
+def test_https_by_name_works_inside_the_image_that_it_makes(lab, debian, tmp_path):
+    Installer(lab, tmp_path, debian).run("install")
+    lab["m1"].docker("tag", container(lab["m1"])["Config"]["Image"], IMAGE)
+    check_https_by_name(lab, tmp_path)
 
 
 def deploy_as_the_first_release_did(lab, folder):

@@ -1,9 +1,10 @@
 """An operator who has only the binary, and runs `swarmctl install` against a lab."""
 
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from .controller import bearer, binary
+from .debian import Debian
 from .engine import Json
 from .lab import Finished, Lab
 from .wait import wait_for
@@ -12,19 +13,24 @@ from .wait import wait_for
 class Installer:
     """Aimed at m1, from the lab's hub. No other program is on its PATH.
 
-    `program` is the command that runs swarmctl.
+    With `debian`, it is the swarmctl that is installed there, and runs there.
     """
 
-    def __init__(self, lab: Lab, home: Path, program: Sequence[object] = ()) -> None:
-        self.lab = lab
+    def __init__(self, lab: Lab, home: Path, debian: Debian | None = None) -> None:
+        self.lab, self.debian = lab, debian
         variables = [f"HOME={home}", f"PATH={home}", f"DOCKER_HOST=unix://{lab['m1'].socket}"]
-        self.command = ["env", "-i", *variables, *(program or [binary()])]
+        self.command = ["env", "-i", *variables, "/usr/bin/swarmctl" if debian else binary()]
         self.others = [f"--manager=unix://{lab[name].socket}" for name in lab.managers[1:]]
         self.printed = ""  # By every command but drain-token.
 
-    def finish(self, *arguments: object, expect: int = 0) -> Finished:
-        result = self.lab.hub.run(*self.command, *arguments, check=False, timeout=800)
+    def _run(self, *arguments: object, expect: int = 0) -> Finished:
+        run = partial(self.debian.run, on=self.lab.hub) if self.debian else self.lab.hub.run
+        result: Finished = run(*self.command, *arguments, check=False, timeout=800)
         assert result.returncode == expect, result.stdout + result.stderr
+        return result
+
+    def finish(self, *arguments: object, expect: int = 0) -> Finished:
+        result = self._run(*arguments, expect=expect)
         self.printed += result.stdout + result.stderr
         return result
 
@@ -34,7 +40,7 @@ class Installer:
         return result.stdout + result.stderr
 
     def drain_token(self) -> str:
-        return self.lab.hub.run(*self.command, "drain-token").stdout.strip()
+        return self._run("drain-token").stdout.strip()
 
     def ask_leader(self, worker: str, method: str, token: str) -> int:
         """The status that a worker gets for /drain. DELETE has no effect on an active one."""
