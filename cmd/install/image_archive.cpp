@@ -13,6 +13,8 @@
 namespace swarmctl::cmd::install {
 namespace {
 
+constexpr std::string_view kOwnTagPrefix = "build-";
+
 std::string Sha256(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
@@ -101,6 +103,10 @@ ImageArchive PackImage(ImageFiles files, std::string_view repository,
                    {"/manifest.json", {ToJsonText(json::array(1, entry))}}};
   parts["/layer.tar"].content = std::move(layer);
   return {std::move(name), Tar(parts)};
+}
+
+bool IsOwnTag(std::string_view name) {
+  return name.substr(name.rfind(':') + 1).starts_with(kOwnTagPrefix);
 }
 
 std::string ImageArchitecture(std::string_view machine) {

@@ -10,7 +10,6 @@ namespace swarmctl::cmd::install {
 inline constexpr std::string_view kOwnRepository = "swarmctl.invalid/swarmctl";
 // On the images that PackImage makes, so that uninstall finds them under any repository.
 inline constexpr std::string_view kOwnImageLabel = "swarmctl.image";
-inline constexpr std::string_view kOwnTagPrefix = "build-";
 
 struct ImageFile {
   std::string content;
@@ -27,6 +26,9 @@ struct ImageArchive {
 // gives equal bytes, so installing the same binary again changes nothing.
 ImageArchive PackImage(ImageFiles files, std::string_view repository,
                        std::string_view architecture);
+
+// Whether the tag of REPOSITORY:TAG is of the kind that PackImage gives.
+bool IsOwnTag(std::string_view name);
 
 // Images name architectures as Go does, and nodes as uname does.
 std::string ImageArchitecture(std::string_view machine);

@@ -58,9 +58,8 @@ Result<std::vector<std::string>> ListOwnImages(stack::BlockingEngine& engine) {
   for (const auto image : JsonView(*images).Items()) {
     for (auto& name : image["RepoTags"].Strings()) {
       // An image that someone has built on top of ours has the label too, but a tag of their own.
-      const auto colon = name.rfind(':');
-      if (name.substr(colon + 1).starts_with(kOwnTagPrefix) &&
-          (image["Labels"][kOwnImageLabel] || name.substr(0, colon) == kOwnRepository)) {
+      if (IsOwnTag(name) &&
+          (image["Labels"][kOwnImageLabel] || name.substr(0, name.rfind(':')) == kOwnRepository)) {
         names.push_back(std::move(name));
       }
     }

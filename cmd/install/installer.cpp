@@ -18,12 +18,12 @@ constexpr std::string_view kCopyToken =
     "  swarmctl drain-token | ssh WORKER sudo install -D -m 600 /dev/stdin "
     "/etc/swarmctl/drain_token\n";
 
-std::string NextSteps(const TokenPlan& tokens, bool first) {
+std::string NextSteps(const InstallRequest& request, const TokenPlan& tokens, bool first) {
   if (!tokens.previous_drain.empty()) {
     return fmt::format(
         "\nThe previous drain token is still valid. Give each worker the new one, and then "
-        "withdraw it:\n{}  swarmctl install --withdraw-previous-token\n",
-        kCopyToken);
+        "withdraw it:\n{}  swarmctl install --withdraw-previous-token{}\n",
+        kCopyToken, request.archive ? "" : " --image " + request.image);
   }
   if (first) {
     return fmt::format(
@@ -64,7 +64,7 @@ class Installer {
     if (auto found = ChooseGroup(); !found) return found;
     if (auto applied = Apply(); !applied) return applied;
     if (auto healthy = request_.detach ? Result<void>() : CheckHealth(); !healthy) return healthy;
-    report_.SayText(NextSteps(tokens_, !installed_.exists));
+    report_.SayText(NextSteps(request_, tokens_, !installed_.exists));
     return {};
   }
 
@@ -78,17 +78,24 @@ class Installer {
     settings_ = WithChanges(kept_.settings, request_.changes);
     if (auto sound = CheckSettings(settings_); !sound) return sound;
     if (request_.archive) {
-      auto fits =
-          CheckOwnImageFits(managers_, OwnArchitecture(), NodesRunningIt(cluster_, request_.image));
-      if (!fits && installed_.exists) {
-        return Error{fmt::format("{}\n--image {} keeps the image that is installed",
-                                 fits.error().message, Split(installed_.image, '@').front())};
-      }
-      if (!fits) return fits;
+      if (auto fits = CheckOwnImage(); !fits) return fits;
     }
     auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, RandomToken);
     if (tokens) tokens_ = std::move(*tokens);
     return WithoutValue(tokens);
+  }
+
+  // Someone who only changes a setting may not have meant to change the image.
+  Result<void> CheckOwnImage() {
+    auto fits =
+        CheckOwnImageFits(managers_, OwnArchitecture(), NodesRunningIt(cluster_, request_.image));
+    if (!installed_.exists) return fits;
+    const auto old = Split(installed_.image, '@').front();
+    const auto hint = fmt::format("--image {} keeps the image that is installed", old);
+    if (!fits) return Error{fmt::format("{}\n{}", fits.error().message, hint)};
+    if (!IsOwnTag(old))
+      report_.Warn("a manager that joins later cannot pull the new image; " + hint);
+    return {};
   }
 
   Settings WithStandInGroup() const {

@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 from harness import NO_SOAK, ROOT, TREE, Debian, binary, service_spec, wait_for
-from harness.deployer import REPOSITORY, SERVICE, container
+from harness.deployer import REPOSITORY, SERVICE, Deployer, container
 from harness.installer import Installer, inventory
 from test_image import IMAGE, check_https_by_name
+from test_stack_registry import registry  # A fixture.
 
 SNITCH = "http://127.0.0.1:9/private-path"
 DRAIN, REBALANCE = "d" * 32, "r" * 32
@@ -189,11 +190,41 @@ def test_an_adopted_token_is_valid_until_it_is_withdrawn(lab, tmp_path):
     assert inventory(lab) == before
 
 
+@pytest.mark.full
+@pytest.mark.lab(managers=1, workers=1)
+def test_over_ssh_from_a_private_registry_and_then_from_itself(lab, registry, tmp_path):
+    installer, manager, before = Installer(lab, tmp_path), lab["m1"], inventory(lab)
+    image = f"{registry}/swarmctl:1"
+    docker = ["--config", tmp_path / ".docker"]
+    manager.run(ROOT / "hack/image", image, binary())
+    manager.docker(*docker, "login", "-u", "first", "--password-stdin", registry, input="one")
+    manager.docker(*docker, "push", image)
+    manager.docker("image", "rm", image)
+    Deployer(tmp_path, lab).serve_ssh(manager)
+    installer.variables |= {
+        "PATH": f"{tmp_path}/bin:/usr/bin",
+        "DOCKER_HOST": f"ssh://root@{manager.address}",
+    }
+
+    assert "--set DOCKER_GID=ID gives it" in installer.run("install", "--image", image, expect=1)
+    assert inventory(lab) == before
+    installer.run("install", "--image", image, "--with-registry-auth")
+    assert container(manager)["Config"]["Image"].startswith(f"{image}@sha256:")
+    token = installer.drain_token()
+
+    assert f"--image {image} keeps the image that is installed" in installer.run("install")
+    assert container(manager)["Config"]["Image"].startswith(f"{REPOSITORY}:build-")
+    assert statuses(installer, token) == [200]
+    installer.run("uninstall")
+    manager.docker("image", "rm", image)
+    assert inventory(lab) == before
+
+
 def uninstall_on_a_terminal(installer, typed):
     ours, theirs = pty.openpty()
     with open(ours, "r+b", 0) as terminal:
         terminal.write(typed.encode())
-        command = installer.lab.hub.command(*installer.command, "uninstall")
+        command = installer.lab.hub.command(*installer.command("uninstall"))
         ended = subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, timeout=240)
         os.write(theirs, b"(end)")
         shown = b""

@@ -18,14 +18,18 @@ class Installer:
 
     def __init__(self, lab: Lab, home: Path, debian: Debian | None = None) -> None:
         self.lab, self.debian = lab, debian
-        variables = [f"HOME={home}", f"PATH={home}", f"DOCKER_HOST=unix://{lab['m1'].socket}"]
-        self.command = ["env", "-i", *variables, "/usr/bin/swarmctl" if debian else binary()]
+        self.variables = {"HOME": home, "PATH": home, "DOCKER_HOST": f"unix://{lab['m1'].socket}"}
         self.others = [f"--manager=unix://{lab[name].socket}" for name in lab.managers[1:]]
         self.printed = ""  # By every command but drain-token.
 
+    def command(self, *arguments: object) -> list[object]:
+        variables = [f"{name}={value}" for name, value in self.variables.items()]
+        program = "/usr/bin/swarmctl" if self.debian else binary()
+        return ["env", "-i", *variables, program, *arguments]
+
     def _run(self, *arguments: object, expect: int = 0) -> Finished:
         run = partial(self.debian.run, on=self.lab.hub) if self.debian else self.lab.hub.run
-        result: Finished = run(*self.command, *arguments, check=False, timeout=800)
+        result: Finished = run(*self.command(*arguments), check=False, timeout=800)
         assert result.returncode == expect, result.stdout + result.stderr
         return result
 
