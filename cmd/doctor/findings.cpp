@@ -23,28 +23,18 @@ Result<ServiceAndLabels> DecodeTypedLabels(JsonView service) {
                                spec["TaskTemplate"]["ContainerSpec"]["Labels"].StringMap()};
   // No owner typed this one: `stack apply` writes it.
   labels.service.erase(std::string(stack::kRegistryAuthLabel));
-  return ServiceAndLabels({service["ID"].String()}, std::move(labels));
-}
-
-Result<planning::Settings> ReadDrainSettings(stack::BlockingEngine& engine,
-                                             const Environment& environment) {
-  auto merged = WithLeadersSettings(engine, environment);
-  if (!merged) return merged.error();
-  std::erase_if(*merged, [](const auto& entry) { return !entry.first.starts_with("DRAIN_"); });
-  // The parser finds an Engine too. This address is never dialled, and starts no ssh.
-  merged->emplace("DOCKER_HOST", clients::kDefaultDockerHost);
-  const auto config = ParseClusterConfig(*merged);
-  if (!config) return config.error();
-  return config->settings;
+  return ServiceAndLabels(state::ServiceId{service["ID"].String()}, std::move(labels));
 }
 
 // The settings, and what the controller says of itself.
 Result<planning::DoctorFacts> ReadControllerFacts(const Environment& environment,
                                                   const clients::DockerHost& docker) {
   stack::BlockingEngine engine(docker);
-  const auto settings = ReadDrainSettings(engine, environment);
-  if (!settings) return settings.error();
-  planning::DoctorFacts facts{*settings};
+  const auto merged = WithLeadersSettings(engine, environment);
+  if (!merged) return merged.error();
+  const auto config = ParseClusterConfig(*merged, docker);
+  if (!config) return config.error();
+  planning::DoctorFacts facts{config->settings};
   const auto published = ReadPublishedStatus(engine);
   if (!published) {
     const auto& error = published.error();

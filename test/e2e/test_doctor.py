@@ -4,7 +4,9 @@ import json
 import re
 import subprocess
 
+import pytest
 from harness import Proxy, binary, service_spec, wait_for
+from harness.deployer import Deployer
 
 # However loaded the machine is, no start is too slow for this.
 PATIENT = {"DRAIN_TIMEOUT": "1h"}
@@ -151,3 +153,35 @@ def test_each_planted_problem_is_named_and_its_cure_removes_it(lab, tmp_path):
             )
     left = [("no_controller", "")]
     wait_for("the cures to work", lambda: list(findings(lab, **PATIENT)) == left, timeout=180)
+
+
+def test_a_plain_controller_is_no_problem_and_its_settings_count(lab, control):
+    lab.deploy(sound("web", ready_after=3), sound("api", 1, start_first=True))
+    controller = control(**PATIENT)
+    wait_for("the controller to be seen", lambda: not findings(lab))
+    quiet = doctor(lab)
+    assert (quiet.returncode, quiet.stdout, quiet.stderr) == (0, "No problems found.\n", "")
+
+    controller.stop()
+    controller.start(DRAIN_TIMEOUT="3s")
+    slow = wait_for("its new timeout to count", lambda: findings(lab).get(("slow_start", "web")))
+    assert "a drain of 3s" in slow["advice"]
+    wait_for("our own timeout to come first", lambda: not findings(lab, **PATIENT))
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=3)
+def test_our_own_service_is_sound_and_a_manager_without_it_is_named(lab, tmp_path):
+    deployer = Deployer(tmp_path, lab)
+    managers = [f"--manager={socket}" for socket in deployer.sockets()]
+    deployer.run(*managers, "--build", "--wait", env="local")
+    wait_for("no findings", lambda: not findings(lab))
+
+    leader = lab.leader()
+    follower = next(name for name in lab.managers if name != leader)
+    for manager, severity in ((follower, "warning"), (leader, "error")):
+        lab.update_node(manager, Availability="drain")
+        found = wait_for("a finding", lambda: findings(lab).get(("no_controller", manager)))
+        assert found["severity"] == severity and "make it active" in found["advice"]
+        lab.update_node(manager, Availability="active")
+        wait_for("the cure to work", lambda: not findings(lab))
