@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "state/history.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
 
@@ -18,8 +19,7 @@ constexpr auto kReservedLabels = std::to_array<std::string_view>(
      state::kRequestLabel});
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes =
-    std::to_array<std::string_view>({"swarmctl-rollback-", state::kStatusConfig,
-                                     state::kEventsConfigPrefix, state::kRequestConfigPrefix});
+    std::to_array<std::string_view>({"swarmctl-rollback-", state::kRequestConfigPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
   for (const auto label : kReservedLabels) {
@@ -37,6 +37,10 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
     return planning.Fail(
         resource, fmt::format("the {} {} is reserved: names that begin with {} are swarmctl's own",
                               Name(kind), Quote(name), Quote(prefix)));
+  }
+  if (const auto lower = ToLower(name); lower == state::kStatusConfig || state::PageNumber(lower)) {
+    return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
+                                               Name(kind), Quote(name)));
   }
   const auto* live = planning.cluster.Find(kind, name);
   for (const auto label : kReservedLabels) {

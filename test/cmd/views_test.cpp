@@ -128,6 +128,7 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
                                                               {{evil, 1}},
                                                               {{evil, evil, evil, evil}},
                                                               {{evil, evil, evil, 0, {}, {evil}}},
+                                                              {{{}, evil, evil, evil}},
                                                               {{evil, evil, evil}},
                                                               {{evil, evil, evil}},
                                                               {{1, evil, {}, {}, evil}},
@@ -139,6 +140,12 @@ TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
   auto in_a_pass = status;
   in_a_pass["state"] = "rebalancing";
   auto texts = ProgressLines(JsonView(in_a_pass));
+  auto published = status;
+  published["published"] = evil;
+  published["controller"] = {{"detail", evil}};
+  texts.push_back(StatusText({}, JsonView(published)));
+  texts.push_back(
+      EventText({}, JsonView(json::object{{"time", evil}, {"type", evil}, {"message", evil}})));
   texts.insert(texts.end(), {StatusText({}, JsonView(status)), DrainText({}, JsonView(drain)),
                              PlanText({}, JsonView(plan)), OpenMovesText({}, JsonView(status))});
   for (const auto& text : texts) EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos) << text;

@@ -13,6 +13,8 @@
 #include "compose/image.hpp"
 #include "compose/internal/interpolate.hpp"
 #include "planning/model/constraints.hpp"
+#include "state/history.hpp"
+#include "state/request.hpp"
 #include "state/saved_spec.hpp"
 #include "state/store.hpp"
 
@@ -109,6 +111,21 @@ void FuzzRollback(std::string_view input) {
   Require(!state::OpenSpec({{"abc"}, 7}, input) || !state::OpenSpec({{"other"}, 7}, input));
 }
 
+// A request survives being written back, and a page of the history keeps its bound.
+void FuzzRecord(std::string_view input) {
+  const auto parsed = ParseJson(input);
+  const state::OwnConfig config{.record = parsed ? JsonView(*parsed).Object() : json::object()};
+  if (const auto request = state::DecodeRequest(config.record)) {
+    const auto written = EncodeRequest(*request);
+    Require(EncodeRequest(state::DecodeRequest(written).value()) == written);
+  }
+  state::History history;
+  for (auto& entry : state::DecodePage(config).entries) history.Add(std::move(entry));
+  history.Add({.id = "raw", .message = std::string(input), .details = config.record});
+  Require(state::SealRecord(EncodePage(history.Filled(1))).size() <=
+          state::HistoryPage::kMostBytes);
+}
+
 // Where the reply is cut makes no difference.
 void FuzzReply(std::string_view input) {
   const auto parse = [&](std::size_t piece) {
@@ -136,7 +153,8 @@ FuzzTarget ChooseFuzzTarget() {
       {"manifest", FuzzManifest},     {"interpolation", FuzzInterpolation},
       {"image", FuzzImage},           {"duration", FuzzDuration},
       {"constraint", FuzzConstraint}, {"label", FuzzLabel},
-      {"rollback", FuzzRollback},     {"reply", FuzzReply}};
+      {"rollback", FuzzRollback},     {"reply", FuzzReply},
+      {"record", FuzzRecord}};
   const char* name = std::getenv("SWARMCTL_FUZZ");
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");

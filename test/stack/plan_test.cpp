@@ -119,12 +119,15 @@ TEST_F(Planned, AFileMayNeitherMakeNorMountTheControllersObjects) {
     };
     for (const auto* definition :
          {"external: true, name: swarmctl-rollback-1", "external: {name: saved}",
-          "environment: DATA, name: Swarmctl-Rollback-2", "environment: DATA, name: saved"}) {
+          "environment: DATA, name: Swarmctl-Rollback-2", "environment: DATA, name: saved",
+          "environment: DATA, name: swarmctl-status", "environment: DATA, name: Swarmctl-Events-7",
+          "environment: DATA, name: swarmctl-request-1"}) {
       EXPECT_THAT(Diff(mounting(definition)), HasSubstr("is reserved")) << definition;
     }
     EXPECT_THAT(Diff(Web("") + "\n" + section + ": {x: {environment: DATA, name: saved}}"),
                 HasSubstr("is reserved"));
     EXPECT_TRUE(PlanFor(mounting("external: true, name: swarmctl-rollbacks")));
+    EXPECT_TRUE(PlanFor(mounting("environment: DATA, name: swarmctl-status-page")));
     EXPECT_TRUE(PlanFor(mounting("environment: DATA, name: swarmctl_drain_token")));
   }
 }
