@@ -135,8 +135,14 @@ TEST_F(Histories, TheNextLeaderEndsAPassThatWasLeftOpen) {
                                             HasSubstr("balanced")));
 }
 
-TEST_F(Histories, StayWithinTheirBoundOverAThousandDrains) {
+TEST_F(Histories, StayWithinTheirBoundOverManyDrains) {
   using state::HistoryPage;
+  // The short run begins with all pages but one used up.
+  const bool full = std::getenv("SWARMCTL_FULL") != nullptr;
+  for (std::int64_t n = 1; !full && n < std::int64_t{HistoryPage::kMostPages}; ++n) {
+    swarm.PutConfig({{"Name", state::PageName(n)},
+                     {"Labels", {{state::kEventsLabel, R"({"v":1,"full":true})"}}}});
+  }
   swarm.SetConduct([](auto&, auto&) { return Conduct{.start = 100ms, .stop = 50ms}; });
   settings.trigger_on_join = false;
   // Long names make sure that the bound is reached.
@@ -154,7 +160,7 @@ TEST_F(Histories, StayWithinTheirBoundOverAThousandDrains) {
     ASSERT_LE(pages, HistoryPage::kMostPages) << name;
     most_bytes = std::max(most_bytes, bytes);
   });
-  for (int n = 0; n < 1000; ++n) {
+  for (int n = 0; n < (full ? 1000 : 40); ++n) {
     const auto node = fmt::format("w{}", n % 3 + 1);
     ASSERT_EQ(DrainItself(node).status, reconcilers::DrainStatus::kDrained);
     Await(Leader().Undrain(reconcilers::Named{node}));
