@@ -4,7 +4,7 @@
 
 #include "cmd/variables.hpp"
 
-namespace CLI {
+namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
 }
 

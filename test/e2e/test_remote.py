@@ -24,7 +24,9 @@ def gated(lab, name, replicas):
     del spec["TaskTemplate"]["Networks"]
     container = spec["TaskTemplate"]["ContainerSpec"]
     container["Healthcheck"]["Retries"] = 600
-    container["Mounts"] = [{"Type": "bind", "Source": str(gate), "Target": "/gate", "ReadOnly": True}]
+    container["Mounts"] = [
+        {"Type": "bind", "Source": str(gate), "Target": "/gate", "ReadOnly": True}
+    ]
     return spec, (gate / "w2").touch
 
 
