@@ -75,3 +75,9 @@ configure() {
 
 # compile TREE [TARGET...]
 compile() { ninja -C "$1" -j "${JOBS:-$(nproc)}" "${@:2}" >&2; }
+
+# image_context BINARY FOLDER: what `docker build` needs for the Dockerfile's last stage alone.
+image_context() {
+  hack/rootfs "$1" "$2/rootfs"
+  sed -n '/^FROM scratch$/,$ { s/ --from=builder//; p }' Dockerfile >"$2/Dockerfile"
+}

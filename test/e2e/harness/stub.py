@@ -45,7 +45,7 @@ class StubServer:
                     self.end_headers()
                     self.wfile.write(text.encode())
 
-            do_GET = do_POST = do_DELETE = serve
+            do_GET = do_HEAD = do_POST = do_PATCH = do_DELETE = serve
 
             def log_message(self, format: str, *args: object) -> None:
                 pass
