@@ -1,6 +1,6 @@
 # find_package(swarmctl) defines swarmctl::compose, a static library.
 include(CMakeFindDependencyMacro)
-find_dependency(Boost 1.81 COMPONENTS json)
+find_dependency(Boost 1.81 CONFIG COMPONENTS json)
 find_dependency(fmt)
 find_dependency(PkgConfig)
 pkg_check_modules(YAML QUIET IMPORTED_TARGET yaml-0.1)
