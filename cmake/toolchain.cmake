@@ -1,5 +1,5 @@
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  message(FATAL_ERROR "GCC 12 and older miscompile C++20 coroutines without a warning. "
+  message(FATAL_ERROR "GCC 12 and older are not tested, and their warnings stop the build. "
                       "Install clang-19 and configure in an empty build folder.")
 endif()
 
