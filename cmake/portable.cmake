@@ -6,6 +6,9 @@ set(SWARMCTL_STATIC "${PROJECT_SOURCE_DIR}/build/static")
 add_executable(swarmctl_portable EXCLUDE_FROM_ALL cmd/main.cpp)
 set_target_properties(swarmctl_portable PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_options(swarmctl_portable PRIVATE LINKER:--strip-all,--gc-sections)
+# libarchive's zip writer calls this function of glibc 2.36. The linker drops the writer, yet would
+# import the function. Renamed, it is not imported, and a call that is kept fails to link.
+target_link_options(swarmctl_portable PRIVATE LINKER:--wrap=arc4random_buf)
 target_include_directories(swarmctl_portable PRIVATE "${PROJECT_SOURCE_DIR}")
 
 # Linking the folders as files, not as targets, leaves their shared libraries behind.
