@@ -78,7 +78,7 @@ def test_the_page_shows_a_pass_and_a_drain_as_they_happen(lab, control):
         page.await_text(".card", MARKUP, "moving in", "web starting")
         gate.touch()
         page.await_text("#activity .ended", "last pass", "1 moved")
-        page.await_text("#timeline li", "move", "web", MARKUP)
+        page.await_text("#timeline li", f"moved web from w1 to {MARKUP}")
         page.await_text("#plan", "a pass would move nothing")
 
         gate.unlink()
@@ -91,7 +91,7 @@ def test_the_page_shows_a_pass_and_a_drain_as_they_happen(lab, control):
         page.await_text("#activity .ended", "last drain", "w1", "drained, 1 moved")
         page.await_text(".card", "w1", "drained", "0 tasks")
         page.await_text(".card", MARKUP, "2 tasks")
-        page.await_text("#timeline li", "drain", "w1")
+        page.await_text("#timeline li", "drained w1")
 
         assert controller.stop() == 0
         page.await_text("#banner", "No controller is at work", "m1 has stopped")

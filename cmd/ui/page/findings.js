@@ -19,9 +19,9 @@ function findingRow({ severity, service, node, reason, advice }) {
       badge(TONES[severity] ?? "plain", severity),
       service && serviceName(service),
       node && name(node),
+      el("small", {}, reason.replaceAll("_", " ")),
     ),
-    el("p", {}, reason),
-    el("p", { class: "advice" }, advice),
+    el("p", {}, advice),
   );
 }
 

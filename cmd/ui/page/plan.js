@@ -42,7 +42,14 @@ function moveRow(move) {
 /** @param {Plan["skipped"][number]} skip */
 function skipRow({ service, reason, advice }) {
   const cure = el("p", { class: "advice" }, advice);
-  return el("li", {}, serviceName(service), " ", badge("plain", `skipped: ${reason}`), cure);
+  return el(
+    "li",
+    {},
+    serviceName(service),
+    " ",
+    badge("plain", `skipped: ${reason.replaceAll("_", " ")}`),
+    cure,
+  );
 }
 
 /**

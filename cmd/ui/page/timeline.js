@@ -1,16 +1,12 @@
 // The controller's latest events, newest first.
 
 import { el } from "./dom.js";
-import { clockTime, panel, remark } from "./parts.js";
+import { badge, clockTime, panel, remark } from "./parts.js";
 
 /** @param {HistoryEvent} event */
 function eventRow({ time, type, message, severity }) {
-  return el(
-    "li",
-    { class: severity === "warning" ? "warn" : "plain" },
-    clockTime(time),
-    el("div", {}, el("b", {}, type), " ", el("bdi", {}, message)),
-  );
+  const warning = severity === "warning" && badge("warn", type);
+  return el("li", {}, clockTime(time), el("div", {}, warning, " ", el("bdi", {}, message)));
 }
 
 /**

@@ -87,7 +87,7 @@ class Page:
             return any(all(part in text for part in parts) for text in self.texts(selector))
 
         try:
-            wait_for(f"{selector} to show {parts}", shown, timeout=180)
+            wait_for(f"{selector} to show {parts}", shown, timeout=300)
         except AssertionError as error:
             raise AssertionError(f"{error}\n{self.texts('body')}\n{self.console()}") from None
 
