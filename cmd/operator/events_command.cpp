@@ -8,13 +8,20 @@
 namespace swarmctl::cmd {
 namespace {
 
-// On stderr, so that it is not taken for an event.
-void RemarkOnSilence(stack::BlockingEngine& engine) {
-  const auto status = ReadPublishedStatus(engine);
-  if (!status) return Complain(status.error().message);
-  const auto controller = JsonView(*status)["controller"];
-  if (controller["healthy"] && !controller["healthy"].Flag())
-    Complain(fmt::format("nothing new is being recorded: {}", controller["detail"].Text()));
+// Says whether silence means that nothing has happened. On stderr, so that it is not taken for an
+// event; and beside JSON, only if something is wrong.
+Result<void> RemarkOnController(stack::BlockingEngine& engine, bool as_json) {
+  const auto published = ReadPublishedStatus(engine);
+  if (!published) return published.error();
+  const JsonView status(*published);
+  const auto controller = status["controller"];
+  const bool down = controller["healthy"] && !controller["healthy"].Flag();
+  if (down || !as_json) {
+    Complain(fmt::format("{}{}; it last published {} ago",
+                         down ? "nothing new is being recorded: " : "", controller["detail"].Text(),
+                         AgeText(status)));
+  }
+  return {};
 }
 
 }  // namespace
@@ -45,8 +52,9 @@ int RunEvents(const Invocation& call, EventFilter filter, bool follow) {
       filter.node = JsonView(*node)["Description"]["Hostname"].Text();
   }
   if (const auto shown = show_new(); !shown) return Fail(shown.error());
-  RemarkOnSilence(engine);
-  if (!follow) return kExitSuccess;
+  const auto remarked = RemarkOnController(engine, call.as_json);
+  if (!remarked) Complain(remarked.error().message);
+  if (!follow) return remarked ? kExitSuccess : kExitFailure;
 
   for (bool failing = false;;) {
     engine.Pause(std::chrono::seconds(1));

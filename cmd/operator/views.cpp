@@ -84,10 +84,9 @@ std::string FreshnessText(const Style& style, JsonView status) {
   const auto colour = !controller["healthy"]         ? Colour::kYellow
                       : controller["healthy"].Flag() ? Colour::kGreen
                                                      : Colour::kRed;
-  const std::chrono::seconds age(static_cast<std::int64_t>(status["age_seconds"].Number()));
   return fmt::format(
       "Health  {}\nAge     {} since {}\n", style.Paint(controller["detail"].Text(), colour),
-      FormatDuration(age),
+      AgeText(status),
       colour == Colour::kRed ? "its last word, so the rest may be out of date" : "the last change");
 }
 
@@ -273,6 +272,11 @@ std::string DrainText(const Style& style, JsonView report) {
          fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
                      style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),
                      Counted(report["moved"].Integer(), "task"));
+}
+
+std::string AgeText(JsonView status) {
+  return FormatDuration(
+      std::chrono::seconds(static_cast<std::int64_t>(status["age_seconds"].Number())));
 }
 
 std::string EventText(const Style& style, JsonView event) {

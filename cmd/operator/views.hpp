@@ -20,6 +20,8 @@ std::string BlockedText(const Style& style, JsonView pass, JsonView status);
 // For the end of a pass, which does not wait for a move that has met a rollout.
 std::string OpenMovesText(const Style& style, JsonView status);
 std::string DrainText(const Style& style, JsonView report);
+// Of a status that was read from Swarm, in whole seconds.
+std::string AgeText(JsonView status);
 std::string EventText(const Style& style, JsonView event);
 
 // A line for each move and drain in flight. A line changes only when its work advances.

@@ -124,7 +124,9 @@ def test_a_drain_outlives_its_leader_and_is_told_once(lab, tmp_path):
 @pytest.mark.lab(workers=1)
 def test_with_no_controller_it_says_so_and_leaves_nothing_to_fire(lab, control, tmp_path):
     laptop = Laptop(lab["m1"], tmp_path)
-    assert "no controller has published" in laptop.run("status", check=False).stderr
+    for command in ("status", "events"):
+        refused = laptop.run(command, check=False)
+        assert refused.returncode == 1 and "no controller has published" in refused.stderr
     refused = laptop.run("drain", "w1", check=False)
     assert refused.returncode == 1
     assert "no controller answers" in refused.stderr and "nothing was done" in refused.stderr
@@ -141,6 +143,7 @@ def test_with_no_controller_it_says_so_and_leaves_nothing_to_fire(lab, control, 
     assert controller.stop() == 0
     stopped = laptop.run("status", check=False)
     assert stopped.returncode == 1 and "the controller on m1 has stopped" in stopped.stdout
+    assert "nothing new is being recorded" in laptop.run("events").stderr
     assert controller.proxy.writes == []
 
 
@@ -154,7 +157,7 @@ def test_reading_writes_nothing_and_plans_by_the_leaders_settings(lab, control, 
 
     controller = control(REBALANCE_ALLOW_INTERRUPTION="true")
     wait_for("the leader's plan", lambda: len(laptop.ask("plan")["moves"]) == 1)
-    wait_for("the history", laptop.events)
+    wait_for("the history", lambda: laptop.run("events", check=False).stdout)
     laptop.env["REBALANCE_ALLOW_INTERRUPTION"] = "false"
     assert laptop.ask("plan")["moves"] == []
 
