@@ -115,7 +115,10 @@ class Installer {
   void SaySettings() const {
     // With --reset or an unset, one of these goes back to the value that compose.yml gives it.
     auto after = settings_;
-    if (installed_.exists) after.merge(DefaultSettings());
+    if (installed_.exists) {
+      after = WithStandInGroup();
+      after.merge(DefaultSettings());
+    }
     for (const auto& line : DescribeChanges(installed_.settings, after, VariablesPassedOn())) {
       report_.Say(line);
     }
@@ -128,8 +131,14 @@ class Installer {
     }
     SaySettings();
     for (const auto& warning : plan.warnings) report_.Warn(warning);
-    const auto steps = Differences(plan, options_);
+    auto steps = Differences(plan, options_);
     report_.Changed(steps);
+    // The lines about settings have said more than these can.
+    for (auto& step : steps) {
+      std::erase_if(step.fields, [](const stack::FieldChange& field) {
+        return field.path.starts_with("TaskTemplate.ContainerSpec.Env[");
+      });
+    }
     report_.SayText(report_.HasChanges() ? StepsAsText(steps) : "Nothing to change\n");
     return {};
   }

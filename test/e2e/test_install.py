@@ -62,6 +62,8 @@ def check_protects_and_leaves_nothing(lab, installer):
     first = versions(lab)
     assert json.loads(installer.finish(*install, "--json").stdout)["changes"] == []
     assert "Nothing to change" in installer.run("install")
+    preview = installer.run("install", "--dry-run", f"--set=SWARMCTL_WEBHOOK_URL={SNITCH}")
+    assert preview == f"set SWARMCTL_WEBHOOK_URL=(hidden)\nupdate service {SERVICE}\n"
     assert versions(lab) == first
     assert environment(lab)["SWARMCTL_SNITCH_URL"] == SNITCH
     assert "private-path" not in installer.printed and token not in installer.printed

@@ -1,6 +1,5 @@
 """An operator who has only the binary, and runs `swarmctl install` against a lab."""
 
-from functools import partial
 from pathlib import Path
 
 from .controller import bearer, binary
@@ -28,8 +27,11 @@ class Installer:
         return ["env", "-i", *variables, program, *arguments]
 
     def _run(self, *arguments: object, expect: int = 0) -> Finished:
-        run = partial(self.debian.run, on=self.lab.hub) if self.debian else self.lab.hub.run
-        result: Finished = run(*self.command(*arguments), check=False, timeout=800)
+        command, hub = self.command(*arguments), self.lab.hub
+        if self.debian:
+            result = self.debian.run(*command, on=hub, check=False, timeout=800)
+        else:
+            result = hub.run(*command, check=False, timeout=800)
         assert result.returncode == expect, result.stdout + result.stderr
         return result
 
