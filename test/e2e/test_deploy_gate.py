@@ -143,6 +143,8 @@ def test_a_tag_must_be_a_tag(github, tag):
 
 def test_no_workflow_puts_an_expression_into_shell_text():
     workflows = [yaml.safe_load(path.read_text()) for path in ROOT.glob(".github/workflows/*")]
-    steps = [step for flow in workflows for job in flow["jobs"].values() for step in job["steps"]]
+    # A job that calls another workflow has no steps.
+    jobs = [job for flow in workflows for job in flow["jobs"].values() if "uses" not in job]
+    steps = [step for job in jobs for step in job["steps"]]
     scripts = [step["run"] for step in steps if "run" in step]
     assert scripts and not [script for script in scripts if "${{" in script]
