@@ -65,7 +65,7 @@ Result<state::Request> SwarmRequest::Await(
     if (!written) return Error{"cannot send the request: " + written.error().message};
   }
   for (auto working_at = engine_.Now();; engine_.Pause(kAnswerPoll)) {
-    const auto read = Read();
+    auto read = Read();
     if (!read && read.error().kind == ErrorKind::kNotFound)
       return Error{fmt::format("{}; {}", read.error().message, WhatGoesOn(request_))};
     if (read && read->answers) {
