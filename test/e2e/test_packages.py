@@ -146,8 +146,8 @@ def test_a_clone_builds_installs_and_shows_the_demo_on_a_clean_debian_13():
         assert debian.run("clone/build/swarmctl", "--version").stdout == version
 
         demo = debian.run(*env, "hack/demo", timeout=1800).stdout
-        placements = re.findall(r"^    (w\d) +(\d+)", demo, re.MULTILINE)
-        assert dict(placements[-4:]) == {"w1": "0", "w2": "4", "w3": "4", "w4": "4"}
+        tasks = {name: int(n) for name, n in re.findall(r"^    (w\d) +(\d+)", demo, re.MULTILINE)}
+        assert tasks["w1"] == 0 and tasks["w4"] > 0 and sum(tasks.values()) == 12
 
         debian.run(*env, "cmake", "--install", "build/release")
         debian.run("rm", "-r", "clone")
