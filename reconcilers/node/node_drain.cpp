@@ -56,6 +56,7 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
   in_.drains.Open(id_);
   in_.drains.ChooseLocalData(id_, record_.local_data);
   if (node.records.drain) RecallInterruptions();
+  if (node.records.drain && node.state == state::NodeState::kUnknown) AllowForHiddenStops();
   // A move that an earlier leader began must know at once that it is this drain's.
   if (node.records.drain && node.availability == state::Availability::kPause) {
     in_.drains.StartMoving(id_, schedule_);
@@ -324,6 +325,19 @@ void NodeDrain::RecallInterruptions() {
       const bool keep = planning::Keeps(service, record_.local_data);
       Warn(MakeDrainRisk(service, keep ? planning::SkipReason::kKept : *reason));
     }
+  }
+}
+
+// An election deletes retired tasks whether or not they have stopped. The deposed leader's lease
+// lasts a moment longer, in which it may have ended their move and left no sign of them.
+void NodeDrain::AllowForHiddenStops() {
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr || workload->service.move || workload->WantedOn(id_)) continue;
+    const auto& service = workload->service;
+    if (in_.loop.WallNow() - service.updated < LeaderGate::kLease)
+      in_.drains.NoteUnseenStop(id_, service.name,
+                                in_.loop.Now() + planning::StopTimeOrDefault(service));
   }
 }
 

@@ -53,6 +53,7 @@ class NodeDrain {
   void Act(const planning::DrainAction& action, const Finish& finish);
   void Plan(const Finish& finish);
   void RecallInterruptions();
+  void AllowForHiddenStops();
   void WarnOfServicesLeftToSwarm();
   void Warn(const planning::Skip& why);
   void Warn(const planning::Harm& harm);

@@ -10,7 +10,8 @@ namespace swarmctl::reconcilers {
 // What only successive readings of a service show about its tasks.
 class TaskWatch {
  public:
-  // Returns the nodes on which a write has made Swarm forget a task that was still stopping.
+  // Returns the nodes on which a write or an election has made Swarm forget a task that may still
+  // be stopping.
   std::set<state::NodeId> Observe(const state::Workload& workload, const state::Store& store,
                                   Time now);
 
@@ -24,6 +25,8 @@ class TaskWatch {
   };
 
   state::Version version_ = 0;
+  state::Version network_version_ = 0;  // The newest that any task has had.
+  Time sweep_over_;  // A new leader rewrites the networks, and deletes retired tasks just after.
   std::map<state::TaskId, Time> up_since_;
   std::map<state::TaskId, Started> started_;
 };

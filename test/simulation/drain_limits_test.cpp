@@ -185,5 +185,18 @@ TEST_F(DrainLimits, TheFirstWriteAfterAnEngineUpgradeCostsNoReplica) {
   EXPECT_THAT(Harms(), ElementsAre("tasks_replaced"));
 }
 
+TEST_F(DrainLimits, AQuickElectionDoesNotHideAStoppingTask) {
+  Behave("web", {.stop = 8s});
+  DeployOn("w1", {Spec("web", 2).StopGrace(9s)});
+  Begin();
+  const auto drain = Leader().Drain(CallerAt("w1"));
+  ASSERT_TRUE(AwaitStep("web", "retire"));
+  const auto retired = loop.Now();
+  loop.RunFor(1s);
+  Failover("m1", 500ms);
+  ASSERT_NE(Await(drain).Report(), nullptr);
+  EXPECT_GE(loop.Now() - retired, 8s);
+}
+
 }  // namespace
 }  // namespace swarmctl::test

@@ -176,6 +176,14 @@ void Owners::Scale(const std::string& id) {
   writing_ = IntentOf(service);
   const auto before = writing_->hidden_scale_from.value_or(writing_->Replicas());
   writing_->hidden_scale_from.reset();
+  // The count that we hold is also in our label, where an earlier scale has left it.
+  const auto label = service.current->View()["Labels"][state::kMoveLabel].Text();
+  if (const auto move = state::OpenRecord(state::kMoveLabel, label)) {
+    const JsonView held(*move);
+    if (held["extra"].Integer() > 0 &&
+        replicas == held["replicas"].Integer() + held["extra"].Integer())
+      writing_->hidden_scale_from = held["replicas"].Integer();
+  }
   if (replicas == service.current->replicas) writing_->hidden_scale_from = before;
   Patch(id, [&](json::object& spec) { FieldAt(spec, kReplicasPath) = replicas; });
 }

@@ -280,7 +280,8 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
     return "a failover met a mark";
   }
   if (cause == StopCause::kScaleDown && watch.began < failed_over_ && task.changed < failed_over_ &&
-      ByController(*task.revision) && !drains_.contains(task.node)) {
+      (ByController(*task.revision) || task.changed > watch.began) &&
+      !drains_.contains(task.node)) {
     return "a failover cast doubt on a healthy replacement";
   }
   const auto& intent = owners_.IntentOf(service);
