@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
@@ -29,6 +30,17 @@ void RefuseUnknownCommand(const CLI::App& group, std::span<const char* const> wo
   throw CLI::ParseError(fmt::format("unknown command {}; did you mean {}?", Quote(words[0]),
                                     Quote(*Nearest(words[0], names))),
                         CLI::ExitCodes::ExtrasError);
+}
+
+// Docker's CLI takes -H and --context before the command, and ours takes them after it.
+std::vector<const char*> WithEngineFlagLast(std::span<const char* const> arguments) {
+  std::vector<const char*> words(arguments.begin(), arguments.end());
+  const std::string_view first = words.size() > 1 ? words[1] : "";
+  const auto flag = first.substr(0, first.find('='));
+  const std::ptrdiff_t length = flag == first ? 2 : 1;
+  if ((flag == "-H" || flag == "--host" || flag == "--context") && std::ssize(words) > length + 1)
+    std::rotate(words.begin() + 1, words.begin() + 1 + length, words.end());
+  return words;
 }
 
 template <class T>
@@ -155,8 +167,9 @@ int RunCommandLine(std::span<const char* const> arguments) {
   AddInstallCommands(app, exit_code);
 
   try {
-    RefuseUnknownCommand(app, arguments.subspan(1));
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
+    const auto words = WithEngineFlagLast(arguments);
+    RefuseUnknownCommand(app, std::span(words).subspan(1));
+    app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitSuccess : kExitUsage;
   }

@@ -82,6 +82,11 @@ class Installer {
     }
     auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, RandomToken);
     if (tokens) tokens_ = std::move(*tokens);
+    if (tokens && !installed_.exists && !tokens_.rebalance.token) {
+      report_.Warn(
+          "the tokens that Swarm already has are reused, but any earlier settings, such as a "
+          "webhook, went with the service; pass them again with --set");
+    }
     return WithoutValue(tokens);
   }
 

@@ -33,6 +33,7 @@ int RunEvents(const Invocation& call, EventFilter filter, bool follow) {
   const auto started = engine.WallNow();
   const auto style = ChooseStyle(call.environment);
   EventReader reader;
+  bool any_shown = false;
   const auto show_new = [&]() -> Result<void> {
     const auto events = reader.Next(engine);
     if (!events) {
@@ -41,6 +42,7 @@ int RunEvents(const Invocation& call, EventFilter filter, bool follow) {
     }
     for (const auto& event : *events) {
       if (!filter.Admits(JsonView(event), started)) continue;
+      any_shown = true;
       Print(call.as_json ? ToJsonText(event) + "\n" : EventText(style, JsonView(event)));
     }
     return {};
@@ -52,6 +54,7 @@ int RunEvents(const Invocation& call, EventFilter filter, bool follow) {
       filter.node = JsonView(*node)["Description"]["Hostname"].Text();
   }
   if (const auto shown = show_new(); !shown) return Fail(shown.error());
+  if (!any_shown && !call.as_json) Complain("no event matches");
   const auto remarked = RemarkOnController(engine, call.as_json);
   if (!remarked) Complain(remarked.error().message);
   if (!follow) return remarked ? kExitSuccess : kExitFailure;

@@ -76,7 +76,9 @@ Result<state::Request> SwarmRequest::Await(
     if (read && enough(*read)) return read;
     if (read && read->heard == read->asked) unheard_ = 0;
     if (unheard_ >= (request_.Accepted() ? kUnheardOnceAccepted : kUnheardBeforeAccepted)) {
-      return GiveUp("no controller answers on the leading manager (see swarmctl doctor)", false);
+      return GiveUp(
+          "no controller answers on the leading manager (see swarmctl doctor, and docker ps there)",
+          false);
     }
     const auto asked = read ? Ask() : read.error();
     if (asked) {

@@ -141,10 +141,11 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
     auto reason = fmt::format("{} still on the node",
                               count == 1 ? "1 task is" : fmt::format("{} tasks are", count));
     if (record.wanted.contains(id)) {
-      progress.moved -= count;
       const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
         return task.node != node && store.IsReady(task);
       });
+      // Those that have stopped with no replacement have not moved either.
+      progress.moved -= std::max(count, wanted_now(workload.service) - elsewhere);
       if (elsewhere < wanted_now(workload.service)) progress.unreplaced.push_back(id);
       if (InOwnersRollout(workload.service) &&
           workload.service.rollout == state::Rollout::kRunning) {
@@ -165,6 +166,12 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
     if (kept) progress.kept.push_back({workload->service.name, workload->service.local_data});
     if (elsewhere && MindsItsData(workload->service))
       progress.data_left.push_back(DataLeft(workload->service));
+    // It has no node yet, and Swarm will start it on the first that has room.
+    if (!elsewhere && !workload->WantedOn(node) && workload->service.replicas > 0 &&
+        !Keeps(workload->service, record.local_data)) {
+      std::ranges::copy(HarmsOfRestart(workload->service, false),
+                        std::back_inserter(progress.data_left));
+    }
     if (progress.on_node.contains(id)) continue;
     const auto unproven = UnprovenRestarts(*workload, node, since, up_for);
     const auto missing = wanted_now(workload->service) - store.CountReady(*workload) -

@@ -95,7 +95,9 @@ NodeDrain::~NodeDrain() { in_.drains.Close(id_); }
 
 void NodeDrain::Cancel(const std::string& why) {
   if (std::exchange(ended_, true) || report_) return;
-  Record({.kind = Event::Kind::kDrainCancelled, .details = {{"reason", why}}});
+  Record({.kind = Event::Kind::kDrainCancelled,
+          .took = in_.loop.Now() - started_,
+          .details = {{"reason", why}, {"moved", progress_ ? progress_->moved : 0}}});
   on_answer_(Refused{Refusal::kConflict, "the drain was cancelled: " + why});
 }
 

@@ -17,7 +17,7 @@ std::vector<Status::FinishedDrain> FinishedDrains(const state::History& history)
          .node = details["node_id"].String(),
          .hostname = details["node"].String(),
          .status = details["report"] ? details["report"]["status"].String() : without_report,
-         .moved = details["report"]["moved"].Integer(),
+         .moved = details["moved"].Integer(),
          .seconds = details["seconds"].Number()});
     if (drains.size() == kShown) break;
   }

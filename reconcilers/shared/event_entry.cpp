@@ -164,6 +164,7 @@ std::optional<HistoryEntry> ToEntry(const Event& event) {
   if (!event.service.empty()) entry->details["service"] = event.service;
   if (!event.hostname.empty()) entry->details["node"] = event.hostname;
   if (!event.node.Empty()) entry->details["node_id"] = event.node.text;
+  if (entry->type == "drain") entry->details["moved"] = JsonView(event.details)["moved"].Integer();
   if (event.took) entry->details["seconds"] = Seconds(*event.took);
   return entry;
 }

@@ -167,4 +167,6 @@ def test_reading_writes_nothing_and_plans_by_the_leaders_settings(lab, control, 
     before = lab.api.get("/configs")
     for command in ("status", "events", "plan"):
         assert laptop.run(command, "-H", laptop.url).stdout
+        assert laptop.run("-H", laptop.url, command).stdout
+    assert "no event matches" in laptop.run("events", "-H", laptop.url, "--node", "w9").stderr
     assert sorted(map(str, lab.api.get("/configs"))) == sorted(map(str, before))

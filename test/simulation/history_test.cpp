@@ -122,6 +122,19 @@ TEST(HistoryAcrossFailovers, HasTheDrainAndEachOfItsMovesOnce) {
   }
 }
 
+TEST_F(Histories, ACancelledDrainHasItsDuration) {
+  DeployOn("w1", {Spec("web", 2)});
+  Begin();
+  Behave("web", {.start = 10s});
+  const auto drain = Leader().Drain(reconcilers::Named{"w1"});
+  loop.RunFor(3s);
+  Await(Leader().Undrain(reconcilers::Named{"w1"}));
+  const auto finished = Leader().Controller().CurrentStatus().finished_drains.at(0);
+  EXPECT_EQ(finished.status, "cancelled");
+  EXPECT_NEAR(finished.seconds, 3, 0.5);
+  loop.RunFor(1min);
+}
+
 TEST_F(Histories, TheNextLeaderEndsAPassThatWasLeftOpen) {
   DeployNine();
   Begin();

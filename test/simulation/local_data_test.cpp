@@ -133,5 +133,22 @@ TEST_F(Keeping, AnEngineUpgradeMeanwhileDoesNotSendItElsewhere) {
   EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
 }
 
+TEST_F(Keeping, ADrainThatFindsNoRoomStillSaysThatDataMayBeLeftAndCountsNoMove) {
+  Behave("web", {.stop = 1h});
+  DeployOn("w1", {Spec("db").LocalVolume(), Spec("web", 1).StopGrace(1min)});
+  Behave("web", {});
+  swarm.EditService("web", [](json::object& spec) { FieldAt(spec, kReplicasPath) = 3; });
+  for (const auto* node : {"w2", "w3"}) swarm.SetAvailability(node, "pause");
+  loop.RunFor(1min);
+  ASSERT_EQ(swarm.Placement("web"), (Counts{{"w1", 3}}));
+  Begin();
+  const auto report = DrainItself("w1", {.timeout = 10s});
+  EXPECT_EQ(report.status, reconcilers::DrainStatus::kTimedOut);
+  EXPECT_EQ(report.moved, 0);
+  EXPECT_THAT(Harms(), testing::Contains("data_left"));
+  swarm.SetAvailability("w2", "active");
+  loop.RunFor(5min);
+}
+
 }  // namespace
 }  // namespace swarmctl::test
