@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cmd/config.hpp"
+#include "cmd/install/installed.hpp"
 #include "cmd/operator/published.hpp"
 #include "informers/cluster_list.hpp"
 #include "planning/doctor/diagnose.hpp"
@@ -11,8 +12,6 @@
 namespace swarmctl::cmd {
 namespace {
 
-// The name under which it is found before it has published anything.
-constexpr std::string_view kUsualControllerService = "swarmctl_swarmctl";
 constexpr Duration kLabelListTimeout = std::chrono::seconds(60);
 
 using ServiceAndLabels = std::pair<state::ServiceId, planning::TypedLabels>;
@@ -72,9 +71,10 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
       [&](auto stop, auto then) { informers::ListCluster(loop, engine, stop, then); });
   if (!listed) return listed.error();
   const auto& store = **listed;
+  // Before it has published anything, the controller is known only by its usual name.
   if (store.Find(facts->controller) == nullptr) {
     for (const auto& [id, workload] : store.Workloads()) {
-      if (workload->service.name == kUsualControllerService) facts->controller = id;
+      if (workload->service.name == install::kService) facts->controller = id;
     }
   }
   return planning::Diagnose(store, *facts);

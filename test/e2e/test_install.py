@@ -188,6 +188,11 @@ def test_an_adopted_token_is_valid_until_it_is_withdrawn(lab, tmp_path):
     assert statuses(installer, DRAIN, new) == [200, 200]
     install_and_await_task(installer, "--withdraw-previous-token")
     assert statuses(installer, DRAIN, new) == [401, 200]
+
+    warning = "the tokens that Swarm already has are reused"
+    assert warning not in installer.run("install", "--dry-run")
+    lab["m1"].docker("service", "rm", SERVICE)
+    assert warning in installer.run("install", "--dry-run")
     installer.run("uninstall")
     assert inventory(lab) == before
 
