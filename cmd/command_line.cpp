@@ -33,13 +33,23 @@ void RefuseUnknownCommand(const CLI::App& group, std::span<const char* const> wo
 }
 
 // Docker's CLI takes -H and --context before the command, and ours takes them after it.
-std::vector<const char*> WithEngineFlagLast(std::span<const char* const> arguments) {
+std::vector<const char*> WithEngineFlagsLast(std::span<const char* const> arguments) {
   std::vector<const char*> words(arguments.begin(), arguments.end());
-  const std::string_view first = words.size() > 1 ? words[1] : "";
-  const auto flag = first.substr(0, first.find('='));
-  const std::ptrdiff_t length = flag == first ? 2 : 1;
-  if ((flag == "-H" || flag == "--host" || flag == "--context") && std::ssize(words) > length + 1)
-    std::rotate(words.begin() + 1, words.begin() + 1 + length, words.end());
+  std::size_t command = 1;
+  while (command < words.size()) {
+    const std::string_view word = words[command];
+    // After `stack`, -c is the stack file, as it is for Docker.
+    if (word == "-c") words[command] = "--context";
+    if (word == "-H" || word == "--host" || word == "-c" || word == "--context") {
+      command += 2;
+    } else if (word.starts_with("-H") || word.starts_with("--host=") ||
+               word.starts_with("--context=")) {
+      ++command;
+    } else {
+      std::rotate(words.begin() + 1, words.begin() + std::ptrdiff_t(command), words.end());
+      break;
+    }
+  }
   return words;
 }
 
@@ -167,7 +177,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
   AddInstallCommands(app, exit_code);
 
   try {
-    const auto words = WithEngineFlagLast(arguments);
+    const auto words = WithEngineFlagsLast(arguments);
     RefuseUnknownCommand(app, std::span(words).subspan(1));
     app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::ParseError& error) {

@@ -104,7 +104,7 @@ void NoteOnLocalData(const planning::DrainPlan& drain, const state::Store& store
     if (service.local_data.empty()) continue;
     const bool keep = step.method == planning::DrainMethod::kKeep;
     preview.local_data.push_back({service.name, service.local_data,
-                                  keep || planning::PinnedByOwner(service),
+                                  keep || planning::TiedToItsNodes(service, store),
                                   planning::ChooseLocalData(service, request).has_value()});
     for (auto& move : preview.moves)
       move.kept = move.kept || (keep && move.service == service.name);

@@ -37,8 +37,8 @@ Findings Diagnose(const state::Store& store, const DoctorFacts& facts) {
     const auto typed = facts.labels.find(service.id);
     const auto& labels = typed == facts.labels.end() ? no_labels : typed->second;
     add(CheckServiceLabels(service, labels));
-    add(CheckService(model, index, labels.service, facts.settings));
-    if (!MindsItsData(service) && !TiedToItsNodes(model, index)) movable.insert(service.id);
+    add(CheckService(store, model, index, labels.service, facts.settings));
+    if (!MindsItsData(service) && !TiedToItsNodes(service, store)) movable.insert(service.id);
   }
   add(CheckRoom(store, movable, facts.settings));
   add(CheckNodeLabels(store));

@@ -19,7 +19,6 @@ class ServiceChecks {
   ServiceChecks(const SchedulerModel& model, ServiceIndex index, const state::Labels& labels,
                 const Settings& settings)
       : model_(model),
-        index_(index),
         workload_(model.WorkloadAt(index)),
         service_(workload_.service),
         first_node_(model.NodeAt(model.Holders(index).front().node)),
@@ -27,9 +26,9 @@ class ServiceChecks {
         labels_(labels),
         settings_(settings) {}
 
-  Findings Run() {
+  Findings Run(const state::Store& store) {
     if (!service_.unreadable.empty()) ReportUnreadableLabel();
-    if (TiedToItsNodes(model_, index_)) {
+    if (TiedToItsNodes(service_, store)) {
       CheckPin();
     } else if (MindsItsData(service_)) {
       CheckLocalData();
@@ -143,7 +142,6 @@ class ServiceChecks {
   }
 
   const SchedulerModel& model_;
-  ServiceIndex index_;
   const state::Workload& workload_;
   const state::Service& service_;
   const state::Node& first_node_;
@@ -155,26 +153,11 @@ class ServiceChecks {
 
 }  // namespace
 
-bool TiedToItsNodes(const SchedulerModel& model, ServiceIndex service) {
-  const auto& spec = model.ServiceAt(service);
-  if (PinnedByOwner(spec)) return true;
-  if (spec.needs.constraints.empty() || model.Holders(service).empty()) return false;
-
-  std::int64_t nodes = 0;
-  for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
-    if (!model.Accepts(service, node) || ++nodes == 1) continue;
-    if (!spec.most_per_node || nodes > spec.replicas / *spec.most_per_node) return false;
-  }
-  const auto& own = model.NodeAt(model.Holders(service).front().node);
-  const state::Node newcomer{.os = own.os, .architecture = own.architecture};
-  return !NodeFilter({.constraints = spec.needs.constraints}).Accepts(newcomer);
-}
-
-Findings CheckService(const SchedulerModel& model, ServiceIndex service,
+Findings CheckService(const state::Store& store, const SchedulerModel& model, ServiceIndex service,
                       const state::Labels& labels, const Settings& settings) {
   const auto& spec = model.ServiceAt(service);
   if (spec.mode == state::Mode::kReplicated && !model.Holders(service).empty())
-    return ServiceChecks(model, service, labels, settings).Run();
+    return ServiceChecks(model, service, labels, settings).Run(store);
   if (spec.unreadable.empty()) return {};
   const auto skip = MakeSkip(spec, SkipReason::kUnreadableLabel);
   return {{Severity::kWarning, spec.name, "", Name(skip.reason), "its " + skip.advice}};

@@ -6,7 +6,6 @@
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
-#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -41,27 +40,6 @@ bool StartsElsewhere(const state::Workload& workload, const state::NodeId& node)
   const auto placed = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && !task.node.Empty(); });
   return !workload.WantedOn(node) && placed > 0 && placed >= workload.service.replicas;
-}
-
-// A task in a crash loop is ready part of the time. So one whose slot has failed during the drain
-// counts only once it has stayed up for a whole soak. Gives a reason for each that has not.
-std::vector<std::string> UnprovenRestarts(const state::Workload& workload,
-                                          const state::NodeId& node, state::Version since,
-                                          const std::map<state::TaskId, Duration>& up_for) {
-  const auto soak = SoakTime(workload.service);
-  std::vector<std::string> reasons;
-  for (const auto& task : workload.tasks) {
-    const auto up = up_for.find(task.id);
-    if (up == up_for.end() || up->second >= soak) continue;
-    const auto failure = std::ranges::find_if(workload.tasks, [&](const state::Task& earlier) {
-      return earlier.slot == task.slot && earlier.node != node && earlier.version > since &&
-             earlier.Failed();
-    });
-    if (failure == workload.tasks.end()) continue;
-    reasons.push_back(fmt::format("its replacement failed ({}), and has not stayed up for {} since",
-                                  failure->error, FormatDuration(soak)));
-  }
-  return reasons;
 }
 
 // Empty if the replacement may simply need more time.
@@ -168,12 +146,12 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
       progress.data_left.push_back(DataLeft(workload->service));
     // It has no node yet, and Swarm will start it on the first that has room.
     if (!elsewhere && !workload->WantedOn(node) && workload->service.replicas > 0 &&
-        !Keeps(workload->service, record.local_data)) {
+        !Keeps(workload->service, record.local_data) && !TiedToItsNodes(workload->service, store)) {
       std::ranges::copy(HarmsOfRestart(workload->service, false),
                         std::back_inserter(progress.data_left));
     }
     if (progress.on_node.contains(id)) continue;
-    const auto unproven = UnprovenRestarts(*workload, node, since, up_for);
+    const auto unproven = UnprovenRestarts(*workload, {node}, since, up_for);
     const auto missing = wanted_now(workload->service) - store.CountReady(*workload) -
                          CountDone(*workload, since) + std::ssize(unproven);
     if (missing <= 0) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "planning/model/constraints.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -36,6 +37,23 @@ bool PinnedByOwner(const state::Service& service) {
     const auto key = ToLower(Trim(constraint.substr(0, equals)));
     return equals != std::string_view::npos && (key == "node.id" || key == "node.hostname");
   });
+}
+
+bool TiedToItsNodes(const state::Service& service, const state::Store& store) {
+  if (PinnedByOwner(service)) return true;
+  if (service.needs.constraints.empty()) return false;
+
+  const NodeFilter filter(service.needs);
+  state::Node newcomer;
+  std::int64_t nodes = 0;
+  for (const auto& [id, node] : store.Nodes()) {
+    if (!filter.Accepts(*node)) continue;
+    newcomer.os = node->os;
+    newcomer.architecture = node->architecture;
+    if (++nodes == 1) continue;
+    if (!service.most_per_node || nodes > service.replicas / *service.most_per_node) return false;
+  }
+  return nodes > 0 && !NodeFilter({.constraints = service.needs.constraints}).Accepts(newcomer);
 }
 
 bool PinnedFor(const state::Service& service, const state::NodeId& node) {

@@ -21,6 +21,9 @@ bool MindsItsData(const state::Service& service);
 // Its owner's constraints name one node, so it needs no pin of ours.
 bool PinnedByOwner(const state::Service& service);
 
+// Its owner's constraints leave its tasks no other node, even if a new worker joins.
+bool TiedToItsNodes(const state::Service& service, const state::Store& store);
+
 // We have pinned it for this node, in both of its specs, so that a rollback does not unpin it.
 bool PinnedFor(const state::Service& service, const state::NodeId& node);
 

@@ -1,8 +1,11 @@
 #include "planning/model/slots.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <set>
+
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -93,6 +96,26 @@ std::vector<Slot> SlotsOf(const state::Workload& workload, const state::Store& s
       slots.push_back(DescribeSlot(history, workload, store, proven_until));
   }
   return slots;
+}
+
+std::vector<std::string> UnprovenRestarts(const state::Workload& workload,
+                                          const std::vector<state::NodeId>& sources,
+                                          state::Version since,
+                                          const std::map<state::TaskId, Duration>& up_for) {
+  const auto soak = SoakTime(workload.service);
+  std::vector<std::string> reasons;
+  for (const auto& task : workload.tasks) {
+    const auto up = up_for.find(task.id);
+    if (up == up_for.end() || up->second >= soak) continue;
+    const auto failure = std::ranges::find_if(workload.tasks, [&](const state::Task& earlier) {
+      return earlier.slot == task.slot && earlier.version > since && earlier.Failed() &&
+             std::ranges::count(sources, earlier.node) == 0;
+    });
+    if (failure == workload.tasks.end()) continue;
+    reasons.push_back(fmt::format("its replacement failed ({}), and has not stayed up for {} since",
+                                  failure->error, FormatDuration(soak)));
+  }
+  return reasons;
 }
 
 state::Version NewestTaskVersion(const state::Tasks& tasks) {

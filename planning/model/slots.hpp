@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,13 @@ struct Slot {
 // Only tasks that ended after version `since` give errors, or slots that are not live.
 std::vector<Slot> SlotsOf(const state::Workload& workload, const state::Store& store,
                           state::Version since);
+
+// A task in a crash loop is ready part of the time. So one whose slot has failed during the drain
+// counts only once it has stayed up for a whole soak. Gives a reason for each that has not.
+std::vector<std::string> UnprovenRestarts(const state::Workload& workload,
+                                          const std::vector<state::NodeId>& sources,
+                                          state::Version since,
+                                          const std::map<state::TaskId, Duration>& up_for);
 
 state::Version NewestTaskVersion(const state::Tasks& tasks);
 

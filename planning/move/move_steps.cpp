@@ -451,8 +451,13 @@ class MoveMachine {
     if (CountLiveOn(slots_, record_.from) >= record_.on_source)
       return EndMove{"the task did not leave"};
     if (Count(&Slot::cut_short) > 0) return EndMove{"", StartCutShort(Service())};
-    if (record_.forced && Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
-      return EndMove{"the old task had to stop before the new one was ready"};
+    if (record_.forced) {
+      if (Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
+        return EndMove{"the old task had to stop before the new one was ready"};
+      const auto unproven =
+          UnprovenRestarts(facts_.workload, record_.from, record_.since, facts_.up_for);
+      if (!unproven.empty()) return EndMove{unproven.front()};
+    }
     if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
         drain_waits || facts_.cancelled) {
       return EndMove{"", RequestsLost(Service())};

@@ -168,5 +168,8 @@ def test_reading_writes_nothing_and_plans_by_the_leaders_settings(lab, control, 
     for command in ("status", "events", "plan"):
         assert laptop.run(command, "-H", laptop.url).stdout
         assert laptop.run("-H", laptop.url, command).stdout
+    assert laptop.run(f"-H{laptop.url}", "status").stdout
+    both = laptop.run("-H", laptop.url, "-c", "other", "status", check=False)
+    assert both.returncode == 2 and "excludes" in both.stderr
     assert "no event matches" in laptop.run("events", "-H", laptop.url, "--node", "w9").stderr
     assert sorted(map(str, lab.api.get("/configs"))) == sorted(map(str, before))

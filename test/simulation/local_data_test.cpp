@@ -150,5 +150,25 @@ TEST_F(Keeping, ADrainThatFindsNoRoomStillSaysThatDataMayBeLeftAndCountsNoMove) 
   loop.RunFor(5min);
 }
 
+TEST_F(Keeping, DataIsNotSaidToBeLeftWhenOnlyItsNodeHasTheLabelThatItNeeds) {
+  const auto label = [&](const char* node) {
+    swarm.EditNode(node, [](json::object& spec) { spec["Labels"] = json::object{{"db", "1"}}; });
+  };
+  label("w1");
+  DeployOn("w1", {Spec("db").LocalVolume().Constraint("node.labels.db==1")});
+  Begin();
+  EXPECT_TRUE(Plan({"w1"}).local_data.at(0).kept);
+  EXPECT_EQ(Drain("w1", LocalData::kMove).status, DrainStatus::kDegraded);
+  EXPECT_THAT(Harms(), Not(Contains("data_left")));
+  Reboot("w1");
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+
+  label("w2");
+  loop.RunFor(5s);
+  EXPECT_FALSE(Plan({"w1"}).local_data.at(0).kept);
+  Drain("w1", LocalData::kMove);
+  EXPECT_THAT(Harms(), Contains("data_left"));
+}
+
 }  // namespace
 }  // namespace swarmctl::test

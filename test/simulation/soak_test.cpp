@@ -88,6 +88,10 @@ TEST_P(CrashLoops, AreNeverDrainedWhereverInTheLoopTheDeadlineFalls) {
   const auto report = DrainItself("w1");
   EXPECT_NE(report.status, DrainStatus::kDrained);
   EXPECT_THAT(report.remaining, SizeIs(1));
+  loop.RunFor(2min);
+  const auto history = StoredHistory();
+  EXPECT_THAT(history, Each(Field(&state::HistoryEntry::type, testing::Ne("move"))));
+  EXPECT_THAT(history, testing::Contains(Field(&state::HistoryEntry::type, "failure")));
 }
 
 INSTANTIATE_TEST_SUITE_P(, CrashLoops, testing::Range(36, 52, 2));
