@@ -1,6 +1,7 @@
 #include "planning/model/admission.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
@@ -73,6 +74,15 @@ std::optional<SkipReason> WhyNotYet(bool for_drain, const AdmissionFacts& facts)
   return std::nullopt;
 }
 
+// Swarm counts the ended tasks of a slot that was scaled away as a replica, if the service never
+// restarts. During an update it may then keep that slot and drop the new task of another.
+bool HasSpareEndedSlot(const state::Workload& workload) {
+  if (workload.service.restarts) return false;
+  std::set<std::int64_t> slots;
+  for (const auto& task : workload.tasks) slots.insert(task.slot);
+  return std::ssize(slots) > workload.service.replicas;
+}
+
 bool StillAsPlanned(const Move& move, const state::Workload& workload) {
   return workload.WantedOn(move.from) &&
          move.stop_first == WhyNotOverlap(workload.service).has_value() &&
@@ -108,6 +118,8 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
       service.local_data_label == state::LocalData::kKeep)
     return SkipReason::kLocalData;
   if (for_drain && HasRestingSlotOn(*facts.workload, move.from)) return SkipReason::kResting;
+  if (move.reason == MoveReason::kForceUpdate && HasSpareEndedSlot(*facts.workload))
+    return SkipReason::kNeverRestarts;
   // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
   if (for_drain || move.reason == MoveReason::kForceUpdate) return WhyNotYet(for_drain, facts);
 

@@ -80,6 +80,8 @@ class MoveMachine {
   }
   bool AnyTwin() const { return Count(&Slot::twinned) > 0; }
   bool Settling() const { return facts_.unchanged_for < kOrchestratorLag; }
+  // Even a move that is late gives Swarm time to act on the last write.
+  bool Patient() const { return !facts_.late || facts_.unchanged_for < kLongestCleanUp; }
   bool NodesMayReturn() const { return facts_.store.NodesMayReturn(); }
   bool ForDrain() const {
     return std::ranges::any_of(record_.from, [&](auto& id) { return facts_.leaving.contains(id); });
@@ -202,7 +204,7 @@ class MoveMachine {
         Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
     if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
     // A task that replaces a failed one is about to be placed, and would not go first after all.
-    if (!placed && !facts_.late && !Forced()) return Poll();
+    if (!placed && Patient() && !Forced()) return Poll();
     if (const auto wait = AwaitReplacedTasks()) return *wait;
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
     if (const auto again = ScaleDownAgain()) return *again;
@@ -428,9 +430,8 @@ class MoveMachine {
   MoveAction AfterRetire() const {
     if (record_.withheld > 0) return *AwaitRoom(facts_, record_);
     if (const auto wait = AwaitRollout(facts_)) return *wait;
-    const bool patient = !facts_.late || facts_.unchanged_for < kLongestCleanUp;
     if (const auto again = ScaleDownAgain()) return *again;
-    if (patient && (Surplus() > 0 || AnyTwin())) return Poll();
+    if (Patient() && (Surplus() > 0 || AnyTwin())) return Poll();
     if (const auto round = NextRound()) {
       // Just after a failover, the source may be the only node that is known to be ready.
       if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
@@ -438,9 +439,9 @@ class MoveMachine {
     }
     // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
     // strand the replacement if it finds no room.
-    if (patient && AnyAboutToBeDrained()) return Poll();
+    if (Patient() && AnyAboutToBeDrained()) return Poll();
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
-    if (patient && AnyStopping() && !drain_waits) return Poll();
+    if (Patient() && AnyStopping() && !drain_waits) return Poll();
     if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;
     return Outcome(drain_waits);
   }

@@ -10,13 +10,29 @@ namespace {
 
 // How long an undrain keeps trying while the Engine fails.
 constexpr Duration kUndrainPatience = std::chrono::seconds(5);
+// The last controller may have sent a write that needs its hold, and that we have not seen yet.
+constexpr Duration kLongestInheritedHold = std::chrono::seconds(10);
 
 }  // namespace
 
 NodeReconciler::NodeReconciler(NodeInputs inputs, telemetry::Log log)
     : in_(inputs), log_(std::move(log)) {}
 
+void NodeReconciler::NoticeInheritedHolds() {
+  if (inherited_holds_) return;
+  inherited_holds_.emplace();
+  for (const auto& [id, node] : in_.store.Nodes()) {
+    if (node->records.held) inherited_holds_->insert(id);
+  }
+  if (inherited_holds_->empty()) return;
+  in_.loop.After(kLongestInheritedHold, scope_.Token(), [this] {
+    for (const auto& id : *inherited_holds_) in_.queues.Wake(id);
+    inherited_holds_->clear();
+  });
+}
+
 void NodeReconciler::Notice() {
+  NoticeInheritedHolds();
   const auto stabilizing = in_.pending.Observe(in_.store, in_.loop.Now());
   if (!stabilizing.empty()) {
     json::array hostnames;
@@ -42,8 +58,9 @@ void NodeReconciler::Notice() {
 
 // What a node's spec should be while we are not draining it.
 planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
+  const bool inherited = !inherited_holds_ || inherited_holds_->contains(node.id);
   planning::NodeUpkeep upkeep{.wants_hold = in_.holds.WantsPause(node.id),
-                              .excluded = in_.holds.Excluded(node.id)};
+                              .excluded = inherited || in_.holds.Excluded(node.id)};
   // A worker that has left may never come back for its pass, and must not keep the label for ever.
   const bool left =
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;

@@ -36,6 +36,7 @@ class NodeReconciler {
     WaitingCaller<UndrainReport> caller;
   };
 
+  void NoticeInheritedHolds();
   void LookUp(Target target, Duration timeout, Refuse refuse,
               std::function<void(const state::Node&)> then);
   NodeDrain& OpenDrain(const state::Node& node, DrainRequest request);
@@ -55,6 +56,8 @@ class NodeReconciler {
   // So that asking again does not turn a failed drain into a success.
   std::map<state::NodeId, std::map<state::ServiceId, std::int64_t>> unfinished_;
   std::multimap<state::NodeId, UndrainRequest> undrains_;
+  // Nodes that were held when this controller began to lead. Unset until it has seen the nodes.
+  std::optional<std::set<state::NodeId>> inherited_holds_;
   Scope scope_;
 };
 

@@ -78,6 +78,13 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
        },
        "local_data", nullptr, nullptr},
       {"degraded", [](auto& r) { r.facts.ready = 1; }, "degraded", nullptr, nullptr},
+      {"never restarts, and was scaled down",
+       [](auto& r) {
+         r.service.restarts = false;
+         r.service.replicas = r.facts.ready = 1;
+         r.service.overlap_label = true;
+       },
+       nullptr, "never_restarts", nullptr},
       {"no overlap", [](auto& r) { r.service.uses_slot = r.move.stop_first = true; },
        "uses_task_slot", nullptr, nullptr},
       {"may interrupt",
