@@ -20,7 +20,12 @@ ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster, const PassP
         })) {
       reason = SkipReason::kNotOnHotNode;
     }
-    if (reason) {
+    if (reason == SkipReason::kNeverRestarts) {
+      // MakeSkip would offer REBALANCE_ALLOW_INTERRUPTION, which this strategy ignores.
+      choice.skipped.push_back({.service = workload->service.name,
+                                .reason = *reason,
+                                .advice = std::string(UsualAdvice(*reason))});
+    } else if (reason) {
       choice.skipped.push_back(MakeSkip(workload->service, *reason));
     } else {
       choice.services.push_back(workload->service.id);

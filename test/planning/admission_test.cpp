@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <functional>
 
+#include "planning/balance/force_update.hpp"
 #include "test/planning/sketch.hpp"
 
 namespace swarmctl::planning {
@@ -152,6 +153,18 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
     EXPECT_STREQ(answer(MoveReason::kForceUpdate), one.force_update) << one.name;
     EXPECT_STREQ(answer(MoveReason::kDrain), one.drain) << one.name;
   }
+}
+
+TEST(Admit, AForceUpdateGivesOnlyAdviceThatHelpsUnderItsStrategy) {
+  test::Sketch cluster(3);
+  state::Workload workload{cluster.Add("web", {2}), {}};
+  workload.tasks = cluster.tasks;
+  workload.service.restarts = false;
+  workload.service.replicas = 1;
+  const auto choice = ChooseForceUpdates(
+      {.workloads = {std::make_shared<const state::Workload>(std::move(workload))}}, {});
+  ASSERT_EQ(choice.skipped.size(), 1U);
+  EXPECT_EQ(choice.skipped[0].advice, UsualAdvice(SkipReason::kNeverRestarts));
 }
 
 TEST(Admit, WithoutAServiceOnlyTheRulesForAllAreAsked) {
