@@ -1,0 +1,253 @@
+#include "planning/move/add_steps.hpp"
+
+#include <algorithm>
+
+#include "planning/model/timing.hpp"
+#include "planning/move/scale_down.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using state::MoveStep;
+
+constexpr Duration kSoakPoll = std::chrono::milliseconds(500);
+
+class AddSteps : OpenMove {
+ public:
+  explicit AddSteps(const OpenMove& move) : OpenMove(move) {}
+
+  MoveAction AfterAdd() {
+    if (BlocksRollout()) return Abandon("its rollout found no room");
+    if (const auto wait = AwaitRollout(facts_)) return *wait;
+    if (record_.extra == 0) return Abandon("the service was scaled meanwhile");
+    // Until Swarm has acted on the last write, the slots say nothing about the next.
+    const bool counted = std::ssize(slots_) == record_.replicas + record_.extra;
+    const bool placed =
+        Count([](auto& slot) { return slot.node.Empty() && slot.error.empty(); }) == 0;
+    if (Settling() && !(counted && placed)) return WaitFor{kMarkPoll};
+    // A task that replaces a failed one is about to be placed, and would not go first after all.
+    if (!placed && Patient() && !Forced()) return Poll();
+    if (const auto wait = AwaitReplacedTasks()) return *wait;
+    if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
+    if (const auto again = ScaleDownAgain()) return *again;
+    if (Count(&Slot::cut_short) > 0 && record_.abandoned.empty()) record_.abandoned = kCutShort;
+    if (const auto fold = FoldInDrains()) return *fold;
+    if (const auto withdrawal = WithdrawUnplaceable()) return *withdrawal;
+
+    auto scale_down = Assess();
+    if (record_.abandoned.empty() && !Forced()) {
+      const bool serve = ReplacementsServe(scale_down);
+      if (!serve || SoakLeft() > Duration()) {
+        record_.abandoned = WhyGiveUp(serve);
+        if (record_.abandoned.empty()) return AwaitReplacements(serve);
+        scale_down = Assess();
+      }
+    }
+    std::optional<Harm> harm;
+    if (record_.abandoned.empty() && ReplacementsServe(scale_down)) {
+      if (SoakLeft() > Duration()) harm = SoakShortened(Service(), SoakLeft());
+      record_.proven_until = NewestTaskTime(facts_.workload.tasks);
+    } else if (record_.abandoned.empty()) {
+      harm = Interrupted(Service(), kNotInTime);
+    }
+    auto write = scale_down.marked >= scale_down.needed ? Retire() : Mark(scale_down);
+    write.harm = std::move(harm);
+    return write;
+  }
+
+  // A mark is never followed directly by another, because a second write while a slot is marked
+  // makes Swarm stop the old task at once.
+  MoveAction AfterMark() {
+    const auto scale_down = Assess();
+    const auto asked = record_.edits.updater ? record_.edits.updater->parallelism : 1;
+    const auto unmark = [&] {
+      return Advance(record_, MoveStep::kAdd, {.updater = {{.parallelism = asked}}});
+    };
+    if (scale_down.wrong_marked) return unmark();
+    if (scale_down.marked < std::min(scale_down.needed, asked)) {
+      if (Settling()) return WaitFor{kMarkPoll};
+      return unmark();
+    }
+    const bool all = scale_down.marked >= scale_down.needed;
+    const auto ready_after =
+        all ? scale_down.ready_if_now
+            : Count([](const Slot& slot) { return slot.ready && !slot.GoesFirst(); });
+    if (record_.abandoned.empty() && !Forced() && ready_after < record_.ready) return unmark();
+    if (all) return Retire();
+    auto write = unmark();
+    write.record.extra -= scale_down.marked;
+    return write;
+  }
+
+ private:
+  // How much longer the newest replacement that runs must stay up.
+  Duration SoakLeft() const {
+    Duration left{};
+    for (const auto& slot : slots_) {
+      if (!slot.ready || slot.replacement.Empty()) continue;
+      const auto seen = facts_.up_for.find(slot.replacement);
+      left = std::max(
+          left, SoakTime(Service()) - (seen == facts_.up_for.end() ? Duration() : seen->second));
+    }
+    return left;
+  }
+
+  // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
+  // way. While any task is starting, or has just started, it may still advance, and a write would
+  // make it stop the next.
+  bool BlocksRollout() const {
+    const auto stuck = [](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && !task.error.empty();
+    };
+    const auto starting = [&](const state::Task& task) {
+      return task.Wanted() && task.state < state::TaskState::kRunning &&
+             facts_.store.NodeIsUp(task.node);
+    };
+    const auto just_started = [](const auto& up) { return up.second < kOrchestratorLag; };
+    return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&
+           std::ranges::none_of(facts_.up_for, just_started) &&
+           std::ranges::none_of(facts_.workload.tasks, starting) &&
+           facts_.workload.service.rollout == state::Rollout::kRunning &&
+           std::ranges::any_of(facts_.workload.tasks, stuck);
+  }
+
+  MoveAction AwaitReplacements(bool soaking) const {
+    // Steering and the guard have done their work once the task is placed. Until then, a write
+    // would make the scheduler give up on it.
+    if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
+      return Advance(record_, MoveStep::kAdd);
+    if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};
+    return Poll();
+  }
+
+  // The guarded write did make Swarm replace every task. Another would have it stop the old ones
+  // first, so it waits for as long as that rollout can advance.
+  std::optional<WaitFor> AwaitReplacedTasks() const {
+    const bool guarded = record_.marks == 0 && record_.edits.updater;
+    if (!guarded || (Service().rollout != state::Rollout::kRunning && !AnyTwin()))
+      return std::nullopt;
+    const bool stuck = std::ranges::any_of(facts_.workload.tasks, [](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && !task.error.empty();
+    });
+    if (facts_.late || (stuck && !Settling())) return std::nullopt;
+    auto wait = Poll();
+
+    if (!stuck) wait.harm = TasksReplaced(Service());
+    return wait;
+  }
+
+  // In a drain, replacements that fit nowhere are withdrawn, and the others make a wave. Left in
+  // place, they would be stranded by our next write. Swarm's own drain makes them anew if need be.
+  std::optional<WriteMove> WithdrawUnplaceable() {
+    const auto unplaceable = std::min(Count(&Slot::Unplaceable), record_.extra);
+    if (!ForDrain() || !record_.abandoned.empty() || unplaceable == 0) return std::nullopt;
+    const auto starting =
+        Count([](const Slot& slot) { return !slot.ready && !slot.resting && !slot.Unplaceable(); });
+    if (!Forced() && (Settling() || NodesMayReturn() || starting > 0)) return std::nullopt;
+    record_.wave = true;
+    if (unplaceable == record_.extra)
+      return Abandon(std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
+    auto write = Advance(record_, MoveStep::kAdd);
+    write.record.extra -= unplaceable;
+    write.record.count = write.record.extra;
+    return write;
+  }
+
+  // A drain takes over a move that is open: it now empties every leaving node of the service.
+  std::optional<WriteMove> FoldInDrains() const {
+    if (!facts_.may_overlap || !record_.abandoned.empty() || record_.wave || Forced())
+      return std::nullopt;
+    auto from = LeavingHolders();
+    const auto count = OnLeavingNodes();
+    if (count == 0 || (from == record_.from && count <= record_.extra)) return std::nullopt;
+    auto write = Advance(record_, MoveStep::kAdd);
+    write.record.from = std::move(from);
+    write.record.count = write.record.on_source = count;
+    write.record.extra = std::max(record_.extra, count);
+    return write;
+  }
+
+  // Whether a drain's old tasks must go although their replacements are not ready or have not
+  // soaked. They would stop anyway, and retiring them leaves the extra ones as their replacements.
+  bool Forced() const {
+    if (!ForDrain()) return false;
+    const auto overdue = [&](const Slot& slot) {
+      return slot.live && Among(record_.from, slot.node) && facts_.overdue.contains(slot.node);
+    };
+    return Count(overdue) > 0 || (record_.step == MoveStep::kMark && record_.forced);
+  }
+
+  ScaleDown Assess() const {
+    if (!record_.abandoned.empty()) {
+      // Replacements go before any task that was there already, be they unproven or not ready.
+      const auto unfit = [](const Slot& slot) {
+        return !slot.ready && (!slot.resting || !slot.replacement.Empty());
+      };
+      // A ready one goes only if all that are not ready go too.
+      const bool enough = Count(unfit) >= record_.extra ||
+                          Count([&](auto& slot) { return unfit(slot) && !slot.GoesFirst(); }) > 0;
+      const bool only_cut_short = Count(&Slot::cut_short) >= record_.extra;
+      return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
+        if (only_cut_short) return slot.cut_short;
+        return unfit(slot) || (!enough && !slot.replacement.Empty());
+      });
+    }
+    const auto overdue = Count([&](auto& slot) { return facts_.overdue.contains(slot.node); });
+    if (overdue > 0 && overdue < CountLiveOn(slots_, record_.from)) {
+      // Another of its nodes has time left, so that one's tasks stay for a later move.
+      return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
+        return facts_.overdue.contains(slot.node) || !slot.ready;
+      });
+    }
+    // If more must go than the source still holds, Swarm would choose the rest, and maybe ready
+    // ones.
+    const bool more_must_go = Forced() && CountLiveOn(slots_, record_.from) < record_.extra;
+    return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
+      return Among(record_.from, slot.node) || (more_must_go && !slot.ready && !slot.resting);
+    });
+  }
+
+  // A service that was degraded keeps what it had. A slot that is starting for the first time may
+  // be ours, so it is always waited for.
+  bool ReplacementsServe(const ScaleDown& scale_down) const {
+    const auto starting = Count([&](const Slot& slot) {
+      return !slot.ready && !slot.resting && slot.error.empty() && !Among(record_.from, slot.node);
+    });
+    return starting == 0 && scale_down.ready_if_marked >= record_.ready;
+  }
+
+  // A drain does not give up: the old tasks serve while Swarm retries, until the node is overdue.
+  std::string WhyGiveUp(bool soaking) const {
+    if (ForDrain()) return "";
+    if (facts_.cancelled) return "cancelled";
+    if (auto error = FirstError(); !error.empty()) return error;
+    if (CountLiveOn(slots_, record_.from) > record_.on_source)
+      return "the new task landed on the source";
+    return facts_.late && !soaking ? "the new task was not ready in time" : "";
+  }
+
+  // Swarm picks at random among the slots that it thinks outdated, which may be all of them. After
+  // a miss, one slot at a time gives the best odds.
+  WriteMove Mark(const ScaleDown& scale_down) {
+    if (record_.marks >= std::min<std::int64_t>(20 + 8 * record_.replicas, 200)) {
+      return Abandon("Swarm kept marking the wrong task");
+    }
+    const auto parallelism = record_.marks == 0 ? scale_down.needed : scale_down.marked + 1;
+    auto write = Advance(record_, MoveStep::kMark,
+                         {.excluded = scale_down.nodes,
+                          .unplaceable = true,
+                          .updater = {{.parallelism = parallelism, .stall = true}}});
+    write.record.forced = Forced();
+    ++write.record.marks;
+    if (scale_down.bystanders || parallelism < scale_down.needed) write.pause = scale_down.nodes;
+    return write;
+  }
+};
+
+}  // namespace
+
+MoveAction NextAfterAdd(const OpenMove& move) { return AddSteps(move).AfterAdd(); }
+
+MoveAction NextAfterMark(const OpenMove& move) { return AddSteps(move).AfterMark(); }
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "planning/move/open_move.hpp"
+
+// The steps in which a move has extra replicas: it waits for them to serve, and then marks the
+// tasks that the scale-down is to remove. The two steps alternate until the right ones are marked.
+namespace swarmctl::planning {
+
+MoveAction NextAfterAdd(const OpenMove& move);
+MoveAction NextAfterMark(const OpenMove& move);
+
+}  // namespace swarmctl::planning

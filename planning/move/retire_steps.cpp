@@ -1,0 +1,106 @@
+#include "planning/move/retire_steps.hpp"
+
+#include <algorithm>
+
+namespace swarmctl::planning {
+namespace {
+
+class RetireSteps : OpenMove {
+ public:
+  explicit RetireSteps(const OpenMove& move) : OpenMove(move) {}
+
+  MoveAction AfterRetire() const {
+    if (record_.withheld > 0) return *AwaitRoom(facts_, record_);
+    if (const auto wait = AwaitRollout(facts_)) return *wait;
+    if (const auto again = ScaleDownAgain()) return *again;
+    if (Patient() && (Surplus() > 0 || AnyTwin())) return Poll();
+    if (const auto round = NextRound()) {
+      // Just after a failover, the source may be the only node that is known to be ready.
+      if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
+      return *round;
+    }
+    // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
+    // strand the replacement if it finds no room.
+    if (Patient() && AnyAboutToBeDrained()) return Poll();
+    const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
+    if (Patient() && AnyStopping() && !drain_waits) return Poll();
+    if (const auto room = AwaitRoom(facts_, record_); room && !drain_waits) return *room;
+    return Outcome(drain_waits);
+  }
+
+ private:
+  // A node waits for a service's pin, so that service must not wait for the node.
+  bool AnyAboutToBeDrained() const {
+    const bool may_wait = record_.stop_first || !facts_.needs_other_move;
+    return std::ranges::any_of(slots_, [&](const Slot& slot) {
+      const auto* node = facts_.store.Find(slot.node);
+      return slot.live && !slot.resting && node != nullptr &&
+             (node->availability == state::Availability::kDrain ||
+              (may_wait && facts_.closing.contains(slot.node)));
+    });
+  }
+
+  bool AnyStopping() const {
+    return std::ranges::any_of(facts_.workload.tasks,
+                               [&](const auto& task) { return IsStopping(task, facts_.store); });
+  }
+
+  // Goes straight on to another round: for the next wave, for a node that began to leave meanwhile,
+  // or in place of replacements that a failover cut short. Ending first would take two more writes,
+  // and would have to wait for the retired tasks to stop.
+  std::optional<WriteMove> NextRound() const {
+    auto record = record_;
+    const bool cut_short = record_.abandoned == kCutShort;
+    if (const auto leaving = LeavingHolders(); !leaving.empty()) {
+      const bool progressed =
+          record_.abandoned.empty() && CountLiveOn(slots_, record_.from) < record_.on_source;
+      const auto is_new = [&](const auto& node) { return !Among(record_.from, node); };
+      const auto overdue = [&](const auto& node) { return facts_.overdue.contains(node); };
+      if (!facts_.may_overlap || std::ranges::any_of(leaving, overdue) ||
+          (record_.wave && AnyStopping()) ||
+          !(progressed || cut_short || std::ranges::any_of(leaving, is_new))) {
+        return std::nullopt;
+      }
+      record.from = leaving;
+      record.count = OnLeavingNodes();
+    } else if (!cut_short || facts_.cancelled || facts_.late) {
+      return std::nullopt;
+    }
+    record.abandoned.clear();
+    record.stop_first = record.forced = record.wave = false;
+    record.marks = record.withheld = 0;
+    record = WithStart(std::move(record), facts_.workload, facts_.store);
+    if (record.count == 0) return std::nullopt;
+    auto write = Launch(std::move(record), {}, false);
+    if (Count(&Slot::cut_short) > 0) write.harm = StartCutShort(Service());
+    return write;
+  }
+
+  MoveAction Outcome(bool drain_waits) const {
+    if (!record_.abandoned.empty()) return EndMove{record_.abandoned};
+    if (record_.count == 0) return EndMove{};  // It was only kept.
+    if (CountLiveOn(slots_, record_.from) >= record_.on_source)
+      return EndMove{"the task did not leave"};
+    if (Count(&Slot::cut_short) > 0) return EndMove{"", StartCutShort(Service())};
+    if (record_.forced) {
+      if (Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
+        return EndMove{"the old task had to stop before the new one was ready"};
+      const auto unproven =
+          UnprovenRestarts(facts_.workload, record_.from, record_.since, facts_.up_for);
+      if (!unproven.empty()) return EndMove{unproven.front()};
+    }
+    if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
+        drain_waits || facts_.cancelled) {
+      return EndMove{"", RequestsLost(Service())};
+    }
+    if (auto error = FirstError(); !error.empty()) return EndMove{std::move(error)};
+    if (facts_.late) return EndMove{"the new task was not ready in time"};
+    return Poll();
+  }
+};
+
+}  // namespace
+
+MoveAction NextAfterRetire(const OpenMove& move) { return RetireSteps(move).AfterRetire(); }
+
+}  // namespace swarmctl::planning

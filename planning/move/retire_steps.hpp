@@ -1,0 +1,11 @@
+#pragma once
+
+#include "planning/move/open_move.hpp"
+
+// The last step of a move: it waits for the old tasks to stop, and then begins another round or
+// says how the move ended.
+namespace swarmctl::planning {
+
+MoveAction NextAfterRetire(const OpenMove& move);
+
+}  // namespace swarmctl::planning
