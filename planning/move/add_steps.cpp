@@ -92,13 +92,16 @@ class AddSteps : OpenMove {
     return left;
   }
 
+  bool AnyTaskUnplaceable() const {
+    return std::ranges::any_of(facts_.workload.tasks, [](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && !task.error.empty();
+    });
+  }
+
   // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
   // way. While any task is starting, or has just started, it may still advance, and a write would
   // make it stop the next.
   bool BlocksRollout() const {
-    const auto stuck = [](const state::Task& task) {
-      return task.Wanted() && task.node.Empty() && !task.error.empty();
-    };
     const auto starting = [&](const state::Task& task) {
       return task.Wanted() && task.state < state::TaskState::kRunning &&
              facts_.store.NodeIsUp(task.node);
@@ -107,8 +110,7 @@ class AddSteps : OpenMove {
     return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&
            std::ranges::none_of(facts_.up_for, just_started) &&
            std::ranges::none_of(facts_.workload.tasks, starting) &&
-           facts_.workload.service.rollout == state::Rollout::kRunning &&
-           std::ranges::any_of(facts_.workload.tasks, stuck);
+           facts_.workload.service.rollout == state::Rollout::kRunning && AnyTaskUnplaceable();
   }
 
   MoveAction AwaitReplacements(bool soaking) const {
@@ -126,12 +128,9 @@ class AddSteps : OpenMove {
     const bool guarded = record_.marks == 0 && record_.edits.updater;
     if (!guarded || (Service().rollout != state::Rollout::kRunning && !AnyTwin()))
       return std::nullopt;
-    const bool stuck = std::ranges::any_of(facts_.workload.tasks, [](const state::Task& task) {
-      return task.Wanted() && task.node.Empty() && !task.error.empty();
-    });
+    const bool stuck = AnyTaskUnplaceable();
     if (facts_.late || (stuck && !Settling())) return std::nullopt;
     auto wait = Poll();
-
     if (!stuck) wait.harm = TasksReplaced(Service());
     return wait;
   }
