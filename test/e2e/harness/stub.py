@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import TCPServer
 
 from .engine import Json
 
@@ -53,7 +54,7 @@ class StubServer:
         self.calls = calls
         self._server = ThreadingHTTPServer(address, Handler, bind_and_activate=False)
         # HTTPServer's own bind looks its address up in DNS.
-        self._server.socket.bind(address)
+        TCPServer.server_bind(self._server)
         self._server.server_activate()
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
