@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
 #include <utility>
 
@@ -13,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view kDigits = "0123456789";
 constexpr std::array<std::pair<std::string_view, Duration>, 8> kUnits{{{"ns", 1ns},
                                                                        {"us", 1us},
                                                                        {"µs", 1us},
@@ -27,6 +27,12 @@ std::string_view TakeUntil(std::string_view& text, std::size_t end) {
   const auto taken = text.substr(0, end);
   text.remove_prefix(taken.size());
   return taken;
+}
+
+// Every task in a list has several timestamps, and find_first_not_of is slow for this.
+std::string_view TakeDigits(std::string_view& text) {
+  const auto* end = std::ranges::find_if(text, [](char one) { return one < '0' || one > '9'; });
+  return TakeUntil(text, static_cast<std::size_t>(end - text.begin()));
 }
 
 bool TakeChar(std::string_view& text, char wanted) {
@@ -45,11 +51,12 @@ Duration Fraction(std::string_view digits, Duration unit) {
 }
 
 std::optional<int> Field(std::string_view text, std::size_t at, std::size_t width, int most) {
-  const auto digits = text.substr(at, width);
-  if (digits.find_first_not_of(kDigits) != std::string_view::npos) return std::nullopt;
-  const auto value = ParseInteger(digits);
-  if (!value || *value > most) return std::nullopt;
-  return static_cast<int>(*value);
+  auto field = text.substr(at, width);
+  const auto digits = TakeDigits(field);
+  if (digits.size() != width) return std::nullopt;
+  int value = 0;
+  std::from_chars(digits.begin(), digits.end(), value);
+  return value <= most ? std::optional(value) : std::nullopt;
 }
 
 std::optional<Duration> ZoneOffset(std::string_view text) {
@@ -73,9 +80,8 @@ Result<Duration> ParseDuration(std::string_view text) {
 
   Duration total{};
   do {
-    const auto whole = TakeUntil(text, text.find_first_not_of(kDigits));
-    const auto fraction =
-        TakeChar(text, '.') ? TakeUntil(text, text.find_first_not_of(kDigits)) : "";
+    const auto whole = TakeDigits(text);
+    const auto fraction = TakeChar(text, '.') ? TakeDigits(text) : "";
     const auto name = TakeUntil(text, text.find_first_of(".0123456789"));
     const auto* unit = std::ranges::find(kUnits, name, &decltype(kUnits)::value_type::first);
     if ((whole.empty() && fraction.empty()) || unit == kUnits.end()) {
@@ -112,7 +118,7 @@ std::optional<WallTime> ParseTimestamp(std::string_view text) {
   const auto minute = Field(text, 14, 2, 59);
   const auto second = Field(text, 17, 2, 60);
   text.remove_prefix(19);
-  const auto fraction = TakeChar(text, '.') ? TakeUntil(text, text.find_first_not_of(kDigits)) : "";
+  const auto fraction = TakeChar(text, '.') ? TakeDigits(text) : "";
   const auto offset = ZoneOffset(text);
   if (!year || *year < 1970 || !month || !day || !hour || !minute || !second || !offset) {
     return std::nullopt;

@@ -53,6 +53,9 @@ class Engine {
     Exchange(std::move(call), {}, std::move(stop), std::move(then));
   }
 
+  // Streams a list. `visit` runs on the pool, for one element at a time.
+  void Each(EngineCall call, ArrayParser::Visitor visit, std::stop_token stop, Callback<void> then);
+
   // Streams a list, and decodes it on the pool.
   template <class T>
   void List(EngineCall call, Result<T> (*decode)(JsonView), std::stop_token stop,
@@ -87,7 +90,6 @@ class Engine {
 
  private:
   void Ping(Duration timeout, std::stop_token stop, Callback<ApiVersion> then);
-  void Each(EngineCall call, ArrayParser::Visitor visit, std::stop_token stop, Callback<void> then);
   void Exchange(EngineCall call, std::function<bool(std::string_view)> stream, std::stop_token stop,
                 Callback<HttpResponse> then);
   void Send(HttpRequest request, std::stop_token stop, Callback<HttpResponse> then);

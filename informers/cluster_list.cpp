@@ -1,57 +1,46 @@
 #include "informers/cluster_list.hpp"
 
-#include <algorithm>
+#include "state/listing.hpp"
 
 namespace swarmctl::informers {
 namespace {
 
 constexpr Duration kFullListTimeout = std::chrono::seconds(60);
 
-struct Listing {
-  std::vector<state::Node> nodes;
-  std::vector<state::Service> services;
-  state::Tasks tasks;
-  state::SharedVolumes shared_volumes;
-  std::shared_ptr<state::Store> store;
-};
-
 }  // namespace
 
 void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
                  Callback<std::shared_ptr<state::Store>> then) {
-  const auto listing = std::make_shared<Listing>();
-  const auto list = [&engine, listing, stop, then](const char* path, auto decode, auto member,
+  const auto listing = std::make_shared<state::Listing>();
+  const auto list = [&engine, listing, stop, then](const char* path, auto decode,
                                                    std::function<void()> next) {
-    using Items = std::remove_reference_t<decltype((*listing).*member)>;
-    engine.List<typename Items::value_type>({.path = path, .timeout = kFullListTimeout}, decode,
-                                            stop, [=](Result<Items> items) {
-                                              if (!items) return then(items.error());
-                                              (*listing).*member = std::move(*items);
-                                              next();
-                                            });
+    const auto add = [listing, decode](JsonView element) -> Result<void> {
+      auto item = decode(element);
+      if (!item) return item.error();
+      listing->Add(std::move(*item));
+      return {};
+    };
+    engine.Each({.path = path, .timeout = kFullListTimeout}, add, stop, [=](const auto& listed) {
+      if (!listed) return then(listed.error());
+      next();
+    });
   };
-  const auto index = [&loop, listing, stop, then] {
-    loop.Offload(
-        [listing] {
-          listing->store = std::make_shared<state::Store>(
-              std::move(listing->nodes), std::move(listing->services), std::move(listing->tasks),
-              std::move(listing->shared_volumes));
-        },
-        stop, [listing, then] { then(std::move(listing->store)); });
+  const auto index = [&loop, listing, stop, then](state::SharedVolumes shared) {
+    const auto store = std::make_shared<state::Store>(std::move(shared));
+    loop.Offload([listing, store] { std::move(*listing).MoveInto(*store); }, stop,
+                 [store, then] { then(store); });
   };
   // Few clusters have CSI volumes, so the others are spared this request.
   const auto list_volumes = [&engine, listing, stop, index] {
-    const auto has_none = [](const auto& service) { return service.cluster_volumes.empty(); };
-    if (std::ranges::all_of(listing->services, has_none)) return index();
+    if (!listing->HasClusterVolumes()) return index({});
     engine.Call({.path = "/volumes", .timeout = kFullListTimeout}, stop, [=](const auto& reply) {
       // A broken volume plugin can fail this call. The volumes then count as local, which is safe.
-      if (reply) listing->shared_volumes = state::DecodeSharedVolumes(JsonView(*reply));
-      index();
+      index(reply ? state::DecodeSharedVolumes(JsonView(*reply)) : state::SharedVolumes());
     });
   };
-  list("/nodes", state::DecodeNode, &Listing::nodes, [=] {
-    list("/services", state::DecodeService, &Listing::services,
-         [=] { list("/tasks", state::DecodeTask, &Listing::tasks, list_volumes); });
+  list("/nodes", state::DecodeNode, [=] {
+    list("/services", state::DecodeService,
+         [=] { list("/tasks", state::DecodeTask, list_volumes); });
   });
 }
 

@@ -1,11 +1,11 @@
 #include "state/store.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 #include "base/text.hpp"
 #include "state/address.hpp"
+#include "state/listing.hpp"
 
 namespace swarmctl::state {
 namespace {
@@ -30,14 +30,12 @@ bool Workload::WantedOn(const NodeId& node) const {
 
 Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
              SharedVolumes shared)
-    : shared_volumes_(std::move(shared)) {
-  for (auto& node : nodes) Put(std::make_shared<const Node>(std::move(node)));
-  std::unordered_map<std::string, Tasks> by_service;
-  for (auto& task : tasks) by_service[task.service.text].push_back(std::move(task));
-  for (auto& service : services) {
-    auto own = std::move(by_service[service.id.text]);
-    Put(std::make_shared<const Workload>(Workload{std::move(service), std::move(own)}));
-  }
+    : Store(std::move(shared)) {
+  Listing listing;
+  for (auto& node : nodes) listing.Add(std::move(node));
+  for (auto& service : services) listing.Add(std::move(service));
+  for (auto& task : tasks) listing.Add(std::move(task));
+  std::move(listing).MoveInto(*this);
 }
 
 void Store::Put(std::shared_ptr<const Node> node) {

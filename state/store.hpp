@@ -30,6 +30,7 @@ struct Snapshot {
 class Store {
  public:
   Store() = default;
+  explicit Store(SharedVolumes shared) : shared_volumes_(std::move(shared)) {}
   // Tasks of a service that is not listed are dropped.
   Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
         SharedVolumes shared = {});
