@@ -1,6 +1,7 @@
 #include "base/json.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <cmath>
@@ -46,6 +47,13 @@ void AppendJson(const json::value& value, std::optional<std::size_t> indent, std
   } else {
     out += value.is_double() ? DoubleText(value.get_double()) : json::serialize(value);
   }
+}
+
+bool SameValue(const json::value& one, const json::value& other) {
+  if (one.is_object() && other.is_object()) return SameFields(one.get_object(), other.get_object());
+  if (one.is_array() && other.is_array())
+    return std::ranges::equal(one.get_array(), other.get_array(), SameValue);
+  return one == other;
 }
 
 }  // namespace
@@ -114,6 +122,13 @@ std::string ToPrettyJsonText(const json::value& value) {
   std::string text;
   AppendJson(value, 0, text);
   return text;
+}
+
+bool SameFields(const json::object& one, const json::object& other) {
+  return one.size() == other.size() && std::ranges::all_of(one, [&](const auto& field) {
+           const auto* twin = other.if_contains(field.key());
+           return twin != nullptr && SameValue(field.value(), *twin);
+         });
 }
 
 json::object& ObjectAt(json::object& parent, std::string_view key) {

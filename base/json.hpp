@@ -57,6 +57,9 @@ std::string ToJsonText(const json::value& value);
 // The same, indented by two spaces, keys in their own order, with no final newline.
 std::string ToPrettyJsonText(const json::value& value);
 
+// As ==, which in Boost 1.81 copies each field at each level, and so is slow over a whole list.
+bool SameFields(const json::object& one, const json::object& other);
+
 // The object under `key`, made empty first if it is absent or not an object.
 json::object& ObjectAt(json::object& parent, std::string_view key);
 

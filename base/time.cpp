@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <utility>
 
@@ -29,9 +28,11 @@ std::string_view TakeUntil(std::string_view& text, std::size_t end) {
   return taken;
 }
 
+bool IsDigit(char one) { return one >= '0' && one <= '9'; }
+
 // Every task in a list has several timestamps, and find_first_not_of is slow for this.
 std::string_view TakeDigits(std::string_view& text) {
-  const auto* end = std::ranges::find_if(text, [](char one) { return one < '0' || one > '9'; });
+  const auto* end = std::ranges::find_if_not(text, IsDigit);
   return TakeUntil(text, static_cast<std::size_t>(end - text.begin()));
 }
 
@@ -51,11 +52,11 @@ Duration Fraction(std::string_view digits, Duration unit) {
 }
 
 std::optional<int> Field(std::string_view text, std::size_t at, std::size_t width, int most) {
-  auto field = text.substr(at, width);
-  const auto digits = TakeDigits(field);
-  if (digits.size() != width) return std::nullopt;
   int value = 0;
-  std::from_chars(digits.begin(), digits.end(), value);
+  for (const char digit : text.substr(at, width)) {
+    if (!IsDigit(digit)) return std::nullopt;
+    value = value * 10 + (digit - '0');
+  }
   return value <= most ? std::optional(value) : std::nullopt;
 }
 

@@ -72,8 +72,10 @@ class PooledParse : public std::enable_shared_from_this<PooledParse> {
     }
     if (backlog_.empty()) return;
     parsing_ = true;
-    loop_.Offload([parser = parser_, batch = std::exchange(backlog_, {})] { parser->Write(batch); },
-                  stop_,
+    // The two buffers take turns, so that neither has to grow again for each batch.
+    batch_->swap(backlog_);
+    backlog_.clear();
+    loop_.Offload([parser = parser_, batch = batch_] { parser->Write(*batch); }, stop_,
                   [self = shared_from_this()] {
                     self->parsing_ = false;
                     self->Advance();
@@ -82,6 +84,7 @@ class PooledParse : public std::enable_shared_from_this<PooledParse> {
 
   Loop& loop_;
   std::shared_ptr<ArrayParser> parser_;  // The pool's while parsing_ is set.
+  std::shared_ptr<std::string> batch_ = std::make_shared<std::string>();  // Likewise.
   std::stop_token stop_;
   Callback<void> then_;
   std::string backlog_;

@@ -15,7 +15,8 @@ void Listing::Add(Task task) {
   const auto found = workloads_.find(task.service.text);
   if (found == workloads_.end()) return;
   auto& [service, tasks] = *found->second;
-  // Most services have one task for each replica, so growth stops there first.
+  // Most services have one task for each replica, so growth stops there first. It goes in steps,
+  // because an owner can ask for far more replicas than exist.
   const auto replicas = static_cast<std::size_t>(service.replicas);
   if (tasks.size() == tasks.capacity() && tasks.size() < replicas)
     tasks.reserve(std::min(replicas, std::max<std::size_t>(2 * tasks.size(), 32)));

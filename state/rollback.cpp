@@ -44,7 +44,7 @@ Result<RollbackState> ReadRollback(JsonView service) {
   const auto previous = service["PreviousSpec"];
   const bool labelled = HasMove(current) || HasMarker(current);
   if (!labelled && !HasMove(previous) && !HasMarker(previous)) {
-    return RollbackState{.unsaved = previous && previous.Object() != current.Object()};
+    return RollbackState{.unsaved = previous && !SameFields(previous.Object(), current.Object())};
   }
   const auto owners = OwnerSpec(service);
   if (!owners) return owners.error();

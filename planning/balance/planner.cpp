@@ -1,6 +1,7 @@
 #include "planning/balance/planner.hpp"
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 
 #include "planning/balance/load_model.hpp"
 #include "planning/balance/useful_move.hpp"
@@ -332,7 +333,7 @@ class Planner {
   PlanBuilder builder_;
   LoadModel loads_;
   std::vector<ServiceIndex> eligible_;
-  std::vector<std::map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
+  std::vector<boost::container::flat_map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
   std::vector<std::pair<ServiceIndex, NodeIndex>> arrivals_;
   std::vector<int> planned_;  // By service.
 };

@@ -14,6 +14,20 @@ TEST(JsonText, ADoubleIsPlainAndReadsBackAsADouble) {
   }
 }
 
+TEST(SameFields, AgreesWithTheLibrarysComparison) {
+  const auto objects = ParseJson(R"([
+      {}, {"a":null}, {"b":null}, {"a":{}}, {"a":[]}, {"a":1}, {"a":1.0}, {"a":"1"},
+      {"a":1,"b":2}, {"b":2,"a":1}, {"a":[1,2]}, {"a":[2,1]}, {"a":[1]},
+      {"a":[{"x":1,"y":2}]}, {"a":[{"y":2,"x":1}]}, {"a":[{"x":1,"y":3}]}])")
+                           .value();
+  for (const auto& one : objects.as_array()) {
+    for (const auto& other : objects.as_array()) {
+      EXPECT_EQ(SameFields(one.as_object(), other.as_object()), one == other)
+          << ToJsonText(one) << " and " << ToJsonText(other);
+    }
+  }
+}
+
 TEST(JsonText, WhatIsNotFiniteIsNull) {
   EXPECT_EQ(ToJsonText(json::array{HUGE_VAL, std::nan("")}), "[null,null]");
 }

@@ -32,7 +32,8 @@ TEST(Duration, PrintsWhatItReads) {
 TEST(Timestamp, HonoursZonesAndFractions) {
   EXPECT_EQ(FormatTimestamp(*ParseTimestamp("2024-03-01T01:00:00.123456789+02:00")),
             "2024-02-29T23:00:00.123Z");
-  for (const auto* bad : {"0001-01-01T00:00:00Z", "2023-02-29T00:00:00Z", "2024-01-01T00:00:00"}) {
+  for (const auto* bad : {"0001-01-01T00:00:00Z", "2023-02-29T00:00:00Z", "2024-01-01T00:00:00",
+                          "2024-01-01T-1:00:00Z", "2024-01-01T1x:00:00Z", "2024-01-01T24:00:00Z"}) {
     EXPECT_FALSE(ParseTimestamp(bad)) << bad;
   }
 }

@@ -79,6 +79,19 @@ TEST(Address, HasOneSpellingAndPlaceholdersHaveNone) {
   EXPECT_EQ(AddressInRange("192.0.2.1", "192.0.2.0/33"), std::nullopt);
 }
 
+TEST(Store, GivesEachServiceItsOwnTasksInOrderWhateverItsReplicaCount) {
+  const auto task = [](const char* id, const char* service) {
+    return Task{.id = {id}, .service = {service}};
+  };
+  // A replica count is the owner's wish, so no memory may be set aside on its word alone.
+  const Store store({}, {{.id = {"huge"}, .replicas = 1L << 60}, {.id = {"one"}, .replicas = 1}},
+                    {task("a", "one"), task("b", "huge"), task("c", "gone"), task("d", "one")});
+  const auto has_id = [](const char* id) { return testing::Field(&Task::id, TaskId{id}); };
+  ASSERT_THAT(store.Workloads(), testing::SizeIs(2));
+  EXPECT_THAT(store.Find(ServiceId{"one"})->tasks, testing::ElementsAre(has_id("a"), has_id("d")));
+  EXPECT_THAT(store.Find(ServiceId{"huge"})->tasks, testing::ElementsAre(has_id("b")));
+}
+
 TEST(Store, KeepsItsIndexesInStepAndIgnoresOlderVersions) {
   const Task task{.service = {"s1"}, .node = {"n1"}, .state = TaskState::kRunning};
   Store store({{.id = {"n1"}, .version = 5, .address = "192.0.2.1"}, {.id = {"n2"}}},
