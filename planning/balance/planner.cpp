@@ -333,7 +333,8 @@ class Planner {
   PlanBuilder builder_;
   LoadModel loads_;
   std::vector<ServiceIndex> eligible_;
-  std::vector<boost::container::flat_map<ServiceIndex, int>> movable_;  // By node: tasks that have not moved yet.
+  // By node: tasks that have not moved yet.
+  std::vector<boost::container::flat_map<ServiceIndex, int>> movable_;
   std::vector<std::pair<ServiceIndex, NodeIndex>> arrivals_;
   std::vector<int> planned_;  // By service.
 };
