@@ -35,6 +35,8 @@ int StatusCode(Refusal refusal) {
       return 404;
     case Refusal::kConflict:
       return 409;
+    case Refusal::kTooSoon:
+      return 429;
     case Refusal::kUnavailable:
       break;
   }
@@ -77,6 +79,11 @@ void GetPlan(const Call& call) {
 void DeleteDrain(const Call& call) {
   call.backend.control.Undrain(call.node, call.caller,
                                ReplyWithReport<reconcilers::UndrainReport>(call.respond));
+}
+
+void PostTurn(const Call& call) {
+  call.backend.control.AskForTurn(std::get<reconcilers::Caller>(call.node), call.caller,
+                                  ReplyWithReport<reconcilers::TurnReport>(call.respond));
 }
 
 void PostRebalance(const Call& call) {
@@ -124,6 +131,7 @@ constexpr std::array kRoutes{
     Route{"GET", "/metrics", Access::kAnyone, GetMetrics},
     Route{"POST", "/drain", Access::kWorker, PostDrain},
     Route{"DELETE", "/drain", Access::kWorker, DeleteDrain},
+    Route{"POST", "/turn", Access::kWorker, PostTurn},
     Route{"GET", "/status", Access::kOperator, GetStatus},
     Route{"POST", "/rebalance", Access::kOperator, PostRebalance},
     Route{"DELETE", "/rebalance", Access::kOperator, DeleteRebalance},

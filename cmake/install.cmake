@@ -8,7 +8,8 @@ function(swarmctl_install_files)
   set(data "${CMAKE_INSTALL_DATADIR}/swarmctl")
   install(PROGRAMS worker/swarmctl-worker-hook TYPE BIN ${ARGN})
   # systemd looks in lib/, whatever the platform's library folder is.
-  install(FILES worker/swarmctl-worker.service DESTINATION lib/systemd/system ${ARGN})
+  install(FILES worker/swarmctl-worker.service worker/swarmctl-reboot.service
+                worker/swarmctl-reboot.timer DESTINATION lib/systemd/system ${ARGN})
   install(FILES compose.yml worker/worker.env DESTINATION "${data}" ${ARGN})
   install(DIRECTORY monitoring DESTINATION "${data}" ${ARGN} PATTERN "*_test.yml" EXCLUDE)
   install(DIRECTORY docs TYPE DOC ${ARGN})

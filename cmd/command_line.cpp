@@ -9,6 +9,8 @@
 #include "cmd/doctor/doctor_command.hpp"
 #include "cmd/engine_choice.hpp"
 #include "cmd/install/install_command.hpp"
+#include "cmd/options.hpp"
+#include "cmd/roll/roll_command.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 #include "cmd/ui/ui_command.hpp"
@@ -53,17 +55,6 @@ std::vector<const char*> WithEngineFlagsLast(std::span<const char* const> argume
   return words;
 }
 
-template <class T>
-CLI::Option* AddParsedOption(CLI::App& command, const char* name, std::optional<T>& value,
-                             Result<T> (*parse)(std::string_view), const char* summary) {
-  const auto store = [=, &value](const std::string& text) {
-    const auto parsed = parse(text);
-    if (!parsed) throw CLI::ValidationError(name, parsed.error().message);
-    value = *parsed;
-  };
-  return command.add_option_function<std::string>(name, store, summary);
-}
-
 std::vector<CLI::Option*> AddDrainOptions(CLI::App& command, planning::DrainOptions& options) {
   return {
       AddParsedOption(command, "--timeout", options.timeout, planning::ParseDrainTimeout,
@@ -87,6 +78,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
   bool cancel = false;
   bool yes = false;
   bool follow = false;
+  bool shrink = false;
+  RetireRequest retirement;
   EngineChoice engine;
   EventFilter filter;
   std::string node;
@@ -111,15 +104,6 @@ int RunCommandLine(std::span<const char* const> arguments) {
     return added;
   };
   const auto call = [&] { return Invocation{engine.Apply(environment), engine.Given(), as_json}; };
-  const auto node_option = [](CLI::App* to, const char* name, auto& value, const char* summary) {
-    return to->add_option(name, value, summary)
-        ->type_name("NODE")
-        ->check([](const std::string& text) {
-          // An unset shell variable leaves the next option where the name should be.
-          if (text.starts_with("--")) return "the name is missing";
-          return text.empty() ? "the name is empty" : "";
-        });
-  };
 
   auto* run = command("run", "Run the controller", [&] {
     return check ? RunConfigCheck(environment) : RunController(environment);
@@ -129,12 +113,16 @@ int RunCommandLine(std::span<const char* const> arguments) {
   command("healthcheck", "Exit 0 if the local controller is healthy, else 1",
           [&] { return RunHealthcheck(environment); });
 
-  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing",
-                      [&] { return RunPlan(call(), to_drain, drain_options, check); });
-  node_option(
-      plan, "--drain", to_drain,
+  auto* plan = report("plan", "Show what a pass or a drain would do, and change nothing", [&] {
+    return shrink ? RunShrink(call()) : RunPlan(call(), to_drain, drain_options, check);
+  });
+  AddNodeOption(
+      *plan, "--drain", to_drain,
       "Plan the drain of this node instead of a pass; repeat it for nodes that leave together")
       ->allow_extra_args(false);
+  plan->add_flag("--shrink", shrink,
+                 "Rank the workers by what removing each would cost, and name those that can go")
+      ->excludes("--drain");
   plan->add_flag("--check", check, "Exit 1 unless the drain is safe")->needs("--drain");
   for (auto* option : AddDrainOptions(*plan, drain_options)) option->needs("--drain");
 
@@ -149,10 +137,10 @@ int RunCommandLine(std::span<const char* const> arguments) {
       +[](std::string_view text) { return DurationFrom({})(text); },
       "Only those of the last 12h, say")
       ->type_name("DURATION");
-  node_option(events, "--service", filter.service, "Only those of this service")
+  AddNodeOption(*events, "--service", filter.service, "Only those of this service")
       ->type_name("SERVICE");
-  node_option(events, "--node", filter.node,
-              "Only those of this node, with moves from it and to it");
+  AddNodeOption(*events, "--node", filter.node,
+                "Only those of this node, with moves from it and to it");
   events->add_flag("-f,--follow", follow, "Go on, and print new ones as they come");
 
   auto* rebalance = report("rebalance", "Start a rebalancing pass", [&] {
@@ -163,14 +151,26 @@ int RunCommandLine(std::span<const char* const> arguments) {
 
   auto* drain = report("drain", "Move every task off the nodes; exit 1 unless all are drained",
                        [&] { return RunDrain(call(), to_drain, drain_options, yes); });
-  node_option(drain, "node", to_drain, "The hostname or ID of each")->required();
+  AddNodeOption(*drain, "node", to_drain, "The hostname or ID of each")->required();
   AddDrainOptions(*drain, drain_options);
   drain->add_flag("-y,--yes", yes, "Do not ask before a service parts with its local data");
 
   auto* undrain = report("undrain", "Make a drained node active again",
                          [&] { return RunUndrain(call(), node); });
-  node_option(undrain, "node", node, "Its hostname or ID")->required();
+  AddNodeOption(*undrain, "node", node, "Its hostname or ID")->required();
 
+  auto* retire =
+      report("retire", "Drain workers for good, and remove their entries once they have gone",
+             [&] { return RunRetire(call(), retirement); });
+  AddNodeOption(*retire, "node", retirement.nodes, "The hostname or ID of each")->required();
+  AddParsedOption(*retire, "--timeout", retirement.timeout, planning::ParseDrainTimeout,
+                  "How long the drain may take, in place of DRAIN_TIMEOUT")
+      ->type_name("DURATION");
+  retire->add_flag("--force", retirement.force,
+                   "Abandon local data, and accept tasks with nowhere to run");
+  retire->add_flag("-y,--yes", retirement.yes, "Do not ask first");
+
+  AddRollCommand(app, exit_code);
   AddDoctorCommand(app, exit_code);
   AddUiCommand(app, exit_code);
   AddStackCommand(app, exit_code);

@@ -28,7 +28,16 @@ struct Invocation {
 // With `check`, a drain that is not safe is a failure.
 int RunPlan(const Invocation& call, const std::vector<std::string>& drain,
             const planning::DrainOptions& options, bool check);
+int RunShrink(const Invocation& call);
 int RunEvents(const Invocation& call, EventFilter filter, bool follow);
+
+struct RetireRequest {
+  std::vector<std::string> nodes;
+  std::optional<Duration> timeout;
+  bool force = false;
+  bool yes = false;
+};
+int RunRetire(const Invocation& call, const RetireRequest& request);
 
 // These talk to the controller on this machine if its token is at hand and no Engine is named.
 // Otherwise they go through Swarm.

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cmd/terminal.hpp"
+#include "planning/drain/options.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::cmd {
@@ -63,6 +64,13 @@ Result<std::pair<bool, bool>> ParseTriggers(std::string_view text) {
     }
   }
   return triggers;
+}
+
+Result<planning::Turns> ParseTurns(std::string_view text) {
+  if (text == "off") return planning::Turns::kOff;
+  if (text == "workers") return planning::Turns::kWorkers;
+  if (text == "all") return planning::Turns::kAll;
+  return Error{Quote(text) + " is not off, workers or all"};
 }
 
 // Unlike the commands, the controller follows no Docker context: it must use its own manager.
@@ -162,6 +170,12 @@ ApiConfig ReadApiConfig(Variables& variables) {
 Config ReadConfig(Variables& variables) {
   Config config{ReadClusterConfig(variables, ControllerDockerHost(variables)),
                 ReadApiConfig(variables)};
+  auto& settings = config.cluster.settings;
+  variables.Read("SWARMCTL_TURNS", settings.turns, ParseTurns);
+  variables.Read("SWARMCTL_TURN_INTERVAL", settings.turn_interval, DurationFrom(1s));
+  variables.Read("SWARMCTL_TURN_TIMEOUT", settings.turn_timeout, planning::ParseDrainTimeout);
+  if (variables.Text("SWARMCTL_REAP_AFTER") != "off")
+    variables.Read("SWARMCTL_REAP_AFTER", settings.reap_after, DurationFrom(1s));
   variables.Read("SWARMCTL_LOG_LEVEL", config.log_level, ParseLogLevel);
   variables.Read("SWARMCTL_SERVER_SHUTDOWN_TIMEOUT", config.shutdown_timeout, DurationFrom(0s));
   variables.Read("HEARTBEAT_PATH", config.heartbeat_path);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <iostream>
 
 #include "base/text.hpp"
 
@@ -43,6 +44,15 @@ std::string Style::Paint(std::string_view text, Colour with) const {
 bool StdoutIsTerminal() { return isatty(STDOUT_FILENO) == 1; }
 
 bool CanAsk() { return isatty(STDIN_FILENO) == 1 && isatty(STDERR_FILENO) == 1; }
+
+bool Confirm(std::string_view consequences, std::string_view question) {
+  if (!CanAsk()) return true;
+  std::cerr << consequences << question << " [y/N] " << std::flush;
+  std::string line;
+  std::getline(std::cin, line);
+  const auto answer = ToLower(Trim(line));
+  return answer == "y" || answer == "yes";
+}
 
 Style ChooseStyle(const Environment& environment, bool terminal) {
   Variables variables(environment);

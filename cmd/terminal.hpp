@@ -34,6 +34,8 @@ struct Style {
 bool StdoutIsTerminal();
 // Whether a person would see a question on stderr, and could answer it.
 bool CanAsk();
+// On a terminal, shows the consequences and asks. Anywhere else the answer is yes.
+bool Confirm(std::string_view consequences, std::string_view question);
 
 // Colour only on a terminal, and neither with NO_COLOR nor with TERM=dumb.
 Style ChooseStyle(const Environment& environment, bool terminal = StdoutIsTerminal());

@@ -230,6 +230,7 @@ void ClusterInformer::TakeHint(JsonView event) {
   const auto id = event["Actor"]["ID"].String();
   const auto name = event["Actor"]["Attributes"]["name"].Text();
   if (type == "config" && name.starts_with(state::kRequestConfigPrefix)) hooks_.request_hinted();
+  if (type == "config" && name == state::kRoundConfig) hooks_.round_hinted();
   if (id.empty() || (type != "node" && type != "service")) return;
   if (hinted_nodes_.empty() && hinted_services_.empty()) {
     loop_.After(kHintGathering, scope_.Token(), [this] { FollowHints(); });

@@ -25,6 +25,7 @@ class ClusterInformer {
     std::function<void()> nodes_read;
     std::function<void(const state::ServiceId&)> service_hinted;  // After it has been read.
     std::function<void()> request_hinted;
+    std::function<void()> round_hinted;
   };
 
   ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log, Options options,

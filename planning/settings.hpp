@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/time.hpp"
@@ -9,6 +10,7 @@ namespace swarmctl::planning {
 enum class RebalanceStrategy { kMinimal, kForceUpdate };
 enum class DrainStrategy { kStartFirst, kSwarm };
 enum class Phase { kNoSignal = 1, kUntilEven = 2, kHottestOnly = 3 };
+enum class Turns { kOff, kWorkers, kAll };
 
 // docs/reference/configuration.md describes each of these. The values here are the defaults.
 struct Settings {
@@ -37,6 +39,11 @@ struct Settings {
   int max_hot_nodes = 2;
   Duration signal_lag = std::chrono::minutes(2);
   double variance_threshold = 25;
+
+  Turns turns = Turns::kWorkers;
+  Duration turn_interval = std::chrono::hours(12);
+  Duration turn_timeout = std::chrono::minutes(15);
+  std::optional<Duration> reap_after;
 };
 
 }  // namespace swarmctl::planning

@@ -39,6 +39,18 @@ json::object FinishedDrainJson(const Status::FinishedDrain& drain) {
           {"seconds", drain.seconds}};
 }
 
+json::value RoundJson(const std::optional<Status::Round>& round) {
+  if (!round) return nullptr;
+  json::object out;
+  for (const auto& [hostname, step] : round->under_way) out[hostname] = step;
+  return json::object{{"kind", round->turn ? "turn" : "round"},
+                      {"done", round->done},
+                      {"nodes", round->nodes},
+                      {"under_way", std::move(out)},
+                      {"stopped", round->stopped},
+                      {"waits_for", round->waits_for}};
+}
+
 json::object KeptJson(const Status::Kept& kept) {
   return {{"service", kept.service}, {"data", kept.data}, {"nodes", kept.nodes}};
 }
@@ -60,12 +72,19 @@ json::object ToJson(const DrainReport& report) {
           {"moved", report.moved},
           {"remaining", ToJsonArray(report.remaining, RemainingJson)},
           {"kept", ToJsonArray(report.kept, KeptByDrainJson)},
+          {"in_round", report.in_round},
           {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
 }
 
 json::object ToJson(const UndrainReport& report) {
   return {
       {"node", report.node}, {"hostname", report.hostname}, {"availability", report.availability}};
+}
+
+json::object ToJson(const TurnReport& report) {
+  return {{"node", report.node},
+          {"hostname", report.hostname},
+          {"status", report.reboot ? "reboot" : "wait"}};
 }
 
 json::object ToJson(const Status::Pass& pass) {
@@ -129,6 +148,7 @@ json::object ToJson(const Status& status) {
           {"drains", ToJsonArray(status.drains, DrainJson)},
           {"finished_drains", ToJsonArray(status.finished_drains, FinishedDrainJson)},
           {"kept", ToJsonArray(status.kept, KeptJson)},
+          {"round", RoundJson(status.round)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
           {"passes", ToJsonArray(status.passes, [](const auto& pass) { return ToJson(pass); })},
           {"notes", json::array(status.notes.begin(), status.notes.end())}};

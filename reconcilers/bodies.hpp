@@ -8,6 +8,7 @@ namespace swarmctl::reconcilers {
 // The JSON of each reply, as docs/reference/http-api.md describes it.
 json::object ToJson(const DrainReport& report);
 json::object ToJson(const UndrainReport& report);
+json::object ToJson(const TurnReport& report);
 json::object ToJson(const Status& status);
 json::object ToJson(const Status::Pass& pass);
 json::object ToJson(const Status::Skip& skip);

@@ -40,12 +40,19 @@ struct DrainReport {
   std::vector<Remaining> remaining;
   std::vector<std::string> warnings;
   std::vector<planning::Kept> kept;
+  bool in_round = false;  // A round expects the node back, so it must not leave the Swarm.
 };
 
 struct UndrainReport {
   std::string node;
   std::string hostname;
   std::string availability;
+};
+
+struct TurnReport {
+  std::string node;
+  std::string hostname;
+  bool reboot = false;  // Now. Otherwise its turn has begun, and it is to ask again.
 };
 
 // What the HTTP API asks of the controller. Call it on the loop only.
@@ -63,6 +70,7 @@ class Control {
   virtual void PlanDrain(Named node, DrainOptions options, std::stop_token caller,
                          Reply<Preview> reply) = 0;
   virtual void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) = 0;
+  virtual void AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) = 0;
 
   // Both give the number of the pass, under which Status reports it.
   virtual Answer<PassNumber> Rebalance() = 0;

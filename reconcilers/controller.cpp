@@ -139,6 +139,11 @@ void Controller::Undrain(Target target, std::stop_token caller, Reply<UndrainRep
   parts_->term->Nodes().Undrain(std::move(target), std::move(caller), std::move(reply));
 }
 
+void Controller::AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) {
+  if (parts_->Refuses(caller, reply)) return;
+  parts_->term->Turns().Ask(std::move(node), std::move(caller), std::move(reply));
+}
+
 Answer<PassNumber> Controller::Rebalance() {
   if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
   return parts_->term->Passes().Request();

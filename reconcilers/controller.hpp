@@ -50,6 +50,7 @@ class Controller final : public Control {
   void PlanDrain(Named node, DrainOptions options, std::stop_token caller,
                  Reply<Preview> reply) override;
   void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) override;
+  void AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) override;
   Answer<PassNumber> Rebalance() override;
   Answer<PassNumber> CancelRebalance() override;
 

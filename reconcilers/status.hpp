@@ -53,6 +53,14 @@ struct Status {
     std::int64_t moved = 0;
     double seconds = 0;
   };
+  struct Round {
+    bool turn = false;
+    std::int64_t done = 0;
+    std::int64_t nodes = 0;
+    std::map<std::string, std::string> under_way;  // The step of each.
+    std::string stopped;
+    std::string waits_for;
+  };
   struct Skip {
     std::string service;
     std::string reason;
@@ -60,7 +68,7 @@ struct Status {
   };
   struct Pass {
     PassNumber number = 0;
-    std::string trigger;  // "join", "return", "manual" or "resumed".
+    std::string trigger;  // "join", "return", "manual", "round" or "resumed".
     WallTime started;
     Duration duration{};
     std::string exit_reason;  // Empty while it runs.
@@ -83,6 +91,7 @@ struct Status {
   std::vector<Skip> skipped;       // By the latest pass.
   std::vector<Pass> passes;        // The last ten, the newest first, with the running one.
   std::vector<std::string> notes;  // Such as what a pass waits for.
+  std::optional<Round> round;      // One that has not ended.
 };
 
 }  // namespace swarmctl::reconcilers

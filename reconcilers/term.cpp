@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/removal/removal.hpp"
 #include "reconcilers/report/finished_drains.hpp"
 
 namespace swarmctl::reconcilers {
@@ -28,6 +29,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                 .nodes_read =
                     [this] {
                       if (Synced()) nodes_.Notice();
+                      if (Synced()) round_.Notice();
                       MayHaveChanged();
                     },
                 .service_hinted =
@@ -36,7 +38,8 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                       if (Synced() && workload != nullptr) services_.Notice(workload->service);
                       MayHaveChanged();
                     },
-                .request_hinted = [this] { requests_.Wake(); }}),
+                .request_hinted = [this] { requests_.Wake(); },
+                .round_hinted = [this] { round_.Wake(); }}),
       memory_(dependencies.memory == nullptr
                   ? nullptr
                   : std::make_unique<informers::MemoryInformer>(
@@ -52,6 +55,8 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                  Observed(1, [this](auto& /*key*/, auto finish) { passes_.Reconcile(finish); })),
       request_loop_(loop_, instruments.request, log_.For("request"),
                     Gated(1, [this](auto& /*key*/, auto finish) { requests_.Reconcile(finish); })),
+      round_loop_(loop_, instruments.round, log_.For("round"),
+                  Observed(1, [this](auto& /*key*/, auto finish) { round_.Reconcile(finish); })),
       report_loop_(loop_, instruments.report, log_.For("report"),
                    Gated(2,
                          [this](auto& key, auto finish) {
@@ -65,13 +70,13 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                  MayHaveChanged();
                }),
       nodes_({loop_, settings, gate, cluster_, cluster_.Store(), writer_, events_, queues_, drains_,
-              pending_, holds_, moves_},
+              pending_, holds_, moves_, rounds_},
              log_.For("node")),
       services_({loop_, settings, cluster_, cluster_.Store(), writer_, events_, orders_, drains_,
                  holds_, moves_, shutting_down_},
                 queues_, log_.For("service")),
       passes_({loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_,
-               orders_, pending_, drains_, moves_, shutting_down_},
+               orders_, pending_, drains_, moves_, rounds_, shutting_down_},
               log_.For("rebalance"), history, quiet_until),
       requests_({.loop = loop_,
                  .cluster = cluster_,
@@ -83,6 +88,20 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                  .published = [this] { return history_.Settled() && publisher_.Settled(); },
                  .shutting_down = shutting_down_},
                 log_.For("request")),
+      round_({.loop = loop_,
+              .settings = settings,
+              .cluster = cluster_,
+              .store = cluster_.Store(),
+              .writer = writer_,
+              .events = events_,
+              .queue = round_loop_.Queue(),
+              .control = control,
+              .rounds = rounds_,
+              .drains = drains_,
+              .synced = [this] { return Synced(); },
+              .pass_running = [this] { return passes_.Running().has_value(); },
+              .start_pass = [this] { return passes_.Request(planning::Trigger::kRound); },
+              .shutting_down = shutting_down_}),
       publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
                   [&control] { return control.CurrentStatus(); }},
                  dependencies.author),
@@ -111,6 +130,7 @@ ReconcileLoop::Parts Term::Gated(int workers,
 void Term::Start() {
   cluster_.Start();
   requests_.Wake();
+  round_.Wake();
   if (memory_) memory_->Start(settings_.poll_interval);
 }
 
@@ -129,6 +149,8 @@ void Term::Relisted() {
   // Services first: a marked slot is the most urgent thing that an earlier leader can leave.
   for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
   nodes_.Notice();
+  round_.Notice();
+  shrink_.Refresh(store);
   services_.Sweep();
   ReportUnreadable();
   MayHaveChanged();
@@ -169,6 +191,7 @@ bool Term::Busy() const {
 
 void Term::End(const Refused& refusal) {
   passes_.Interrupt();
+  round_.End(refusal);
   nodes_.RefuseAll(refusal);
 }
 
@@ -195,6 +218,12 @@ void Term::Describe(Status& status) const {
   status.queue_depths = {{"node", std::int64_t(node_loop_.Queue().Depth())},
                          {"service", std::int64_t(service_loop_.Queue().Depth())},
                          {"pass", std::int64_t(pass_loop_.Queue().Depth())}};
+  round_.Describe(status);
+  if (settings_.reap_after && planning::ManyWentDownTogether(store)) {
+    status.notes.emplace_back(
+        "nothing is reaped, because many nodes went down together; swarmctl retire removes those "
+        "that are gone for good");
+  }
   status.moves = services_.DescribeMoves();
   status.kept = services_.DescribeKept();
   status.drains = nodes_.DescribeDrains();
@@ -208,12 +237,16 @@ void Term::CollectMetrics() const {
   auto& gauges = instruments_;
   const auto& store = cluster_.Store();
   const auto now = loop_.Now();
-  for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &report_loop_})
+  for (const auto* loop :
+       {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &round_loop_, &report_loop_})
     loop->Queue().CollectMetrics();
   gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));
   gauges.active_drains.Set(static_cast<double>(nodes_.DescribeDrains().size()));
 
+  gauges.round_stopped.Set(rounds_.Open() != nullptr && !rounds_.Open()->stopped.empty() ? 1 : 0);
+  gauges.removable_workers.Set(
+      rounds_.Open() != nullptr || drains_.Any() ? 0 : static_cast<double>(shrink_.Count()));
   gauges.kept_services.Set(static_cast<double>(services_.DescribeKept().size()));
   auto moves = services_.DescribeMoves();
   gauges.moves_open.Set(static_cast<double>(moves.size()));

@@ -3,7 +3,9 @@
 #include "reconcilers/controller.hpp"
 #include "reconcilers/node/node_reconciler.hpp"
 #include "reconcilers/pass/pass_reconciler.hpp"
+#include "reconcilers/report/shrink_gauge.hpp"
 #include "reconcilers/request/request_reconciler.hpp"
+#include "reconcilers/round/round_reconciler.hpp"
 #include "reconcilers/service/service_reconciler.hpp"
 
 namespace swarmctl::reconcilers {
@@ -25,6 +27,7 @@ class Term {
 
   NodeReconciler& Nodes() { return nodes_; }
   PassReconciler& Passes() { return passes_; }
+  TurnDesk& Turns() { return round_.Turns(); }
   void Describe(Status& status) const;
   void CollectMetrics() const;
 
@@ -50,6 +53,7 @@ class Term {
   ReconcileLoop service_loop_;
   ReconcileLoop pass_loop_;
   ReconcileLoop request_loop_;
+  ReconcileLoop round_loop_;
   ReconcileLoop report_loop_;
 
   // What the reconcilers share. None of it outlives the term: whatever must is in Swarm's labels.
@@ -62,12 +66,15 @@ class Term {
   OpenMoves moves_{queues_, drains_};
   Holds holds_{queues_};
   PendingWorkers pending_{queues_};
+  Rounds rounds_{queues_};
   bool shutting_down_ = false;
 
   NodeReconciler nodes_;
   ServiceReconciler services_;
   PassReconciler passes_;
   RequestReconciler requests_;
+  RoundReconciler round_;
+  ShrinkGauge shrink_{loop_, settings_};
   StatusPublisher publisher_;
   Webhook webhook_;
   std::map<std::string, std::string> unreadable_;  // Why, by the name of the service or node.

@@ -16,7 +16,7 @@ namespace {
 constexpr auto kReservedLabels = std::to_array<std::string_view>(
     {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
      state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
-     state::kRequestLabel});
+     state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel});
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes =
     std::to_array<std::string_view>({"swarmctl-rollback-", state::kRequestConfigPrefix});
@@ -38,7 +38,8 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
         resource, fmt::format("the {} {} is reserved: names that begin with {} are swarmctl's own",
                               Name(kind), Quote(name), Quote(prefix)));
   }
-  if (const auto lower = ToLower(name); lower == state::kStatusConfig || state::PageNumber(lower)) {
+  if (const auto lower = ToLower(name);
+      lower == state::kStatusConfig || lower == state::kRoundConfig || state::PageNumber(lower)) {
     return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
                                                Name(kind), Quote(name)));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -17,6 +18,7 @@ inline constexpr std::string_view kRebalanceLabel = "swarmctl.rebalance";
 inline constexpr std::string_view kOverlapLabel = "swarmctl.overlap";
 inline constexpr std::string_view kSoakLabel = "swarmctl.soak";
 inline constexpr std::string_view kLocalDataLabel = "swarmctl.local-data";
+inline constexpr std::string_view kTurnsLabel = "swarmctl.turns";
 
 // Set by us. Each value is a JSON object whose "v" is the format version.
 inline constexpr std::string_view kMoveLabel = "swarmctl.move";
@@ -25,6 +27,11 @@ inline constexpr std::string_view kDrainLabel = "swarmctl.drain";
 inline constexpr std::string_view kDrainedLabel = "swarmctl.drained";
 inline constexpr std::string_view kHoldLabel = "swarmctl.hold";
 inline constexpr std::string_view kPendingLabel = "swarmctl.pending";
+inline constexpr std::string_view kDownLabel = "swarmctl.down";
+inline constexpr std::string_view kRetiredLabel = "swarmctl.retired";
+inline constexpr std::string_view kRoundLabel = "swarmctl.round";  // On a config too.
+inline constexpr std::array kNodeRecordLabels{kDrainLabel, kDrainedLabel, kHoldLabel, kPendingLabel,
+                                              kDownLabel,  kRetiredLabel, kRoundLabel};
 // On our own configs.
 inline constexpr std::string_view kStatusLabel = "swarmctl.status";
 inline constexpr std::string_view kEventsLabel = "swarmctl.events";

@@ -63,6 +63,13 @@ void DecodeRecords(JsonView labels, Node& node) {
   }
   node.records.held = open(kHoldLabel).has_value();
   node.records.pending = open(kPendingLabel).has_value();
+  node.records.retired = open(kRetiredLabel).has_value();
+  if (const auto down = open(kDownLabel))
+    node.records.down_since = ParseTimestamp(JsonView(*down)["since"].Text());
+  if (const auto round = open(kRoundLabel)) {
+    node.records.round = {DecodeAvailability(JsonView(*round)["was"].Text()),
+                          JsonView(*round)["force"].Flag()};
+  }
 }
 
 }  // namespace
@@ -103,6 +110,8 @@ Result<Node> DecodeNode(JsonView node) {
       .labels = spec["Labels"].StringMap(),
       .engine_labels = description["Engine"]["Labels"].StringMap(),
       .opted_out = ReadFlagLabel(spec["Labels"], kRebalanceLabel) == false,
+      .reachable = manager["Reachability"].Text() == "reachable",
+      .turns_revoked = ReadFlagLabel(spec["Labels"], kTurnsLabel) == false,
   };
   if (decoded.hostname.empty()) decoded.hostname = decoded.id.text;
   if (decoded.address.empty()) {
@@ -113,6 +122,12 @@ Result<Node> DecodeNode(JsonView node) {
   }
   DecodeRecords(spec["Labels"], decoded);
   return decoded;
+}
+
+Labels OperatorsLabels(const Node& node) {
+  auto labels = node.labels;
+  for (const auto ours : kNodeRecordLabels) labels.erase(std::string(ours));
+  return labels;
 }
 
 void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec) {
@@ -131,6 +146,11 @@ void EncodeNodeSpec(Availability availability, const NodeRecords& records, json:
       {{"was", Name(records.drained_from.value_or(Availability::kActive))}});
   put(kHoldLabel, records.held, {});
   put(kPendingLabel, records.pending, {});
+  put(kRetiredLabel, records.retired, {});
+  put(kDownLabel, records.down_since.has_value(),
+      {{"since", FormatTimestamp(records.down_since.value_or(WallTime()))}});
+  const auto round = records.round.value_or(RoundMark());
+  put(kRoundLabel, records.round.has_value(), {{"was", Name(round.was)}, {"force", round.force}});
 }
 
 }  // namespace swarmctl::state

@@ -37,6 +37,14 @@ struct DrainRecord {
   bool operator==(const DrainRecord&) const = default;
 };
 
+// swarmctl.round: a round or a turn has taken the node out, and must put it back.
+struct RoundMark {
+  Availability was = Availability::kActive;
+  bool force = false;  // Tasks that cannot be moved may be stopped.
+
+  bool operator==(const RoundMark&) const = default;
+};
+
 // All that we keep in a node's spec.
 struct NodeRecords {
   std::optional<DrainRecord> drain;
@@ -44,6 +52,9 @@ struct NodeRecords {
   std::optional<Availability> drained_from;
   bool held = false;     // swarmctl.hold: we paused it for the moment that a slot is marked.
   bool pending = false;  // swarmctl.pending: it is waiting for a pass.
+  bool retired = false;  // swarmctl.retired: its entry is to be removed once it is down.
+  std::optional<RoundMark> round;
+  std::optional<WallTime> down_since;  // swarmctl.down. A failover rewrites the node's own times.
 
   bool operator==(const NodeRecords&) const = default;
 };
@@ -69,6 +80,8 @@ struct Node {
   bool opted_out = false;
   NodeRecords records;
   std::string unreadable;  // Why one of our labels cannot be read. That label is never rewritten.
+  bool reachable = false;  // It is a manager that Raft is in touch with.
+  bool turns_revoked = false;
 
   // Active, but for a hold of ours.
   bool MeantActive() const {
@@ -77,10 +90,14 @@ struct Node {
   }
   // A drain of ours has begun and not ended. Making the node active cancels it.
   bool BeingDrained() const { return records.drain && availability != Availability::kActive; }
+  bool OutForRound() const { return records.round && availability != Availability::kActive; }
   bool Usable() const { return state == NodeState::kReady && MeantActive(); }
 };
 
 Result<Node> DecodeNode(JsonView node);
+
+// Its labels, without those that we keep records in.
+Labels OperatorsLabels(const Node& node);
 
 // Writes the availability and our labels into a node's spec, and touches nothing else.
 void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec);

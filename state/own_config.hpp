@@ -10,6 +10,7 @@
 namespace swarmctl::state {
 
 inline constexpr std::string_view kStatusConfig = "swarmctl-status";
+inline constexpr std::string_view kRoundConfig = "swarmctl-round";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
 

@@ -9,8 +9,8 @@
 namespace swarmctl::state {
 namespace {
 
-constexpr std::array<std::string_view, 4> kCommandNames{"drain", "undrain", "rebalance",
-                                                        "cancel-rebalance"};
+constexpr std::array<std::string_view, 5> kCommandNames{"drain", "undrain", "rebalance",
+                                                        "cancel-rebalance", "retire"};
 
 }  // namespace
 
@@ -21,6 +21,7 @@ json::object EncodeRequest(const Request& request) {
                       {"heard", request.heard}};
   if (request.timeout) record["timeout"] = FormatDuration(*request.timeout);
   if (request.local_data) record["local_data"] = Name(*request.local_data);
+  if (request.force) record["force"] = true;
   if (request.withdrawn) record["withdrawn"] = true;
   if (request.detached) record["detached"] = true;
   if (request.pass != 0) record["pass"] = request.pass;
@@ -39,9 +40,9 @@ Result<Request> DecodeRequest(const json::object& record) {
                   .withdrawn = fields["withdrawn"].Flag(),
                   .detached = fields["detached"].Flag(),
                   .heard = fields["heard"].Integer(),
-                  .pass = fields["pass"].Integer()};
-  const bool of_nodes = request.command <= Request::Command::kUndrain;
-  if (of_nodes && (request.nodes.empty() || request.nodes.size() > Request::kMostNodes))
+                  .pass = fields["pass"].Integer(),
+                  .force = fields["force"].Flag()};
+  if (request.OfNodes() && (request.nodes.empty() || request.nodes.size() > Request::kMostNodes))
     return Error{fmt::format("it must name 1 to {} nodes", Request::kMostNodes)};
   if (fields["timeout"]) {
     const auto timeout = ParseDuration(fields["timeout"].Text());

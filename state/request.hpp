@@ -12,7 +12,7 @@ namespace swarmctl::state {
 // swarmctl.request: what an operator's command asks of the leader, and what the leader answers.
 // Both write it, each with the version that it read.
 struct Request {
-  enum class Command { kDrain, kUndrain, kRebalance, kCancelRebalance };
+  enum class Command { kDrain, kUndrain, kRebalance, kCancelRebalance, kRetire };
   static constexpr std::size_t kMostNodes = 100;
 
   // Written by the command.
@@ -32,6 +32,11 @@ struct Request {
   // A report for each node, or one for the pass. A refusal is {"error": ...}.
   std::optional<json::array> answers;
 
+  bool force = false;  // Written by the command, for kRetire.
+
+  bool OfNodes() const {
+    return command != Command::kRebalance && command != Command::kCancelRebalance;
+  }
   bool Accepted() const { return heard > 0; }
 };
 

@@ -38,6 +38,11 @@ Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks
   std::move(listing).MoveInto(*this);
 }
 
+Store::Store(const Snapshot& cluster) {
+  for (const auto& node : cluster.nodes) Put(node);
+  for (const auto& workload : cluster.workloads) Put(workload);
+}
+
 void Store::Put(std::shared_ptr<const Node> node) {
   const auto* known = Find(node->id);
   if (known != nullptr && known->version > node->version) return;

@@ -31,6 +31,7 @@ class Store {
  public:
   Store() = default;
   explicit Store(SharedVolumes shared) : shared_volumes_(std::move(shared)) {}
+  explicit Store(const Snapshot& cluster);
   // Tasks of a service that is not listed are dropped.
   Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
         SharedVolumes shared = {});

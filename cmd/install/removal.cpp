@@ -14,7 +14,8 @@ namespace swarmctl::cmd::install {
 namespace {
 
 constexpr auto kConfigLabels = std::to_array<std::string_view>(
-    {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel});
+    {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel,
+     state::kRoundLabel});
 
 // One that belongs to a stack is never the controller's.
 bool IsControllersConfig(const stack::Live& config) {
@@ -115,6 +116,9 @@ Obstacles FindObstacles(const stack::Cluster& cluster, const state::Store& store
     const auto name = Quote(node->hostname);
     if (!node->unreadable.empty()) {
       obstacles.lasting.push_back(fmt::format("on the node {}, {}", name, node->unreadable));
+    } else if (node->records.round) {
+      obstacles.lasting.push_back(fmt::format(
+          "the node {} is out for a round; finish that, or run `swarmctl roll --cancel`", name));
     } else if (node->BeingDrained()) {
       obstacles.passing.push_back(fmt::format("the node {} is being drained", name));
     } else if (node->records.held && node->availability == state::Availability::kPause) {

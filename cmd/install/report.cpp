@@ -2,7 +2,6 @@
 
 #include <csignal>
 #include <cstdio>
-#include <iostream>
 
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
@@ -54,15 +53,6 @@ void Report::Finish(const Result<void>& outcome) const {
   }
   if (!as_json_) return;
   PrintJson(json::object{{"changes", changes_}, {"warnings", warnings_}, {"errors", errors}});
-}
-
-bool Confirm(std::string_view consequences, std::string_view question) {
-  if (!CanAsk()) return true;
-  std::cerr << consequences << question << " [y/N] " << std::flush;
-  std::string line;
-  std::getline(std::cin, line);
-  const auto answer = ToLower(Trim(line));
-  return answer == "y" || answer == "yes";
 }
 
 }  // namespace swarmctl::cmd::install

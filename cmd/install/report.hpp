@@ -36,7 +36,4 @@ class Report {
   json::array warnings_;
 };
 
-// On a terminal, shows the consequences and asks. Anywhere else the answer is yes.
-bool Confirm(std::string_view consequences, std::string_view question);
-
 }  // namespace swarmctl::cmd::install

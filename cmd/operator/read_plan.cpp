@@ -6,6 +6,7 @@
 #include "cmd/cluster_clients.hpp"
 #include "cmd/operator/published.hpp"
 #include "cmd/terminal.hpp"
+#include "informers/cluster_list.hpp"
 #include "reconcilers/bodies.hpp"
 
 namespace swarmctl::cmd {
@@ -57,6 +58,14 @@ Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment
   });
   if (!preview) return preview.error();
   return reconcilers::ToJson(*preview);
+}
+
+Result<std::shared_ptr<state::Store>> ReadCluster(const clients::DockerHost& host) {
+  clients::AsioLoop loop;
+  clients::CurlTransport transport(loop, host.connection);
+  clients::Engine engine(loop, transport, host.base_url);
+  return loop.Await<std::shared_ptr<state::Store>>(
+      [&](auto stop, auto then) { informers::ListCluster(loop, engine, stop, then); });
 }
 
 }  // namespace swarmctl::cmd

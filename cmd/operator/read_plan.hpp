@@ -2,6 +2,7 @@
 
 #include "cmd/config.hpp"
 #include "reconcilers/preview.hpp"
+#include "state/store.hpp"
 
 namespace swarmctl::cmd {
 
@@ -9,5 +10,8 @@ namespace swarmctl::cmd {
 // where `environment` has none, and its memory figures too, unless `environment` sets a phase.
 Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment& environment,
                               reconcilers::DrainToPreview drain = {});
+
+// Every node, service and task.
+Result<std::shared_ptr<state::Store>> ReadCluster(const clients::DockerHost& host);
 
 }  // namespace swarmctl::cmd

@@ -1,7 +1,6 @@
 #include "cmd/operator/swarm_request.hpp"
 
 #include <fmt/core.h>
-#include <csignal>
 #include <random>
 
 #include "clients/own_configs.hpp"
@@ -20,22 +19,6 @@ constexpr int kUnheardBeforeAccepted = 6;
 constexpr int kUnheardOnceAccepted = 60;
 constexpr Duration kLongestEngineOutage = std::chrono::minutes(2);
 
-// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler can reach no other.
-volatile std::sig_atomic_t signalled = 0;
-
-// A second signal ends the process, in case the Engine hangs.
-void NoteSignal(int signal) {
-  signalled = 1;
-  std::signal(signal, SIG_DFL);
-}
-
-void HandleSignals(void (*handler)(int)) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // Under nohup, a hang-up must stay ignored.
-    if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
-}
-
 std::string NewRequestName() {
   std::random_device random;
   return fmt::format("{}{:08x}{:08x}", state::kRequestConfigPrefix, random(), random());
@@ -43,7 +26,8 @@ std::string NewRequestName() {
 
 std::string_view WhatGoesOn(const state::Request& request) {
   if (!request.Accepted()) return "nothing was done";
-  if (request.command == state::Request::Command::kDrain)
+  if (request.command == state::Request::Command::kDrain ||
+      request.command == state::Request::Command::kRetire)
     return "a drain that has begun goes on under the leader's controller; swarmctl undrain ends it";
   return "it had been accepted; see swarmctl status";
 }
@@ -51,11 +35,7 @@ std::string_view WhatGoesOn(const state::Request& request) {
 }  // namespace
 
 SwarmRequest::SwarmRequest(stack::BlockingEngine& engine, state::Request request)
-    : engine_(engine), request_(std::move(request)), config_{NewRequestName()} {
-  HandleSignals(NoteSignal);
-}
-
-SwarmRequest::~SwarmRequest() { HandleSignals(SIG_DFL); }
+    : engine_(engine), request_(std::move(request)), config_{NewRequestName()} {}
 
 Result<state::Request> SwarmRequest::Await(
     const std::function<bool(const state::Request&)>& enough) {
@@ -72,7 +52,7 @@ Result<state::Request> SwarmRequest::Await(
       Remove();
       return read;
     }
-    if (signalled != 0) return GiveUp("interrupted", true);
+    if (Interrupts::Any()) return GiveUp("interrupted", true);
     if (read && enough(*read)) return read;
     if (read && read->heard == read->asked) unheard_ = 0;
     if (unheard_ >= (request_.Accepted() ? kUnheardOnceAccepted : kUnheardBeforeAccepted)) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "cmd/operator/interrupts.hpp"
 #include "stack/blocking_engine.hpp"
 #include "state/request.hpp"
 
@@ -12,9 +13,6 @@ namespace swarmctl::cmd {
 class SwarmRequest {
  public:
   SwarmRequest(stack::BlockingEngine& engine, state::Request request);
-  SwarmRequest(const SwarmRequest&) = delete;
-  SwarmRequest& operator=(const SwarmRequest&) = delete;
-  ~SwarmRequest();
 
   // Sends it if need be, and waits until it has been answered or `enough` holds. It outlasts a
   // change of leader. After a failure nothing is left that could start later, and the error says
@@ -34,6 +32,7 @@ class SwarmRequest {
   stack::BlockingEngine& engine_;
   state::Request request_;  // As last read.
   state::OwnConfig config_;
+  Interrupts interrupts_;
   bool sent_ = false;
   Time asked_at_;
   int unheard_ = 0;  // Times in a row that it has asked with no reply.

@@ -4,16 +4,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cmd/operator/view_parts.hpp"
 
 namespace swarmctl::cmd {
 namespace {
 
-std::string Counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-Cell TextCell(JsonView text, Colour colour = Colour::kPlain) { return {text.Text(), colour}; }
-Cell NumberCell(JsonView number) { return {std::to_string(number.Integer())}; }
 Cell SecondsCell(JsonView seconds) { return {fmt::format("{:.1f}s", seconds.Number())}; }
 
 Cell TasksCell(JsonView tasks, double most) {
@@ -31,28 +26,6 @@ double Largest(JsonView items, std::string_view field) {
   double largest = 0;
   for (const auto item : items.Items()) largest = std::max(largest, item[field].Number());
   return largest;
-}
-
-template <class MakeRow>
-std::string TableOf(const Style& style, JsonView items,
-                    const std::vector<std::string_view>& headings, MakeRow make_row) {
-  std::vector<Row> rows;
-  for (const auto item : items.Items()) rows.push_back(make_row(item));
-  return Table(style, headings, rows);
-}
-
-// Those that are not empty, a blank line apart.
-std::string Paragraphs(std::vector<std::string> paragraphs) {
-  std::erase(paragraphs, "");
-  return fmt::to_string(fmt::join(paragraphs, "\n"));
-}
-
-std::string Remarks(const Style& style, std::string_view label, JsonView texts) {
-  std::string lines;
-  for (const auto text : texts.Items()) {
-    lines += fmt::format("{} {}\n", style.Paint(label, Colour::kYellow), Printable(text.Text()));
-  }
-  return lines;
 }
 
 std::string SkippedTable(const Style& style, JsonView skipped, std::string_view heading) {

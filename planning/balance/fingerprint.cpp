@@ -20,14 +20,9 @@ std::size_t HashOfResources(const state::Resources& resources) {
 std::size_t HashOfNode(const state::Node& node) {
   const auto& [id, version, created, updated, hostname, address, role, leader, availability,
                node_state, capacity, os, architecture, engine_version, labels, engine_labels,
-               plugins, opted_out, records, unreadable] = node;
-  auto operators_labels = labels;
-  for (const auto ours :
-       {state::kDrainLabel, state::kDrainedLabel, state::kHoldLabel, state::kPendingLabel}) {
-    operators_labels.erase(std::string(ours));
-  }
+               plugins, opted_out, records, unreadable, reachable, turns_revoked] = node;
   return HashOf(id.text, hostname, address, role, node.Usable(), HashOfResources(capacity), os,
-                architecture, operators_labels, engine_labels, plugins, opted_out);
+                architecture, OperatorsLabels(node), engine_labels, plugins, opted_out);
 }
 
 std::size_t HashOfService(const state::Service& service) {

@@ -19,7 +19,7 @@ bool HasReplicatedTask(const state::Store& store, const state::NodeId& node) {
 }  // namespace
 
 std::string_view Name(Trigger trigger) {
-  constexpr std::array<std::string_view, 4> kNames{"join", "return", "resumed", "manual"};
+  constexpr std::array<std::string_view, 5> kNames{"join", "return", "resumed", "manual", "round"};
   return kNames.at(static_cast<std::size_t>(trigger));
 }
 

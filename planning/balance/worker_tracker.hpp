@@ -10,7 +10,8 @@
 namespace swarmctl::planning {
 
 // kResumed: an earlier leader labelled the worker swarmctl.pending, and its pass may have begun.
-enum class Trigger { kJoin, kReturn, kResumed, kManual };
+enum class Trigger { kJoin, kReturn, kResumed, kManual, kRound };
+inline bool IsAutomatic(Trigger trigger) { return trigger < Trigger::kManual; }
 std::string_view Name(Trigger trigger);
 
 // Which workers are pending, that is, waiting for a pass, and when that pass is due.

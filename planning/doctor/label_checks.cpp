@@ -15,8 +15,6 @@ constexpr std::string_view kLabelPrefix = "swarmctl.";
 constexpr std::array kOwnersLabels{state::kRebalanceLabel, state::kOverlapLabel, state::kSoakLabel,
                                    state::kLocalDataLabel};
 constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel};
-constexpr std::array kNodeRecordLabels{state::kDrainLabel, state::kDrainedLabel, state::kHoldLabel,
-                                       state::kPendingLabel};
 
 bool HasOurPrefix(std::string_view name) {
   return EqualsIgnoringCase(name.substr(0, kLabelPrefix.size()), kLabelPrefix);
@@ -93,7 +91,8 @@ std::optional<LabelProblem> CheckLabelOnContainer(const state::Labels& on_servic
 }
 
 std::optional<LabelProblem> CheckLabelOnNode(std::string_view name, std::string_view value) {
-  if (name == state::kRebalanceLabel) return CheckFlagValue(name, value);
+  if (name == state::kRebalanceLabel || name == state::kTurnsLabel)
+    return CheckFlagValue(name, value);
   const auto meant = LabelMeantBy(name);
   if (meant && meant != state::kRebalanceLabel) {
     return LabelProblem{kMisplacedLabel,
@@ -101,7 +100,7 @@ std::optional<LabelProblem> CheckLabelOnNode(std::string_view name, std::string_
                                     "services; remove it",
                                     Quote(name), *meant)};
   }
-  if (!meant && (!HasOurPrefix(name) || std::ranges::count(kNodeRecordLabels, name) > 0))
+  if (!meant && (!HasOurPrefix(name) || std::ranges::count(state::kNodeRecordLabels, name) > 0))
     return std::nullopt;
   return UnknownLabel(name, meant);
 }

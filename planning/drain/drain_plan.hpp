@@ -20,7 +20,11 @@ enum class DrainMethod {
 struct DrainStep {
   DrainMethod method = DrainMethod::kLeaveToSwarm;
   std::optional<Skip> why;  // Why its tasks will be interrupted, if some will.
+  Steering steering;        // Keeps its new tasks off the nodes that the policy avoids.
 };
+
+// The step leaves a task with nowhere to run, or stops one that its owner could have spared.
+bool Strands(const DrainStep& step);
 
 struct DrainPlan {
   // A move with an empty `to` is a task that fits nowhere. The skips are the services that will be
@@ -35,6 +39,7 @@ struct DrainPolicy {
   DrainStrategy strategy = DrainStrategy::kStartFirst;
   Duration timeout = Settings().drain_timeout;
   std::optional<state::LocalData> local_data;
+  std::set<state::NodeId> avoid;  // A round has yet to restart these, so a task there moves twice.
 };
 
 // Places every task of `leaving` on the other nodes, as Swarm's scheduler would. A node that is

@@ -171,4 +171,15 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
   return progress;
 }
 
+void ExcuseWhatStays(const state::Store& store, const std::map<state::ServiceId, DrainStep>& steps,
+                     DrainProgress& progress) {
+  for (const auto& [id, count] : progress.on_node) {
+    const auto& workload = *store.Find(id);
+    const auto stopping = [&](const state::Task& task) { return IsStopping(task, store); };
+    if (steps.contains(id) && std::ranges::any_of(workload.tasks, stopping)) continue;
+    std::erase_if(progress.remaining,
+                  [&](const Remaining& one) { return one.service == workload.service.name; });
+  }
+}
+
 }  // namespace swarmctl::planning

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "planning/drain/drain_plan.hpp"
 #include "planning/model/harm.hpp"
 #include "state/store.hpp"
 
@@ -47,5 +48,10 @@ struct DrainProgress {
 DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
                           const state::Tasks& on_node, const state::DrainRecord& record,
                           state::Version since, const std::map<state::TaskId, Duration>& up_for);
+
+// On a node that is left paused, nothing stops the tasks that no move has taken away. They stop
+// when the node restarts, so the drain does not wait for them.
+void ExcuseWhatStays(const state::Store& store, const std::map<state::ServiceId, DrainStep>& steps,
+                     DrainProgress& progress);
 
 }  // namespace swarmctl::planning

@@ -81,6 +81,11 @@ DrainAction WhilePaused(const DrainFacts& facts) {
       given_up.push_back(&service);
     }
   }
+  // A round can wait, and gives up before this drain does. So it stops no task that ought to move.
+  const bool patient = facts.purpose.kind == DrainPurpose::Kind::kRound && !facts.purpose.force;
+  if (patient &&
+      (!given_up.empty() || std::ranges::any_of(facts.services, &ServiceLeaving::stranded)))
+    wait = true;
   if (wait) return {Kind::kWait, kDrainPoll, warnings};
   for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");
   return {Kind::kSetDrain, {}, warnings};
@@ -99,15 +104,21 @@ DrainAction WhileDrained(const DrainFacts& facts) {
 DrainAction NextDrainAction(const DrainFacts& facts) {
   const auto* node = facts.node;
   if (node == nullptr) return WhileDrained(facts);
-  const bool drained = node->availability == Availability::kDrain;
+  const bool drained =
+      node->availability == Availability::kDrain || (facts.seen_drained && StaysPaused(*node));
   if (!drained && (facts.seen_drained || (node->records.drain && !node->BeingDrained()))) {
     return {Kind::kCancel};
   }
-  if (!facts.by_itself && WithOperatorsDrain(*node) != SpecOf(*node))
+  if (!facts.by_itself && WithOperatorsDrain(*node, facts.purpose) != SpecOf(*node))
     return {Kind::kRecordOperator};
   if (facts.record_outdated) return {Kind::kUpdateRecord};
   if (drained) return WhileDrained(facts);
-  if (node->records.drain) return WhilePaused(facts);
+  if (node->records.drain) {
+    auto action = WhilePaused(facts);
+    if (action.kind == Kind::kSetDrain && StaysPaused(*node)) action.kind = Kind::kLeavePaused;
+    return action;
+  }
+  if (facts.purpose.kind == DrainPurpose::Kind::kRound) return {Kind::kPause};
   if (node->state == state::NodeState::kDown) return {Kind::kDrainAtOnce};
   if (facts.strategy != DrainStrategy::kSwarm || std::ranges::any_of(facts.services, AwaitsPin))
     return {Kind::kPause};

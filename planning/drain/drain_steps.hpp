@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "planning/drain/drain_plan.hpp"
+#include "planning/drain/options.hpp"
 #include "planning/drain/schedule.hpp"
 #include "planning/model/harm.hpp"
 
@@ -22,6 +23,7 @@ struct ServiceLeaving {
   std::optional<SkipReason> refusal;  // What Admit says of another move.
   bool keep = false;                  // It is to stay with its data,
   bool pinned = false;                // and Swarm cannot start it elsewhere.
+  bool stranded = false;  // It is left to Swarm for a reason that a round does not accept.
 };
 
 struct DrainFacts {
@@ -31,7 +33,7 @@ struct DrainFacts {
   DrainStrategy strategy = DrainStrategy::kStartFirst;
   bool by_itself = false;        // Only the node has asked for this drain.
   bool record_outdated = false;  // A later request has changed its deadline or its choice.
-  bool seen_drained = false;     // Its availability has been `drain` before now.
+  bool seen_drained = false;     // Its availability has been `drain`, or it was left paused.
   bool answered = false;         // The deadline has passed, and the caller has been told.
   bool others_to_pause = false;  // Another request's node is unknown yet, or still active.
   Time planned_at;
@@ -39,6 +41,7 @@ struct DrainFacts {
   bool moves_open = false;          // On any service that the node held.
   bool complete = false;            // The node is empty, and every replacement runs.
   std::optional<Time> stuck_since;  // The node is empty, and the missing replacements have failed.
+  DrainPurpose purpose;
 };
 
 struct DrainAction {
@@ -50,6 +53,7 @@ struct DrainAction {
     kUpdateRecord,
     kPlan,  // Choose how each service leaves.
     kSetDrain,
+    kLeavePaused,  // In place of that, for a manager in a round.
     kRemoveRecord,
     kAnswer,
     kCancel,  // Someone has changed the node's availability.
@@ -59,6 +63,12 @@ struct DrainAction {
   Duration delay{};  // For kWait.
   std::vector<Harm> interruptions;
 };
+
+// Setting a manager to drain would stop its controller, so a round only moves its tasks away.
+inline bool StaysPaused(const state::Node& node) {
+  return node.role == state::Role::kManager && node.records.round &&
+         node.availability == state::Availability::kPause;
+}
 
 // The state machine of one drain: active, paused while its services move, then drained while the
 // rest stop. The state is read from the node, so a new leader picks a drain up at any step.

@@ -1,5 +1,7 @@
 #include "planning/drain/node_spec.hpp"
 
+#include <utility>
+
 #include "base/text.hpp"
 
 namespace swarmctl::planning {
@@ -11,6 +13,12 @@ namespace {
 void SetDrain(NodeSpec& spec) {
   spec.availability = Availability::kDrain;
   if (spec.records.drain->by_itself) spec.records.drained_from = spec.records.drain->was;
+}
+
+void NotePurpose(DrainPurpose purpose, Availability was, state::NodeRecords& records) {
+  if (purpose.kind == DrainPurpose::Kind::kRetire) records.retired = true;
+  if (purpose.kind == DrainPurpose::Kind::kRound && !records.round)
+    records.round = {was, purpose.force};
 }
 
 // The availability that the node had before it drained itself. Nothing if the one that it has now
@@ -32,6 +40,12 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   if (spec.availability != Availability::kDrain) records.drained_from.reset();
   // Someone activated it in the middle of a drain.
   if (spec.availability == Availability::kActive) records.drain.reset();
+  if (spec.availability != Availability::kDrain && !records.drain) records.retired = false;
+  if (!upkeep.note_down || node.state == state::NodeState::kReady) {
+    records.down_since.reset();
+  } else if (node.state == state::NodeState::kDown && !records.down_since) {
+    records.down_since = node.updated;
+  }
   records.pending = upkeep.pending.value_or(records.pending);
 
   if (records.held && !upkeep.excluded) {
@@ -44,11 +58,17 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   return spec;
 }
 
-NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once) {
+NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once,
+                        DrainPurpose purpose) {
   auto spec = SpecOf(node);
   if (spec.records.drain || spec.availability == Availability::kDrain) return spec;
   record.was = node.MeantActive() ? Availability::kActive : node.availability;
-  spec = {Availability::kPause, {.drain = std::move(record), .pending = spec.records.pending}};
+  spec = {Availability::kPause,
+          {.drain = std::move(record),
+           .pending = spec.records.pending,
+           .round = spec.records.round,
+           .down_since = spec.records.down_since}};
+  NotePurpose(purpose, spec.records.drain->was, spec.records);
   if (at_once) SetDrain(spec);
   return spec;
 }
@@ -75,10 +95,25 @@ NodeSpec WithDrainEnded(const state::Node& node) {
   return spec;
 }
 
-NodeSpec WithOperatorsDrain(const state::Node& node) {
+NodeSpec WithOperatorsDrain(const state::Node& node, DrainPurpose purpose) {
   auto spec = SpecOf(node);
   spec.records.drained_from.reset();
   if (spec.records.drain) spec.records.drain->by_itself = false;
+  if (node.BeingDrained() || node.availability == Availability::kDrain)
+    NotePurpose(purpose, Availability::kDrain, spec.records);
+  return spec;
+}
+
+NodeSpec WithRoundEnded(const state::Node& node) {
+  auto spec = SpecOf(node);
+  const auto mark = std::exchange(spec.records.round, {});
+  if (!mark || mark->was == Availability::kDrain) return spec;
+  // A manager may have been made active so that its controller could start.
+  const bool as_we_left_it = node.role == state::Role::kManager
+                                 ? node.availability != Availability::kDrain
+                                 : node.BeingDrained() || node.availability == Availability::kDrain;
+  if (as_we_left_it) spec.availability = mark->was;
+  spec.records.drain.reset();
   return spec;
 }
 
@@ -91,7 +126,9 @@ Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself) {
                                            std::string(Name(node.availability)) +
                                            " by someone else"};
   }
-  return NodeSpec{*restored, {.pending = records.pending}};
+  return NodeSpec{
+      *restored,
+      {.pending = records.pending, .round = records.round, .down_since = records.down_since}};
 }
 
 }  // namespace swarmctl::planning

@@ -3,6 +3,7 @@
 #include <optional>
 #include <variant>
 
+#include "planning/drain/options.hpp"
 #include "planning/drain/request.hpp"
 #include "state/node.hpp"
 
@@ -26,17 +27,21 @@ struct NodeUpkeep {
   bool excluded = false;          // A constraint of ours excludes it, so a hold must not end yet.
   std::optional<bool> pending;    // Not given: leave the label as it is.
   bool unsafe_to_update = false;  // While it is active, any write would get its tasks rejected.
+  bool note_down = false;         // It is a worker that may be reaped.
 };
 NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 
 // Records the drain and pauses the node, or with `at_once` drains it.
-NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once);
+NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once,
+                        DrainPurpose purpose = {});
 NodeSpec WithDrainSet(const state::Node& node);
 // Takes the deadline and the choice on local data from `record`, if a drain is recorded.
 NodeSpec WithDrainTerms(const state::Node& node, const state::DrainRecord& record);
 NodeSpec WithDrainEnded(const state::Node& node);
 // An operator has asked for the drain too, so it is no longer the node's own to undo.
-NodeSpec WithOperatorsDrain(const state::Node& node);
+NodeSpec WithOperatorsDrain(const state::Node& node, DrainPurpose purpose = {});
+// Gives it the availability that it had before a round, unless someone else has chosen one since.
+NodeSpec WithRoundEnded(const state::Node& node);
 
 // A node may undo only a drain that it asked for itself. An operator may activate any node.
 Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself);

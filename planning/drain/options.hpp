@@ -7,11 +7,26 @@
 
 namespace swarmctl::planning {
 
+// Why a node is drained.
+struct DrainPurpose {
+  enum class Kind {
+    kPlain,
+    kRound,   // It is put back after its restart. A manager is left paused.
+    kRetire,  // Its entry is removed once it is down.
+  };
+
+  Kind kind = Kind::kPlain;
+  bool force = false;  // A round may stop tasks that cannot be moved.
+
+  bool operator==(const DrainPurpose&) const = default;
+};
+
 // What a request may say about its drain.
 struct DrainOptions {
   std::optional<Duration> timeout;
   bool at_most = false;  // The timeout may only shorten DRAIN_TIMEOUT.
   std::optional<state::LocalData> local_data;
+  DrainPurpose purpose;
 
   bool operator==(const DrainOptions&) const = default;
 };

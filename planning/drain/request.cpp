@@ -19,7 +19,10 @@ std::vector<const state::Node*> NodesNamed(const state::Store& store, const std:
 
 }  // namespace
 
-Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target) {
+Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target,
+                                    bool managers_may_call) {
+  if (const auto* own = std::get_if<InRound>(&target))
+    return ResolveTarget(store, Named{own->id.text});
   const auto* caller = std::get_if<Caller>(&target);
   const auto& text = caller != nullptr ? caller->address : std::get<Named>(target).name;
   const auto what = fmt::format("the {} {}", caller != nullptr ? "address" : "name", Quote(text));
@@ -32,7 +35,7 @@ Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& tar
   }
   const auto* node =
       std::ranges::max(nodes, {}, [&](auto* one) { return std::pair(live(one), one->created); });
-  if (caller != nullptr && node->role == state::Role::kManager) {
+  if (caller != nullptr && !managers_may_call && node->role == state::Role::kManager) {
     return Refused{Refusal::kForbidden, Quote(node->hostname) + " is a manager, not a worker"};
   }
   return node->id;
@@ -44,6 +47,7 @@ std::optional<Refused> WhyNotDrain(const state::Node& node, const state::NodeId&
   };
   if (node.id == leader) return conflict(" is the leader: draining it would stop this controller");
   if (!node.unreadable.empty()) return conflict(" cannot be drained: its " + node.unreadable);
+  if (node.records.round) return conflict(" is out for a round; see swarmctl status");
   return std::nullopt;
 }
 

@@ -13,6 +13,7 @@ enum class Refusal {
   kNoSuchNode,
   kForbidden,  // The caller is a manager.
   kConflict,   // Busy, ambiguous, or not ours to undo.
+  kTooSoon,    // The node has had a turn lately.
 };
 
 struct Refused {
@@ -31,10 +32,15 @@ struct Caller {
 struct Named {
   std::string name;
 };
-using Target = std::variant<Caller, Named>;
+// A node that a round takes out or puts back.
+struct InRound {
+  state::NodeId id;
+};
+using Target = std::variant<Caller, Named, InRound>;
 
 // The node that a request means. A live node wins over stale entries with its address or name.
-Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target);
+Answer<state::NodeId> ResolveTarget(const state::Store& store, const Target& target,
+                                    bool managers_may_call = false);
 
 // Why a drain of the node is refused, or nothing if it is not. The controller runs on `leader`.
 std::optional<Refused> WhyNotDrain(const state::Node& node, const state::NodeId& leader);

@@ -1,13 +1,16 @@
 #include "planning/drain/room.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <tuple>
 
 namespace swarmctl::planning {
 namespace {
 
 // More tasks than any node holds, and few enough that sums cannot overflow.
 constexpr std::int64_t kPlenty = 1'000'000;
+constexpr double kRoundingError = 1e-9;
 
 // Calls `visit` for each kind of resource that `need` reserves, with that amount and `other`'s.
 template <class Visit>
@@ -53,6 +56,7 @@ std::vector<FilledNode> FillEveryNode(const SchedulerModel& model,
                                       const std::vector<Demand>& demands) {
   std::vector<FilledNode> nodes(model.NodeCount());
   for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
+    if (!model.IsOpen(node)) continue;
     nodes[node].free = model.FreeOn(node);
     for (const auto& demand : demands) {
       const auto& spec = model.ServiceAt(demand.service);
@@ -64,13 +68,14 @@ std::vector<FilledNode> FillEveryNode(const SchedulerModel& model,
   return nodes;
 }
 
-// The first proof: `own` fits even if each node gets every other task that could go there. It suits
+// A proof: `own` fits even if each node gets every other task that could go there. It suits
 // drains with few destinations.
 bool FitsOnFilledNodes(const SchedulerModel& model, const Demand& own,
                        const std::vector<FilledNode>& nodes) {
   const auto& spec = model.ServiceAt(own.service);
   std::int64_t room = 0;
   for (NodeIndex node = 0; node < model.NodeCount() && room < own.tasks; ++node) {
+    if (!model.IsOpen(node)) continue;
     const auto contested = [&](const auto& port) { return nodes[node].ports.at(port) > 1; };
     if (std::ranges::any_of(spec.host_ports, contested)) continue;
     auto free = nodes[node].free;
@@ -80,7 +85,7 @@ bool FitsOnFilledNodes(const SchedulerModel& model, const Demand& own,
   return room >= own.tasks;
 }
 
-// The second proof: the other tasks are too few and too small to take enough of the room away,
+// Another: the other tasks are too few and too small to take enough of the room away,
 // however they are placed. It suits drains with many destinations. All amounts are in tasks of
 // `own`.
 bool OthersCannotCrowdOut(const SchedulerModel& model, const Demand& own,
@@ -116,17 +121,102 @@ bool OthersCannotCrowdOut(const SchedulerModel& model, const Demand& own,
   return others_size < std::accumulate(spare.begin(), spare.begin() + nodes_to_fill, to_take);
 }
 
+// Tries the proofs, the cheapest first.
+class Prover {
+ public:
+  Prover(const SchedulerModel& model, const std::vector<Demand>& demands)
+      : model_(model), demands_(demands) {
+    for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
+      if (model.IsOpen(node)) open_.push_back(node);
+    }
+    for (const auto& demand : demands) {
+      const auto& size = model.ServiceAt(demand.service).reservation;
+      total_.Add(size, demand.tasks);
+      unit_.memory_bytes = std::gcd(unit_.memory_bytes, size.memory_bytes);
+      unit_.nano_cpus = std::gcd(unit_.nano_cpus, size.nano_cpus);
+    }
+  }
+
+  bool Sure(const Demand& own) {
+    const auto& spec = model_.ServiceAt(own.service);
+    if (spec.host_ports.empty() && spec.reservation.generic.empty()) {
+      if (spec.reservation.memory_bytes == 0 && spec.reservation.nano_cpus == 0)
+        return FitsUncontested(own);
+      if (!spec.most_per_node && FitsByVolume(own)) return true;
+    }
+    if (filled_.empty()) filled_ = FillEveryNode(model_, demands_);
+    return FitsOnFilledNodes(model_, own, filled_) || OthersCannotCrowdOut(model_, own, demands_);
+  }
+
+ private:
+  // It needs nothing that another service could take.
+  bool FitsUncontested(const Demand& own) const {
+    std::int64_t room = 0;
+    for (auto node = open_.begin(); node != open_.end() && room < own.tasks; ++node)
+      room += RoomOn(model_, own, *node, model_.FreeOn(*node));
+    return room >= own.tasks;
+  }
+
+  // A task is left out only if every node that it could use has been filled too far for it, in
+  // memory or in CPU. This shows that all the other tasks together are too little for that.
+  bool FitsByVolume(const Demand& own) {
+    const auto& spec = model_.ServiceAt(own.service);
+    const auto& need = spec.reservation;
+    const auto [known, fresh] =
+        by_volume_.try_emplace({need.memory_bytes, need.nano_cpus, spec.needs});
+    if (!fresh) return known->second;
+
+    // The share of the other tasks' total that it takes to fill a node.
+    const auto share = [&](std::int64_t state::Resources::* kind, NodeIndex node) {
+      const auto others = total_.*kind - need.*kind;
+      if (need.*kind == 0 || others <= 0) return static_cast<double>(kPlenty);
+      const auto to_fill =
+          ((model_.FreeOn(node).*kind - need.*kind) / unit_.*kind + 1) * unit_.*kind;
+      return to_fill > others ? static_cast<double>(kPlenty)
+                              : static_cast<double>(to_fill) / static_cast<double>(others);
+    };
+    // Each resource has one whole to spend. So any weights that sum to 1 give a proof, if filling
+    // each node in the cheaper way still costs more than 1.
+    constexpr std::array kMemoryWeights{0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 0.999};
+    std::array<double, kMemoryWeights.size()> costs{};
+    for (const auto node : open_) {
+      if (model_.Obstacle(own.service, node)) continue;
+      const auto memory = share(&state::Resources::memory_bytes, node);
+      const auto cpu = share(&state::Resources::nano_cpus, node);
+      for (std::size_t i = 0; i < costs.size(); ++i) {
+        costs[i] += std::min(kMemoryWeights[i] * memory, (1 - kMemoryWeights[i]) * cpu);
+        if (costs[i] > 1 + kRoundingError) return known->second = true;
+      }
+    }
+    return false;
+  }
+
+  const SchedulerModel& model_;
+  const std::vector<Demand>& demands_;
+  std::vector<NodeIndex> open_;
+  state::Resources total_;
+  state::Resources unit_;  // Every reservation is a multiple of this.
+  std::map<std::tuple<std::int64_t, std::int64_t, state::NodeNeeds>, bool> by_volume_;
+  std::vector<FilledNode> filled_;  // Worked out when first needed.
+};
+
 }  // namespace
 
 std::vector<bool> SureToFit(const SchedulerModel& model, const std::vector<Demand>& demands) {
-  const auto filled = FillEveryNode(model, demands);
+  Prover prover(model, demands);
   std::vector<bool> sure;
   sure.reserve(demands.size());
-  for (const auto& own : demands) {
-    sure.push_back(FitsOnFilledNodes(model, own, filled) ||
-                   OthersCannotCrowdOut(model, own, demands));
-  }
+  for (const auto& own : demands) sure.push_back(prover.Sure(own));
   return sure;
+}
+
+std::optional<ServiceIndex> FirstUnsureToFit(const SchedulerModel& model,
+                                             const std::vector<Demand>& demands) {
+  Prover prover(model, demands);
+  for (const auto& own : demands) {
+    if (!prover.Sure(own)) return own.service;
+  }
+  return std::nullopt;
 }
 
 }  // namespace swarmctl::planning

@@ -19,4 +19,8 @@ struct Demand {
 // the side of no.
 std::vector<bool> SureToFit(const SchedulerModel& model, const std::vector<Demand>& demands);
 
+// The service of the first demand for which that is no.
+std::optional<ServiceIndex> FirstUnsureToFit(const SchedulerModel& model,
+                                             const std::vector<Demand>& demands);
+
 }  // namespace swarmctl::planning

@@ -16,8 +16,8 @@ bool IsBack(const MoveFacts& facts, const state::MoveRecord& record) {
   const auto& store = facts.store;
   const auto leaves = [&](const state::NodeId& id) {
     const auto* node = store.Find(id);
-    return node != nullptr &&
-           (node->BeingDrained() || node->availability == state::Availability::kDrain);
+    return node != nullptr && (node->BeingDrained() || node->OutForRound() ||
+                               node->availability == state::Availability::kDrain);
   };
   const auto runs_on = [&](const state::NodeId& id) {
     return std::ranges::any_of(facts.workload.tasks, [&](const state::Task& task) {

@@ -30,6 +30,12 @@ Duration AgeOfDrain(const state::Node& node, WallTime now) {
   return std::clamp<Duration>(now - *record->began, {}, std::chrono::hours(24));
 }
 
+planning::DrainPurpose PurposeOf(const state::Node& node, const DrainRequest& request) {
+  const auto& mark = node.records.round;
+  if (!mark || !node.records.drain) return request.options.purpose;
+  return {planning::DrainPurpose::Kind::kRound, mark->force};
+}
+
 }  // namespace
 
 NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const DrainRequest& request,
@@ -48,9 +54,12 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
                              .local_data = request.options.local_data,
                              .began = in_.loop.WallNow()})),
       subject_(fmt::format("drain/{}/{}", id_.text,
-                           FormatTimestamp(record_.began.value_or(record_.deadline)))) {
+                           FormatTimestamp(record_.began.value_or(record_.deadline)))),
+      purpose_(PurposeOf(node, request)) {
   const Event start{.kind = Event::Kind::kDrainStarted,
-                    .details = {{"by", record_.by_itself ? "the node" : "an operator"}}};
+                    .details = {{"by", record_.by_itself ? "the node"
+                                       : ForRound()      ? "a round"
+                                                         : "an operator"}}};
   if (node.records.drain) in_.events.Remember(OfThisDrain(start));
   Record(node.records.drain ? Event{Event::Kind::kDrainResumed} : start);
   in_.drains.Open(id_);
@@ -184,7 +193,9 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
     in_.queues.Wake(id);
   }
   const auto* node = in_.store.Find(id_);
-  if (node == nullptr || node->availability == state::Availability::kDrain) {
+  const bool left_paused = seen_drained_ && node != nullptr && planning::StaysPaused(*node);
+  if (left_paused) planning::ExcuseWhatStays(in_.store, Work().steps, *progress_);
+  if (node == nullptr || node->availability == state::Availability::kDrain || left_paused) {
     if (!std::exchange(seen_drained_, true)) WarnOfServicesLeftToSwarm();
     in_.drains.StopMoving(id_);
     stuck_since_ = progress_->stuck ? stuck_since_.value_or(in_.loop.Now()) : std::optional<Time>();
@@ -218,7 +229,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
   planning::DrainFacts facts{.node = in_.store.Find(id_),
                              .now = in_.loop.Now(),
                              .schedule = WithTimeToStop(),
-                             .strategy = in_.settings.drain_strategy,
+                             .strategy = Strategy(),
                              .by_itself = record_.by_itself,
                              .record_outdated = record_outdated_,
                              .seen_drained = seen_drained_,
@@ -227,7 +238,8 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
                                                 std::ranges::any_of(in_.drains.All(), still_active),
                              .planned_at = planned_at_,
                              .complete = progress_->remaining.empty(),
-                             .stuck_since = stuck_since_};
+                             .stuck_since = stuck_since_,
+                             .purpose = purpose_};
   for (const auto& [id, count] : record_.wanted) {
     facts.moves_open = facts.moves_open || in_.moves.Has(id);
     const auto* workload = in_.store.Find(id);
@@ -243,7 +255,8 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
                              {.workload = workload, .failed_moves = Work().FailedMoves(id)}),
          .keep = planning::Keeps(workload->service, record_.local_data),
          .pinned = planning::PinnedFor(workload->service, id_) ||
-                   planning::PinnedByOwner(workload->service)});
+                   planning::PinnedByOwner(workload->service),
+         .stranded = Work().steps.contains(id) && Strands(Work().steps.at(id))});
   }
   return facts;
 }
@@ -260,10 +273,11 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
     case kPause:
     case kDrainAtOnce:
       return write([this, at_once = action.kind == kDrainAtOnce](const state::Node& node) {
-        return planning::WithDrainBegun(node, record_, at_once);
+        return planning::WithDrainBegun(node, record_, at_once, purpose_);
       });
     case kRecordOperator:
-      return write(planning::WithOperatorsDrain);
+      return write(
+          [this](const state::Node& node) { return planning::WithOperatorsDrain(node, purpose_); });
     case kUpdateRecord:
       return in_.writer.WriteNode(
           id_, [this](const state::Node& node) { return planning::WithDrainTerms(node, record_); },
@@ -276,6 +290,9 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
       return Plan(finish);
     case kSetDrain:
       return write(planning::WithDrainSet);
+    case kLeavePaused:
+      seen_drained_ = true;
+      break;
     case kRemoveRecord:
       return in_.events.RememberBefore(
           EndEvent(report_ ? *report_ : MakeReport()), scope_.Token(), [this, finish] {
@@ -296,8 +313,9 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
 
 void NodeDrain::Plan(const Finish& finish) {
   const auto plan = std::make_shared<planning::DrainPlan>();
-  const planning::DrainPolicy policy{in_.settings.drain_strategy,
-                                     schedule_.deadline - schedule_.started, record_.local_data};
+  const planning::DrainPolicy policy{Strategy(), schedule_.deadline - schedule_.started,
+                                     record_.local_data,
+                                     ForRound() ? in_.rounds.Waiting() : std::set<state::NodeId>()};
   in_.loop.Offload([plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(),
                     policy] { *plan = planning::PlanDrain(cluster, leaving, policy); },
                    scope_.Token(),
@@ -318,7 +336,7 @@ void NodeDrain::Plan(const Finish& finish) {
 
 // What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
 void NodeDrain::RecallInterruptions() {
-  if (in_.settings.drain_strategy != planning::DrainStrategy::kStartFirst) return;
+  if (Strategy() != planning::DrainStrategy::kStartFirst) return;
   for (const auto& [id, count] : record_.wanted) {
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr) continue;
@@ -374,6 +392,7 @@ DrainReport NodeDrain::MakeReport() {
     Warn(harm);
   DrainReport report{id_.text, hostname_, DrainStatus::kTimedOut};
   report.warnings = warnings_;
+  if (const auto* node = in_.store.Find(id_)) report.in_round = node->OutForRound();
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
   if (progress_) {
     report.moved = progress_->moved;

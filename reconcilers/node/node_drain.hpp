@@ -31,7 +31,10 @@ class NodeDrain {
 
   void Step(Finish finish);
   // An operator has asked for this drain too, so the node may no longer undo it.
-  void NoteOperator() { record_.by_itself = false; }
+  void NoteOperator(planning::DrainPurpose purpose) {
+    record_.by_itself = false;
+    if (purpose != planning::DrainPurpose()) purpose_ = purpose;
+  }
   // A later request may bring the deadline forward, and choose what becomes of local data.
   void Amend(const DrainRequest& request);
   // Ends it without touching the node.
@@ -64,6 +67,10 @@ class NodeDrain {
   Event EndEvent(const DrainReport& report) const;
   Event OfThisDrain(Event event) const;
   void Record(Event event) const { in_.events.Record(OfThisDrain(std::move(event))); }
+  bool ForRound() const { return purpose_.kind == planning::DrainPurpose::Kind::kRound; }
+  planning::DrainStrategy Strategy() const {
+    return ForRound() ? planning::DrainStrategy::kStartFirst : in_.settings.drain_strategy;
+  }
   const DrainWork& Work() const { return in_.drains.All().at(id_); }
 
   const NodeInputs& in_;
@@ -74,6 +81,7 @@ class NodeDrain {
   Reply<DrainReport> on_answer_;
   state::DrainRecord record_;
   std::string subject_;
+  planning::DrainPurpose purpose_;
   std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
   std::map<state::TaskId, Time> ready_since_;
   std::optional<planning::DrainProgress> progress_;
@@ -82,7 +90,7 @@ class NodeDrain {
   std::vector<std::string> warnings_;
   std::string last_error_;
   std::optional<DrainReport> report_;
-  bool seen_drained_ = false;  // The node has been seen set to drain.
+  bool seen_drained_ = false;  // The node has been seen set to drain, or is left paused.
   bool record_outdated_ = false;
   bool ended_ = false;
   Scope deadline_timer_;

@@ -7,6 +7,7 @@
 #include "reconcilers/shared/holds.hpp"
 #include "reconcilers/shared/open_moves.hpp"
 #include "reconcilers/shared/pending_workers.hpp"
+#include "reconcilers/shared/rounds.hpp"
 #include "reconcilers/shared/swarm_writer.hpp"
 
 namespace swarmctl::reconcilers {
@@ -25,6 +26,7 @@ struct NodeInputs {
   PendingWorkers& pending;
   const Holds& holds;
   const OpenMoves& moves;
+  const Rounds& rounds;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -41,6 +41,7 @@ void NodeReconciler::Notice() {
               {{"nodes", std::move(hostnames)},
                {"delay", FormatDuration(in_.settings.stabilization_delay)}});
   }
+  remover_.Notice();
   std::erase_if(unfinished_, [&](const auto& entry) {
     const auto* node = in_.store.Find(entry.first);
     return node == nullptr || node->availability != state::Availability::kDrain;
@@ -59,8 +60,10 @@ void NodeReconciler::Notice() {
 // What a node's spec should be while we are not draining it.
 planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
   const bool inherited = !inherited_holds_ || inherited_holds_->contains(node.id);
-  planning::NodeUpkeep upkeep{.wants_hold = in_.holds.WantsPause(node.id),
-                              .excluded = inherited || in_.holds.Excluded(node.id)};
+  planning::NodeUpkeep upkeep{
+      .wants_hold = in_.holds.WantsPause(node.id),
+      .excluded = inherited || in_.holds.Excluded(node.id),
+      .note_down = in_.settings.reap_after && node.role == state::Role::kWorker};
   // A worker that has left may never come back for its pass, and must not keep the label for ever.
   const bool left =
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;
@@ -85,7 +88,7 @@ void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
   }
   const auto* node = in_.store.Find(id);
   if (!in_.writer.Unconfirmed(id) && (node == nullptr || !NeedsUpkeep(*node)))
-    return finish(Done());
+    return remover_.Reconcile(id, finish);
   in_.writer.WriteNode(id, std::bind_front(&NodeReconciler::AtRest, this), scope_.Token(),
                        [this, finish](const Result<void>& written) {
                          if (!written) return finish(Retry{written.error()});
@@ -147,13 +150,17 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
   const auto conflict = [&](const std::string& why) {
     caller.Tell(Refused{Refusal::kConflict, Quote(node.hostname) + why});
   };
-  if (const auto refusal = planning::WhyNotDrain(node, in_.gate.Self()))
+  // A round may empty the leader, and a node that it has taken out asks too as it shuts down.
+  const bool of_round = request.options.purpose.kind == planning::DrainPurpose::Kind::kRound ||
+                        (request.by_itself && node.records.round);
+  if (const auto refusal = planning::WhyNotDrain(node, in_.gate.Self());
+      refusal && (!of_round || !node.unreadable.empty()))
     return caller.Tell(*refusal);
   if (undrains_.contains(node.id)) return conflict(" is being undrained");
   auto& drain = OpenDrain(node, request);
   in_.queues.Wake(node.id);
   // Even an operator who cannot wait for the answer has said that the node is to stay drained.
-  if (!request.by_itself) drain.NoteOperator();
+  if (!request.by_itself) drain.NoteOperator(request.options.purpose);
   if (drain.Report()) return caller.Tell(*drain.Report());
   const bool taken = callers_[node.id].Waits();
   // A node that is refused goes down all the same.
@@ -166,8 +173,10 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
 }
 
 void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
-  const UndrainRequest request{
-      std::holds_alternative<Caller>(target), in_.loop.Now() + kUndrainPatience, {caller, reply}};
+  const UndrainRequest request{std::holds_alternative<Caller>(target),
+                               std::holds_alternative<planning::InRound>(target),
+                               in_.loop.Now() + kUndrainPatience,
+                               {caller, reply}};
   LookUp(
       std::move(target), in_.settings.drain_timeout,
       [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
@@ -180,8 +189,9 @@ void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<Undrai
 void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
   const auto request = undrains_.lower_bound(id);
   const auto refusal = std::make_shared<std::optional<Refused>>();
-  const auto choose = [this, refusal,
-                       by_itself = request->second.by_itself](const state::Node& node) {
+  const auto choose = [this, refusal, by_itself = request->second.by_itself,
+                       for_round = request->second.for_round](const state::Node& node) {
+    if (for_round) return planning::WithRoundEnded(node);
     const auto drain = drains_.find(node.id);
     auto spec = planning::WithDrainUndone(node, by_itself);
     if (by_itself && drain != drains_.end() && !drain->second->ByItself()) {
@@ -195,13 +205,18 @@ void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
   in_.writer.WriteNode(id, choose, scope_.Token(), [=, this](const Result<void>& written) {
     if (!written && in_.loop.Now() < request->second.give_up_at)
       return finish(RequeueAfter{5 * planning::kDrainPoll});
+    const bool for_round = request->second.for_round;
     auto caller = std::move(undrains_.extract(request).mapped().caller);
     const auto* node = in_.store.Find(id);
     if (!written) *refusal = {Refusal::kUnavailable, written.error().message};
     if (node == nullptr) *refusal = {Refusal::kNoSuchNode, "the node has been removed"};
     if (!*refusal) {
-      in_.events.Record({.kind = Event::Kind::kUndrained, .node = id, .hostname = node->hostname});
-      if (drains_.contains(id)) drains_[id]->Cancel("the node was undrained");
+      if (!for_round)
+        in_.events.Record(
+            {.kind = Event::Kind::kUndrained, .node = id, .hostname = node->hostname});
+      if (drains_.contains(id))
+        drains_[id]->Cancel(for_round ? "the round has put the node back"
+                                      : "the node was undrained");
     }
     finish(RequeueAfter());
     if (*refusal) return caller.Tell(**refusal);

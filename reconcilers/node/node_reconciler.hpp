@@ -5,11 +5,12 @@
 #include <memory>
 
 #include "reconcilers/node/node_drain.hpp"
-#include "reconcilers/node/waiting_caller.hpp"
+#include "reconcilers/node/node_remover.hpp"
+#include "reconcilers/shared/waiting_caller.hpp"
 
 namespace swarmctl::reconcilers {
 
-// Makes every write to a node: drains, holds, and the label of a worker that waits for a pass.
+// Makes every write to a node: drains, holds, our labels, and the removal of its entry.
 class NodeReconciler {
  public:
   NodeReconciler(NodeInputs inputs, telemetry::Log log);
@@ -32,6 +33,7 @@ class NodeReconciler {
   using Refuse = std::function<void(const Refused&)>;
   struct UndrainRequest {
     bool by_itself;
+    bool for_round;
     Time give_up_at;  // If the Engine keeps failing.
     WaitingCaller<UndrainReport> caller;
   };
@@ -49,6 +51,7 @@ class NodeReconciler {
 
   NodeInputs in_;
   telemetry::Log log_;
+  NodeRemover remover_{in_};
   std::list<Refuse> lookups_;
   // A drain goes on whether or not anyone waits for it, so its caller is kept apart.
   std::map<state::NodeId, WaitingCaller<DrainReport>> callers_;

@@ -130,7 +130,7 @@ class MinimalPass final : public PassStrategy {
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
     lessons_.avoidance.Apply(in_.loop.Now(), policy);
-    if (pass_.trigger != planning::Trigger::kManual) {
+    if (IsAutomatic(pass_.trigger)) {
       // A worker that is still stabilizing gets a pass of its own.
       for (const auto& [node, pending] : in_.pending.Tracker().All()) {
         if (!pass_.workers.contains(node))
@@ -150,9 +150,8 @@ class MinimalPass final : public PassStrategy {
     made_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
     const auto busy = FindBusyServices(plan.skipped);
     hindered_ = hindered_ || !busy.services.empty();
-    const auto look = pass_.trigger == planning::Trigger::kManual
-                          ? std::nullopt
-                          : NextLook(busy, Timing(), in_.settings);
+    const auto look =
+        !IsAutomatic(pass_.trigger) ? std::nullopt : NextLook(busy, Timing(), in_.settings);
     // Task counts keep changing during a rollout, so until it ends only the new workers get tasks.
     const auto first_to_wait = std::ranges::find_if(plan.moves, [&](const Move& move) {
       return busy.rolling && look && !pass_.workers.contains(move.to);

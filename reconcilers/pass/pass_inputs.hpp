@@ -6,6 +6,7 @@
 #include "reconcilers/shared/open_moves.hpp"
 #include "reconcilers/shared/pass_facts.hpp"
 #include "reconcilers/shared/pending_workers.hpp"
+#include "reconcilers/shared/rounds.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -22,6 +23,7 @@ struct PassInputs {
   PendingWorkers& pending;
   const Drains& drains;
   const OpenMoves& moves;
+  const Rounds& rounds;
   const bool& shutting_down;
 
   // Why the pass may start no move at all just now, or nothing if it may.

@@ -61,7 +61,7 @@ void PassReconciler::Reconcile(Finish finish) {
 std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
   const auto& workers = in_.pending.Tracker();
   const auto stable_at = workers.Due();
-  if (!stable_at || in_.shutting_down) return std::nullopt;
+  if (!stable_at || in_.shutting_down || in_.rounds.HoldsPasses()) return std::nullopt;
   auto start =
       std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
   const auto signal_shows_all = term_started_ + in_.settings.signal_lag;
@@ -87,13 +87,15 @@ void PassReconciler::AwaitTrigger(const Finish& finish) {
 
 void PassReconciler::Open(Trigger trigger) {
   const auto now = in_.loop.Now();
+  // A round has seen its nodes steady, and none of them needs a pass of its own.
+  const auto stable_by = trigger == Trigger::kRound ? now + in_.settings.stabilization_delay : now;
   pass_.emplace(Pass{.summary = {.number = ++history_.last_number,
                                  .trigger = std::string(Name(trigger)),
                                  .started = in_.loop.WallNow()},
                      .trigger = trigger,
                      .started = now,
-                     .workers = in_.pending.Tracker().Stable(now)});
-  in_.orders.BeginPass();
+                     .workers = in_.pending.Tracker().Stable(stable_by)});
+  in_.orders.BeginPass(trigger == Trigger::kRound);
   unreadable_since_.reset();
   pass_->reread_at = now;
   in_.events.Record({.kind = Event::Kind::kPassStarted,
@@ -117,7 +119,7 @@ void PassReconciler::Prepare(const Finish& finish) {
       return finish(RequeueAfter());
     }
     unreadable_since_.reset();
-    if (!strategy_ && pass_->trigger == Trigger::kManual && in_.store.NodesMayReturn() &&
+    if (!strategy_ && !IsAutomatic(pass_->trigger) && in_.store.NodesMayReturn() &&
         now < pass_->started + kLongestWaitForNodes) {
       pass_->reread_at = now + kNodesPoll;
       return finish(RequeueAfter());
@@ -139,7 +141,8 @@ void PassReconciler::ChooseStrategy(bool refreshed) {
   if (pass_->basis.kind == Kind::kFallback) {
     log_.Warn("no memory signal; falling back to phase 1", {{"cause", in_.memory->Problem()}});
   }
-  strategy_ = in_.settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal
+  strategy_ = in_.settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal ||
+                      in_.orders.ForRound()
                   ? MakeMinimalPass(in_, log_, *pass_, lessons_)
                   : MakeForceUpdatePass(in_, log_, *pass_);
 }
@@ -198,9 +201,9 @@ void PassReconciler::Record(Event::Kind kind, ExitReason reason) {
   pass_.reset();
 }
 
-Answer<PassNumber> PassReconciler::Request() {
+Answer<PassNumber> PassReconciler::Request(Trigger trigger) {
   if (pass_) return Refused{Refusal::kConflict, "a pass is running"};
-  Open(Trigger::kManual);
+  Open(trigger);
   in_.queues.WakePass();
   return pass_->summary.number;
 }

@@ -17,7 +17,7 @@ class PassReconciler {
 
   void Reconcile(Finish finish);
 
-  Answer<PassNumber> Request();
+  Answer<PassNumber> Request(planning::Trigger trigger = planning::Trigger::kManual);
   // Orders that have begun are undone or finished first.
   Answer<PassNumber> Cancel(planning::ExitReason reason);
   // For the end of a term, when nothing more can be done.

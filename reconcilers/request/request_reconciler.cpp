@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/removal/removal.hpp"
 #include "planning/request/request_steps.hpp"
 #include "reconcilers/bodies.hpp"
 #include "reconcilers/report/finished_drains.hpp"
@@ -106,11 +107,46 @@ void RequestReconciler::Start(const state::OwnConfig& config, const state::Reque
              {"command", EncodeRequest(request).at("command")},
              {"nodes", json::array(request.nodes.begin(), request.nodes.end())}});
   auto& work = *(work_[config.name] = std::make_unique<Work>());
-  work.answers.resize(request.command <= Command::kUndrain ? request.nodes.size() : 1);
+  work.answers.resize(request.OfNodes() ? request.nodes.size() : 1);
   if (request.command == Command::kRebalance) return StartPass(work, again);
   if (request.command == Command::kCancelRebalance)
     return Tell(work, 0, AnswerJson(in_.control.CancelRebalance()));
+  if (request.command == Command::kRetire) return StartRetiring(work, config, request, again);
+  StartOnNodes(work, config, request, again);
+}
 
+// A refusal for one node is a refusal for all, so that nothing is half done.
+void RequestReconciler::StartRetiring(Work& work, const state::OwnConfig& config,
+                                      const state::Request& request, bool again) {
+  in_.cluster.Relist(work.caller.Token(), [=, this, &work](const Result<void>& listed) {
+    const auto& store = in_.cluster.Store();
+    std::vector<std::string> reasons;
+    if (!listed) reasons.push_back("cannot list the cluster: " + listed.error().message);
+    std::set<state::NodeId> nodes;
+    for (const auto& name : request.nodes) {
+      const auto found = ResolveTarget(store, Named{name});
+      if (const auto* refusal = std::get_if<Refused>(&found)) {
+        reasons.push_back(refusal->message);
+      } else if (const auto& id = std::get<state::NodeId>(found);
+                 !again || !store.Find(id)->records.retired) {
+        nodes.insert(id);
+      }
+    }
+    if (reasons.empty() && !nodes.empty())
+      reasons = planning::WhyNotRetire(store, nodes, request.force);
+    if (reasons.empty()) return StartOnNodes(work, config, request, again);
+    for (std::size_t i = 0; i < request.nodes.size(); ++i)
+      Tell(work, i, {{"error", reasons.front()}});
+  });
+}
+
+void RequestReconciler::StartOnNodes(Work& work, const state::OwnConfig& config,
+                                     const state::Request& request, bool again) {
+  DrainOptions options{.timeout = request.timeout, .local_data = request.local_data};
+  if (request.command == Command::kRetire) {
+    options.purpose.kind = planning::DrainPurpose::Kind::kRetire;
+    options.local_data = request.force ? state::LocalData::kMove : state::LocalData::kKeep;
+  }
   for (std::size_t i = 0; i < request.nodes.size(); ++i) {
     const Named node{request.nodes[i]};
     const auto reply = [this, &work, i](const auto& answer) { Tell(work, i, AnswerJson(answer)); };
@@ -127,8 +163,7 @@ void RequestReconciler::Start(const state::OwnConfig& config, const state::Reque
     if (earlier) {
       Tell(work, i, std::move(*earlier));
     } else {
-      in_.control.Drain(node, {.timeout = request.timeout, .local_data = request.local_data},
-                        work.caller.Token(), reply);
+      in_.control.Drain(node, options, work.caller.Token(), reply);
     }
   }
 }

@@ -45,6 +45,10 @@ class RequestReconciler {
   // Says whether it has begun a write, which ends the reconcile.
   bool Step(const state::OwnConfig& config, const Finish& finish);
   void Start(const state::OwnConfig& config, const state::Request& request);
+  void StartRetiring(Work& work, const state::OwnConfig& config, const state::Request& request,
+                     bool again);
+  void StartOnNodes(Work& work, const state::OwnConfig& config, const state::Request& request,
+                    bool again);
   void StartPass(Work& work, bool again);
   void Tell(Work& work, std::size_t index, json::object answer);
   void FollowPass(Work& work);

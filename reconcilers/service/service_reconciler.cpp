@@ -134,6 +134,7 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
   const bool stop_first = planning::WhyNotOverlap(service).has_value();
   std::vector<state::NodeId> from;
   std::vector<state::NodeId> keep;
+  planning::Steering steering;
   bool may_start_later = false;
   for (const auto& [node, work] : in_.drains.All()) {
     const auto method = work.MethodFor(service.id).value_or(DrainMethod::kLeaveToSwarm);
@@ -145,14 +146,19 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
     const auto here = std::ranges::count_if(
         workload.tasks,
         [&, id = node](const state::Task& task) { return task.Wanted() && task.node == id; });
-    AddTimelyFacts(workload, stop_first ? 0 : here, facts);
+    // Steering only saves a later move, so it is given up at the first trouble.
+    if (const auto& planned = work.steps.at(service.id).steering;
+        facts.failed_moves == 0 && MaySteer(workload, planned))
+      steering = planned;
+    AddTimelyFacts(workload, stop_first || !steering.Empty() ? 0 : here, facts);
     if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain},
                facts))
       (facts.keep ? keep : from).push_back(node);
     may_start_later = true;
   }
   if (!from.empty()) {
-    mover_.Begin(fresh, {.from = std::move(from), .stop_first = stop_first}, false);
+    mover_.Begin(fresh, {.from = std::move(from), .stop_first = stop_first, .steering = steering},
+                 false);
     return true;
   }
   if (!keep.empty() && mover_.Keep(fresh, std::move(keep))) return true;

@@ -41,6 +41,11 @@ struct Event {
     kInterruption,
     kUndrained,
     kBecameLeader,
+    kRoundStarted,
+    kRoundNodeDone,
+    kRoundStopped,
+    kRoundEnded,
+    kNodeRemoved,
   };
 
   Kind kind;

@@ -89,6 +89,24 @@ HistoryEntry HarmEntry(const Event& event) {
   return entry;
 }
 
+HistoryEntry RoundEntry(const Event& event) {
+  const JsonView details(event.details);
+  const auto type = details["kind"].String();
+  const auto what = type == "turn" ? "the turn of " + event.hostname : "the round";
+  if (event.kind == Event::Kind::kRoundStopped)
+    return Warning(event.subject, type,
+                   fmt::format("{} has stopped: {}", what, details["reason"].Text()));
+  if (event.kind == Event::Kind::kRoundNodeDone) {
+    return Info(event.subject, type,
+                fmt::format("{} is back{}", event.hostname,
+                            details["restarted"].Flag() ? "" : ", and was not seen to restart"));
+  }
+  return Info(event.subject, type,
+              event.kind == Event::Kind::kRoundStarted
+                  ? what + " has begun"
+                  : fmt::format("{} has ended: {}", what, event.result));
+}
+
 std::optional<HistoryEntry> Sentence(const Event& event) {
   using enum Event::Kind;
   const JsonView details(event.details);
@@ -139,6 +157,15 @@ std::optional<HistoryEntry> Sentence(const Event& event) {
       return Info("", "undrain", fmt::format("undrained {}", event.hostname));
     case kBecameLeader:
       return Info("", "leader", fmt::format("the controller on {} now leads", event.hostname));
+    case kRoundStarted:
+    case kRoundNodeDone:
+    case kRoundStopped:
+    case kRoundEnded:
+      return RoundEntry(event);
+    case kNodeRemoved:
+      return Info(
+          event.subject, "node-removed",
+          fmt::format("removed the entry of {}: {}", event.hostname, details["reason"].Text()));
     // The next leader tells of an interrupted pass. The others are steps, or repeat a harm.
     case kPassInterrupted:
     case kServiceSkipped:

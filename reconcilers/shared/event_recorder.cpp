@@ -79,6 +79,16 @@ EventFormat FormatOf(Event::Kind kind) {
       return warn({"node", "drain interrupts a service", &Instruments::Harms, nullptr, "kind"});
     case kBecameLeader:
       return {"leader", "became leader; seeded known workers"};
+    case kRoundStarted:
+      return {"round", "round started"};
+    case kRoundNodeDone:
+      return {"round", "node is back"};
+    case kRoundStopped:
+      return warn({"round", "round stopped"});
+    case kRoundEnded:
+      return {"round", "round ended", &Instruments::Rounds, nullptr, "result"};
+    case kNodeRemoved:
+      return {"node", "node removed", &Instruments::Removals, nullptr, "cause"};
     case kUndrained:
       break;
   }

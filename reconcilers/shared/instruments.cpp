@@ -10,6 +10,7 @@ Instruments::Instruments(telemetry::Metrics& metrics)
       service(metrics, "service"),
       pass(metrics, "pass"),
       request(metrics, "request"),
+      round(metrics, "round"),
       report(metrics, "report"),
       drain_duration(metrics.Histogram("swarmctl_drain_duration_seconds",
                                        "From a drain's request to its answer.",
@@ -32,6 +33,10 @@ Instruments::Instruments(telemetry::Metrics& metrics)
       active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
       kept_services(metrics.Gauge("swarmctl_kept_services",
                                   "Services that are pinned to the node with their data.")),
+      round_stopped(metrics.Gauge("swarmctl_round_stopped",
+                                  "1 while a round or a turn has stopped and waits for a person.")),
+      removable_workers(metrics.Gauge("swarmctl_removable_workers",
+                                      "Workers that could safely be removed together.")),
       metrics_(metrics) {
   for (std::size_t i = 0; i < planning::kExitReasons; ++i) {
     Passes(Name(static_cast<planning::ExitReason>(i)));
@@ -46,6 +51,18 @@ Instruments::Instruments(telemetry::Metrics& metrics)
   for (const auto* result : {"converged", "failed", "refused", "planned"}) ForceUpdates(result);
   for (const auto* result : {"drained", "timed_out", "degraded", "cancelled"}) Drains(result);
   for (const auto* result : {"success", "failure"}) WebhookPosts(result);
+  for (const auto* result : {"completed", "cancelled", "failed"}) Rounds(result);
+  for (const auto* cause : {"retired", "reaped"}) Removals(cause);
+}
+
+prometheus::Counter& Instruments::Rounds(std::string_view result) {
+  return metrics_.Counter("swarmctl_rounds_total", "Rounds and turns that have ended.",
+                          {{"result", std::string(result)}});
+}
+
+prometheus::Counter& Instruments::Removals(std::string_view cause) {
+  return metrics_.Counter("swarmctl_nodes_removed_total", "Entries of workers that were removed.",
+                          {{"cause", std::string(cause)}});
 }
 
 prometheus::Counter& Instruments::WebhookPosts(std::string_view result) {
@@ -85,8 +102,9 @@ prometheus::Counter& Instruments::Harms(std::string_view kind) {
 }
 
 void Instruments::ClearGauges() {
-  for (auto* gauge : {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open,
-                      &oldest_move_age, &unreadable_labels, &active_drains, &kept_services}) {
+  for (auto* gauge :
+       {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open, &oldest_move_age,
+        &unreadable_labels, &active_drains, &kept_services, &round_stopped, &removable_workers}) {
     gauge->Set(0);
   }
 }

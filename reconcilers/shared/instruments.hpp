@@ -16,6 +16,8 @@ class Instruments {
   prometheus::Counter& ForceUpdates(std::string_view result);
   prometheus::Counter& Drains(std::string_view result);
   prometheus::Counter& Harms(std::string_view kind);
+  prometheus::Counter& Rounds(std::string_view result);
+  prometheus::Counter& Removals(std::string_view cause);
 
   prometheus::Counter& WebhookPosts(std::string_view result);
 
@@ -26,6 +28,7 @@ class Instruments {
   ReconcileMetrics service;
   ReconcileMetrics pass;
   ReconcileMetrics request;
+  ReconcileMetrics round;
   ReconcileMetrics report;  // The status and the history.
   prometheus::Histogram& drain_duration;
   prometheus::Gauge& leader;
@@ -38,6 +41,8 @@ class Instruments {
   prometheus::Gauge& unreadable_labels;
   prometheus::Gauge& active_drains;
   prometheus::Gauge& kept_services;
+  prometheus::Gauge& round_stopped;
+  prometheus::Gauge& removable_workers;
 
  private:
   telemetry::Metrics& metrics_;

@@ -40,7 +40,10 @@ class Orders {
   explicit Orders(Queues queues) : queues_(queues) {}
 
   // For the pass.
-  void BeginPass() { cancelled_ = false; }
+  void BeginPass(bool for_round) {
+    cancelled_ = false;
+    for_round_ = for_round;
+  }
   void Give(const planning::Move& move, Time now);
   // Orders that have begun are undone or finished. The others are refused.
   void CancelAll();
@@ -58,12 +61,15 @@ class Orders {
   const std::map<state::ServiceId, Order>& Open() const { return open_; }
   const Order* Find(const state::ServiceId& service) const;
   bool Cancelled() const { return cancelled_; }
+  // A round has shown its interruptions beforehand, so its pass adds none, whatever the settings.
+  bool ForRound() const { return for_round_; }
 
  private:
   Queues queues_;
   std::map<state::ServiceId, Order> open_;
   std::vector<OrderResult> results_;
   bool cancelled_ = false;
+  bool for_round_ = false;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -10,6 +10,7 @@ namespace swarmctl::reconcilers {
 inline planning::AdmissionFacts PassFacts(const planning::Settings& settings, const Orders& orders,
                                           const Drains& drains) {
   auto facts = planning::FactsFrom(settings);
+  facts.allow_interruption = facts.allow_interruption && !orders.ForRound();
   facts.cancelled = orders.Cancelled();
   facts.draining = drains.Any();
   return facts;

@@ -43,6 +43,15 @@ void SwarmWriter::RemoveConfig(std::string_view name, std::stop_token stop, Call
                Tolerating(ErrorKind::kNotFound, std::move(then)));
 }
 
+void SwarmWriter::RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call({.method = "DELETE", .path = "/nodes/" + clients::PercentEncode(id.text)}, stop,
+               Tolerating(ErrorKind::kNotFound, [=, this](const Result<void>& removed) {
+                 if (!removed) return then(removed);
+                 cluster_.ReadNode(id, stop, then);
+               }));
+}
+
 void SwarmWriter::WriteConfig(const state::OwnConfig& read, std::string_view label,
                               const json::object& record, std::stop_token stop,
                               Callback<void> then) {

@@ -26,6 +26,9 @@ class SwarmWriter {
   void WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                  Callback<void> then);
 
+  // Swarm itself refuses unless the node is a worker that is down.
+  void RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then);
+
   // Each is no error if it has been done already.
   void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
                 Callback<void> then);

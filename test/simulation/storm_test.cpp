@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "test/simulation/seeds.hpp"
+#include "test/simulation/storm/maintenance_storm.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -12,19 +13,35 @@ constexpr std::int64_t kQuickSeeds = 32;
 constexpr std::int64_t kSeedsForEveryFault = 500;
 constexpr std::int64_t kFullSeeds = 10'000;
 
-TEST(Storm, TheInvariantsHoldUnderFaults) {
-  const auto [first, last] = ChosenSeeds(kQuickSeeds, kFullSeeds);
+// Gives the counts, if the run was long enough for every kind of thing to have happened.
+std::optional<std::map<std::string, std::int64_t>> RunSeeds(Findings (*run)(std::uint64_t),
+                                                            std::int64_t quick, std::int64_t full) {
+  const auto [first, last] = ChosenSeeds(quick, full);
   std::map<std::string, std::int64_t> counts;
   for (auto seed = first; seed <= last; ++seed) {
-    const auto findings = RunStorm(seed);
+    const auto findings = run(seed);
     for (const auto& [name, count] : findings.counts) counts[name] += count;
     if (findings.violations.empty()) continue;
     ADD_FAILURE() << "seed " << seed << ": " << findings.violations.front()
                   << "\nReplay it with SWARMCTL_TRACE=1 SWARMCTL_SEEDS=" << seed;
   }
   for (const auto& [name, count] : counts) fmt::print("{:8} {}\n", count, name);
-  if (last - first + 1 < kSeedsForEveryFault) return;
-  for (const auto& name : FaultCounts()) EXPECT_GT(counts[name], 0) << name;
+  return last - first + 1 < kSeedsForEveryFault ? std::nullopt : std::optional(counts);
+}
+
+TEST(Storm, TheInvariantsHoldUnderFaults) {
+  auto counts = RunSeeds(RunStorm, kQuickSeeds, kFullSeeds);
+  if (!counts) return;
+  for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
+}
+
+TEST(Storm, MaintenanceLosesNoQuorumAndRemovesNoNodeThatMatters) {
+  auto counts = RunSeeds(RunMaintenanceStorm, 16, 2'000);
+  if (!counts) return;
+  for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
+  for (const std::string work : {"restarts of managers", "restarts of workers", "turns",
+                                 "retired workers removed", "workers reaped"})
+    EXPECT_GT((*counts)["work: " + work], 0) << work;
 }
 
 // These meet cases that are too rare for the short run.

@@ -247,7 +247,8 @@ std::string Rig::Transcript() const {
 std::vector<std::string> Rig::Leftovers() const {
   auto found = swarm.ManagerCrashes();
   for (const auto& [id, node] : swarm.State().nodes) {
-    for (const auto label : {state::kDrainLabel, state::kHoldLabel, state::kPendingLabel}) {
+    for (const auto label :
+         {state::kDrainLabel, state::kHoldLabel, state::kPendingLabel, state::kRoundLabel}) {
       if (node.Labels()[label]) found.push_back(fmt::format("{} has {}", id, label));
     }
     if (node.Labels()[state::kDrainedLabel] && node.Availability() == "active") {

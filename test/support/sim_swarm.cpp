@@ -85,7 +85,8 @@ void SimSwarm::Heartbeat(const std::string& id, Duration after) {
   cluster_.loop.After(after, heartbeats_[id].Reset(), [this, id] {
     auto& node = cluster_.nodes.at(id);
     const std::string state = node.alive ? "ready" : "down";
-    if (cluster_.leader.empty() || node.state == state) return;
+    // An Engine that connects again has its node written, even if nobody missed it.
+    if (cluster_.leader.empty() || (node.state == state && !node.alive)) return;
     node.state = state;
     cluster_.Commit(node);
   });
@@ -138,8 +139,7 @@ void SimSwarm::Elect(std::string_view manager, Duration blip) {
   orchestrator_.emplace(cluster_);
   for (auto& [id, node] : cluster_.nodes) {
     Heartbeat(id, node.alive ? cluster_.random.Span(blip / 8, blip) : 2 * blip);
-    if (node.Down()) continue;
-    node.state = "unknown";
+    if (!node.Down()) node.state = "unknown";
     if (id == cluster_.leader) node.status_address = "0.0.0.0";
     cluster_.Commit(node);
   }

@@ -209,7 +209,12 @@ bool Faults::Failover(bool split) {
   rig_.swarm.LoseLeader();
   Later(50ms, split ? 200ms : 7s, [this] {
     referee_.NoteFailover();
-    rig_.swarm.Elect(random_.Pick(rig_.instances).name, random_.Span(1s, 8s));
+    std::vector<std::string> alive;
+    for (const auto& instance : rig_.instances) {
+      if (rig_.swarm.Node(instance.name).alive) alive.push_back(instance.name);
+    }
+    const auto winner = random_.Pick(alive);
+    rig_.swarm.Elect(winner, random_.Span(1s, 8s));
   });
   return true;
 }

@@ -23,6 +23,11 @@ class Referee {
   void NoteClockJump() { clock_jumped_ = true; }
   void NoteFailover() { failed_over_ = rig_.loop.Now(); }
   void NoteDrainAsked(const std::string& node);
+  // A round has put the node back.
+  void NoteDrainOver(const std::string& node) {
+    drains_[node].ended = rig_.loop.Now();
+    NoticeRoom();
+  }
   void NoteNodeLabel(const std::string& node, std::string value);
   void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
   // Empty once all has come to rest as it should.

@@ -268,11 +268,17 @@ HttpResponse ServeWrite(SimSwarm& swarm, const std::string& sender, const ApiReq
     return WriteService(swarm, {sender, request.credential}, request, std::move(body));
   }
   if (request.kind == "configs") return WriteConfig(swarm, request, body);
-  if (request.kind != "nodes" || request.verb != "update") {
+  if (request.kind != "nodes" || (request.verb != "update" && request.method != "DELETE")) {
     throw std::logic_error("the simulation does not serve " + request.path);
   }
   const auto* node = swarm.State().Node(request.id);
   if (node == nullptr) return Missing("node", request.id);
+  if (request.method == "DELETE") {
+    if (!node->Down() && !request.query.contains("force"))
+      return ApiError(400, "node is not down and can't be removed");
+    swarm.RemoveNode(request.id);
+    return Found("");
+  }
   if (ParseInteger(request.query.at("version")) != node->version) return OutOfSequence();
   swarm.EditNode(request.id, [&](json::object& spec) { spec = std::move(body); });
   return Found("");

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "cmd/terminal.hpp"
+
+// Pieces from which the commands draw their text.
+namespace swarmctl::cmd {
+
+inline std::string Counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+inline Cell TextCell(JsonView text, Colour colour = Colour::kPlain) {
+  return {text.Text(), colour};
+}
+inline Cell NumberCell(JsonView number) { return {std::to_string(number.Integer())}; }
+
+template <class MakeRow>
+std::string TableOf(const Style& style, JsonView items,
+                    const std::vector<std::string_view>& headings, MakeRow make_row) {
+  std::vector<Row> rows;
+  for (const auto item : items.Items()) rows.push_back(make_row(item));
+  return Table(style, headings, rows);
+}
+
+// Those that are not empty, a blank line apart.
+inline std::string Paragraphs(std::vector<std::string> paragraphs) {
+  std::erase(paragraphs, "");
+  return fmt::to_string(fmt::join(paragraphs, "\n"));
+}
+
+inline std::string Remarks(const Style& style, std::string_view label, JsonView texts) {
+  std::string lines;
+  for (const auto text : texts.Items()) {
+    lines += fmt::format("{} {}\n", style.Paint(label, Colour::kYellow), Printable(text.Text()));
+  }
+  return lines;
+}
+
+}  // namespace swarmctl::cmd

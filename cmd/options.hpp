@@ -1,0 +1,34 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <optional>
+
+#include "base/result.hpp"
+
+// Kinds of option that several commands have.
+namespace swarmctl::cmd {
+
+// `value` is a T, or an optional one.
+template <class Value, class T>
+CLI::Option* AddParsedOption(CLI::App& command, const char* name, Value& value,
+                             Result<T> (*parse)(std::string_view), const char* summary) {
+  const auto store = [=, &value](const std::string& text) {
+    const auto parsed = parse(text);
+    if (!parsed) throw CLI::ValidationError(name, parsed.error().message);
+    value = *parsed;
+  };
+  return command.add_option_function<std::string>(name, store, summary);
+}
+
+template <class Value>
+CLI::Option* AddNodeOption(CLI::App& command, const char* name, Value& value, const char* summary) {
+  return command.add_option(name, value, summary)
+      ->type_name("NODE")
+      ->check([](const std::string& text) {
+        // An unset shell variable leaves the next option where the name should be.
+        if (text.starts_with("--")) return "the name is missing";
+        return text.empty() ? "the name is empty" : "";
+      });
+}
+
+}  // namespace swarmctl::cmd

@@ -1,0 +1,290 @@
+#include "planning/drain/drain_planner.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "planning/drain/steering.hpp"
+#include "planning/model/admission.hpp"
+#include "planning/model/harm.hpp"
+#include "planning/model/keeping.hpp"
+#include "planning/model/safety.hpp"
+#include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+// After a failover every node is unknown for some seconds. A drain must not take that for a cluster
+// with no room: its new tasks wait until the nodes are back.
+state::Snapshot WithUnknownNodesReady(state::Snapshot cluster) {
+  for (auto& node : cluster.nodes) {
+    if (node->state != state::NodeState::kUnknown) continue;
+    auto ready = std::make_shared<state::Node>(*node);
+    ready->state = state::NodeState::kReady;
+    node = std::move(ready);
+  }
+  return cluster;
+}
+
+Skip JobRuns(const state::Service& job) {
+  return {job.name, SkipReason::kJob,
+          "a job is running on the node, and is neither moved nor waited for; let it finish before "
+          "the node goes down"};
+}
+
+}  // namespace
+
+DrainPlanner::DrainPlanner(const state::Snapshot& cluster)
+    : cluster_(WithUnknownNodesReady(cluster)),
+      model_(cluster_),
+      engines_(EnginesOf(cluster_)),
+      services_on_(model_.NodeCount()) {
+  for (const auto& node : cluster_.nodes) {
+    all_nodes_.push_back(node->id);
+    if (node->BeingDrained()) being_drained_.insert(*model_.Find(node->id));
+  }
+  for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
+    if (model_.ServiceAt(service).mode == state::Mode::kGlobal) continue;
+    for (const auto& holding : model_.Holders(service))
+      services_on_[holding.node].push_back(service);
+  }
+}
+
+// Closes the nodes, and gives the jobs and replicated services that have a task on them.
+std::vector<ServiceIndex> DrainPlanner::Begin(const std::set<state::NodeId>& leaving,
+                                              const DrainPolicy& policy) {
+  policy_ = policy;
+  leaving_ = being_drained_;
+  for (const auto& id : leaving) {
+    if (const auto node = model_.Find(id)) leaving_.insert(*node);
+  }
+  std::vector<ServiceIndex> services;
+  for (const auto node : leaving_) {
+    model_.Close(node);
+    std::ranges::copy(services_on_[node], std::back_inserter(services));
+  }
+  std::ranges::sort(services);
+  services.erase(std::unique(services.begin(), services.end()), services.end());
+  return services;
+}
+
+void DrainPlanner::End() {
+  for (const auto& [service, node] : std::exchange(forgotten_, {})) model_.Add(service, node, 1);
+  for (const auto node : leaving_) model_.Reopen(node);
+}
+
+DrainPlan DrainPlanner::Plan(const std::set<state::NodeId>& leaving, const DrainPolicy& policy) {
+  builder_.emplace(model_);
+  std::vector<Demand> demands;
+  for (const auto service : Begin(leaving, policy)) {
+    if (Sources(service).empty()) continue;
+    const auto& spec = model_.ServiceAt(service);
+    if (spec.mode == state::Mode::kJob) builder_->AddSkip(JobRuns(spec));
+    if (spec.mode == state::Mode::kJob || PlanKeep(service)) continue;
+    ForgetReplacedTasks(service);
+    demands.push_back({service, std::ssize(Sources(service))});
+  }
+  avoided_.clear();
+  for (const auto& id : policy.avoid) {
+    if (const auto node = model_.Find(id); node && model_.IsOpen(*node)) avoided_.insert(*node);
+  }
+  const auto sure = SureToFit(model_, demands);
+  const auto steer = SureToFitElsewhere(model_, demands, avoided_);
+  for (std::size_t i = 0; i < demands.size(); ++i)
+    PlanService(demands[i].service, sure[i], steer[i]);
+  drain_.plan = builder_->Finish();
+  DropNeedlessSteering(model_, avoided_, drain_);
+  drain_.safe =
+      drain_.plan.skipped.empty() && std::ranges::none_of(drain_.plan.moves, &Move::stop_first);
+  for (const auto& move : drain_.plan.moves) {
+    const auto service = *model_.Find(move.service);
+    model_.Add(service, *model_.Find(move.from), 1);
+    if (!move.to.Empty()) model_.Add(service, *model_.Find(move.to), -1);
+  }
+  End();
+  return std::exchange(drain_, {});
+}
+
+std::optional<Skip> DrainPlanner::WhyUnsafe(const std::set<state::NodeId>& leaving,
+                                            Duration timeout) {
+  std::optional<Skip> why;
+  std::vector<Demand> demands;
+  for (const auto service : Begin(leaving, {.timeout = timeout})) {
+    const auto& spec = model_.ServiceAt(service);
+    if (Sources(service).empty()) continue;
+    if (spec.mode == state::Mode::kJob) {
+      why = JobRuns(spec);
+    } else if (Keeps(spec, std::nullopt)) {
+      why = MakeDrainRisk(spec, SkipReason::kKept);
+    } else {
+      ForgetReplacedTasks(service);
+      demands.push_back({service, std::ssize(Sources(service))});
+      why = ChooseStep(service).why;
+      if (!why) why = TooSlow(service);
+      if (!why) why = Doubt(service, true);
+    }
+    if (why) break;
+  }
+  if (const auto unsure = why ? std::nullopt : FirstUnsureToFit(model_, demands))
+    why = Doubt(*unsure, false);
+  End();
+  return why;
+}
+
+void DrainPlanner::Carry(const DrainPlan& drain) {
+  for (const auto& move : drain.plan.moves) {
+    if (move.to.Empty()) continue;
+    const auto service = *model_.Find(move.service);
+    const auto to = *model_.Find(move.to);
+    model_.Add(service, *model_.Find(move.from), -1);
+    model_.Add(service, to, 1);
+    services_on_[to].push_back(service);
+  }
+}
+
+// One entry for each of the service's tasks that must leave.
+std::vector<NodeIndex> DrainPlanner::Sources(ServiceIndex service) const {
+  std::vector<NodeIndex> sources;
+  for (const auto& [node, count] : model_.Holders(service)) {
+    if (leaving_.contains(node)) sources.insert(sources.end(), count, node);
+  }
+  return sources;
+}
+
+// Says whether the service stays with its data. Its tasks then need no room elsewhere.
+bool DrainPlanner::PlanKeep(ServiceIndex service) {
+  const auto& spec = model_.ServiceAt(service);
+  if (!Keeps(spec, policy_.local_data) || WhyNotKeep(service)) return false;
+  const auto risk = MakeDrainRisk(spec, SkipReason::kKept);
+  for (const auto from : Sources(service))
+    builder_->AddMove(service, from, {}, MoveReason::kDrain, true);
+  builder_->AddSkip(risk);
+  drain_.steps[spec.id] = {DrainMethod::kKeep, risk};
+  return true;
+}
+
+std::optional<SkipReason> DrainPlanner::WhyNotKeep(ServiceIndex service) const {
+  const auto& workload = model_.WorkloadAt(service);
+  if (workload.service.Kept() || PinnedByOwner(workload.service)) return std::nullopt;
+  const auto refusal = Admit({.service = workload.service.id, .reason = MoveReason::kDrain},
+                             {.keep = true, .workload = &workload});
+  if (refusal) return EndsByItself(*refusal) ? std::nullopt : refusal;
+  return PinFor(workload, all_nodes_) ? std::nullopt : std::optional(SkipReason::kCannotKeep);
+}
+
+// An open move may have placed replacements already. Their old tasks need no room a second time.
+void DrainPlanner::ForgetReplacedTasks(ServiceIndex service) {
+  const auto& spec = model_.ServiceAt(service);
+  if (!spec.move) return;
+  auto surplus = -spec.replicas;
+  for (const auto& holding : model_.Holders(service)) surplus += holding.count;
+  for (const auto node : Sources(service)) {
+    if (surplus-- <= 0) break;
+    model_.Add(service, node, -1);
+    forgotten_.emplace_back(service, node);
+  }
+}
+
+// The service's constraints are the cause only if they rule out a worker that stays, or pin it to
+// one node. If the nodes that meet them are merely unavailable, that is the cause.
+std::optional<SkipReason> DrainPlanner::WhyNoRoom(ServiceIndex service) const {
+  const auto reason = model_.WhyNoRoom(service);
+  if (reason != SkipReason::kConstrained) return reason;
+  int accepting = 0;
+  bool rules_out_any = false;
+  bool rules_out_staying = false;
+  for (NodeIndex node = 0; node < model_.NodeCount(); ++node) {
+    const bool stays = !leaving_.contains(node);
+    if (model_.Accepts(service, node)) {
+      if (stays) return SkipReason::kNoOtherNode;
+      ++accepting;
+    } else if (model_.NodeAt(node).role == state::Role::kWorker) {
+      rules_out_any = true;
+      rules_out_staying = rules_out_staying || stays;
+    }
+  }
+  return rules_out_staying || (accepting == 1 && rules_out_any) ? reason : SkipReason::kNoOtherNode;
+}
+
+DrainStep DrainPlanner::ChooseStep(ServiceIndex service) const {
+  const auto& workload = model_.WorkloadAt(service);
+  const auto& spec = workload.service;
+  const auto leave = [&](SkipReason reason) {
+    return DrainStep{DrainMethod::kLeaveToSwarm, MakeDrainRisk(spec, reason)};
+  };
+  if (Keeps(spec, policy_.local_data)) return leave(*WhyNotKeep(service));
+  for (const auto node : Sources(service)) {
+    const auto refusal =
+        Admit({spec.id, model_.NodeAt(node).id, {}, MoveReason::kDrain}, {.workload = &workload});
+    // A service that was kept is unpinned first, and can then move as any other.
+    if (StartFirst() && refusal && !EndsByItself(*refusal) && refusal != SkipReason::kKept)
+      return leave(*refusal);
+  }
+  const auto no_room = Sources(service).empty() ? std::nullopt : WhyNoRoom(service);
+  if (no_room) return leave(*no_room);
+  if (!StartFirst()) return {};
+  const auto no_overlap = WhyNotOverlap(spec);
+  if (!no_overlap) return {DrainMethod::kOverlap};
+  // Swarm's own drain is stop-first too, and leaves no constraint on the new task. But it does
+  // not replace a task that never restarts.
+  // Nor does it write the service, which might replace the tasks that are to stay.
+  const bool others_stay = std::ssize(Sources(service)) < spec.replicas;
+  const bool write_harms =
+      !MayConstrain(spec) || (others_stay && WriteMayReplaceTasks(spec, engines_));
+  if (write_harms && spec.restarts) return leave(*no_overlap);
+  return {DrainMethod::kStopFirst, MakeDrainRisk(spec, *no_overlap)};
+}
+
+void DrainPlanner::PlanService(ServiceIndex service, bool sure_to_fit, bool steer) {
+  const auto& spec = model_.ServiceAt(service);
+  auto step = ChooseStep(service);
+  const bool replaced = spec.restarts || step.method != DrainMethod::kLeaveToSwarm;
+  const auto sources = Sources(service);
+  const auto too_slow = step.method == DrainMethod::kOverlap ? TooSlow(service) : std::nullopt;
+  PlacementEdits edits;
+  if (steer && step.method != DrainMethod::kLeaveToSwarm)
+    edits = SteerAway(model_, {service, std::ssize(sources)}, avoided_);
+  step.steering.ignore_spread = edits.ignore_spread;
+  for (const auto node : edits.excluded) step.steering.excluded.push_back(model_.NodeAt(node).id);
+  std::size_t unplaced = 0;
+  for (const auto from : sources) {
+    const auto candidates = replaced ? model_.Candidates(service, edits) : std::vector<NodeIndex>();
+    const bool interrupts = step.method != DrainMethod::kOverlap || candidates.empty() ||
+                            too_slow || RequestsLost(spec);
+    builder_->AddMove(service, from, candidates, MoveReason::kDrain, interrupts);
+    unplaced += candidates.empty() ? 1 : 0;
+  }
+  if (unplaced > 0 && unplaced < sources.size()) {
+    step.why = MakeDrainRisk(spec, WhyNoRoom(service).value_or(SkipReason::kNoCapacity));
+    step.why->advice = fmt::format("{} of its {} tasks here will not fit; {}", unplaced,
+                                   sources.size(), step.why->advice);
+  }
+  if (auto risk = step.why ? step.why : too_slow ? too_slow : Doubt(service, sure_to_fit))
+    builder_->AddSkip(std::move(*risk));
+  drain_.steps[spec.id] = std::move(step);
+}
+
+std::optional<Skip> DrainPlanner::TooSlow(ServiceIndex service) const {
+  const auto& workload = model_.WorkloadAt(service);
+  const auto why = WhyTooSlow(workload, policy_.timeout);
+  if (!why) return std::nullopt;
+  return Skip{
+      workload.service.name, SkipReason::kSlowStart,
+      fmt::format("{}; use --timeout {}", *why, FormatDuration(TimeoutThatWouldDo(workload)))};
+}
+
+// Why a service may be interrupted although the plan moves it cleanly.
+std::optional<Skip> DrainPlanner::Doubt(ServiceIndex service, bool sure_to_fit) const {
+  const auto& spec = model_.ServiceAt(service);
+  if (!StartFirst()) return std::nullopt;
+  if (InOwnersRollout(spec)) return MakeDrainRisk(spec, SkipReason::kRolloutInProgress);
+  if (model_.ReadyAtStart(service) < spec.replicas)
+    return MakeDrainRisk(spec, SkipReason::kDegraded);
+  if (RequestsLost(spec)) return MakeDrainRisk(spec, SkipReason::kProxyRouting);
+  if (sure_to_fit) return std::nullopt;
+  return Skip{spec.name, spec.host_ports.empty() ? SkipReason::kNoCapacity : SkipReason::kHostPort,
+              "room is tight, and other tasks may take it first, since Swarm places them in no "
+              "fixed order; add a node"};
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planning/settings.hpp"
+#include "state/store.hpp"
+
+// When a worker may be retired, and when its entry may be removed.
+namespace swarmctl::planning {
+
+// The services that would lose their data if the node never came back.
+std::vector<const state::Service*> ServicesWithDataOn(const state::Store& store,
+                                                      const state::Node& node);
+
+// Why the workers may not be drained for good, all together. With `force`, only what no operator
+// can overrule.
+std::vector<std::string> WhyNotRetire(const state::Store& store,
+                                      const std::set<state::NodeId>& nodes, bool force);
+
+// More than a quarter of the nodes, and at least two. That is a network's fault, or a zone's, and
+// those machines may all come back. Workers that were drained first left on purpose.
+bool ManyWentDownTogether(const state::Store& store);
+
+struct Removal {
+  state::NodeId node;
+  std::string why;
+  bool retired = false;
+};
+
+struct RemovalFacts {
+  std::optional<Duration> reap_after;
+  WallTime now;
+  // How long this leader has seen each node down. A jump of the wall clock does not change it.
+  std::map<state::NodeId, Duration> seen_down;
+  std::set<state::NodeId> in_round;
+};
+
+// The entries to remove now: those of retired workers that are down, and those that are reaped.
+std::vector<Removal> ChooseRemovals(const state::Store& store, const RemovalFacts& facts);
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planning/settings.hpp"
+#include "state/store.hpp"
+
+namespace swarmctl::planning {
+
+// What the nodes that may take tasks have left, after reservations.
+struct Headroom {
+  std::int64_t workers = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t nano_cpus = 0;
+};
+
+struct ShrinkPlan {
+  struct Candidate {
+    state::NodeId node;
+    bool safe = false;  // By itself, it can be removed with no loss of a replica or of data.
+    std::int64_t restarts = 0;
+    std::string reason;  // Why it is not among the removable. Empty if it is.
+    Headroom headroom;   // Without this worker.
+  };
+
+  std::vector<Candidate> candidates;  // The workers that are not down; the cheapest first.
+  // The largest set that was found whose drain is safe. It is the largest that there is if at most
+  // kMostForFullSearch workers are safe by themselves.
+  std::vector<state::NodeId> removable;
+  Headroom now;
+  Headroom after;                     // Without all the removable.
+  std::int64_t unreserved_tasks = 0;  // They fit anywhere as far as Swarm knows.
+};
+inline constexpr std::size_t kMostForFullSearch = 10;
+
+ShrinkPlan PlanShrink(const state::Snapshot& cluster, const Settings& settings);
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,261 @@
+#include "planning/round/round_plan.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "planning/balance/planner.hpp"
+#include "planning/drain/drain_planner.hpp"
+#include "planning/drain/request.hpp"
+#include "planning/model/safety.hpp"
+#include "planning/round/readiness.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using state::Role;
+using Step = state::RoundNode::Step;
+
+Result<std::set<state::NodeId>> Select(const state::Store& store, const NodeSelection& selection) {
+  std::set<state::NodeId> chosen;
+  for (const auto& name : selection.names) {
+    const auto found = ResolveTarget(store, Named{name});
+    if (const auto* refusal = std::get_if<Refused>(&found)) return Error{refusal->message};
+    const auto& node = *store.Find(std::get<state::NodeId>(found));
+    if (node.state == state::NodeState::kDown) return Error{Quote(name) + " is down"};
+    if (selection.role && node.role != selection.role)
+      return Error{fmt::format("{} is not a {}", Quote(name), Name(*selection.role))};
+    chosen.insert(node.id);
+  }
+  for (const auto& [id, node] : store.Nodes()) {
+    if (selection.names.empty() && node->role == selection.role.value_or(node->role))
+      chosen.insert(id);
+  }
+  if (chosen.size() > state::Round::kMostNodes)
+    return Error{fmt::format("a round takes {} nodes at most; choose some with --node",
+                             state::Round::kMostNodes)};
+  return chosen;
+}
+
+// The replicated services on the node that cannot have two tasks side by side.
+std::set<ServiceIndex> InterruptedOn(const SchedulerModel& model, NodeIndex node) {
+  std::set<ServiceIndex> services;
+  for (ServiceIndex service = 0; service < model.ServiceCount(); ++service) {
+    const auto& spec = model.ServiceAt(service);
+    if (spec.mode == state::Mode::kReplicated && model.CountOn(service, node) > 0 &&
+        WhyNotOverlap(spec))
+      services.insert(service);
+  }
+  return services;
+}
+
+auto RankInRound(const SchedulerModel& model, NodeIndex index) {
+  const auto& node = model.NodeAt(index);
+  // A node that can take no task is of no use to the others once it is done, so it may as well be
+  // late. Then a bad command meets a worker before it meets a manager.
+  bool takes_tasks = false;
+  for (ServiceIndex service = 0; service < model.ServiceCount() && !takes_tasks; ++service) {
+    takes_tasks = model.ServiceAt(service).mode == state::Mode::kReplicated &&
+                  !model.Obstacle(service, index);
+  }
+  // One that stays with its data is interrupted once in any order.
+  const auto twice = std::ranges::count_if(InterruptedOn(model, index), [&](ServiceIndex service) {
+    return model.ServiceAt(service).local_data.empty();
+  });
+  const bool manager = node.role == Role::kManager;
+  return std::tuple(node.leader, manager && !takes_tasks, !node.MeantActive(), twice,
+                    model.ReplicatedOn(index), manager, index);
+}
+
+// A manager goes alone. Workers go together only if that interrupts no service twice at once.
+std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model, const state::Round& round) {
+  std::vector<state::RoundNode> batch;
+  const state::RoundNode* leader = nullptr;
+  std::set<ServiceIndex> interrupted;
+  for (const auto& entry : round.nodes) {
+    const auto index = model.Find(entry.id);
+    if (entry.step != Step::kWaiting || !index) continue;
+    const auto& node = model.NodeAt(*index);
+    if (node.leader) {
+      leader = &entry;
+      continue;
+    }
+    if (node.role == Role::kManager) return batch.empty() ? std::vector{entry} : batch;
+    for (const auto service : InterruptedOn(model, *index)) {
+      if (!interrupted.insert(service).second) return batch;
+    }
+    batch.push_back(entry);
+    if (std::ssize(batch) == round.parallel) break;
+  }
+  if (batch.empty() && leader != nullptr) batch.push_back(*leader);
+  return batch;
+}
+
+void NoteAwaited(const SchedulerModel& model, const DrainPlan& drain, state::RoundNode& entry) {
+  const auto node = *model.Find(entry.id);
+  for (ServiceIndex service = 0; service < model.ServiceCount(); ++service) {
+    const auto& workload = model.WorkloadAt(service);
+    if (workload.service.mode != state::Mode::kGlobal) continue;
+    const auto runs_here = [&](const state::Task& task) {
+      return task.node == entry.id && IsReady(task, &model.NodeAt(node));
+    };
+    // Swarm starts no new task of a service that never restarts.
+    if (workload.service.restarts && std::ranges::any_of(workload.tasks, runs_here))
+      entry.awaited[workload.service.id] = 1;
+  }
+  for (const auto& move : drain.plan.moves) {
+    const auto service = *model.Find(move.service);
+    if (move.from == entry.id && move.to.Empty() && model.ServiceAt(service).restarts)
+      entry.awaited[move.service] = model.ReadyAtStart(service);
+  }
+}
+
+void NoteStranded(const SchedulerModel& model, Batch& batch) {
+  std::set<state::ServiceId> named;
+  for (const auto& move : batch.drain.plan.moves) {
+    const auto& step = batch.drain.steps.at(move.service);
+    const auto& node = model.NodeAt(*model.Find(move.from));
+    const bool kept = step.method == DrainMethod::kKeep;
+    const bool stranded = kept ? !node.MeantActive() : move.to.Empty() || Strands(step);
+    if (!stranded || !named.insert(move.service).second) continue;
+    const auto& name = model.ServiceAt(*model.Find(move.service)).name;
+    batch.obstacles.push_back(
+        kept ? fmt::format(
+                   "{} has its data on {}, which is paused, so it could not start there again",
+                   name, node.hostname)
+             : fmt::format("{} {} while {} is out: {}", name,
+                           move.to.Empty() ? "has nowhere to run" : "cannot be moved safely",
+                           node.hostname, step.why ? step.why->advice : "add a node"));
+  }
+}
+
+Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::Round& round) {
+  const auto& model = planner.Model();
+  Batch batch{ChooseNodes(model, round)};
+  std::set<state::NodeId> leaving;
+  for (const auto& entry : batch.nodes) leaving.insert(entry.id);
+  batch.drain = planner.Plan(leaving, RoundPolicy(round));
+  for (auto& entry : batch.nodes) {
+    const auto& node = *store.Find(entry.id);
+    NoteAwaited(model, batch.drain, entry);
+    if (auto why = WhyQuorumNeeds(store, node)) batch.obstacles.push_back(std::move(*why));
+    if (!node.unreadable.empty())
+      batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
+  }
+  if (!round.force) NoteStranded(model, batch);
+  return batch;
+}
+
+// The nodes that are out will be back before the next batch.
+state::Store WithNodesBack(state::Store store, const state::Round& round) {
+  for (const auto& entry : round.nodes) {
+    const auto* node = store.Find(entry.id);
+    if (node == nullptr || !node->records.round) continue;
+    auto back = std::make_shared<state::Node>(*node);
+    back->availability = node->records.round->was;
+    back->state = state::NodeState::kReady;
+    back->reachable = node->role == Role::kManager;
+    back->records = {};
+    store.Put(std::move(back));
+  }
+  return store;
+}
+
+state::Snapshot AfterMoves(state::Snapshot cluster, const std::vector<Batch>& batches) {
+  std::map<state::ServiceId, std::vector<const Move*>> moves;
+  for (const auto& batch : batches) {
+    for (const auto& move : batch.drain.plan.moves) {
+      if (!move.to.Empty()) moves[move.service].push_back(&move);
+    }
+  }
+  for (auto& workload : cluster.workloads) {
+    auto moved = std::make_shared<state::Workload>(*workload);
+    for (const auto* move : moves[moved->service.id]) {
+      const auto task = std::ranges::find_if(
+          moved->tasks, [&](auto& one) { return one.Wanted() && one.node == move->from; });
+      if (task != moved->tasks.end()) task->node = move->to;
+    }
+    workload = std::move(moved);
+  }
+  return cluster;
+}
+
+}  // namespace
+
+std::string NodeSelection::Flags() const {
+  std::vector<std::string> flags;
+  for (const auto& name : std::set(names.begin(), names.end())) flags.push_back("--node " + name);
+  if (role) flags.push_back(fmt::format("--role {}", Name(*role)));
+  return fmt::to_string(fmt::join(flags, " "));
+}
+
+Result<std::vector<state::RoundNode>> OrderNodes(const state::Store& store,
+                                                 const NodeSelection& selection) {
+  const auto chosen = Select(store, selection);
+  if (!chosen) return chosen.error();
+  const auto cluster = store.Snap();
+  const SchedulerModel model(cluster);
+  std::map<decltype(RankInRound(model, 0)), state::RoundNode> ranked;
+  for (const auto& id : *chosen) {
+    const auto& node = *store.Find(id);
+    auto& entry = ranked[RankInRound(model, *model.Find(id))] = {id, node.hostname};
+    if (node.records.retired && selection.names.empty()) entry.note = "it is retired";
+    if (node.state == state::NodeState::kDown) entry.note = "it is down";
+    if (!entry.note.empty()) entry.step = Step::kSkipped;
+  }
+  std::vector<state::RoundNode> nodes;
+  nodes.reserve(ranked.size());
+  for (auto& [rank, entry] : ranked) nodes.push_back(std::move(entry));
+  if (std::ranges::all_of(nodes, &state::RoundNode::Finished))
+    return Error{"there is no such node to restart"};
+  return nodes;
+}
+
+DrainPolicy RoundPolicy(const state::Round& round) {
+  // The round cancels a drain that outlasts its own timeout. The drain's deadline, which would stop
+  // the tasks, must not come first.
+  DrainPolicy policy{.timeout = std::chrono::hours(24), .local_data = state::LocalData::kKeep};
+  for (const auto& entry : round.nodes) {
+    if (entry.step == Step::kWaiting) policy.avoid.insert(entry.id);
+  }
+  return policy;
+}
+
+Batch NextBatch(const state::Store& store, const state::Round& round) {
+  DrainPlanner planner(store.Snap());
+  auto batch = PlanBatch(planner, store, round);
+  const auto note = [&](std::string why) { batch.obstacles.push_back(std::move(why)); };
+  for (const auto& entry : batch.nodes) {
+    if (auto why = WhyNotRestart(store, round, entry.id)) note(std::move(*why));
+    for (const auto& [id, workload] : store.Workloads()) {
+      // A change of leader cuts a starting task short.
+      if (store.Find(entry.id)->leader && workload->service.rollout == state::Rollout::kRunning)
+        note(fmt::format("{} is in a rollout, which a restart of the leader could harm",
+                         workload->service.name));
+    }
+  }
+  if (store.NodesMayReturn()) note("some nodes have yet to report to the leader");
+  return batch;
+}
+
+RoundPlan PlanRound(const state::Store& live, state::Round round) {
+  const auto store = WithNodesBack(live, round);
+  for (auto& entry : round.nodes) {
+    if (entry.step != Step::kWaiting)
+      entry.step =
+          entry.step <= Step::kEmpty || entry.step == Step::kFailed ? Step::kWaiting : Step::kDone;
+  }
+  DrainPlanner planner(store.Snap());
+  RoundPlan plan;
+  for (auto batch = PlanBatch(planner, store, round); !batch.nodes.empty();
+       batch = PlanBatch(planner, store, round)) {
+    planner.Carry(batch.drain);
+    for (const auto& entry : batch.nodes) round.Find(entry.id)->step = Step::kDone;
+    batch.drain.plan.nodes = {};
+    plan.batches.push_back(std::move(batch));
+  }
+  plan.last_pass = PlanRebalance(AfterMoves(store.Snap(), plan.batches), {});
+  return plan;
+}
+
+}  // namespace swarmctl::planning

@@ -1,0 +1,258 @@
+#include "planning/round/round_steps.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "planning/round/readiness.hpp"
+
+namespace swarmctl::planning {
+namespace {
+
+using state::Round;
+using state::RoundNode;
+using Restart = RoundNode::Restart;
+using Step = RoundNode::Step;
+
+// ssh exits with this when its connection drops, and also when it cannot connect.
+constexpr int kConnectionLost = 255;
+// After this long without a word from the runner, a node that waits for it is put back.
+constexpr Duration kRunnerGone = std::chrono::minutes(2);
+
+// `unknown` says nothing, since every node reads so after a failover.
+bool HasGone(const state::Node& node) {
+  return node.state == state::NodeState::kDown ||
+         (node.role == state::Role::kManager && !node.reachable);
+}
+
+bool AnyMarked(const state::Store& store) {
+  return std::ranges::any_of(store.Nodes(),
+                             [](auto& entry) { return entry.second->records.round.has_value(); });
+}
+
+bool AnyUnderWay(const Round& round) {
+  return std::ranges::any_of(
+      round.nodes, [](auto& entry) { return entry.step != Step::kWaiting && !entry.Finished(); });
+}
+
+class RoundMachine {
+ public:
+  RoundMachine(Round round, const RoundFacts& facts) : round_(std::move(round)), facts_(facts) {}
+
+  Round Next() {
+    round_.heard = round_.asked;
+    const bool was_idle = !AnyUnderWay(round_);
+    for (auto& entry : round_.nodes) Advance(entry);
+    if (facts_.runner_silent_for >= kRunnerGone && !round_.cancelled && WaitsForRunner())
+      Stop(round_.turn ? "the node stopped asking for its turn"
+                       : "swarmctl roll is no longer running");
+    for (auto& entry : round_.nodes) {
+      if (Halted() && (entry.step == Step::kEmptying || entry.step == Step::kEmpty))
+        entry.step = Step::kWaiting;
+    }
+    if (Halted()) round_.waits_for.clear();
+    if (was_idle && !AnyMarked(facts_.store)) BetweenNodes();
+    if (!round_.Open()) round_.ended = facts_.wall_now;
+    return std::move(round_);
+  }
+
+ private:
+  bool Halted() const { return round_.cancelled || !round_.stopped.empty(); }
+
+  // It cannot be heard while the manager that it talks to restarts.
+  bool WaitsForRunner() const {
+    const auto any = [&](Step from, Step to) {
+      return std::ranges::any_of(
+          round_.nodes, [&](auto& entry) { return entry.step >= from && entry.step <= to; });
+    };
+    return any(Step::kWaiting, Step::kEmpty) && !any(Step::kRunning, Step::kRestoring);
+  }
+
+  void Stop(std::string why) {
+    if (round_.stopped.empty()) round_.stopped = std::move(why);
+  }
+
+  void Warn(std::string warning) {
+    auto& all = round_.warnings;
+    if (all.size() < Round::kMostWarnings && std::ranges::count(all, warning) == 0)
+      all.push_back(std::move(warning));
+  }
+
+  static void Skip(RoundNode& entry, std::string why) {
+    entry.step = Step::kSkipped;
+    entry.note = std::move(why);
+  }
+
+  void Advance(RoundNode& entry) {
+    if (entry.Finished()) return;
+    const auto* node = facts_.store.Find(entry.id);
+    if (node == nullptr) {
+      if (entry.step != Step::kWaiting)
+        Stop(entry.hostname + " was removed from the Swarm while it was out");
+      return Skip(entry, "it has been removed");
+    }
+    if (entry.step == Step::kWaiting) return;
+    const auto& watch = facts_.watches.at(entry.id);
+    const bool overdue = facts_.now >= watch.since + round_.timeout;
+    if (entry.step >= Step::kRunning && entry.step <= Step::kFailed)
+      NoteRestart(entry, *node, watch);
+    switch (entry.step) {
+      case Step::kEmptying:
+        return WhileEmptying(entry, watch, overdue);
+      case Step::kEmpty:
+        if (!node->OutForRound())
+          Stop("someone made " + entry.hostname + " active while it was out");
+        if (overdue)
+          Stop(fmt::format(
+              "{} could not be restarted: {}", entry.hostname,
+              WhyNotRestart(facts_.store, round_, entry.id).value_or("its command did not start")));
+        return;
+      case Step::kRunning:
+        if (facts_.runner_silent_for < (round_.cancelled ? kRunnerPresence : round_.timeout))
+          return;
+        entry.step = Step::kReturning;
+        if (!round_.cancelled)
+          Stop("swarmctl roll went silent while it ran the command for " + entry.hostname);
+        return;
+      case Step::kReturning:
+        return WhileReturning(entry, *node, watch);
+      case Step::kFailed:
+        if (round_.cancelled) entry.step = Step::kWaiting;
+        return;
+      default:
+        return WhileRestoring(entry, *node, overdue);
+    }
+  }
+
+  void WhileEmptying(RoundNode& entry, const NodeWatch& watch, bool overdue) {
+    if (watch.emptied) {
+      for (const auto& warning : watch.emptied->warnings) Warn(entry.hostname + ": " + warning);
+      if (watch.emptied->failure.empty()) {
+        entry.step = Step::kEmpty;
+      } else {
+        Stop(fmt::format("{} could not be emptied: {}", entry.hostname, watch.emptied->failure));
+      }
+    } else if (overdue) {
+      std::vector<std::string_view> left;
+      for (const auto* workload : facts_.store.WorkloadsOn(entry.id)) {
+        if (workload->service.mode == state::Mode::kReplicated && !workload->service.Kept())
+          left.emplace_back(workload->service.name);
+      }
+      Stop(fmt::format(
+          "{} was not empty within {}: {}", entry.hostname, FormatDuration(round_.timeout),
+          left.empty()
+              ? "a replacement does not run; see docker service ls"
+              : fmt::format("{} did not move; see docker service ps", fmt::join(left, ", "))));
+    }
+  }
+
+  static void NoteRestart(RoundNode& entry, const state::Node& node, const NodeWatch& watch) {
+    // Swarm writes a node when its Engine connects. Little else writes one that is empty.
+    const bool written =
+        node.version > entry.version && (entry.led || watch.labels == OperatorsLabels(node));
+    entry.restart = std::max(entry.restart, HasGone(node) ? Restart::kWentDown
+                                            : written     ? Restart::kReconnected
+                                                          : Restart::kNotSeen);
+  }
+
+  // A reboot's command ends before the node goes. So the node is back only once it has been seen to
+  // go since then, or has stayed for all the time that a restart has to begin.
+  void WhileReturning(RoundNode& entry, const state::Node& node, const NodeWatch& watch) {
+    const auto code = entry.exit_code;
+    if (code && *code != 0 && *code != kConnectionLost) {
+      entry.step = Step::kFailed;
+      return Stop(fmt::format("the command for {} exited with {}", entry.hostname, *code));
+    }
+    const bool steady =
+        watch.up_since && facts_.now >= *watch.up_since + std::min(kSteadyAfter, round_.settle);
+    if (!steady || (!watch.seen_away && facts_.now < watch.since + round_.settle)) {
+      if (round_.cancelled && node.state == state::NodeState::kDown) entry.step = Step::kWaiting;
+      if (facts_.now >= watch.since + round_.timeout && !watch.up_since)
+        Stop(fmt::format("{} did not come back within {}", entry.hostname,
+                         FormatDuration(round_.timeout)));
+      return;
+    }
+    if (!code) {
+      entry.step = entry.restart == Restart::kWentDown ? Step::kRestoring : Step::kEmpty;
+      if (entry.step == Step::kRestoring)
+        Warn(entry.hostname + " has restarted, but nobody saw how its command ended");
+    } else if (entry.restart != Restart::kNotSeen) {
+      entry.step = Step::kRestoring;
+    } else if (*code == 0) {
+      entry.step = Step::kRestoring;
+      Warn(entry.hostname + " was not seen to restart");
+      if (round_.turn) Stop(entry.hostname + " was given its turn, and did not restart");
+    } else {
+      entry.step = Step::kFailed;
+      Stop(fmt::format("the command for {} exited with {}, and the node was not seen to restart",
+                       entry.hostname, *code));
+    }
+  }
+
+  void WhileRestoring(RoundNode& entry, const state::Node& node, bool overdue) {
+    const auto why = WhyNotRestored(facts_.store, entry);
+    if (why && overdue) Stop(fmt::format("{} came back, but {}", entry.hostname, *why));
+    if (why && (node.records.round || !round_.cancelled)) return;
+    entry.step = Step::kDone;
+    entry.awaited.clear();
+  }
+
+  void BetweenNodes() {
+    const bool all_done = std::ranges::all_of(round_.nodes, &RoundNode::Finished);
+    if (round_.cancelled || (round_.turn && (all_done || Halted()))) {
+      round_.phase = Round::Phase::kEnded;
+    } else if (Halted()) {
+      return;
+    } else if (!all_done) {
+      TakeOut();
+    } else if (round_.phase == Round::Phase::kRolling) {
+      round_.phase = Round::Phase::kEvening;
+    } else if (facts_.pass) {
+      round_.pass = *facts_.pass;
+      round_.phase = Round::Phase::kEnded;
+    }
+  }
+
+  void TakeOut() {
+    if (!facts_.runner_present || (facts_.busy_with.empty() && !facts_.batch)) return;
+    round_.waits_for = facts_.busy_with;
+    if (round_.waits_for.empty() && !facts_.batch->obstacles.empty())
+      round_.waits_for = facts_.batch->obstacles.front();
+    if (!round_.waits_for.empty()) {
+      if (facts_.idle_for >= round_.timeout) Stop(std::exchange(round_.waits_for, {}));
+      return;
+    }
+    for (const auto& chosen : facts_.batch->nodes) {
+      auto& entry = *round_.Find(chosen.id);
+      if (entry.step == Step::kWaiting)
+        entry = {chosen.id, chosen.hostname, Step::kEmptying, chosen.awaited};
+    }
+  }
+
+  Round round_;
+  const RoundFacts& facts_;
+};
+
+}  // namespace
+
+NodeWatch Watch(NodeWatch watch, const RoundNode& entry, const state::Node* node, Time now) {
+  if (watch.step != entry.step)
+    watch = {.step = entry.step, .since = now, .labels = std::move(watch.labels)};
+  if (node == nullptr) return watch;
+  if (entry.step <= Step::kEmpty) watch.labels = OperatorsLabels(*node);
+  if (node->state == state::NodeState::kUnknown) watch.labels.reset();
+  watch.up_since = IsUp(*node) ? watch.up_since.value_or(now) : std::optional<Time>();
+  watch.seen_away = watch.seen_away || HasGone(*node);
+  return watch;
+}
+
+bool WantsBatch(const Round& round, const state::Store& store) {
+  return round.phase == Round::Phase::kRolling && !round.cancelled && round.stopped.empty() &&
+         !AnyUnderWay(round) && !AnyMarked(store) &&
+         !std::ranges::all_of(round.nodes, &RoundNode::Finished);
+}
+
+Round NextRound(Round round, const RoundFacts& facts) {
+  return RoundMachine(std::move(round), facts).Next();
+}
+
+}  // namespace swarmctl::planning
