@@ -83,8 +83,10 @@ DrainAction WhilePaused(const DrainFacts& facts) {
   }
   // A round can wait, and gives up before this drain does. So it stops no task that ought to move.
   const bool patient = facts.purpose.kind == DrainPurpose::Kind::kRound && !facts.purpose.force;
-  if (patient &&
-      (!given_up.empty() || std::ranges::any_of(facts.services, &ServiceLeaving::stranded)))
+  const bool stranded = std::ranges::any_of(facts.services, &ServiceLeaving::stranded);
+  if (patient && (!given_up.empty() || stranded)) wait = true;
+  // Swarm's own replacements must not take the room that the plan gave to another node's tasks.
+  if (stranded && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
     wait = true;
   if (wait) return {Kind::kWait, kDrainPoll, warnings};
   for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");

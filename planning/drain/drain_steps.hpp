@@ -23,7 +23,7 @@ struct ServiceLeaving {
   std::optional<SkipReason> refusal;  // What Admit says of another move.
   bool keep = false;                  // It is to stay with its data,
   bool pinned = false;                // and Swarm cannot start it elsewhere.
-  bool stranded = false;  // It is left to Swarm for a reason that a round does not accept.
+  bool stranded = false;              // It is left to Swarm although it cannot move; see Strands.
 };
 
 struct DrainFacts {
@@ -42,6 +42,7 @@ struct DrainFacts {
   bool complete = false;            // The node is empty, and every replacement runs.
   std::optional<Time> stuck_since;  // The node is empty, and the missing replacements have failed.
   DrainPurpose purpose;
+  bool others_draining = false;
 };
 
 struct DrainAction {

@@ -129,6 +129,20 @@ void NoteStranded(const SchedulerModel& model, Batch& batch) {
   }
 }
 
+// Swarm starts no controller on a manager that is not active, and it may win the election.
+void NoteManagersWithoutController(const state::Store& store, const state::Node& leader,
+                                   Batch& batch) {
+  for (const auto& [id, node] : store.Nodes()) {
+    if (node->role != Role::kManager || id == leader.id || node->MeantActive() ||
+        node->state == state::NodeState::kDown)
+      continue;
+    batch.obstacles.push_back(
+        fmt::format("{} may lead once {} has restarted, but it is not active, so Swarm starts no "
+                    "controller there to finish the round",
+                    node->hostname, leader.hostname));
+  }
+}
+
 Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::Round& round) {
   const auto& model = planner.Model();
   Batch batch{ChooseNodes(model, round)};
@@ -139,6 +153,7 @@ Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::R
     const auto& node = *store.Find(entry.id);
     NoteAwaited(model, batch.drain, entry);
     if (auto why = WhyQuorumNeeds(store, node)) batch.obstacles.push_back(std::move(*why));
+    if (node.leader && !round.force) NoteManagersWithoutController(store, node, batch);
     if (!node.unreadable.empty())
       batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
   }

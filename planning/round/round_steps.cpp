@@ -126,7 +126,13 @@ class RoundMachine {
   void WhileEmptying(RoundNode& entry, const NodeWatch& watch, bool overdue) {
     if (watch.emptied) {
       for (const auto& warning : watch.emptied->warnings) Warn(entry.hostname + ": " + warning);
-      if (watch.emptied->failure.empty()) {
+      const auto foreseen = [&](const std::string& name) {
+        return std::ranges::any_of(
+            entry.awaited, [&](auto& one) { return facts_.store.NameOf(one.first) == name; });
+      };
+      const auto& missing = watch.emptied->not_replaced;
+      if (watch.emptied->failure.empty() ||
+          (round_.force && !missing.empty() && std::ranges::all_of(missing, foreseen))) {
         entry.step = Step::kEmpty;
       } else {
         Stop(fmt::format("{} could not be emptied: {}", entry.hostname, watch.emptied->failure));

@@ -26,6 +26,7 @@ struct NodeWatch {
   struct Emptied {
     std::string failure;
     std::vector<std::string> warnings;
+    std::vector<std::string> not_replaced;  // If the node is empty, and that is all that failed.
   };
   std::optional<Emptied> emptied;
 };

@@ -239,7 +239,8 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
                              .planned_at = planned_at_,
                              .complete = progress_->remaining.empty(),
                              .stuck_since = stuck_since_,
-                             .purpose = purpose_};
+                             .purpose = purpose_,
+                             .others_draining = in_.drains.All().size() > 1};
   for (const auto& [id, count] : record_.wanted) {
     facts.moves_open = facts.moves_open || in_.moves.Has(id);
     const auto* workload = in_.store.Find(id);

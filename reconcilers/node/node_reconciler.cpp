@@ -90,10 +90,10 @@ void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
   if (!in_.writer.Unconfirmed(id) && (node == nullptr || !NeedsUpkeep(*node)))
     return remover_.Reconcile(id, finish);
   in_.writer.WriteNode(id, std::bind_front(&NodeReconciler::AtRest, this), scope_.Token(),
-                       [this, finish](const Result<void>& written) {
+                       [this, id, finish](const Result<void>& written) {
                          if (!written) return finish(Retry{written.error()});
                          Notice();
-                         finish(Done());
+                         remover_.Reconcile(id, finish);
                        });
 }
 

@@ -59,6 +59,7 @@ void PassReconciler::Reconcile(Finish finish) {
 }
 
 std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
+  if (!in_.pending.Seeded()) return std::nullopt;
   const auto& workers = in_.pending.Tracker();
   const auto stable_at = workers.Due();
   if (!stable_at || in_.shutting_down || in_.rounds.HoldsPasses()) return std::nullopt;

@@ -25,8 +25,10 @@ planning::NodeWatch::Emptied OutcomeOf(const Answer<DrainReport>& answer) {
   planning::NodeWatch::Emptied outcome{.warnings = report.warnings};
   if (report.status == DrainStatus::kDrained) return outcome;
   outcome.failure = fmt::format("its drain ended as {}", Name(report.status));
-  for (const auto& left : report.remaining)
+  for (const auto& left : report.remaining) {
     outcome.failure += fmt::format("; {}: {}", left.service, left.reason);
+    if (report.status == DrainStatus::kDegraded) outcome.not_replaced.push_back(left.service);
+  }
   return outcome;
 }
 

@@ -58,7 +58,7 @@ TEST_F(Removals, RetiringRefusesToLoseDataOrRoomAndThenTouchesNoNode) {
   DeployOn("w2", {Spec("pinned").Constraint("node.hostname==w2")});
   DeployOn("w3", {Spec("vault").LocalVolume().Label("swarmctl.local-data", "keep")});
   Begin();
-  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("db has its volume"));
+  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("db has its local volume"));
   EXPECT_THAT(Retire({"w4", "w2"}), HasSubstr("pinned would have nowhere to run"));
   EXPECT_THAT(Retire({"w3"}, true), HasSubstr("remove its label"));
   EXPECT_THAT(Retire({"m2"}, true), HasSubstr("is a manager"));
@@ -116,7 +116,7 @@ TEST_F(Removals, ManagersAndNodesWithDataAreNeverReaped) {
     loop.RunFor(1h);
   }
   for (const auto* node : {"w1", "w2", "m3"}) EXPECT_TRUE(Listed(node)) << node;
-  EXPECT_THAT(Retire({"w2"}), HasSubstr("kept has its volume"));
+  EXPECT_THAT(Retire({"w2"}), HasSubstr("kept has its local volume"));
   Retire({"w2"}, true);
   loop.RunFor(1min);
   EXPECT_FALSE(Listed("w2"));

@@ -247,8 +247,9 @@ TEST_F(Rounds, PausedAndDrainedNodesEndAsTheyWere) {
   swarm.SetAvailability("m3", "pause");
   loop.RunFor(1min);
   Begin();
-  EXPECT_EQ(Roll().stopped, "");
-  EXPECT_THAT(commands, SizeIs(7));
+  EXPECT_THAT(Refusals(), ElementsAre(HasSubstr("m2 may lead once m1"), HasSubstr("m3 may lead")));
+  EXPECT_EQ(Roll({{"w1", "w2", "w3", "m2", "m3"}}).stopped, "");
+  EXPECT_THAT(commands, SizeIs(5));
   for (const auto& [node, was] : std::map<std::string, std::string>{
            {"w1", "pause"}, {"w2", "drain"}, {"w3", "active"}, {"m2", "drain"}, {"m3", "pause"}})
     EXPECT_EQ(AvailabilityOf(node), was) << node;
