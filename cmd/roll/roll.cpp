@@ -45,7 +45,7 @@ class Roll {
     if (!store) return Refuse("cannot list the cluster: " + store.error().message);
     if (resuming) {
       Say(fmt::format("Resuming the round that began at {}.\n\n", FormatTimestamp(latest->began)));
-      round = planning::Resumed(*latest, round);
+      round = planning::Resumed(*latest, round, **store);
     } else {
       auto nodes = OrderNodes(**store, request.selection);
       if (!nodes) return Refuse(nodes.error().message);
@@ -65,7 +65,7 @@ class Roll {
     if (request.dry_run) return End({{"status", "planned"}}, kExitSuccess);
     if (!request.yes && !Confirm("", "Go on?")) return Refuse("cancelled; nothing was done");
 
-    const auto begun = Begin(round, resuming ? latest : std::nullopt);
+    const auto begun = Begin(round, resuming ? latest : std::nullopt, **store);
     if (!begun) return Refuse(begun.error().message);
     Say("\n");
     return Report(
@@ -130,12 +130,13 @@ class Roll {
     }
   }
 
-  Result<state::Round> Begin(state::Round round, const std::optional<state::Round>& resumed) {
+  Result<state::Round> Begin(state::Round round, const std::optional<state::Round>& resumed,
+                             const state::Store& store) {
     return Edit([&](const std::optional<state::Round>& latest) -> Result<state::Round> {
       if (resumed) {
         if (latest && latest->began == resumed->began && latest->asked == resumed->asked &&
             !latest->cancelled)
-          return planning::Resumed(*latest, round);
+          return planning::Resumed(*latest, round, store);
         return Error{"someone else has changed the round meanwhile"};
       }
       if (latest && latest->Open()) return Error{"another round or turn has begun meanwhile"};

@@ -15,7 +15,7 @@ bool AwaitsReport(const state::Round& round, WallTime now) {
          now < round.ended + std::chrono::hours(1);
 }
 
-state::Round Resumed(state::Round round, const state::Round& wanted) {
+state::Round Resumed(state::Round round, const state::Round& wanted, const state::Store& nodes) {
   round.runner = wanted.runner;
   round.parallel = wanted.parallel;
   round.settle = wanted.settle;
@@ -27,6 +27,10 @@ state::Round Resumed(state::Round round, const state::Round& wanted) {
   for (auto& entry : round.nodes) {
     if (entry.step == Step::kRunning) entry.step = Step::kReturning;
     if (entry.step == Step::kFailed) entry.step = Step::kEmpty;
+    if (entry.step == Step::kWaiting && !nodes.NodeIsUp(entry.id)) {
+      entry.step = Step::kSkipped;
+      entry.note = "it is down";
+    }
   }
   return round;
 }

@@ -11,8 +11,9 @@ namespace swarmctl::planning {
 bool AwaitsReport(const state::Round& round, WallTime now);
 
 // `wanted` gives the new runner's name and settings. A command whose end nobody saw is run again,
-// unless the node is seen to go down. One that failed is run again.
-state::Round Resumed(state::Round round, const state::Round& wanted);
+// unless the node is seen to go down. One that failed is run again. A node that has gone
+// down before its time is skipped, as it would be in a new round.
+state::Round Resumed(state::Round round, const state::Round& wanted, const state::Store& nodes);
 
 // Marks each empty node that may be restarted now as running, and names them. Their commands may
 // start once that has been written. `nodes` must have just been listed.

@@ -72,7 +72,7 @@ void TurnDesk::Continue(state::Round round, Time step_began, const Write& write,
   if (!round.stopped.empty())
     return Tell(Refused{Refusal::kConflict, "its turn has stopped: " + round.stopped}, finish);
   if (entry.step > Step::kEmpty) {
-    const bool missed = entry.step == Step::kReturning &&
+    const bool missed = in_.store.Find(entry.id)->OutForRound() && entry.step == Step::kReturning &&
                         entry.restart == state::RoundNode::Restart::kNotSeen &&
                         in_.loop.Now() < step_began + kTimeToTellAgain;
     return Tell(

@@ -95,6 +95,26 @@ def plan(
     return ours, cluster.least_moves
 
 
+def shrink(runs: int, reserve: bool) -> float:
+    """The time of `plan --shrink` over that of `plan`, in turns on one cluster."""
+    seconds: dict[str, list[float]] = {"--json": [], "--json --shrink": []}
+    with serve(1000, reserve) as (_, host):
+        for flags in in_turns(list(seconds), runs):
+            began = time.monotonic()
+            output = subprocess.check_output(
+                [binary(), "plan", *flags.split()], env={"DOCKER_HOST": host}
+            )
+            seconds[flags].append(time.monotonic() - began)
+            if "--shrink" in flags:
+                removable = len(json.loads(output)["removable"])
+    usual, ours = map(median, seconds.values())
+    print(
+        f"\nplan --shrink{', reserving memory' if reserve else ''}: {removable} of 1,100 workers "
+        f"in {ours:.3f} s; plan takes {usual:.3f} s"
+    )
+    return ours / usual
+
+
 def probe(port: int) -> tuple[float, float, bool]:
     """When one GET /healthz began, how long it took, and whether the controller leads."""
     began = time.monotonic()
@@ -148,6 +168,7 @@ def main() -> int:
         plan(size, options.runs, options.against) for size in (100, 1000, 10_000)
     )
     plan(1000, options.runs, options.against, reserve=True)
+    shrinking = max(shrink(options.runs, reserve) for reserve in (False, True))
     idle, busy = healthz(30)
     parses = full.seconds / full.parse_seconds
     growth = max(full.seconds / small.seconds, huge.seconds / full.seconds)
@@ -156,6 +177,7 @@ def main() -> int:
         f"plan takes {parses:.2f} times a bare parse (at most 3)": parses <= 3,
         f"plan needs {full.megabytes:.0f} MB (at most 150)": full.megabytes <= 150,
         f"ten times the size takes {growth:.1f} times as long (at most 12)": growth <= 12,
+        f"plan --shrink takes {shrinking:.2f} times as long as plan (at most 3)": shrinking <= 3,
         f"a relist slows /healthz {busy / idle:.1f} times at p99 (at most 5)": busy <= 5 * idle,
     }
     for target, met in targets.items():

@@ -4,16 +4,7 @@ import json
 
 import pytest
 from harness import Observer, Traffic, await_clean, service_spec, stays, wait_for
-
-# The page names the container that found the volume empty.
-SERVES_ITS_DATA = "[ -e /data/index.html ] || hostname >/data/index.html; exec httpd -f -h /data"
-
-
-def database(name="db", replicas=1, **options):
-    spec = service_spec(name, replicas, script=SERVES_ITS_DATA, **options)
-    mount = {"Type": "volume", "Source": f"{name}-data", "Target": "/data"}
-    spec["TaskTemplate"]["ContainerSpec"]["Mounts"] = [mount]
-    return spec
+from harness.services import database
 
 
 def served(client, service="db", replicas=1):

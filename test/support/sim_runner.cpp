@@ -57,7 +57,7 @@ SimRunner::SimRunner(Rig& rig, Command command, const planning::NodeSelection& s
   settings.runner = "runner";
   const auto latest = ReadRound(rig);
   if (latest && latest->Open()) {
-    settings = planning::Resumed(*latest, settings);
+    settings = planning::Resumed(*latest, settings, ReadStore(rig.swarm));
   } else {
     settings.began = rig.loop.WallNow();
     settings.nodes = OrderNodes(ReadStore(rig.swarm), selection).value();

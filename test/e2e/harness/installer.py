@@ -17,7 +17,11 @@ class Installer:
 
     def __init__(self, lab: Lab, home: Path, debian: Debian | None = None) -> None:
         self.lab, self.debian = lab, debian
-        self.variables = {"HOME": home, "PATH": home, "DOCKER_HOST": f"unix://{lab['m1'].socket}"}
+        self.variables: dict[str, str | Path] = {
+            "HOME": home,
+            "PATH": home,
+            "DOCKER_HOST": f"unix://{lab['m1'].socket}",
+        }
         self.others = [f"--manager=unix://{lab[name].socket}" for name in lab.managers[1:]]
         self.printed = ""  # By every command but drain-token.
 
@@ -26,17 +30,17 @@ class Installer:
         program = "/usr/bin/swarmctl" if self.debian else binary()
         return ["env", "-i", *variables, program, *arguments]
 
-    def _run(self, *arguments: object, expect: int = 0) -> Finished:
+    def _run(self, *arguments: object, expect: int = 0, timeout: float = 800) -> Finished:
         command, hub = self.command(*arguments), self.lab.hub
         if self.debian:
-            result = self.debian.run(*command, on=hub, check=False, timeout=800)
+            result = self.debian.run(*command, on=hub, check=False, timeout=timeout)
         else:
-            result = hub.run(*command, check=False, timeout=800)
+            result = hub.run(*command, check=False, timeout=timeout)
         assert result.returncode == expect, result.stdout + result.stderr
         return result
 
-    def finish(self, *arguments: object, expect: int = 0) -> Finished:
-        result = self._run(*arguments, expect=expect)
+    def finish(self, *arguments: object, expect: int = 0, timeout: float = 800) -> Finished:
+        result = self._run(*arguments, expect=expect, timeout=timeout)
         self.printed += result.stdout + result.stderr
         return result
 

@@ -221,6 +221,9 @@ class Lab:
     def kill(self, *names: str) -> None:
         self._disturb("kill", *names)
 
+    def stop(self, *names: str) -> None:
+        self._disturb("stop", *names)
+
     def restart(self, *names: str, engine: str = "") -> None:
         self._disturb("restart", *names, engine=engine)
 

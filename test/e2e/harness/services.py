@@ -61,3 +61,14 @@ def service_spec(
     if start_first:
         spec["UpdateConfig"] = {"Order": "start-first", "Parallelism": 1}
     return spec
+
+
+# The page names the container that found the volume empty.
+SERVES_ITS_DATA = "[ -e /data/index.html ] || hostname >/data/index.html; exec httpd -f -h /data"
+
+
+def database(name: str = "db", replicas: int = 1, **options: Json) -> Json:
+    spec = service_spec(name, replicas, script=SERVES_ITS_DATA, **options)
+    mount = {"Type": "volume", "Source": f"{name}-data", "Target": "/data"}
+    spec["TaskTemplate"]["ContainerSpec"]["Mounts"] = [mount]
+    return spec

@@ -38,13 +38,21 @@ def start_client(lab: Lab, host: str) -> Json:
     name = f"client-{host}"
     # Global, so that it neither moves nor counts as a task to balance.
     lab.create(name, None, constraints=[f"node.hostname=={host}"], script="exec sleep inf")
-    container = lab.tasks(name)[0]["Status"]["ContainerStatus"]["ContainerID"]
+    return inspect_client(lab, host)
+
+
+def inspect_client(lab: Lab, host: str) -> Json:
+    container = lab.tasks(f"client-{host}")[0]["Status"]["ContainerStatus"]["ContainerID"]
     return lab[host].engine.get(f"/containers/{container}/json")
 
 
 def client_network(lab: Lab, host: str) -> str:
     """Starts a client, and returns the path of its network namespace."""
-    key = start_client(lab, host)["NetworkSettings"]["SandboxKey"]
+    return network_of(lab, host, start_client(lab, host))
+
+
+def network_of(lab: Lab, host: str, container: Json) -> str:
+    key = container["NetworkSettings"]["SandboxKey"]
     holder = (lab.dir / host / "holder.pid").read_text().strip()
     return f"/proc/{holder}/root{key.removeprefix('/var')}"
 
@@ -61,10 +69,16 @@ class Traffic:
         self.failed: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()  # By address and cause.
         self._lab = lab
+        self._host = host
         self._services = services
         self._network = client_network(lab, host)
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._run)
+
+    def reattach(self) -> None:
+        """Finds the client's new container, after its node has restarted."""
+        wait_for("the client to run", lambda: self._lab.tasks(f"client-{self._host}"))
+        self._network = network_of(self._lab, self._host, inspect_client(self._lab, self._host))
 
     def listed(self, service: str) -> set[str]:
         """The addresses that tasks.NAME gives now."""

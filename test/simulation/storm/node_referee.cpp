@@ -81,8 +81,10 @@ void NodeReferee::JudgeRemoval(const SimNode& node) {
     wrong("too soon");
   for (const auto& [id, service] : rig_.swarm.State().services) {
     const auto ran_here = [&](const auto& task) { return task.second.node == node.id; };
-    if (KeptOn(service, node.id) || (!retired && !joined_again && HasVolume(service) &&
-                                     std::ranges::any_of(service.tasks, ran_here)))
+    if (KeptOn(service, node.id) ||
+        (!retired && !joined_again && HasVolume(service) &&
+         service.current->View()["Labels"]["swarmctl.local-data"].Text() != "move" &&
+         std::ranges::any_of(service.tasks, ran_here)))
       wrong("which has the data of " + service.name);
   }
 }
