@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: A service has waited an hour for the node with its data.
 
+      - alert: SwarmctlRoundStopped
+        expr: swarmctl_round_stopped{job="swarmctl"} > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A round or a turn has stopped, and no other node will reboot.
+
       # Three times the default REBALANCE_MOVE_TIMEOUT.
       - alert: SwarmctlMoveLeftOpen
         expr: swarmctl_oldest_move_age_seconds{job="swarmctl"} > 900

@@ -135,3 +135,17 @@ tests:
           - exp_labels: {severity: warning, job: swarmctl}
             exp_annotations:
               summary: A swarmctl label is corrupt or from a newer version, and is left alone.
+
+  - name: a round that is resumed at once, and one that stays stopped
+    interval: 1m
+    input_series:
+      - series: swarmctl_round_stopped{job="swarmctl"}
+        values: 0 1 0 0 1x5
+    alert_rule_test:
+      - {eval_time: 2m, alertname: SwarmctlRoundStopped}
+      - eval_time: 6m
+        alertname: SwarmctlRoundStopped
+        exp_alerts:
+          - exp_labels: {severity: warning, job: swarmctl}
+            exp_annotations:
+              summary: A round or a turn has stopped, and no other node will reboot.

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import Observer, Traffic, await_clean, service_spec, stays, wait_for
+from harness import Observer, Traffic, await_clean, stays, wait_for
 from harness.services import database
 
 

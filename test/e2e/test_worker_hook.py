@@ -23,6 +23,8 @@ class Worker:
         self.asked = []  # (manager's number, method), in order.
         self.queries = []  # Of the same requests.
         self.verdict = "drained"
+        self.in_round = False
+        self.route = "/drain"
         self.env = {
             "PATH": f"{folder}:/usr/bin:/bin",
             "SWARMCTL_DRAIN_TOKEN_FILE": str(folder / "token"),
@@ -66,13 +68,17 @@ class Worker:
             self.asked.append((number, call.method))
             url = urlsplit(call.path)
             self.queries.append(dict(parse_qsl(url.query)))
-            if (url.path, call.headers["Authorization"]) != ("/drain", f"Bearer {TOKEN}"):
+            if (url.path, call.headers["Authorization"]) != (self.route, f"Bearer {TOKEN}"):
                 return 401, {}
             status = script.pop(0) if len(script) > 1 else script[0]
             if status == HANGS:
                 ended.wait()
                 return 503, {}
-            return status, {"status": self.verdict, "left_early": self.left}
+            return status, {
+                "status": self.verdict,
+                "left_early": self.left,
+                "in_round": self.in_round,
+            }
 
         return answer
 
@@ -288,3 +294,32 @@ def test_the_default_budgets_fit_into_the_unit():
     hook, unit = HOOK.read_text(), (ROOT / "worker/swarmctl-worker.service").read_text()
     asking, leaving = (int(n) for n in re.findall(r"(?:HOOK_BUDGET:-|LEAVE_BUDGET=)(\d+)", hook))
     assert asking + leaving < int(re.search(r"TimeoutStopSec=(\d+)", unit)[1])
+
+
+@pytest.mark.parametrize("command, leaves", [("stop", False), ("leave", True)])
+def test_a_reboot_in_a_round_does_not_leave_the_swarm(worker, command, leaves):
+    worker.in_round = True
+    worker.managers([200])
+    assert worker.run(command) == 0
+    assert worker.left == leaves
+
+
+@pytest.mark.parametrize(
+    "answers, status, reboots",
+    [
+        ([503, 200], 0, True),
+        ([409], 0, False),
+        ([429], 0, False),
+        ([403], 0, False),
+        ([401], 1, False),
+    ],
+)
+def test_it_reboots_only_when_it_is_told_to(worker, answers, status, reboots):
+    worker.route, worker.verdict = "/turn", "reboot"
+    worker.managers(answers)
+    needed, told = worker.folder / "needed", worker.folder / "told"
+    settings = {"SWARMCTL_REBOOT_FILE": str(needed), "SWARMCTL_REBOOT_COMMAND": f": >{told}"}
+    assert worker.run("turn", **settings) == 0 and not worker.asked
+    needed.touch()
+    assert worker.run("turn", **settings) == status
+    assert told.exists() == reboots
