@@ -49,6 +49,18 @@ json::object EncodeDrain(const DrainRecord& drain) {
   return fields;
 }
 
+DownRecord DecodeDown(JsonView record) {
+  DownRecord down{TimeOf(record["since"])};
+  for (auto& service : record["data"].Strings()) down.data.insert({std::move(service)});
+  return down;
+}
+
+json::object EncodeDown(const DownRecord& down) {
+  json::array data;
+  for (const auto& service : down.data) data.emplace_back(service.text);
+  return {{"since", FormatTimestamp(down.since)}, {"data", std::move(data)}};
+}
+
 void DecodeRecords(JsonView labels, Node& node) {
   const auto open = [&](std::string_view name) -> std::optional<json::object> {
     if (!labels[name]) return std::nullopt;
@@ -64,8 +76,7 @@ void DecodeRecords(JsonView labels, Node& node) {
   node.records.held = open(kHoldLabel).has_value();
   node.records.pending = open(kPendingLabel).has_value();
   node.records.retired = open(kRetiredLabel).has_value();
-  if (const auto down = open(kDownLabel))
-    node.records.down_since = ParseTimestamp(JsonView(*down)["since"].Text());
+  if (const auto down = open(kDownLabel)) node.records.down = DecodeDown(JsonView(*down));
   if (const auto round = open(kRoundLabel)) {
     node.records.round = {DecodeAvailability(JsonView(*round)["was"].Text()),
                           JsonView(*round)["force"].Flag()};
@@ -147,8 +158,7 @@ void EncodeNodeSpec(Availability availability, const NodeRecords& records, json:
   put(kHoldLabel, records.held, {});
   put(kPendingLabel, records.pending, {});
   put(kRetiredLabel, records.retired, {});
-  put(kDownLabel, records.down_since.has_value(),
-      {{"since", FormatTimestamp(records.down_since.value_or(WallTime()))}});
+  put(kDownLabel, records.down.has_value(), EncodeDown(records.down.value_or(DownRecord())));
   const auto round = records.round.value_or(RoundMark());
   put(kRoundLabel, records.round.has_value(), {{"was", Name(round.was)}, {"force", round.force}});
 }

@@ -45,6 +45,15 @@ struct RoundMark {
   bool operator==(const RoundMark&) const = default;
 };
 
+// swarmctl.down. Swarm forgets both: a failover rewrites the node's times, and its tasks are
+// deleted after a day.
+struct DownRecord {
+  WallTime since;
+  std::set<ServiceId> data;  // The services that had local data on it.
+
+  bool operator==(const DownRecord&) const = default;
+};
+
 // All that we keep in a node's spec.
 struct NodeRecords {
   std::optional<DrainRecord> drain;
@@ -54,7 +63,7 @@ struct NodeRecords {
   bool pending = false;  // swarmctl.pending: it is waiting for a pass.
   bool retired = false;  // swarmctl.retired: its entry is to be removed once it is down.
   std::optional<RoundMark> round;
-  std::optional<WallTime> down_since;  // swarmctl.down. A failover rewrites the node's own times.
+  std::optional<DownRecord> down;
 
   bool operator==(const NodeRecords&) const = default;
 };

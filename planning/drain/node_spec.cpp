@@ -42,9 +42,9 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   if (spec.availability == Availability::kActive) records.drain.reset();
   if (spec.availability != Availability::kDrain && !records.drain) records.retired = false;
   if (!upkeep.note_down || node.state == state::NodeState::kReady) {
-    records.down_since.reset();
-  } else if (node.state == state::NodeState::kDown && !records.down_since) {
-    records.down_since = node.updated;
+    records.down.reset();
+  } else if (node.state == state::NodeState::kDown && !records.down) {
+    records.down = {node.updated, upkeep.data};
   }
   records.pending = upkeep.pending.value_or(records.pending);
 
@@ -67,7 +67,7 @@ NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool
           {.drain = std::move(record),
            .pending = spec.records.pending,
            .round = spec.records.round,
-           .down_since = spec.records.down_since}};
+           .down = spec.records.down}};
   NotePurpose(purpose, spec.records.drain->was, spec.records);
   if (at_once) SetDrain(spec);
   return spec;
@@ -126,9 +126,8 @@ Answer<NodeSpec> WithDrainUndone(const state::Node& node, bool by_itself) {
                                            std::string(Name(node.availability)) +
                                            " by someone else"};
   }
-  return NodeSpec{
-      *restored,
-      {.pending = records.pending, .round = records.round, .down_since = records.down_since}};
+  return NodeSpec{*restored,
+                  {.pending = records.pending, .round = records.round, .down = records.down}};
 }
 
 }  // namespace swarmctl::planning

@@ -45,6 +45,7 @@ bool HasDataOn(const state::Store& store, const state::Workload& workload,
   if (!minds) return false;
   const auto* successor = SuccessorOf(store, node);
   if (successor != nullptr && workload.WantedOn(successor->id)) return false;
+  if (node.records.down && node.records.down->data.contains(service.id)) return true;
   // If the node died, Swarm has started the service elsewhere, and the data is still here.
   const auto ran_here = [&](const state::Task& task) {
     return task.node == node.id && (task.Wanted() || !node.Usable());
@@ -56,7 +57,7 @@ bool HasDataOn(const state::Store& store, const state::Workload& workload,
 // The label may be from an earlier absence, if nobody could take it off while the node was back.
 // The node's own reports on its tasks show that.
 WallTime DownSince(const state::Store& store, const state::Node& node) {
-  auto since = node.records.down_since.value_or(node.updated);
+  auto since = node.records.down ? node.records.down->since : node.updated;
   for (const auto* workload : store.WorkloadsOn(node.id)) {
     for (const auto& task : workload->tasks) {
       if (task.node == node.id && task.state == state::TaskState::kRunning)
@@ -133,7 +134,7 @@ bool ManyWentDownTogether(const state::Store& store) {
     if (node->state != NodeState::kDown) {
       ++up;
     } else if (node->availability != Availability::kDrain && SuccessorOf(store, *node) == nullptr) {
-      times.push_back(node->records.down_since.value_or(node->updated));
+      times.push_back(node->records.down ? node->records.down->since : node->updated);
     }
   }
   std::ranges::sort(times);

@@ -30,6 +30,21 @@ TEST(ConfigTest, AnEmptyValueMeansTheDefault) {
   EXPECT_EQ(config.snitch.url, "");
 }
 
+TEST(ConfigTest, TurnsAndReapingAreSetOrRefused) {
+  const auto settings = Configure({{"SWARMCTL_TURNS", "all"},
+                                   {"SWARMCTL_TURN_INTERVAL", "1h"},
+                                   {"SWARMCTL_TURN_TIMEOUT", "2m"},
+                                   {"SWARMCTL_REAP_AFTER", "3h"}})
+                            .value()
+                            .cluster.settings;
+  EXPECT_EQ(
+      std::tie(settings.turns, settings.turn_interval, settings.turn_timeout, settings.reap_after),
+      std::tuple(planning::Turns::kAll, 1h, 2min, 3h));
+  EXPECT_FALSE(Configure({{"SWARMCTL_REAP_AFTER", "off"}}).value().cluster.settings.reap_after);
+  EXPECT_THAT(Complaint({{"SWARMCTL_REAP_AFTER", "0"}}), HasSubstr("SWARMCTL_REAP_AFTER"));
+  EXPECT_THAT(Complaint({{"SWARMCTL_TURNS", "yes"}}), HasSubstr("off, workers or all"));
+}
+
 TEST(ConfigTest, EachVariableReachesItsSetting) {
   const auto config = Configure({{"DRAIN_STRATEGY", "swarm"},
                                  {"DRAIN_TIMEOUT", "1s"},

@@ -15,6 +15,7 @@
 #include "planning/model/constraints.hpp"
 #include "state/history.hpp"
 #include "state/request.hpp"
+#include "state/round.hpp"
 #include "state/saved_spec.hpp"
 #include "state/store.hpp"
 
@@ -111,13 +112,18 @@ void FuzzRollback(std::string_view input) {
   Require(!state::OpenSpec({{"abc"}, 7}, input) || !state::OpenSpec({{"other"}, 7}, input));
 }
 
-// A request survives being written back, and a page of the history keeps its bound.
+// A request or a round survives being written back, and a page of the history keeps its bound.
 void FuzzRecord(std::string_view input) {
   const auto parsed = ParseJson(input);
   const state::OwnConfig config{.record = parsed ? JsonView(*parsed).Object() : json::object()};
   if (const auto request = state::DecodeRequest(config.record)) {
     const auto written = EncodeRequest(*request);
     Require(EncodeRequest(state::DecodeRequest(written).value()) == written);
+  }
+  if (const auto round = DecodeRound(state::OwnConfig{.version = 1, .record = config.record})) {
+    const auto written = EncodeRound(**round);
+    Require(EncodeRound(*DecodeRound(state::OwnConfig{.version = 1, .record = written}).value()) ==
+            written);
   }
   state::History history;
   for (auto& entry : state::DecodePage(config).entries) history.Add(std::move(entry));

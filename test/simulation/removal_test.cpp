@@ -33,7 +33,7 @@ TEST_F(Removals, ARetiredWorkerIsRemovedOnceItIsDownEvenByALaterLeader) {
   EXPECT_EQ(Retire({"w1"}), "drained");
   EXPECT_THAT(Await(Leader().Undrain(CallerAt("w1"))).Refused(), testing::NotNull());
   Failover("m2");
-  loop.RunFor(1h);
+  loop.RunFor(11min);
   ASSERT_TRUE(Listed("w1"));
   swarm.Kill("w1");
   loop.RunFor(20s);
@@ -49,7 +49,7 @@ TEST_F(Removals, MakingItActiveTakesTheRetirementBack) {
   loop.RunFor(1s);
   swarm.SetAvailability("w1", "drain");
   swarm.Kill("w1");
-  loop.RunFor(1h);
+  loop.RunFor(11min);
   EXPECT_TRUE(Listed("w1"));
 }
 
@@ -68,23 +68,23 @@ TEST_F(Removals, RetiringRefusesToLoseDataOrRoomAndThenTouchesNoNode) {
 }
 
 TEST_F(Removals, ADeadWorkerIsReapedOnTimeAcrossAFailover) {
-  settings.reap_after = 1h;
+  settings.reap_after = 10min;
   Begin();
   swarm.Kill("w1");
-  loop.RunFor(50min);
+  loop.RunFor(6min);
   Failover("m2");
-  loop.RunFor(9min);
+  loop.RunFor(3min);
   EXPECT_TRUE(Listed("w1"));
   loop.RunFor(2min);
   EXPECT_FALSE(Listed("w1"));
 }
 
 TEST_F(Removals, AReturnStartsTheClockAgain) {
-  settings.reap_after = 1h;
+  settings.reap_after = 10min;
   Begin();
-  machines.Reboot("w1", 0s, 50min);
-  machines.Reboot("w1", 51min, 50min);
-  loop.RunFor(2h);
+  machines.Reboot("w1", 0s, 8min);
+  machines.Reboot("w1", 9min, 8min);
+  loop.RunFor(20min);
   ASSERT_TRUE(Listed("w1"));
   EXPECT_FALSE(swarm.Node("w1").Labels()["swarmctl.down"]);
 }
@@ -95,12 +95,12 @@ TEST_F(Removals, AMachineThatHasJoinedAgainLosesItsOldEntryAtOnce) {
   const auto old = swarm.Node("w1");
   swarm.Kill("w1");
   const auto namesake = swarm.Node("w2").id;
-  swarm.Kill("w2", 20min);
+  swarm.Kill("w2", 5min);
   swarm.Join({.hostname = "w2"});
   const auto again = swarm.Join(old.machine);
   loop.RunFor(20s);
   EXPECT_FALSE(Listed(old.id));
-  loop.RunFor(1h);
+  loop.RunFor(11min);
   EXPECT_TRUE(Listed(again));
   EXPECT_TRUE(Listed(namesake));
 }
@@ -113,7 +113,7 @@ TEST_F(Removals, ManagersAndNodesWithDataAreNeverReaped) {
   DrainItself("w2", {.local_data = state::LocalData::kKeep});
   for (const auto* node : {"w2", "w1", "m3"}) {
     swarm.Kill(node);
-    loop.RunFor(1h);
+    loop.RunFor(11min);
   }
   for (const auto* node : {"w1", "w2", "m3"}) EXPECT_TRUE(Listed(node)) << node;
   EXPECT_THAT(Retire({"w2"}), HasSubstr("kept has its local volume"));
@@ -123,11 +123,26 @@ TEST_F(Removals, ManagersAndNodesWithDataAreNeverReaped) {
   EXPECT_EQ(swarm.Serving("kept"), 1);
 }
 
+TEST_F(Removals, ANodesDataIsRememberedAfterSwarmHasForgottenItsTasks) {
+  settings.reap_after = 10min;
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  swarm.Kill("w1");
+  loop.RunFor(1min);
+  auto db = swarm.Service("db");
+  ASSERT_EQ(
+      std::erase_if(db.tasks, [&](auto& task) { return task.second.node == swarm.Node("w1").id; }),
+      1);
+  swarm.Adopt(db);
+  loop.RunFor(15min);
+  EXPECT_TRUE(Listed("w1"));
+}
+
 TEST_F(Removals, NothingIsReapedWhileManyAreDownTogether) {
   settings.reap_after = 5min;
   Begin();
   for (const auto* node : {"w1", "w2", "w3"}) swarm.Kill(node);
-  loop.RunFor(2h);
+  loop.RunFor(10min);
   for (const auto* node : {"w1", "w2", "w3"}) ASSERT_TRUE(Listed(node));
   EXPECT_THAT(Notes(), Contains(HasSubstr("many nodes went down together")));
   for (const auto* node : {"w1", "w2"}) swarm.Revive(node);
@@ -138,7 +153,7 @@ TEST_F(Removals, NothingIsReapedWhileManyAreDownTogether) {
 TEST_F(Removals, NothingIsReapedOrLabelledByDefault) {
   Begin();
   swarm.Kill("w1");
-  loop.RunFor(2h);
+  loop.RunFor(10min);
   EXPECT_THAT(writes, IsEmpty());
 }
 

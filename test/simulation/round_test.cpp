@@ -170,7 +170,7 @@ TEST_F(Rounds, AFailedCommandStopsItAndIsRunAgainOnResuming) {
     return SimRunner::Exit{1s, 100};
   };
   EXPECT_THAT(Roll(kWorkers).stopped, HasSubstr("exited with 100"));
-  loop.RunFor(1h);
+  loop.RunFor(5min);
   EXPECT_THAT(commands, SizeIs(2));
   EXPECT_THAT(Notes(), Contains(HasSubstr("it has stopped: the command for " + commands[1])));
   EXPECT_FALSE(Roll(kWorkers).Open());
@@ -184,12 +184,12 @@ TEST_F(Rounds, ANodeThatDoesNotComeBackStopsItAndIsNotReaped) {
   Begin();
   command = [&](const std::string& node) {
     NoteCommand(node);
-    machines.Reboot(node, 5s, commands.size() == 1 ? 2h : 40s);
+    machines.Reboot(node, 5s, commands.size() == 1 ? 20min : 40s);
     return SimRunner::Exit();
   };
   EXPECT_THAT(Roll(kWorkers).stopped, HasSubstr("did not come back within 15m"));
   EXPECT_TRUE(StoredHistory().back().warning);
-  loop.RunFor(2h);
+  loop.RunFor(10min);
   ASSERT_THAT(commands, SizeIs(1));
   EXPECT_EQ(AvailabilityOf(commands[0]), "active");
   EXPECT_FALSE(Roll(kWorkers).Open());

@@ -22,6 +22,7 @@ class Turns : public Maintenance {
 };
 
 TEST_F(Turns, OneNodeAtATimeAndNotTwiceInAnIntervalEvenAfterAFailover) {
+  settings.turn_interval = 10min;
   DeployNine();
   Begin();
   EXPECT_FALSE(Ask("w1"));
