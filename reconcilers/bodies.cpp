@@ -66,14 +66,15 @@ json::object RemainingJson(const Remaining& remaining) {
 }  // namespace
 
 json::object ToJson(const DrainReport& report) {
-  return {{"node", report.node},
-          {"hostname", report.hostname},
-          {"status", Name(report.status)},
-          {"moved", report.moved},
-          {"remaining", ToJsonArray(report.remaining, RemainingJson)},
-          {"kept", ToJsonArray(report.kept, KeptByDrainJson)},
-          {"in_round", report.in_round},
-          {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
+  json::object body{{"node", report.node},
+                    {"hostname", report.hostname},
+                    {"status", Name(report.status)},
+                    {"moved", report.moved},
+                    {"remaining", ToJsonArray(report.remaining, RemainingJson)},
+                    {"kept", ToJsonArray(report.kept, KeptByDrainJson)},
+                    {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
+  if (report.in_round) body["in_round"] = true;
+  return body;
 }
 
 json::object ToJson(const UndrainReport& report) {

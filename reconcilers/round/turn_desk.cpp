@@ -9,6 +9,7 @@ namespace {
 using Step = state::RoundNode::Step;
 
 constexpr std::size_t kMostAsking = 16;
+constexpr Duration kListHoldsFor = std::chrono::seconds(5);
 // A node that missed the answer is told again, but not so late that its reboot would begin after
 // the round has stopped waiting for it.
 constexpr Duration kTimeToTellAgain = std::chrono::seconds(30);
@@ -44,13 +45,17 @@ void TurnDesk::Serve(const std::map<state::NodeId, planning::NodeWatch>& watches
   Continue(*round, watches.contains(id) ? watches.at(id).since : *heard_at_, write, finish);
 }
 
-// The cluster is listed again only for a turn that would be granted, so asking costs little.
+// A turn is granted only on a new list of the cluster. For a refusal a recent one will do, so that
+// asking often costs little.
 void TurnDesk::Open(const state::NodeId& id, bool relisted, const Write& write,
                     const Finish& finish) {
   if (in_.store.Find(id) == nullptr)
     return Tell(Refused{Refusal::kNoSuchNode, "the node has been removed"}, finish);
   const auto turn = GrantTurn(in_.store, id, in_.rounds.Latest(), in_.settings, in_.loop.WallNow());
-  if (const auto* refusal = std::get_if<Refused>(&turn)) return Tell(*refusal, finish);
+  const auto* refusal = std::get_if<Refused>(&turn);
+  const bool fresh = relisted || in_.loop.Now() < *in_.cluster.RelistedAt() + kListHoldsFor;
+  if (refusal != nullptr && (fresh || refusal->why != Refusal::kConflict))
+    return Tell(*refusal, finish);
   if (relisted) {
     heard_at_ = in_.loop.Now();
     return TellOnceWritten(std::get<state::Round>(turn),

@@ -32,7 +32,7 @@ def test_the_chosen_worker_is_retired_and_dead_entries_are_reaped(lab, control, 
     with Observer(lab) as seen:
         assert laptop.ask("retire", "w2", "w3")["retired"]
     assert seen.replica_seconds_missing == 0
-    lab.leave("w2")
+    lab["w2"].docker("swarm", "leave")
     lab.kill("w1")
     wait_for("w2's entry to go", lambda: "w2" not in lab.nodes())
     wait_for("w1 to be down", lambda: "w1" not in lab.ready())
@@ -51,7 +51,7 @@ def test_the_chosen_worker_is_retired_and_dead_entries_are_reaped(lab, control, 
 def test_the_time_down_survives_a_failover_and_a_rejoined_machine_is_reaped_at_once(lab, control):
     control(SWARMCTL_REAP_AFTER="1h")
     old = lab.nodes()["w2"]["ID"]
-    lab.leave("w2")
+    lab["w2"].docker("swarm", "leave")
     lab.join("w2")
     wait_for(
         "the old entry to go", lambda: old not in [node["ID"] for node in lab.api.get("/nodes")]

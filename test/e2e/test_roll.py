@@ -137,7 +137,7 @@ def test_it_resumes_after_each_loss_and_stops_for_a_node_that_stays_away(lab, tm
         lab.start(lost)
         command = follower().begin("roll", *arguments, output=tmp_path / "third")
         await_step(lab, "returning", done=3)
-        command.send_signal(signal.SIGINT)
+        command.send_signal(signal.SIGTERM)
         assert command.wait(300) == 1
         command = follower().begin("roll", *arguments, output=tmp_path / "fourth")
         assert command.wait(900) == 0, (tmp_path / "fourth").read_text()

@@ -59,8 +59,8 @@ def test_the_leader_takes_a_turn_and_gets_a_controller_back(lab, tmp_path):
     timer = Timer(leader, tmp_path, installer.drain_token())
     timer.needed.touch()
     with Observer(lab) as seen:
-        printed = timer.run()
-        assert timer.told.exists() and "web" not in leader.containers(), printed
+        wait_for("its turn", lambda: timer.run() and timer.told.exists())
+        assert "web" not in leader.containers()
         assert timer.run() == ""
         # As if it had rebooted, and had been elected again.
         leader.docker("kill", container(leader)["Id"])

@@ -203,5 +203,32 @@ TEST(DrainPlan, ADegradedServiceAndSwarmsOwnStrategyAreNotSafe) {
   EXPECT_THAT(DrainOf(cluster).plan.skipped, OnlyRisk("web", SkipReason::kDegraded));
 }
 
+TEST(SureToFit, IsNeverWrongWhenTasksReserveBothMemoryAndCpu) {
+  int sure = 0;
+  int left_out = 0;
+  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+    test::Random random(seed);
+    test::Sketch cluster(3);
+    for (auto& node : cluster.nodes) node.capacity = {random.Between(2, 6), random.Between(2, 6)};
+    std::vector<Demand> demands;
+    for (ServiceIndex service = 0; service < 3; ++service) {
+      cluster.Add(std::to_string(service), {}).reservation = {random.Between(0, 3),
+                                                              random.Between(0, 3)};
+      demands.push_back({service, service == 0 ? 2 : 1});
+    }
+    const auto snapshot = cluster.Snap();
+    SchedulerModel model(snapshot);
+    const auto verdicts = SureToFit(model, demands);
+    for (ServiceIndex service = 0; service < 3; ++service) {
+      const bool can = CanBeLeftOut(model, demands, service);
+      EXPECT_FALSE(can && verdicts[service]) << "seed " << seed;
+      sure += verdicts[service] ? 1 : 0;
+      left_out += can ? 1 : 0;
+    }
+  }
+  EXPECT_GT(sure, 200);
+  EXPECT_GT(left_out, 50);
+}
+
 }  // namespace
 }  // namespace swarmctl::planning

@@ -3,59 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "planning/drain/drain_plan.hpp"
-#include "planning/drain/room.hpp"
 #include "test/planning/sketch.hpp"
-#include "test/support/random.hpp"
 
 namespace swarmctl::planning {
 namespace {
-
-// Whether some way of placing the tasks, one at a time, leaves a task of `service` without room.
-bool CanBeLeftOut(SchedulerModel& model, std::vector<Demand>& demands, ServiceIndex service) {
-  for (auto& demand : demands) {
-    if (demand.tasks == 0) continue;
-    bool fits = false;
-    bool left_out = false;
-    for (NodeIndex node = 0; node < model.NodeCount() && !left_out; ++node) {
-      if (model.Obstacle(demand.service, node)) continue;
-      fits = true;
-      model.Add(demand.service, node, 1);
-      --demand.tasks;
-      left_out = CanBeLeftOut(model, demands, service);
-      ++demand.tasks;
-      model.Add(demand.service, node, -1);
-    }
-    if (left_out || (!fits && demand.service == service)) return true;
-  }
-  return false;
-}
-
-TEST(SureToFit, IsNeverWrongWhenTasksReserveBothMemoryAndCpu) {
-  int sure = 0;
-  int left_out = 0;
-  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
-    test::Random random(seed);
-    test::Sketch cluster(3);
-    for (auto& node : cluster.nodes) node.capacity = {random.Between(2, 6), random.Between(2, 6)};
-    std::vector<Demand> demands;
-    for (ServiceIndex service = 0; service < 3; ++service) {
-      cluster.Add(std::to_string(service), {}).reservation = {random.Between(0, 3),
-                                                              random.Between(0, 3)};
-      demands.push_back({service, service == 0 ? 2 : 1});
-    }
-    const auto snapshot = cluster.Snap();
-    SchedulerModel model(snapshot);
-    const auto verdicts = SureToFit(model, demands);
-    for (ServiceIndex service = 0; service < 3; ++service) {
-      const bool can = CanBeLeftOut(model, demands, service);
-      EXPECT_FALSE(can && verdicts[service]) << "seed " << seed;
-      sure += verdicts[service] ? 1 : 0;
-      left_out += can ? 1 : 0;
-    }
-  }
-  EXPECT_GT(sure, 200);
-  EXPECT_GT(left_out, 50);
-}
 
 TEST(PlanShrink, ALargeClusterKeepsRoomInEachZoneAndItsData) {
   test::Sketch cluster(40);
