@@ -64,6 +64,9 @@ std::string_view JsonView::Text() const {
 }
 
 std::int64_t JsonView::Integer() const {
+  // A size that we put in a document ourselves is held as unsigned.
+  if (value_ != nullptr && value_->is_uint64() && std::in_range<std::int64_t>(value_->get_uint64()))
+    return static_cast<std::int64_t>(value_->get_uint64());
   return value_ != nullptr && value_->is_int64() ? value_->get_int64() : 0;
 }
 

@@ -16,9 +16,10 @@ std::string Consequences(const state::Store& store, const std::set<state::NodeId
   std::string text;
   for (const auto& id : nodes) {
     for (const auto* service : planning::ServicesWithDataOn(store, *store.Find(id)))
-      text += Printable(fmt::format("{} abandons its {} on {}.", service->name, service->local_data,
-                                    store.HostnameOf(id))) +
-              "\n";
+      text +=
+          Printable(fmt::format("{} loses data: {}.", service->name,
+                                planning::DescribeData(*service, "on " + store.HostnameOf(id)))) +
+          "\n";
   }
   for (const auto& risk :
        planning::PlanDrain(store.Snap(), nodes, {.local_data = state::LocalData::kMove})

@@ -33,6 +33,11 @@ bool WaitsFor(const state::Service& service, const state::NodeId& node) {
   return service.Kept() && std::ranges::count(service.move->record.from, node) > 0;
 }
 
+// Swarm deletes its tasks, and with them the only record of where it ran.
+bool ScaledToNothing(const state::Service& service) {
+  return service.mode == state::Mode::kReplicated && service.replicas == 0;
+}
+
 bool HasDataOn(const state::Store& store, const state::Workload& workload,
                const state::Node& node) {
   const auto& service = workload.service;
@@ -43,6 +48,7 @@ bool HasDataOn(const state::Store& store, const state::Workload& workload,
           ? MindsItsData(service)
           : !service.local_data.empty() && service.local_data_label == state::LocalData::kKeep;
   if (!minds) return false;
+  if (ScaledToNothing(service)) return NodeFilter(service.needs).Accepts(node);
   const auto* successor = SuccessorOf(store, node);
   if (successor != nullptr && workload.WantedOn(successor->id)) return false;
   if (node.records.down && node.records.down->data.contains(service.id)) return true;
@@ -89,6 +95,12 @@ std::vector<const state::Service*> ServicesWithDataOn(const state::Store& store,
   return services;
 }
 
+std::string DescribeData(const state::Service& service, std::string_view where) {
+  return ScaledToNothing(service)
+             ? fmt::format("it is scaled to 0, so its {} may be {}", service.local_data, where)
+             : fmt::format("its {} is {}", service.local_data, where);
+}
+
 std::vector<std::string> WhyNotRetire(const state::Store& store,
                                       const std::set<state::NodeId>& nodes, bool force) {
   std::vector<std::string> reasons;
@@ -105,7 +117,7 @@ std::vector<std::string> WhyNotRetire(const state::Store& store,
       if (force && !(labelled && (WaitsFor(*service, id) || store.Find(service->id)->WantedOn(id))))
         continue;
       reasons.push_back(
-          fmt::format("{} has its {} on {}; {}", service->name, service->local_data, name,
+          fmt::format("{}: {}; {}", service->name, DescribeData(*service, "on " + name),
                       labelled ? "copy the data, and remove its label swarmctl.local-data=keep"
                                : "copy the data, or abandon it with --force"));
     }

@@ -12,6 +12,8 @@ namespace swarmctl::planning {
 // The services that would lose their data if the node never came back.
 std::vector<const state::Service*> ServicesWithDataOn(const state::Store& store,
                                                       const state::Node& node);
+// For one of those, as in `its local volume "db" is there`.
+std::string DescribeData(const state::Service& service, std::string_view where);
 
 // Why the workers may not be drained for good, all together. With `force`, only what no operator
 // can overrule.

@@ -98,8 +98,8 @@ class Shrinker {
     if (nodes_may_return_)
       return "some nodes have yet to report to the leader; ask again in a few seconds";
     if (const auto services = ServicesWithDataOn(store_, node); !services.empty())
-      return fmt::format("{} (local_data): its {} is there", services.front()->name,
-                         services.front()->local_data);
+      return fmt::format("{} (local_data): {}", services.front()->name,
+                         DescribeData(*services.front(), "there"));
     if (settings_.drain_strategy == DrainStrategy::kSwarm &&
         Model().ReplicatedOn(*Model().Find(node.id)) > 0)
       return "with DRAIN_STRATEGY=swarm every task stops before its replacement starts";

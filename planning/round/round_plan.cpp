@@ -158,6 +158,9 @@ Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::R
       batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
   }
   if (!round.force) NoteStranded(model, batch);
+  if (batch.nodes.size() > 1) {
+    for (auto& obstacle : batch.obstacles) obstacle += "; a lower --parallel may do";
+  }
   return batch;
 }
 

@@ -177,10 +177,17 @@ class RoundMachine {
                          FormatDuration(round_.timeout)));
       return;
     }
-    if (!code) {
-      entry.step = entry.restart == Restart::kWentDown ? Step::kRestoring : Step::kEmpty;
-      if (entry.step == Step::kRestoring)
-        Warn(entry.hostname + " has restarted, but nobody saw how its command ended");
+    if (!code && entry.restart == Restart::kWentDown) {
+      entry.step = Step::kRestoring;
+      Warn(entry.hostname + " has restarted, but nobody saw how its command ended");
+    } else if (!code) {
+      // If a second run ended first, the first might restart a node that is back in service.
+      entry.step = Step::kFailed;
+      if (!round_.cancelled)
+        Stop(
+            fmt::format("nobody saw the command for {} end, so it may still be running; make sure "
+                        "that it is not, since going on runs it again",
+                        entry.hostname));
     } else if (entry.restart != Restart::kNotSeen) {
       entry.step = Step::kRestoring;
     } else if (*code == 0) {

@@ -27,6 +27,9 @@ state::Round Resumed(state::Round round, const state::Round& wanted, const state
   for (auto& entry : round.nodes) {
     if (entry.step == Step::kRunning) entry.step = Step::kReturning;
     if (entry.step == Step::kFailed) entry.step = Step::kEmpty;
+    if (const auto* node = nodes.Find(entry.id);
+        entry.step == Step::kEmpty && node != nullptr && !node->OutForRound())
+      entry.step = Step::kWaiting;
     if (entry.step == Step::kWaiting && !nodes.NodeIsUp(entry.id)) {
       entry.step = Step::kSkipped;
       entry.note = "it is down";

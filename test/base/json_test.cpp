@@ -14,6 +14,12 @@ TEST(JsonText, ADoubleIsPlainAndReadsBackAsADouble) {
   }
 }
 
+TEST(JsonView, ReadsASizeAsAnInteger) {
+  const json::object sizes{{"small", std::size_t{3}}, {"huge", ~std::uint64_t{0}}};
+  EXPECT_EQ(JsonView(sizes)["small"].Integer(), 3);
+  EXPECT_EQ(JsonView(sizes)["huge"].Integer(), 0);
+}
+
 TEST(SameFields, AgreesWithTheLibrarysComparison) {
   const auto objects = ParseJson(R"([
       {}, {"a":null}, {"b":null}, {"a":{}}, {"a":[]}, {"a":1}, {"a":1.0}, {"a":"1"},

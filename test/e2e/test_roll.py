@@ -51,6 +51,8 @@ def test_a_round_outlives_its_command_and_keeps_replicas_and_data(lab, control, 
     assert "m1 would lose quorum" in outcome(laptop, "--dry-run", expect=1)["plan"]["refusals"][0]
     plan = outcome(laptop, "--dry-run", "--role=worker", expect=0)["plan"]
     assert [node["hostname"] for node in plan["order"]] == ["w1", "w2"]
+    printed = laptop.run("roll", "--dry-run", "--role=worker").stdout.splitlines()
+    assert [line.split()[:2] for line in printed[1:3]] == [["1", "w1"], ["2", "w2"]]
     assert [(one["service"], one["node"]) for one in plan["interruptions"]] == [
         ("db", "w2"),
         ("one", "w2"),

@@ -1,3 +1,4 @@
+#include "planning/removal/shrink.hpp"
 #include "test/simulation/maintenance.hpp"
 
 namespace swarmctl::test {
@@ -58,13 +59,25 @@ TEST_F(Removals, RetiringRefusesToLoseDataOrRoomAndThenTouchesNoNode) {
   DeployOn("w2", {Spec("pinned").Constraint("node.hostname==w2")});
   DeployOn("w3", {Spec("vault").LocalVolume().Label("swarmctl.local-data", "keep")});
   Begin();
-  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("db has its local volume"));
+  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("db: its local volume"));
   EXPECT_THAT(Retire({"w4", "w2"}), HasSubstr("pinned would have nowhere to run"));
   EXPECT_THAT(Retire({"w3"}, true), HasSubstr("remove its label"));
   EXPECT_THAT(Retire({"m2"}, true), HasSubstr("is a manager"));
   for (const auto& [id, node] : swarm.State().nodes) EXPECT_EQ(node.Availability(), "active");
   EXPECT_EQ(Retire({"w1"}, true), "drained");
   EXPECT_EQ(swarm.Serving("db"), 1);
+}
+
+TEST_F(Removals, AServiceThatIsScaledToNothingMayHaveDataOnAnyNodeThatItAccepts) {
+  settings.reap_after = 1min;
+  swarm.Create(Spec("db", 0).LocalVolume().Constraint("node.hostname!=w4"));
+  Begin();
+  EXPECT_THAT(Retire({"w1"}), HasSubstr("db: it is scaled to 0, so its local volume"));
+  EXPECT_THAT(planning::PlanShrink(ReadStore(swarm).Snap(), settings).removable,
+              testing::ElementsAre(state::NodeId{swarm.Node("w4").id}));
+  swarm.Kill("w2");
+  loop.RunFor(20min);
+  EXPECT_TRUE(Listed("w2"));
 }
 
 TEST_F(Removals, ADeadWorkerIsReapedOnTimeAcrossAFailover) {
@@ -116,7 +129,7 @@ TEST_F(Removals, ManagersAndNodesWithDataAreNeverReaped) {
     loop.RunFor(11min);
   }
   for (const auto* node : {"w1", "w2", "m3"}) EXPECT_TRUE(Listed(node)) << node;
-  EXPECT_THAT(Retire({"w2"}), HasSubstr("kept has its local volume"));
+  EXPECT_THAT(Retire({"w2"}), HasSubstr("kept: its local volume"));
   Retire({"w2"}, true);
   loop.RunFor(1min);
   EXPECT_FALSE(Listed("w2"));

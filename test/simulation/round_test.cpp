@@ -223,7 +223,7 @@ TEST_F(Rounds, ItResumesAfterAnyLossAtAnyStep) {
   EXPECT_THAT(Interrupted(), IsEmpty());
 }
 
-TEST_F(Rounds, ACommandWhoseEndNobodySawIsRunAgainUnlessTheNodeWentDown) {
+TEST_F(Rounds, ACommandWhoseEndNobodySawStopsItUnlessTheNodeWentDown) {
   Begin();
   for (const bool reboots : {false, true}) {
     commands.clear();
@@ -234,9 +234,31 @@ TEST_F(Rounds, ACommandWhoseEndNobodySawIsRunAgainUnlessTheNodeWentDown) {
     };
     StartRoll({{"w1"}});
     ASSERT_TRUE(Eventually([&] { return !commands.empty(); }));
+    if (!reboots) {
+      EXPECT_THAT(Roll({{"w1"}}).stopped, HasSubstr("may still be running"));
+      EXPECT_THAT(commands, SizeIs(1));
+      EXPECT_EQ(AvailabilityOf("w1"), "drain");
+    }
     EXPECT_FALSE(Roll({{"w1"}}).Open());
     EXPECT_THAT(commands, SizeIs(reboots ? 1 : 2));
   }
+}
+
+TEST_F(Rounds, AFailedNodeThatWasMadeActiveIsEmptiedAgainOnResuming) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  command = [](const std::string&) { return SimRunner::Exit{1s, 7}; };
+  EXPECT_THAT(Roll({{"w1"}}).stopped, HasSubstr("exited with 7"));
+  Await(Leader().Undrain(planning::Named{"w1"}));
+  loop.RunFor(1min);
+  ASSERT_EQ(swarm.Serving("db"), 1);
+  command = [&](const std::string& node) {
+    EXPECT_EQ(swarm.Serving("db"), 0);
+    return Reboot(node);
+  };
+  EXPECT_EQ(Roll({{"w1"}}).stopped, "");
+  EXPECT_THAT(commands, ElementsAre("w1"));
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
 }
 
 TEST_F(Rounds, PausedAndDrainedNodesEndAsTheyWere) {
