@@ -8,6 +8,7 @@ option(SWARMCTL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
 
+find_package(absl REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)

@@ -16,6 +16,7 @@ struct Request {
   std::string authorization;
   std::string peer;  // The TCP source address, in its canonical spelling.
   std::string host;  // The Host header, which the client may set to anything.
+  std::string body;
 };
 
 struct Response {

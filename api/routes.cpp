@@ -25,6 +25,7 @@ struct Call {
   std::string_view target;
   std::stop_token caller;
   Respond respond;
+  std::string_view body;
 };
 
 int StatusCode(Refusal refusal) {
@@ -86,6 +87,18 @@ void PostTurn(const Call& call) {
                                   ReplyWithReport<reconcilers::TurnReport>(call.respond));
 }
 
+void PostUsage(const Call& call) {
+  auto report = state::DecodeReport(call.body);
+  if (!report) return call.respond(ErrorResponse(400, report.error().message));
+  const auto answer = call.backend.control.ReportUsage(std::get<reconcilers::Caller>(call.node),
+                                                       std::move(*report));
+  if (const auto* refused = std::get_if<Refused>(&answer))
+    return call.respond(RefusalResponse(*refused));
+  const auto& managers = std::get<0>(answer);
+  call.respond(
+      JsonResponse(200, json::object{{"managers", json::array(managers.begin(), managers.end())}}));
+}
+
 void PostRebalance(const Call& call) {
   call.respond(PassResponse(call.backend.control.Rebalance(), "queued"));
 }
@@ -132,6 +145,7 @@ constexpr std::array kRoutes{
     Route{"POST", "/drain", Access::kWorker, PostDrain},
     Route{"DELETE", "/drain", Access::kWorker, DeleteDrain},
     Route{"POST", "/turn", Access::kWorker, PostTurn},
+    Route{"POST", "/usage", Access::kWorker, PostUsage},
     Route{"GET", "/status", Access::kOperator, GetStatus},
     Route{"POST", "/rebalance", Access::kOperator, PostRebalance},
     Route{"DELETE", "/rebalance", Access::kOperator, DeleteRebalance},
@@ -200,7 +214,7 @@ std::optional<Response> Deny(const Backend& backend, const Request& request, Acc
 // Leaves a record of who asked for a change, and of what they were told.
 Respond Logged(const telemetry::Log& log, const Route& route, const Request& request,
                Respond respond) {
-  if (route.method == "GET") return respond;
+  if (route.method == "GET" || route.serve == PostUsage) return respond;
   return [log, &route, peer = request.peer, respond = std::move(respond)](Response response) {
     log.Info("request answered", {{"method", route.method},
                                   {"route", route.path},
@@ -235,8 +249,8 @@ void Serve(const Backend& backend, const Request& request, std::stop_token calle
     if (route.path != path || route.method != request.method) continue;
     respond = Logged(backend.log, route, request, std::move(respond));
     if (auto denial = Deny(backend, request, route.access)) return respond(std::move(*denial));
-    return route.serve(
-        {backend, std::move(node), request.target, std::move(caller), std::move(respond)});
+    return route.serve({backend, std::move(node), request.target, std::move(caller),
+                        std::move(respond), request.body});
   }
   respond(NoRoute(path));
 }

@@ -164,8 +164,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
     deadline_.Reset();
     const auto& message = parser_.get();
     const bool head = message.method() == http::verb::head;
-    const Request request{head ? "GET" : std::string(message.method_string()), message.target(),
-                          message[http::field::authorization], peer_, message[http::field::host]};
+    const Request request{head ? "GET" : std::string(message.method_string()),
+                          message.target(),
+                          message[http::field::authorization],
+                          peer_,
+                          message[http::field::host],
+                          message.body()};
     shared_.handler(request, caller_.Token(), [weak = weak_from_this(), head](Response response) {
       const auto self = weak.lock();
       if (self && self->stage_ == Stage::kHandling) self->Answer(Serialize(response, !head));

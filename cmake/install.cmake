@@ -9,7 +9,8 @@ function(swarmctl_install_files)
   install(PROGRAMS worker/swarmctl-worker-hook TYPE BIN ${ARGN})
   # systemd looks in lib/, whatever the platform's library folder is.
   install(FILES worker/swarmctl-worker.service worker/swarmctl-reboot.service
-                worker/swarmctl-reboot.timer DESTINATION lib/systemd/system ${ARGN})
+                worker/swarmctl-reboot.timer worker/swarmctl-agent.service
+          DESTINATION lib/systemd/system ${ARGN})
   install(FILES compose.yml worker/worker.env DESTINATION "${data}" ${ARGN})
   install(DIRECTORY monitoring DESTINATION "${data}" ${ARGN} PATTERN "*_test.yml" EXCLUDE)
   install(DIRECTORY docs TYPE DOC ${ARGN})
@@ -48,6 +49,6 @@ Prometheus and Grafana. Installing it starts and enables nothing.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, curl")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, curl, tzdata")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "docker.io | docker-ce, openssh-client")
 include(CPack)

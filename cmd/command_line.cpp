@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cmd/balance/balance_commands.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/doctor/doctor_command.hpp"
 #include "cmd/engine_choice.hpp"
@@ -170,6 +171,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
                    "Abandon local data, and accept tasks with nowhere to run");
   retire->add_flag("-y,--yes", retirement.yes, "Do not ask first");
 
+  AddBalanceCommands(app, exit_code);
   AddRollCommand(app, exit_code);
   AddDoctorCommand(app, exit_code);
   AddUiCommand(app, exit_code);

@@ -39,6 +39,13 @@ struct RetireRequest {
 };
 int RunRetire(const Invocation& call, const RetireRequest& request);
 
+int RunTop(const Invocation& call);
+int RunPause(const Invocation& call, std::optional<Duration> span);
+int RunResume(const Invocation& call);
+int RunMove(const Invocation& call, const std::string& service, const std::string& node);
+// With `once` it prints one reading. Otherwise it runs until it is signalled.
+int RunAgent(const Invocation& call, bool once);
+
 // These talk to the controller on this machine if its token is at hand and no Engine is named.
 // Otherwise they go through Swarm.
 int RunStatus(const Invocation& call, bool watch);

@@ -50,17 +50,19 @@ Result<api::ListenAddress> ParseListenAddress(std::string_view text) {
   return api::ListenAddress{std::string(host), static_cast<std::uint16_t>(*port)};
 }
 
-// Whether a join, and whether a return, starts a pass.
-Result<std::pair<bool, bool>> ParseTriggers(std::string_view text) {
-  std::pair triggers{false, false};
+// Whether a join, a return and an imbalance each start a pass.
+Result<std::tuple<bool, bool, bool>> ParseTriggers(std::string_view text) {
+  std::tuple triggers{false, false, false};
   if (text == "none") return triggers;
   for (const auto part : Split(text, ',')) {
     if (Trim(part) == "join") {
-      triggers.first = true;
+      std::get<0>(triggers) = true;
     } else if (Trim(part) == "return") {
-      triggers.second = true;
+      std::get<1>(triggers) = true;
+    } else if (Trim(part) == "imbalance") {
+      std::get<2>(triggers) = true;
     } else {
-      return Error{Quote(text) + " is neither none nor a comma list of join and return"};
+      return Error{Quote(text) + " is neither none nor a comma list of join, return and imbalance"};
     }
   }
   return triggers;
@@ -95,8 +97,13 @@ planning::Settings ReadSettings(Variables& variables) {
   variables.Read("REBALANCE_POLL_INTERVAL", settings.poll_interval, DurationFrom(1ms));
   variables.Read("REBALANCE_STABILIZATION_DELAY", settings.stabilization_delay, DurationFrom(0s));
   variables.Read("REBALANCE_SERVICE_DELAY", settings.service_delay, DurationFrom(0s));
-  auto triggers = std::tie(settings.trigger_on_join, settings.trigger_on_return);
+  auto triggers =
+      std::tie(settings.trigger_on_join, settings.trigger_on_return, settings.trigger_on_imbalance);
   variables.Read("REBALANCE_TRIGGERS", triggers, ParseTriggers);
+  variables.Read("REBALANCE_IMBALANCE_DELAY", settings.imbalance_delay, DurationFrom(0s));
+  variables.Read("REBALANCE_WINDOW", settings.window, state::Window::Parse);
+  variables.Read("REBALANCE_MAX_MOVES_PER_HOUR", settings.max_moves_per_hour,
+                 IntegerBetween(1, 1000));
   variables.Read("REBALANCE_MAX_IN_FLIGHT", settings.max_in_flight, IntegerBetween(1, 10000));
   variables.Read("REBALANCE_MOVE_TIMEOUT", settings.move_timeout, DurationFrom(1ms));
   variables.Read("REBALANCE_ALLOW_INTERRUPTION", settings.allow_interruption, ParseSwitch);
@@ -140,11 +147,12 @@ MemoryOptions ReadMemoryOptions(Variables& variables, Phase phase) {
   if (phase == Phase::kNoSignal) return {};
   const bool use_google = !google.instance_group.empty();
   const bool use_prometheus = !variables.Text("REBALANCE_PROMETHEUS_URL").empty();
-  if (use_google == use_prometheus) {
+  if (!use_google && !use_prometheus) return {};
+  if (use_google && use_prometheus) {
     variables.Reject("REBALANCE_PHASE",
-                     fmt::format("phase {} needs one of REBALANCE_WORKER_MIG_NAME and "
-                                 "REBALANCE_PROMETHEUS_URL, but {} set",
-                                 static_cast<int>(phase), use_google ? "both are" : "neither is"));
+                     fmt::format("phase {} takes one of REBALANCE_WORKER_MIG_NAME and "
+                                 "REBALANCE_PROMETHEUS_URL, but both are set",
+                                 static_cast<int>(phase)));
   }
   if (use_google) return google;
   return prometheus;
@@ -155,6 +163,8 @@ ClusterConfig ReadClusterConfig(Variables& variables, const Result<clients::Dock
   ClusterConfig config{docker ? *docker : clients::DockerHost(), ReadSettings(variables)};
   config.settings.engine_name = config.docker.name;
   config.memory = ReadMemoryOptions(variables, config.settings.phase);
+  config.settings.agent_is_signal = config.settings.phase != Phase::kNoSignal &&
+                                    std::holds_alternative<std::monostate>(config.memory);
   return config;
 }
 

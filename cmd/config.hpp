@@ -25,7 +25,7 @@ using MemoryOptions =
 struct ClusterConfig {
   clients::DockerHost docker;
   planning::Settings settings;
-  MemoryOptions memory;  // None in phase 1.
+  MemoryOptions memory;  // None in phase 1, or if the agent is the signal.
 };
 
 // What `healthcheck` and the operator commands share with the controller.

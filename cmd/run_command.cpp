@@ -155,8 +155,10 @@ int RunController(const Environment& environment) {
   std::signal(SIGPIPE, SIG_IGN);
   const telemetry::Log log(telemetry::StdoutSink(config->log_level));
   LogStart(log, *config, environment);
+  auto published = PlanningVariables(environment);
+  if (config->cluster.settings.agent_is_signal) published["signal"] = "agent";
   try {
-    Daemon(std::move(*config), {OwnContainer(), PlanningVariables(environment)}, log).Run().value();
+    Daemon(std::move(*config), {OwnContainer(), std::move(published)}, log).Run().value();
     return kExitSuccess;
   } catch (const std::exception& error) {
     log.Error("fatal error", {{"error", error.what()}});

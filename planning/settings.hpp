@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/time.hpp"
+#include "state/window.hpp"
 
 namespace swarmctl::planning {
 
@@ -44,6 +45,12 @@ struct Settings {
   Duration turn_interval = std::chrono::hours(12);
   Duration turn_timeout = std::chrono::minutes(15);
   std::optional<Duration> reap_after;
+
+  bool trigger_on_imbalance = false;
+  Duration imbalance_delay = std::chrono::minutes(10);
+  std::optional<state::Window> window;
+  std::optional<int> max_moves_per_hour;
+  bool agent_is_signal = false;  // The phase is 2 or 3, and no other source is set.
 };
 
 }  // namespace swarmctl::planning

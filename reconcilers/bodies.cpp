@@ -51,6 +51,13 @@ json::value RoundJson(const std::optional<Status::Round>& round) {
                       {"waits_for", round->waits_for}};
 }
 
+json::object HeldByJson(const Status::HeldBy& held) {
+  json::object body{{"rule", held.rule},
+                    {"until", held.until ? json::value(FormatTimestamp(*held.until)) : nullptr}};
+  if (!held.service.empty()) body["service"] = held.service;
+  return body;
+}
+
 json::object KeptJson(const Status::Kept& kept) {
   return {{"service", kept.service}, {"data", kept.data}, {"nodes", kept.nodes}};
 }
@@ -89,15 +96,17 @@ json::object ToJson(const TurnReport& report) {
 }
 
 json::object ToJson(const Status::Pass& pass) {
-  return {{"number", pass.number},
-          {"trigger", pass.trigger},
-          {"started", FormatTimestamp(pass.started)},
-          {"duration_seconds", Seconds(pass.duration)},
-          {"exit_reason", pass.exit_reason},
-          {"succeeded", pass.succeeded},
-          {"moved", pass.moved},
-          {"failed", pass.failed},
-          {"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
+  json::object body{{"number", pass.number},
+                    {"trigger", pass.trigger},
+                    {"started", FormatTimestamp(pass.started)},
+                    {"duration_seconds", Seconds(pass.duration)},
+                    {"exit_reason", pass.exit_reason},
+                    {"succeeded", pass.succeeded},
+                    {"moved", pass.moved},
+                    {"failed", pass.failed},
+                    {"warnings", json::array(pass.warnings.begin(), pass.warnings.end())}};
+  if (!pass.error.empty()) body["problem"] = pass.error;
+  return body;
 }
 
 json::object ToJson(const Status::Skip& skip) {
@@ -136,6 +145,7 @@ json::object ToJson(const Preview& preview) {
       {"proxy_retries", json::array(preview.retried.begin(), preview.retried.end())},
       {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
   if (preview.safe) plan["safe"] = *preview.safe;
+  if (!preview.safe) plan["held_by"] = ToJsonArray(preview.held_by, HeldByJson);
   return plan;
 }
 
@@ -150,6 +160,7 @@ json::object ToJson(const Status& status) {
           {"finished_drains", ToJsonArray(status.finished_drains, FinishedDrainJson)},
           {"kept", ToJsonArray(status.kept, KeptJson)},
           {"round", RoundJson(status.round)},
+          {"held_by", ToJsonArray(status.held_by, HeldByJson)},
           {"skipped", ToJsonArray(status.skipped, [](const auto& skip) { return ToJson(skip); })},
           {"passes", ToJsonArray(status.passes, [](const auto& pass) { return ToJson(pass); })},
           {"notes", json::array(status.notes.begin(), status.notes.end())}};

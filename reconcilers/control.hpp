@@ -10,6 +10,7 @@
 #include "planning/drain/request.hpp"
 #include "reconcilers/preview.hpp"
 #include "reconcilers/status.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -55,6 +56,12 @@ struct TurnReport {
   bool reboot = false;  // Now. Otherwise its turn has begun, and it is to ask again.
 };
 
+// By name or ID.
+struct MoveByHand {
+  std::string service;
+  std::string node;
+};
+
 // What the HTTP API asks of the controller. Call it on the loop only.
 class Control {
  public:
@@ -71,6 +78,8 @@ class Control {
                          Reply<Preview> reply) = 0;
   virtual void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) = 0;
   virtual void AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) = 0;
+  // Gives the managers' addresses, so that the agent can find the next leader.
+  virtual Answer<std::vector<std::string>> ReportUsage(Caller node, state::UsageReport report) = 0;
 
   // Both give the number of the pass, under which Status reports it.
   virtual Answer<PassNumber> Rebalance() = 0;

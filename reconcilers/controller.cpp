@@ -144,6 +144,11 @@ void Controller::AskForTurn(Caller node, std::stop_token caller, Reply<TurnRepor
   parts_->term->Turns().Ask(std::move(node), std::move(caller), std::move(reply));
 }
 
+Answer<std::vector<std::string>> Controller::ReportUsage(Caller node, state::UsageReport report) {
+  if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
+  return parts_->term->TakeUsage(node, std::move(report));
+}
+
 Answer<PassNumber> Controller::Rebalance() {
   if (const auto refusal = parts_->WhyUnavailable()) return *refusal;
   return parts_->term->Passes().Request();

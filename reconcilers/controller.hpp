@@ -51,6 +51,7 @@ class Controller final : public Control {
                  Reply<Preview> reply) override;
   void Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) override;
   void AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) override;
+  Answer<std::vector<std::string>> ReportUsage(Caller node, state::UsageReport report) override;
   Answer<PassNumber> Rebalance() override;
   Answer<PassNumber> CancelRebalance() override;
 

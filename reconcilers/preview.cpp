@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "clients/own_configs.hpp"
 #include "informers/cluster_list.hpp"
 #include "informers/memory_informer.hpp"
 #include "planning/balance/force_update.hpp"
+#include "planning/balance/measured_use.hpp"
 #include "planning/balance/memory.hpp"
 #include "planning/balance/planner.hpp"
 #include "planning/drain/drain_plan.hpp"
@@ -15,6 +17,7 @@
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/slots.hpp"
+#include "reconcilers/report/rules_report.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -196,8 +199,52 @@ planning::Plan PlanPass(const state::Snapshot& cluster, const planning::Settings
   return PlanForceUpdates(cluster, choice);
 }
 
+// What the leader keeps in Swarm. A plan is worth having without them.
+struct Records {
+  WallTime now;
+  Result<state::Pacing> pacing = state::Pacing();
+  std::shared_ptr<state::Usage> usage = std::make_shared<state::Usage>();
+};
+
+void ReadRecords(Loop& loop, clients::Engine& engine, std::stop_token stop,
+                 std::function<void(Records)> then) {
+  engine.Call(
+      clients::ReadConfigCall(state::kPacingConfig), stop, [=, &loop, &engine](const auto& first) {
+        const auto pacing = clients::ConfigFrom(first, state::kPacingConfig, state::kPacingLabel);
+        engine.Call(
+            clients::ReadConfigCall(state::kUsageConfig), stop, [=, &loop](const auto& second) {
+              Records records{loop.WallNow(), pacing ? DecodePacing(*pacing) : pacing.error()};
+              if (const auto usage =
+                      clients::ConfigFrom(second, state::kUsageConfig, state::kUsageLabel))
+                *records.usage = DecodeUsage(*usage, records.now);
+              then(std::move(records));
+            });
+      });
+}
+
+void NoteOnRules(const state::Store& store, const planning::Settings& settings,
+                 const planning::Plan& plan, const Records& records, Preview& preview) {
+  if (!records.pacing)
+    preview.notes.push_back("there may be a pause: " + records.pacing.error().message);
+  DescribeRules(RulesAt(records.now, settings, records.pacing ? *records.pacing : state::Pacing(),
+                        settings.trigger_on_imbalance),
+                preview.held_by, preview.notes);
+  std::set<state::ServiceId> seen;
+  for (const auto& move : plan.moves) {
+    const auto& service = store.Find(move.service)->service;
+    const auto opens = service.window && seen.insert(service.id).second
+                           ? service.window->ClosedUntil(records.now)
+                           : std::nullopt;
+    if (!opens) continue;
+    const planning::RuleInForce rule{planning::SkipReason::kOutsideWindow, opens, true};
+    preview.held_by.push_back({std::string(Name(rule.rule)), opens, service.name});
+    preview.notes.push_back(
+        fmt::format("an automatic move of {} is {}", service.name, Describe(rule)));
+  }
+}
+
 Preview PreviewPass(const state::Store& store, const planning::Settings& settings,
-                    const informers::MemoryInformer* signal) {
+                    const informers::MemoryInformer* signal, const Records& records) {
   using Kind = planning::PassBasis::Kind;
   std::set<state::NodeId> newcomers;
   auto facts = FactsFrom(settings);
@@ -207,20 +254,26 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
   }
   std::optional<planning::MemoryUse> use;
   if (signal != nullptr) use = planning::WorkerMemory(store, signal->Samples(store), newcomers);
+  if (settings.agent_is_signal)
+    use = planning::WorkerMemory(store, planning::SamplesOf(*records.usage), {}, false);
   const auto basis = ChooseBasis(settings, use);
-  const auto plan = PlanPass(store.Snap(), settings, MakePolicy(settings, basis, use));
+  auto policy = MakePolicy(settings, basis, use);
+  ApplyUsage(records.usage, settings, policy);
+  const auto plan = PlanPass(store.Snap(), settings, policy);
 
   auto preview = WithNames(plan, store);
   if (basis.ByMemory()) {
     preview.notes.push_back(
         fmt::format("the variance of workers' memory is {:.1f}; a pass stops below {}",
                     planning::VarianceOf(*use), settings.variance_threshold));
-  } else if (signal != nullptr) {
-    preview.notes.push_back(fmt::format(
-        "no memory signal, so a pass would {}: {}",
-        basis.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1", signal->Problem()));
+  } else if (use) {
+    preview.notes.push_back(
+        fmt::format("no memory signal, so a pass would {}: {}",
+                    basis.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1",
+                    signal != nullptr ? signal->Problem() : "no agent has reported lately"));
   }
   if (const auto refusal = Admit({}, facts)) preview.notes.emplace_back(UsualAdvice(*refusal));
+  NoteOnRules(store, settings, plan, records, preview);
   if (plan.blocked && plan.moves.empty()) {
     preview.notes.emplace_back(
         "the nodes are uneven, but no service that could even them out may move");
@@ -233,15 +286,18 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
                  const planning::Settings& settings, DrainToPreview drain, std::stop_token stop,
                  Callback<Preview> then) {
-  informers::ListCluster(loop, engine, stop, [=, &loop](const auto& listed) {
+  informers::ListCluster(loop, engine, stop, [=, &loop, &engine](const auto& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;
     if (!drain.nodes.empty()) return then(PreviewDrain(*store, settings, drain));
-    if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr));
-    // Its problems go into the notes, not into a log. Its own callback keeps it alive.
-    const auto signal = std::make_shared<informers::MemoryInformer>(
-        loop, *memory, telemetry::Log([](const telemetry::LogLine&) {}));
-    signal->Refresh(stop, [=](const auto&) { then(PreviewPass(*store, settings, signal.get())); });
+    ReadRecords(loop, engine, stop, [=, &loop](const Records& records) {
+      if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr, records));
+      // Its problems go into the notes, not into a log. Its own callback keeps it alive.
+      const auto signal = std::make_shared<informers::MemoryInformer>(
+          loop, *memory, telemetry::Log([](const telemetry::LogLine&) {}));
+      signal->Refresh(
+          stop, [=](const auto&) { then(PreviewPass(*store, settings, signal.get(), records)); });
+    });
   });
 }
 

@@ -49,6 +49,7 @@ struct Preview {
   std::vector<std::string> retried;
   std::vector<std::string> notes;  // Such as a missing memory signal.
   std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
+  std::vector<Status::HeldBy> held_by;  // For a pass, were it automatic.
 };
 
 struct DrainToPreview {

@@ -61,6 +61,12 @@ struct Status {
     std::string stopped;
     std::string waits_for;
   };
+  // A rule that holds automatic passes back.
+  struct HeldBy {
+    std::string rule;
+    std::optional<WallTime> until;
+    std::string service;  // If it is that service's own window.
+  };
   struct Skip {
     std::string service;
     std::string reason;
@@ -68,7 +74,7 @@ struct Status {
   };
   struct Pass {
     PassNumber number = 0;
-    std::string trigger;  // "join", "return", "manual", "round" or "resumed".
+    std::string trigger;  // The name of a planning::Trigger.
     WallTime started;
     Duration duration{};
     std::string exit_reason;  // Empty while it runs.
@@ -76,6 +82,7 @@ struct Status {
     std::int64_t moved = 0;  // Tasks moved, or services force-updated.
     std::int64_t failed = 0;
     std::vector<std::string> warnings;  // The harm that it did.
+    std::string error;                  // Why a move by hand was refused, or failed.
   };
 
   bool leader = false;
@@ -92,6 +99,7 @@ struct Status {
   std::vector<Pass> passes;        // The last ten, the newest first, with the running one.
   std::vector<std::string> notes;  // Such as what a pass waits for.
   std::optional<Round> round;      // One that has not ended.
+  std::vector<HeldBy> held_by;
 };
 
 }  // namespace swarmctl::reconcilers

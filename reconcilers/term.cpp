@@ -5,6 +5,7 @@
 
 #include "planning/removal/removal.hpp"
 #include "reconcilers/report/finished_drains.hpp"
+#include "reconcilers/report/rules_report.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -40,10 +41,11 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                     },
                 .request_hinted = [this] { requests_.Wake(); },
                 .round_hinted = [this] { round_.Wake(); }}),
-      memory_(dependencies.memory == nullptr
+      memory_(dependencies.memory == nullptr && !settings.agent_is_signal
                   ? nullptr
                   : std::make_unique<informers::MemoryInformer>(
-                        dependencies.loop, *dependencies.memory, log_.For("memory"))),
+                        dependencies.loop, settings.agent_is_signal ? usage_ : *dependencies.memory,
+                        log_.For("memory"))),
       node_loop_(dependencies.loop, instruments.node, log_.For("node"),
                  Observed(kNodeWorkers,
                           [this](auto& key, auto finish) { nodes_.Reconcile({key}, finish); })),
@@ -73,11 +75,12 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
               pending_, holds_, moves_, rounds_},
              log_.For("node")),
       services_({loop_, settings, cluster_, cluster_.Store(), writer_, events_, orders_, drains_,
-                 holds_, moves_, shutting_down_},
+                 holds_, moves_, pacing_, shutting_down_},
                 queues_, log_.For("service")),
-      passes_({loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_,
-               orders_, pending_, drains_, moves_, rounds_, shutting_down_},
-              log_.For("rebalance"), history, quiet_until),
+      passes_(
+          {loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_, orders_,
+           pending_, drains_, moves_, rounds_, usage_, pacing_, holds_, shutting_down_},
+          log_.For("rebalance"), history, quiet_until),
       requests_({.loop = loop_,
                  .cluster = cluster_,
                  .writer = writer_,
@@ -86,6 +89,12 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                  .history = history_,
                  .synced = [this] { return Synced(); },
                  .published = [this] { return history_.Settled() && publisher_.Settled(); },
+                 .pacing = pacing_,
+                 .events = events_,
+                 .move =
+                     [this](MoveByHand asked) {
+                       return passes_.Request(planning::Trigger::kMove, std::move(asked));
+                     },
                  .shutting_down = shutting_down_},
                 log_.For("request")),
       round_({.loop = loop_,
@@ -98,6 +107,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
               .control = control,
               .rounds = rounds_,
               .drains = drains_,
+              .pacing = pacing_,
               .synced = [this] { return Synced(); },
               .pass_running = [this] { return passes_.Running().has_value(); },
               .start_pass = [this] { return passes_.Request(planning::Trigger::kRound); },
@@ -131,7 +141,8 @@ void Term::Start() {
   cluster_.Start();
   requests_.Wake();
   round_.Wake();
-  if (memory_) memory_->Start(settings_.poll_interval);
+  pacing_.Load();
+  if (memory_ && !settings_.agent_is_signal) memory_->Start(settings_.poll_interval);
 }
 
 void Term::Relisted() {
@@ -150,10 +161,35 @@ void Term::Relisted() {
   for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
   nodes_.Notice();
   round_.Notice();
-  shrink_.Refresh(store);
+  FollowUsage();
   services_.Sweep();
   ReportUnreadable();
   MayHaveChanged();
+}
+
+// All that depends on both the cluster and the agents' figures.
+void Term::FollowUsage() {
+  const auto then = [this] {
+    usage_publisher_.Offer(usage_.Latest());
+    shrink_.Refresh(cluster_.Store(), usage_.Latest());
+    passes_.Notice();
+    MayHaveChanged();
+  };
+  if (!settings_.agent_is_signal) return usage_.Refresh(scope_.Token(), then);
+  memory_->Refresh(scope_.Token(), [then](const Result<void>& /*read*/) { then(); });
+}
+
+Answer<std::vector<std::string>> Term::TakeUsage(const Caller& node, state::UsageReport report) {
+  const auto& store = cluster_.Store();
+  const auto found = ResolveTarget(store, node, true);
+  if (const auto* refusal = std::get_if<Refused>(&found)) return *refusal;
+  usage_.Take(std::get<state::NodeId>(found), std::move(report));
+  std::vector<std::string> managers;
+  for (const auto& [id, other] : store.Nodes()) {
+    if (other->role == state::Role::kManager && !other->address.empty())
+      managers.push_back(other->address);
+  }
+  return managers;
 }
 
 void Term::ReportUnreadable() {
@@ -207,7 +243,13 @@ void Term::Describe(Status& status) const {
   }
   const auto& store = cluster_.Store();
   const auto counts = store.ReplicatedTaskCounts();
-  const auto samples = memory_ ? memory_->Samples(store) : planning::MemoryUse();
+  auto samples = memory_ ? memory_->Samples(store) : planning::MemoryUse();
+  for (const auto& [id, node] : usage_.Latest()->nodes) {
+    if (!memory_ || settings_.agent_is_signal) samples[id] = node.memory_percent;
+  }
+  DescribeRules(
+      RulesAt(loop_.WallNow(), settings_, pacing_.Record(), settings_.trigger_on_imbalance),
+      status.held_by, status.notes);
   for (const auto& [id, node] : store.Nodes()) {
     status.nodes.push_back({id.text, node->hostname, std::string(Name(node->role)),
                             std::string(Name(node->availability)), std::string(Name(node->state)),
@@ -265,8 +307,8 @@ void Term::CollectMetrics() const {
   }
   if (!memory_) return;
   gauges.signal_age.Set(Seconds(memory_->Age(store).value_or(now - started_)));
-  gauges.memory_variance.Set(
-      planning::VarianceOf(planning::WorkerMemory(store, memory_->Samples(store), {})));
+  gauges.memory_variance.Set(planning::VarianceOf(
+      planning::WorkerMemory(store, memory_->Samples(store), {}, !settings_.agent_is_signal)));
 }
 
 }  // namespace swarmctl::reconcilers

@@ -4,6 +4,7 @@
 #include "reconcilers/node/node_reconciler.hpp"
 #include "reconcilers/pass/pass_reconciler.hpp"
 #include "reconcilers/report/shrink_gauge.hpp"
+#include "reconcilers/report/usage_publisher.hpp"
 #include "reconcilers/request/request_reconciler.hpp"
 #include "reconcilers/round/round_reconciler.hpp"
 #include "reconcilers/service/service_reconciler.hpp"
@@ -28,11 +29,13 @@ class Term {
   NodeReconciler& Nodes() { return nodes_; }
   PassReconciler& Passes() { return passes_; }
   TurnDesk& Turns() { return round_.Turns(); }
+  Answer<std::vector<std::string>> TakeUsage(const Caller& node, state::UsageReport report);
   void Describe(Status& status) const;
   void CollectMetrics() const;
 
  private:
   void Relisted();
+  void FollowUsage();
   bool Working() const;
   void MayHaveChanged();
   ReconcileLoop::Parts Observed(int workers,
@@ -48,6 +51,7 @@ class Term {
   telemetry::Log log_;
   Time started_;
   informers::ClusterInformer cluster_;
+  informers::UsageInformer usage_{loop_, cluster_.Store()};
   std::unique_ptr<informers::MemoryInformer> memory_;
   ReconcileLoop node_loop_;
   ReconcileLoop service_loop_;
@@ -67,6 +71,7 @@ class Term {
   Holds holds_{queues_};
   PendingWorkers pending_{queues_};
   Rounds rounds_{queues_};
+  PacingKeeper pacing_{loop_, cluster_, writer_, queues_};
   bool shutting_down_ = false;
 
   NodeReconciler nodes_;
@@ -76,8 +81,10 @@ class Term {
   RoundReconciler round_;
   ShrinkGauge shrink_{loop_, settings_};
   StatusPublisher publisher_;
+  UsagePublisher usage_publisher_{loop_, cluster_, writer_};
   Webhook webhook_;
   std::map<std::string, std::string> unreadable_;  // Why, by the name of the service or node.
+  Scope scope_;
 };
 
 }  // namespace swarmctl::reconcilers

@@ -16,7 +16,8 @@ namespace {
 constexpr auto kReservedLabels = std::to_array<std::string_view>(
     {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
      state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
-     state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel});
+     state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel,
+     state::kPacingLabel, state::kUsageLabel});
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes =
     std::to_array<std::string_view>({"swarmctl-rollback-", state::kRequestConfigPrefix});
@@ -39,7 +40,8 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
                               Name(kind), Quote(name), Quote(prefix)));
   }
   if (const auto lower = ToLower(name);
-      lower == state::kStatusConfig || lower == state::kRoundConfig || state::PageNumber(lower)) {
+      lower == state::kStatusConfig || lower == state::kRoundConfig ||
+      lower == state::kPacingConfig || lower == state::kUsageConfig || state::PageNumber(lower)) {
     return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
                                                Name(kind), Quote(name)));
   }

@@ -1,1 +1,1 @@
-swarmctl_library(state PUBLIC swarmctl::base)
+swarmctl_library(state PUBLIC swarmctl::base PRIVATE absl::time)

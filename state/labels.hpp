@@ -18,6 +18,8 @@ inline constexpr std::string_view kRebalanceLabel = "swarmctl.rebalance";
 inline constexpr std::string_view kOverlapLabel = "swarmctl.overlap";
 inline constexpr std::string_view kSoakLabel = "swarmctl.soak";
 inline constexpr std::string_view kLocalDataLabel = "swarmctl.local-data";
+inline constexpr std::string_view kWindowLabel = "swarmctl.window";
+inline constexpr std::string_view kMaxMovingLabel = "swarmctl.max-moving";
 inline constexpr std::string_view kTurnsLabel = "swarmctl.turns";
 
 // Set by us. Each value is a JSON object whose "v" is the format version.
@@ -36,6 +38,8 @@ inline constexpr std::array kNodeRecordLabels{kDrainLabel, kDrainedLabel, kHoldL
 inline constexpr std::string_view kStatusLabel = "swarmctl.status";
 inline constexpr std::string_view kEventsLabel = "swarmctl.events";
 inline constexpr std::string_view kRequestLabel = "swarmctl.request";
+inline constexpr std::string_view kPacingLabel = "swarmctl.pacing";
+inline constexpr std::string_view kUsageLabel = "swarmctl.usage";
 // The format that we write. Every earlier one was released, and stays readable.
 inline constexpr std::int64_t kLabelFormat = 1;
 

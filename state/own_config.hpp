@@ -11,6 +11,8 @@ namespace swarmctl::state {
 
 inline constexpr std::string_view kStatusConfig = "swarmctl-status";
 inline constexpr std::string_view kRoundConfig = "swarmctl-round";
+inline constexpr std::string_view kPacingConfig = "swarmctl-pacing";
+inline constexpr std::string_view kUsageConfig = "swarmctl-usage";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
 

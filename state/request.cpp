@@ -9,8 +9,8 @@
 namespace swarmctl::state {
 namespace {
 
-constexpr std::array<std::string_view, 5> kCommandNames{"drain", "undrain", "rebalance",
-                                                        "cancel-rebalance", "retire"};
+constexpr std::array<std::string_view, 8> kCommandNames{
+    "drain", "undrain", "rebalance", "cancel-rebalance", "retire", "pause", "resume", "move"};
 
 }  // namespace
 
@@ -22,6 +22,8 @@ json::object EncodeRequest(const Request& request) {
   if (request.timeout) record["timeout"] = FormatDuration(*request.timeout);
   if (request.local_data) record["local_data"] = Name(*request.local_data);
   if (request.force) record["force"] = true;
+  if (!request.service.empty()) record["service"] = request.service;
+  if (request.pause_for) record["for"] = FormatDuration(*request.pause_for);
   if (request.withdrawn) record["withdrawn"] = true;
   if (request.detached) record["detached"] = true;
   if (request.pass != 0) record["pass"] = request.pass;
@@ -41,7 +43,8 @@ Result<Request> DecodeRequest(const json::object& record) {
                   .detached = fields["detached"].Flag(),
                   .heard = fields["heard"].Integer(),
                   .pass = fields["pass"].Integer(),
-                  .force = fields["force"].Flag()};
+                  .force = fields["force"].Flag(),
+                  .service = fields["service"].String()};
   if (request.OfNodes() && (request.nodes.empty() || request.nodes.size() > Request::kMostNodes))
     return Error{fmt::format("it must name 1 to {} nodes", Request::kMostNodes)};
   if (fields["timeout"]) {
@@ -50,6 +53,12 @@ Result<Request> DecodeRequest(const json::object& record) {
     if (*timeout < std::chrono::seconds(1) || *timeout > std::chrono::hours(24))
       return Error{"its timeout is not between 1s and 24h"};
     request.timeout = *timeout;
+  }
+  if (fields["for"]) {
+    const auto span = ParseDuration(fields["for"].Text());
+    if (!span || *span < std::chrono::seconds(1) || *span > std::chrono::hours(365 * 24))
+      return Error{"its pause is not between 1s and a year"};
+    request.pause_for = *span;
   }
   if (fields["local_data"]) {
     const auto local_data = ParseLocalData(fields["local_data"].Text());

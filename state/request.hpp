@@ -12,7 +12,16 @@ namespace swarmctl::state {
 // swarmctl.request: what an operator's command asks of the leader, and what the leader answers.
 // Both write it, each with the version that it read.
 struct Request {
-  enum class Command { kDrain, kUndrain, kRebalance, kCancelRebalance, kRetire };
+  enum class Command {
+    kDrain,
+    kUndrain,
+    kRebalance,
+    kCancelRebalance,
+    kRetire,
+    kPause,
+    kResume,
+    kMove
+  };
   static constexpr std::size_t kMostNodes = 100;
 
   // Written by the command.
@@ -32,10 +41,13 @@ struct Request {
   // A report for each node, or one for the pass. A refusal is {"error": ...}.
   std::optional<json::array> answers;
 
-  bool force = false;  // Written by the command, for kRetire.
+  // Written by the command: for kRetire, for kMove, and for kPause.
+  bool force = false;
+  std::string service;
+  std::optional<Duration> pause_for;
 
   bool OfNodes() const {
-    return command != Command::kRebalance && command != Command::kCancelRebalance;
+    return command <= Command::kUndrain || command == Command::kRetire || command == Command::kMove;
   }
   bool Accepted() const { return heard > 0; }
 };

@@ -88,6 +88,20 @@ void DecodeOwnersLabels(JsonView labels, Service& service) {
                                       kSoakLabel, Quote(label.Text()));
     }
   }
+  if (const auto label = labels[kWindowLabel]) {
+    if (auto window = Window::Parse(label.Text())) {
+      service.window = std::make_shared<const Window>(std::move(*window));
+    } else {
+      service.bad_label = fmt::format("in its label {}, {}", kWindowLabel, window.error().message);
+    }
+  }
+  if (const auto label = labels[kMaxMovingLabel]) {
+    const auto most = ParseInteger(Trim(label.Text())).value_or(0);
+    service.max_moving = std::max<std::int64_t>(most, 1);
+    if (most < 1)
+      service.bad_label = fmt::format("its label {} is {}, not a number from 1", kMaxMovingLabel,
+                                      Quote(label.Text()));
+  }
   if (const auto label = labels[kLocalDataLabel]) {
     const auto choice = ParseLocalData(label.Text());
     // A mistyped label must not cost the data.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "state/resources.hpp"
 #include "state/rollback.hpp"
 #include "state/routing.hpp"
+#include "state/window.hpp"
 
 namespace swarmctl::state {
 
@@ -77,6 +79,8 @@ struct Service {
   std::optional<OpenMove> move;
   RollbackState rollback;
   std::string unreadable;  // Why a label of ours cannot be read. Such a service is never written.
+  std::shared_ptr<const Window> window;  // Null if its owner has set none.
+  std::optional<std::int64_t> max_moving;
 
   // It is pinned to the nodes that hold its data.
   bool Kept() const { return move && move->record.step == MoveStep::kKeep; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "state/timestamps.hpp"
 
@@ -28,6 +29,14 @@ std::string_view Name(TaskState state) {
   return kTaskStateNames.at(static_cast<std::size_t>(state));
 }
 
+ContainerId ParseContainerId(std::string_view text) {
+  constexpr std::size_t kDigits = 12;
+  if (text.size() < kDigits) return 0;
+  ContainerId id = 0;
+  const auto* end = &text[0] + kDigits;
+  return std::from_chars(&text[0], end, id, 16).ptr == end ? id : 0;
+}
+
 Result<Task> DecodeTask(JsonView task) {
   if (task["ID"].Text().empty()) return Error{"a task has no ID"};
   const auto status = task["Status"];
@@ -41,7 +50,8 @@ Result<Task> DecodeTask(JsonView task) {
                .state = DecodeTaskState(status["State"].Text()),
                .error = std::string(status["Err"].Text().substr(0, kLongestTaskError)),
                .created = TimeOf(task["CreatedAt"]),
-               .changed = TimeOf(status["Timestamp"])};
+               .changed = TimeOf(status["Timestamp"]),
+               .container = ParseContainerId(status["ContainerStatus"]["ContainerID"].Text())};
   for (const auto& attachment : task["NetworksAttachments"].Array()) {
     const auto network = JsonView(attachment)["Network"];
     decoded.network_version =

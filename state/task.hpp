@@ -29,6 +29,10 @@ enum class TaskState : std::uint8_t {
 
 std::string_view Name(TaskState state);
 
+// The first twelve digits of a container's ID, as `docker ps` shows it. Zero for none.
+using ContainerId = std::uint64_t;
+ContainerId ParseContainerId(std::string_view text);
+
 // A task's spec is its service's, so it is not kept here.
 struct Task {
   TaskId id;
@@ -45,6 +49,7 @@ struct Task {
   // A new leader rewrites every network, and the copy of it that each task holds.
   Version network_version = 0;   // The newest of those copies; zero if it has none.
   bool outlived_leader = false;  // The rewrite came after the task was created.
+  ContainerId container = 0;
 
   // Swarm means it to run.
   bool Wanted() const { return desired <= TaskState::kRunning; }

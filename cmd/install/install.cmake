@@ -1,6 +1,7 @@
-# `swarmctl install` needs no checkout, so compose.yml is compiled in.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/compose.yml")
+# `swarmctl install` needs no checkout, so its stack files are compiled in.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/compose.yml" install/agent.yml)
 file(READ "${PROJECT_SOURCE_DIR}/compose.yml" SWARMCTL_COMPOSE_FILE)
+file(READ install/agent.yml SWARMCTL_AGENT_FILE)
 configure_file(install/compose_file.hpp.in embedded/cmd/install/compose_file.hpp @ONLY)
 target_include_directories(swarmctl_cmd PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
 

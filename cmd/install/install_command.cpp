@@ -25,6 +25,7 @@ constexpr std::size_t kLargestSetting = 64UL << 10U;
 struct Arguments {
   EngineChoice engine;
   std::vector<std::string> managers;
+  std::vector<std::string> workers;
   std::string timeout = "10m";
   bool json = false;
   bool diff = false;
@@ -105,8 +106,10 @@ Result<void> PackAndInstall(InstallRequest request, const Arguments& arguments,
     request.archive = PackImage(std::move(*files), arguments.repository, OwnArchitecture());
     request.image = request.archive->name;
   }
-  const auto managers = ReachManagers(environment, arguments.engine, arguments.managers);
+  auto managers = ReachManagers(environment, arguments.engine, arguments.managers);
   if (!managers) return managers.error();
+  if (auto reached = ReachWorkers(environment, arguments.workers, *managers); !reached)
+    return reached;
   return Install(request, *managers, report);
 }
 
@@ -192,6 +195,22 @@ void AddImageOptions(CLI::App& command, Arguments& arguments) {
                    "Send your registry login to Swarm");
 }
 
+void AddAgentOptions(CLI::App& command, Arguments& arguments) {
+  auto* add = command.add_flag_callback(
+      "--agent", [&] { arguments.request.agent = true; },
+      "Also run the agent on every node, as a global service");
+  command
+      .add_flag_callback(
+          "--no-agent", [&] { arguments.request.agent = false; }, "Remove that service")
+      ->excludes(add);
+  command
+      .add_option("--worker", arguments.workers,
+                  "A worker to load the image onto for the agent; repeat it for each")
+      ->check(NotEmpty)
+      ->excludes("--image")
+      ->type_name("URL");
+}
+
 void AddSettingOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--set", arguments.assignments, "Change a setting; an empty value unsets it")
       ->type_name("NAME=VALUE");
@@ -242,6 +261,7 @@ void AddInstallCommands(CLI::App& app, int& exit_code) {
   auto& put = add("install", "Install or upgrade the controller, and wait until it is healthy",
                   install::RunInstall);
   install::AddImageOptions(put, *arguments);
+  install::AddAgentOptions(put, *arguments);
   install::AddSettingOptions(put, *arguments);
   install::AddTokenOptions(put, *arguments);
   install::AddCommonOptions(put, *arguments);

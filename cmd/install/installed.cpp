@@ -1,5 +1,7 @@
 #include "cmd/install/installed.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 
 namespace swarmctl::cmd::install {
@@ -43,12 +45,19 @@ Installed ReadInstalled(const stack::Cluster& cluster) {
       installed.other_secrets.push_back(use.Copy());
     }
   }
+  if (const auto* agent = cluster.Find(stack::Kind::kService, kAgentService)) {
+    installed.has_agent = true;
+    for (const auto& setting : SettingsOf(agent->Spec()["TaskTemplate"])) {
+      if (std::ranges::count(kAgentSettings, setting.first) > 0) installed.settings.insert(setting);
+    }
+  }
   return installed;
 }
 
-std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image) {
+std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image,
+                                     std::string_view name) {
   std::set<std::string> nodes;
-  const auto* service = cluster.Find(stack::Kind::kService, kService);
+  const auto* service = cluster.Find(stack::Kind::kService, name);
   if (service == nullptr) return nodes;
   for (const auto& raw : cluster.stack_tasks.Of(*service)) {
     const JsonView task(raw);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <set>
 #include <string>
 #include <string_view>
@@ -11,6 +12,10 @@ namespace swarmctl::cmd::install {
 
 inline constexpr std::string_view kStack = "swarmctl";
 inline constexpr std::string_view kService = "swarmctl_swarmctl";
+inline constexpr std::string_view kAgentService = "swarmctl_agent";
+// The settings that go to the agent, and not to the controller.
+inline constexpr std::array<std::string_view, 2> kAgentSettings{"SWARMCTL_AGENT_CGROUP_PARENT",
+                                                                "SWARMCTL_AGENT_INTERVAL"};
 
 // The tokens' files under /run/secrets.
 inline constexpr std::string_view kDrainToken = "drain_token";
@@ -30,6 +35,7 @@ struct Installed {
   // What an operator has mounted beside them, such as a login for Prometheus.
   json::array other_secrets;
   json::array configs;
+  bool has_agent = false;
 };
 
 // Those that a service's TaskTemplate holds.
@@ -39,6 +45,7 @@ Installed ReadInstalled(const stack::Cluster& cluster);
 
 // The IDs of the nodes where the controller runs; with `image`, only where it runs that. Swarm
 // calls a task running only once its health check has passed.
-std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image = {});
+std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image = {},
+                                     std::string_view name = kService);
 
 }  // namespace swarmctl::cmd::install

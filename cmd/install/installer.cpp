@@ -62,6 +62,7 @@ class Installer {
     if (auto agreed = AskAboutHarm(*plan); !agreed) return agreed;
     if (auto loaded = LoadImages(); !loaded) return loaded;
     if (auto found = ChooseGroup(); !found) return found;
+    if (auto removed = RemoveAgent(); !removed) return removed;
     if (auto applied = Apply(); !applied) return applied;
     if (auto healthy = request_.detach ? Result<void>() : CheckHealth(); !healthy) return healthy;
     report_.SayText(NextSteps(request_, tokens_, !installed_.exists));
@@ -76,9 +77,21 @@ class Installer {
     installed_ = ReadInstalled(cluster_);
     if (!request_.reset) kept_ = installed_;
     settings_ = WithChanges(kept_.settings, request_.changes);
+    // An upgrade keeps the triggers that it had, and --reset asks for exactly what is given.
+    if (!installed_.exists && !request_.reset && !request_.changes.contains("REBALANCE_TRIGGERS"))
+      settings_["REBALANCE_TRIGGERS"] = "join,return,imbalance";
+    with_agent_ = request_.agent.value_or(installed_.has_agent);
+    if (!with_agent_) {
+      for (const auto name : kAgentSettings) {
+        if (settings_.erase(std::string(name)) > 0 && request_.changes.contains(name))
+          return Error{fmt::format("{} needs --agent", name)};
+      }
+    }
     if (auto sound = CheckSettings(settings_); !sound) return sound;
     if (request_.archive) {
       if (auto fits = CheckOwnImage(); !fits) return fits;
+      if (auto reached = with_agent_ ? CheckWorkersGetImage() : Result<void>(); !reached)
+        return reached;
     }
     auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, RandomToken);
     if (tokens) tokens_ = std::move(*tokens);
@@ -103,6 +116,42 @@ class Installer {
     return {};
   }
 
+  Result<void> CheckWorkersGetImage() const {
+    auto workers = ReadNodes(managers_.Swarm());
+    if (!workers) return workers.error();
+    const auto running = NodesRunningIt(cluster_, request_.image, kAgentService);
+    std::erase_if(*workers, [&](const state::Node& node) {
+      return node.role != state::Role::kWorker || node.os != "linux" || !node.Usable() ||
+             running.contains(node.id.text) ||
+             std::ranges::count(managers_.workers, node.id.text, &Manager::node_id) > 0;
+    });
+    if (workers->empty()) return {};
+    return Error{
+        fmt::format("the agent needs the image on every worker: add --worker for {}, or use "
+                    "--image with one from a registry",
+                    Hostnames(*workers))};
+  }
+
+  Result<compose::UnresolvedStack> StackWith(const Settings& settings) const {
+    auto wanted = MakeStack(request_.image, settings, tokens_, kept_);
+    if (!wanted || !with_agent_) return wanted;
+    const auto added = AddAgent(*wanted, request_.image, settings, managers_.all);
+    return added ? std::move(wanted) : added.error();
+  }
+
+  Result<void> RemoveAgent() {
+    if (with_agent_ || !installed_.has_agent) return {};
+    report_.Say(
+        fmt::format("{} service {}", request_.dry_run ? "remove" : "Removing", kAgentService));
+    const auto removed =
+        request_.dry_run
+            ? json::value()
+            : managers_.Swarm().Call(
+                  {.method = "DELETE", .path = fmt::format("/services/{}", kAgentService)});
+    if (removed) report_.Changed("remove", "service", std::string(kAgentService), "");
+    return WithoutValue(removed);
+  }
+
   Settings WithStandInGroup() const {
     auto settings = settings_;
     const auto old = installed_.settings.find(kDockerGid);
@@ -111,7 +160,7 @@ class Installer {
   }
 
   Result<stack::Plan> PlanWith(const Settings& settings) const {
-    const auto wanted = MakeStack(request_.image, settings, tokens_, kept_);
+    const auto wanted = StackWith(settings);
     if (!wanted) return wanted.error();
     stack::Fingerprints fingerprints;
     return MakePlan(*wanted, cluster_, options_, registries_, fingerprints);
@@ -131,6 +180,7 @@ class Installer {
 
   Result<void> Preview(const stack::Plan& plan) {
     if (auto listed = LoadImages(); !listed) return listed;
+    if (auto listed = RemoveAgent(); !listed) return listed;
     if (!settings_.contains(kDockerGid)) {
       report_.Say("find the group of the managers' Docker socket");
     }
@@ -165,7 +215,12 @@ class Installer {
   // A dry run only says where it would.
   Result<void> LoadImages() {
     if (!request_.archive) return {};
-    for (const auto& manager : managers_.reached) {
+    if (auto loaded = LoadImageOnto(managers_.reached); !loaded) return loaded;
+    return with_agent_ ? LoadImageOnto(managers_.workers) : Result<void>();
+  }
+
+  Result<void> LoadImageOnto(const std::vector<Manager>& nodes) {
+    for (const auto& manager : nodes) {
       const auto has = HasImage(*manager.engine, request_.image);
       if (has && *has) continue;
       auto loaded = WithoutValue(has);
@@ -249,7 +304,7 @@ class Installer {
   }
 
   Result<void> Apply() {
-    const auto wanted = MakeStack(request_.image, settings_, tokens_, kept_);
+    const auto wanted = StackWith(settings_);
     if (!wanted) return wanted.error();
     SaySettings();
     auto run = report_.StartRun(managers_.Swarm(), request_.timeout);
@@ -295,6 +350,7 @@ class Installer {
   Installed kept_;
   Settings settings_;
   TokenPlan tokens_;
+  bool with_agent_ = false;
 };
 
 }  // namespace

@@ -22,6 +22,7 @@ struct InstallRequest {
   bool dry_run = false;
   bool detach = false;
   bool yes = false;
+  std::optional<bool> agent;  // Not given: as it is.
 };
 
 // Checks all that it can before its first write. It keeps no state outside Swarm, so running it

@@ -23,6 +23,11 @@ Result<Manager> Reach(const Environment& environment) {
                  swarm["Cluster"]["ID"].String(), std::move(engine)};
 }
 
+EngineChoice ChoiceOf(const std::string& name) {
+  return name.find(':') != std::string::npos ? EngineChoice{.host = name}
+                                             : EngineChoice{.context = name};
+}
+
 Result<void> Add(Result<Manager> manager, std::vector<Manager>& reached) {
   if (!manager) return manager.error();
   if (!reached.empty() && manager->swarm_id != reached.front().swarm_id) {
@@ -46,15 +51,29 @@ std::vector<state::Node> Managers::Unreached() const {
   return nodes;
 }
 
+Result<void> ReachWorkers(const Environment& environment, const std::vector<std::string>& named,
+                          Managers& managers) {
+  for (const auto& name : named) {
+    const auto host = clients::FindDockerHost(ChoiceOf(name).Apply(environment));
+    if (!host) return host.error();
+    auto engine = std::make_unique<stack::BlockingEngine>(*host);
+    const auto info = engine->Call({.path = "/info"});
+    if (!info) return Error{fmt::format("cannot reach {}: {}", host->name, info.error().message)};
+    const auto id = JsonView(*info)["Swarm"]["NodeID"].String();
+    if (id.empty() || !managers.Swarm().Call({.path = "/nodes/" + clients::PercentEncode(id)}))
+      return Error{host->name + " is not a node of this Swarm"};
+    managers.workers.push_back(
+        {id, Printable(JsonView(*info)["Name"].Text()), "", std::move(engine)});
+  }
+  return {};
+}
+
 Result<Managers> ReachManagers(const Environment& environment, const EngineChoice& choice,
                                const std::vector<std::string>& named) {
   std::vector<EngineChoice> choices;
   const bool needs_current = choice.Given() || named.empty();
   if (needs_current) choices.push_back(choice);
-  for (const auto& name : named) {
-    const bool address = name.find(':') != std::string::npos;
-    choices.push_back(address ? EngineChoice{.host = name} : EngineChoice{.context = name});
-  }
+  std::ranges::transform(named, std::back_inserter(choices), ChoiceOf);
   Managers managers;
   for (const auto& one : choices) {
     if (auto added = Add(Reach(one.Apply(environment)), managers.reached); !added) {

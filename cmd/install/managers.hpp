@@ -22,6 +22,7 @@ struct Manager {
 struct Managers {
   std::vector<Manager> reached;  // At least one.
   std::vector<state::Node> all;  // By hostname.
+  std::vector<Manager> workers;  // Those that were named, for the agent's image.
 
   stack::BlockingEngine& Swarm() const { return *reached.front().engine; }
   std::vector<state::Node> Unreached() const;
@@ -32,6 +33,10 @@ struct Managers {
 // one is used only if it turns out to be a missing manager: it may be a laptop's own.
 Result<Managers> ReachManagers(const Environment& environment, const EngineChoice& choice,
                                const std::vector<std::string>& named);
+
+// `named` are as for ReachManagers, but may be any nodes of the Swarm.
+Result<void> ReachWorkers(const Environment& environment, const std::vector<std::string>& named,
+                          Managers& managers);
 
 Result<std::vector<state::Node>> ReadNodes(stack::BlockingEngine& engine);
 

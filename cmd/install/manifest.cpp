@@ -11,12 +11,13 @@ namespace swarmctl::cmd::install {
 namespace {
 
 // The tokens are put in afterwards, so their files are never opened.
-Result<compose::UnresolvedStack> FillInComposeFile(const std::string& image, Settings variables) {
+Result<compose::UnresolvedStack> FillInComposeFile(const std::string& image, Settings variables,
+                                                   std::string_view file = kComposeFile) {
   variables["IMAGE"] = image;
   variables["DRAIN_TOKEN_PATH"] = variables["REBALANCE_TOKEN_PATH"] = "unread";
   return compose::ConvertUnresolved(
       {.name = std::string(kStack),
-       .files = {{"compose.yml", std::string(kComposeFile)}},
+       .files = {{"compose.yml", std::string(file)}},
        .directory = "/",
        .variables = std::move(variables),
        .read_file = [](const std::string&, std::size_t) { return std::string(); }});
@@ -42,6 +43,7 @@ Environment EnvironmentOf(const json::object& container) {
 void SetEnvironment(json::object& container, Settings settings, const TokenPlan& tokens) {
   settings.erase(std::string(kDockerGid));
   settings.erase(std::string(kMemoryLimit));
+  for (const auto name : kAgentSettings) settings.erase(std::string(name));
   if (!tokens.previous_drain.empty()) {
     settings.emplace(kPreviousTokenFile, fmt::format("/run/secrets/{}", kPreviousDrainToken));
   }
@@ -92,6 +94,21 @@ Result<compose::UnresolvedStack> MakeStack(const std::string& image, const Setti
   return stack;
 }
 
+Result<void> AddAgent(compose::UnresolvedStack& stack, const std::string& image, Settings settings,
+                      const std::vector<state::Node>& managers) {
+  auto& addresses = settings["SWARMCTL_MANAGERS"] = "";
+  for (const auto& manager : managers)
+    addresses += (addresses.empty() ? "" : ",") + manager.address;
+  auto agent = FillInComposeFile(image, std::move(settings), kAgentFile);
+  if (!agent) return agent.error();
+  for (const auto& use : ContainerOf(stack).at("Secrets").as_array()) {
+    if (JsonView(use)["File"]["Name"].Text() == kDrainToken)
+      ContainerOf(*agent)["Secrets"] = json::array{use};
+  }
+  stack.services.push_back(std::move(agent->services.at(0)));
+  return {};
+}
+
 Result<void> CheckStackSettings(const std::string& image, Settings settings) {
   settings.emplace(kDockerGid, "0");
   return WithoutValue(FillInComposeFile(image, std::move(settings)));
@@ -101,6 +118,7 @@ std::vector<std::string> VariablesPassedOn() {
   auto stack = PlainStack();
   std::vector<std::string> names;
   for (const auto& [name, value] : EnvironmentOf(ContainerOf(stack))) names.push_back(name);
+  names.insert(names.end(), kAgentSettings.begin(), kAgentSettings.end());
   return names;
 }
 

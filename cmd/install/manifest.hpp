@@ -5,6 +5,7 @@
 
 #include "cmd/install/tokens.hpp"
 #include "compose/convert.hpp"
+#include "state/node.hpp"
 
 namespace swarmctl::cmd::install {
 
@@ -13,10 +14,14 @@ namespace swarmctl::cmd::install {
 Result<compose::UnresolvedStack> MakeStack(const std::string& image, const Settings& settings,
                                            const TokenPlan& tokens, const Installed& kept);
 
+// Adds the agent, with the controller's drain token.
+Result<void> AddAgent(compose::UnresolvedStack& stack, const std::string& image, Settings settings,
+                      const std::vector<state::Node>& managers);
+
 // Whether compose.yml can take these settings.
 Result<void> CheckStackSettings(const std::string& image, Settings settings);
 
-// The variables that compose.yml gives to the controller.
+// The variables that compose.yml gives to the controller, and those of the agent.
 std::vector<std::string> VariablesPassedOn();
 
 // The settings that a service has although nobody has set them.

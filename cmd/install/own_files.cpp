@@ -15,6 +15,7 @@ namespace swarmctl::cmd::install {
 namespace {
 
 constexpr std::size_t kLargestOwnFile = std::size_t{1} << 30U;
+constexpr auto kZoneFolder = "/usr/share/zoneinfo";
 
 struct LoadedObjects {
   // The paths that they were loaded by, which end in the names that the loader looked for.
@@ -75,6 +76,15 @@ Result<ImageFiles> ReadOwnFiles() {
   if (bundle == nullptr) return Error{"libcurl names no file of CA certificates for the image"};
   if (auto added = add(bundle, bundle, 0644); !added) {
     return Error{"the image needs the CA certificates: " + added.error().message};
+  }
+  // For windows. The folders that are left out hold the same zones again.
+  std::error_code error;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(kZoneFolder, error)) {
+    const auto name = entry.path().lexically_relative(kZoneFolder).native();
+    if (!entry.is_regular_file(error) ||
+        std::isupper(static_cast<unsigned char>(name.front())) == 0)
+      continue;
+    if (auto added = add(entry.path(), entry.path(), 0644); !added) return added.error();
   }
   return files;
 }

@@ -15,7 +15,7 @@ namespace {
 
 constexpr auto kConfigLabels = std::to_array<std::string_view>(
     {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel,
-     state::kRoundLabel});
+     state::kRoundLabel, state::kPacingLabel, state::kUsageLabel});
 
 // One that belongs to a stack is never the controller's.
 bool IsControllersConfig(const stack::Live& config) {

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "base/text.hpp"
+#include "cmd/agent/agent_config.hpp"
 #include "cmd/config.hpp"
 #include "stack/run.hpp"
 
@@ -72,6 +73,7 @@ Result<void> CheckSettings(const Settings& settings) {
     }
   }
   if (const auto own = variables.Finish(group); !own) return own.error();
+  if (const auto agent = ParseAgentConfig(settings); !agent) return agent.error();
   return WithoutValue(ParseConfig(settings, [](const std::string&) { return Error{"not read"}; }));
 }
 

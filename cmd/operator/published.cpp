@@ -100,6 +100,13 @@ Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine) {
   return status;
 }
 
+Result<state::Usage> ReadPublishedUsage(stack::BlockingEngine& engine) {
+  const auto config = ReadOwnConfig(engine, state::kUsageConfig, state::kUsageLabel);
+  if (!config) return config.error();
+  if (!config->unreadable.empty()) return Error{config->unreadable, ErrorKind::kInvalid};
+  return DecodeUsage(*config, engine.WallNow());
+}
+
 Result<json::object> ReadLeadersRecord(stack::BlockingEngine& engine) {
   auto config = ReadStatusConfig(engine);
   if (config) return std::move(config->record);

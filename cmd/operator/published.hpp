@@ -7,7 +7,7 @@
 #include "base/json.hpp"
 #include "cmd/variables.hpp"
 #include "stack/blocking_engine.hpp"
-#include "state/own_config.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::cmd {
 
@@ -17,6 +17,9 @@ namespace swarmctl::cmd {
 Result<state::OwnConfig> ReadStatusConfig(stack::BlockingEngine& engine);
 // The JSON of `swarmctl status`.
 Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine);
+
+// Empty if no agent has reported lately.
+Result<state::Usage> ReadPublishedUsage(stack::BlockingEngine& engine);
 
 // `environment`, with the leader's value for each planning variable that it does not set itself. A
 // plan made on a laptop then agrees with the controller. Without a published status it is

@@ -50,7 +50,9 @@ Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment
   const auto phase = ParseInteger(leader["settings"]["REBALANCE_PHASE"].Text()).value_or(1);
   if ((phase == 2 || phase == 3) && Variables(environment).Text("REBALANCE_PHASE").empty()) {
     config->settings.phase = static_cast<planning::Phase>(phase);
-    clients.memory = std::make_unique<PublishedMemory>(loop, leader["status"]);
+    config->settings.agent_is_signal = leader["settings"]["signal"].Text() == "agent";
+    if (!config->settings.agent_is_signal)
+      clients.memory = std::make_unique<PublishedMemory>(loop, leader["status"]);
   }
   const auto preview = loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
     reconcilers::ReadPreview(loop, clients.engine, clients.memory.get(), config->settings,

@@ -12,6 +12,12 @@ inline std::string Counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+inline std::string BytesText(double bytes) {
+  const double mebibytes = bytes / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.1f} MiB", mebibytes)
+                          : fmt::format("{:.2f} GiB", mebibytes / 1024);
+}
+
 inline Cell TextCell(JsonView text, Colour colour = Colour::kPlain) {
   return {text.Text(), colour};
 }

@@ -32,6 +32,10 @@ json::object ShrinkJson(const state::Store& store, const planning::ShrinkPlan& p
   json::array removable;
   for (const auto& id : plan.removable) removable.emplace_back(store.HostnameOf(id));
   json::array notes;
+  if (plan.by_use)
+    notes.emplace_back(
+        "a task counts with its measured use where that is above its reservation, and each node "
+        "keeps a tenth of its memory free");
   if (plan.unreserved_tasks > 0 && !removable.empty()) {
     notes.emplace_back(fmt::format(
         "{} no memory, and so fit anywhere as far as Swarm knows; check the real use before you "
@@ -42,6 +46,7 @@ json::object ShrinkJson(const state::Store& store, const planning::ShrinkPlan& p
   return {{"candidates", std::move(candidates)},
           {"removable", std::move(removable)},
           {"headroom", {{"now", HeadroomJson(plan.now)}, {"after", HeadroomJson(plan.after)}}},
+          {"by_use", plan.by_use},
           {"notes", std::move(notes)}};
 }
 
@@ -85,7 +90,10 @@ int RunShrink(const Invocation& call) {
   if (!store)
     return Fail({fmt::format("cannot plan for {}: {}", own->docker.name, store.error().message)});
 
-  const auto plan = ShrinkJson(**store, planning::PlanShrink((*store)->Snap(), config->settings));
+  const auto usage = ReadPublishedUsage(engine);
+  if (!usage) Complain("going by reservations alone: " + usage.error().message);
+  const auto plan = ShrinkJson(**store, planning::PlanShrink((*store)->Snap(), config->settings,
+                                                             usage ? *usage : state::Usage()));
   if (call.as_json) {
     PrintJson(plan);
   } else {

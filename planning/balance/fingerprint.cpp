@@ -30,11 +30,11 @@ std::size_t HashOfService(const state::Service& service) {
                updated, needs, spread, most_per_node, reservation, host_ports, local_data,
                cluster_volumes, uses_slot, starts_first, restarts, rebalance_label, overlap_label,
                local_data_label, bad_label, lifecycle, rolls_back_on_failure,
-               stored_differently_since, move, rollback, unreadable] = service;
-  auto hash =
-      HashOf(id.text, mode, replicas, needs.constraints, needs.plugins, spread, most_per_node,
-             HashOfResources(reservation), host_ports, local_data, uses_slot, starts_first,
-             restarts, rebalance_label, overlap_label, local_data_label, bad_label, unreadable);
+               stored_differently_since, move, rollback, unreadable, window, max_moving] = service;
+  auto hash = HashOf(id.text, mode, replicas, needs.constraints, needs.plugins, spread,
+                     most_per_node, HashOfResources(reservation), host_ports, local_data, uses_slot,
+                     starts_first, restarts, rebalance_label, overlap_label, local_data_label,
+                     bad_label, unreadable, window ? window->Text() : "");
   for (const auto& platform : needs.platforms)
     hash = HashOf(hash, platform.os, platform.architecture);
   return hash;

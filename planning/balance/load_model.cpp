@@ -48,7 +48,7 @@ std::optional<double> MedianReservation(const SchedulerModel& model) {
 }  // namespace
 
 LoadModel::LoadModel(const SchedulerModel& model, const std::optional<PassPolicy::Memory>& memory)
-    : model_(model) {
+    : model_(model), measured_(model.ServiceCount()) {
   for (const double size : SnappedSizes(model)) nodes_.push_back({.size = size});
   if (memory) {
     WeighByUse(*memory);
@@ -88,16 +88,20 @@ void LoadModel::WeighByUse(const PassPolicy::Memory& memory) {
   std::vector<double> reserved(nodes_.size());
   std::vector<int> unreserved(nodes_.size());
   for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
-    const double bytes = ReservedBytes(model_.ServiceAt(service));
+    if (memory.measured) {
+      const auto found = memory.measured->services.find(model_.ServiceAt(service).id);
+      if (found != memory.measured->services.end()) measured_[service] = &found->second;
+    }
     for (const auto& [node, count] : model_.Holders(service)) {
-      reserved[node] += count * bytes;
-      unreserved[node] += bytes == 0 ? count : 0;
+      const auto bytes = KnownWeight(service, node);
+      reserved[node] += count * bytes.value_or(0);
+      unreserved[node] += bytes ? 0 : count;
     }
   }
   for (const auto& move : memory.earlier) {
     const auto service = model_.Find(move.service);
     const auto node = model_.Find(move.to);
-    if (!service || !node || ReservedBytes(model_.ServiceAt(*service)) > 0) continue;
+    if (!service || !node || KnownWeight(*service, *node)) continue;
     reserved[*node] += move.bytes;
     --unreserved[*node];
   }
@@ -112,9 +116,14 @@ void LoadModel::WeighByUse(const PassPolicy::Memory& memory) {
   }
 }
 
-double LoadModel::Weight(ServiceIndex service, NodeIndex node) const {
+std::optional<double> LoadModel::KnownWeight(ServiceIndex service, NodeIndex node) const {
+  if (measured_[service] != nullptr) return measured_[service]->WeightOn(model_.NodeAt(node).id);
   const double bytes = ReservedBytes(model_.ServiceAt(service));
-  return bytes > 0 ? bytes : nodes_[node].unreserved_weight;
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
+}
+
+double LoadModel::Weight(ServiceIndex service, NodeIndex node) const {
+  return KnownWeight(service, node).value_or(nodes_[node].unreserved_weight);
 }
 
 bool LoadModel::Improves(NodeIndex from, NodeIndex to, double weight) const {

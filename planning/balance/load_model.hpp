@@ -9,8 +9,8 @@
 namespace swarmctl::planning {
 
 // How full each node is, and what each task weighs, in one of three measures:
-//  - With a memory signal: bytes in use. A task weighs its reservation, or else an equal share of
-//    what its node uses beyond reservations.
+//  - With a memory signal: bytes in use. A task weighs what the agent measured, or else its
+//    reservation, or else an equal share of what its node uses beyond reservations.
 //  - Else, if any replicated task reserves memory: reserved bytes. A replicated task with no
 //    reservation weighs the median one.
 //  - Else each replicated task weighs 1.
@@ -57,12 +57,14 @@ class LoadModel {
     bool sampled = false;
   };
 
+  std::optional<double> KnownWeight(ServiceIndex service, NodeIndex node) const;
   void WeighByReservation();
   void WeighByUse(const PassPolicy::Memory& memory);
 
   const SchedulerModel& model_;
   MoveReason measure_ = MoveReason::kTaskCount;
   std::vector<Entry> nodes_;
+  std::vector<const state::Usage::OfService*> measured_;  // By service; null for no data.
   Ranking ranking_;
   double largest_ = 1;
   double even_level_ = 0;

@@ -7,7 +7,7 @@
 namespace swarmctl::planning {
 
 MemoryUse WorkerMemory(const state::Store& store, const MemoryUse& samples,
-                       const std::set<state::NodeId>& newcomers) {
+                       const std::set<state::NodeId>& newcomers, bool may_guess) {
   MemoryUse use;
   std::vector<const state::Node*> unsampled;
   double bytes = 0;
@@ -20,7 +20,7 @@ MemoryUse WorkerMemory(const state::Store& store, const MemoryUse& samples,
       use.insert(*sample);
       bytes += MemorySize(*node) * sample->second / 100;
       tasks += static_cast<double>(counts.at(id));
-    } else if (counts.at(id) == 0 || newcomers.contains(id)) {
+    } else if (may_guess && (counts.at(id) == 0 || newcomers.contains(id))) {
       unsampled.push_back(node.get());
     }
   }

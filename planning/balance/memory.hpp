@@ -10,8 +10,9 @@ namespace swarmctl::planning {
 
 // The samples of active workers. A worker without one is left out, unless it is empty or among
 // `newcomers`: then it is taken to use what as many tasks use elsewhere. Empty if none has one.
+// Without `may_guess` it is always left out.
 MemoryUse WorkerMemory(const state::Store& store, const MemoryUse& samples,
-                       const std::set<state::NodeId>& newcomers);
+                       const std::set<state::NodeId>& newcomers, bool may_guess = true);
 
 double VarianceOf(const MemoryUse& use);
 

@@ -41,6 +41,7 @@ std::string_view Name(ExitReason reason) {
                                                               "engine_error",
                                                               "cancelled",
                                                               "shutdown",
+                                                              "put_off",
                                                               "leadership_lost"};
   return kNames.at(static_cast<std::size_t>(reason));
 }
@@ -63,7 +64,16 @@ PassEnd EndPass(const state::Snapshot& cluster, const Plan& last, const PassPoli
   PassEnd end{blocked ? ExitReason::kBlocked : ExitReason::kBalanced, last.skipped};
   for (const auto& [id, why] : reasons) {
     const auto& service = ServiceIn(cluster, id);
-    std::erase_if(end.skipped, [&](const Skip& skip) { return skip.service == service.name; });
+    const auto skip = std::ranges::find(end.skipped, service.name, &Skip::service);
+    if (skip != end.skipped.end() && skip->reason == SkipReason::kOutsideWindow && service.window) {
+      const auto opens =
+          service.window->ClosedUntil(policy.admission.rules->now).value_or(WallTime());
+      end.again = std::min(end.again.value_or(opens), opens);
+      end.reason = ExitReason::kPutOff;
+      continue;
+    }
+    if (skip != end.skipped.end() && skip->reason == SkipReason::kJustDeployed) continue;
+    if (skip != end.skipped.end()) end.skipped.erase(skip);
     end.skipped.push_back(MakeSkip(service, why));
   }
   std::ranges::sort(end.skipped, {}, &Skip::service);

@@ -18,6 +18,7 @@ enum class ExitReason {
   kEngineError,
   kCancelled,
   kShutdown,
+  kPutOff,  // An operator's rule holds it back, and it runs again when that has ended.
   kLeadershipLost,
 };
 inline constexpr std::size_t kExitReasons =
@@ -31,6 +32,7 @@ inline bool RanItsCourse(ExitReason reason) { return reason <= ExitReason::kDryR
 struct PassEnd {
   ExitReason reason = ExitReason::kBalanced;
   std::vector<Skip> skipped;
+  std::optional<WallTime> again;  // When the window of a service that would help opens.
 };
 
 // Judges a pass whose `last` plan, made under `policy`, has no move. `fresh` is the policy that

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "planning/model/admission.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::planning {
 
@@ -34,6 +35,7 @@ struct PassPolicy {
     double variance_threshold = 0;
     std::optional<std::set<state::NodeId>> sources;
     std::vector<Move> earlier;  // Of this pass, ended or not. Their tasks keep their weights.
+    std::shared_ptr<const state::Usage> measured;  // Null unless the agent is the signal.
   };
 
   AdmissionFacts admission;

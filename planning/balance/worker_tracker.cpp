@@ -19,7 +19,8 @@ bool HasReplicatedTask(const state::Store& store, const state::NodeId& node) {
 }  // namespace
 
 std::string_view Name(Trigger trigger) {
-  constexpr std::array<std::string_view, 5> kNames{"join", "return", "resumed", "manual", "round"};
+  constexpr std::array<std::string_view, 7> kNames{"join",   "return", "resumed", "imbalance",
+                                                   "manual", "round",  "move"};
   return kNames.at(static_cast<std::size_t>(trigger));
 }
 

@@ -10,7 +10,7 @@
 namespace swarmctl::planning {
 
 // kResumed: an earlier leader labelled the worker swarmctl.pending, and its pass may have begun.
-enum class Trigger { kJoin, kReturn, kResumed, kManual, kRound };
+enum class Trigger { kJoin, kReturn, kResumed, kImbalance, kManual, kRound, kMove };
 inline bool IsAutomatic(Trigger trigger) { return trigger < Trigger::kManual; }
 std::string_view Name(Trigger trigger);
 

@@ -12,8 +12,9 @@ namespace swarmctl::planning {
 namespace {
 
 constexpr std::string_view kLabelPrefix = "swarmctl.";
-constexpr std::array kOwnersLabels{state::kRebalanceLabel, state::kOverlapLabel, state::kSoakLabel,
-                                   state::kLocalDataLabel};
+constexpr std::array kOwnersLabels{state::kRebalanceLabel, state::kOverlapLabel,
+                                   state::kSoakLabel,      state::kLocalDataLabel,
+                                   state::kWindowLabel,    state::kMaxMovingLabel};
 constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel};
 
 bool HasOurPrefix(std::string_view name) {
@@ -63,6 +64,18 @@ std::optional<LabelProblem> CheckLabelOnService(const state::Service& service,
   if (name == state::kSoakLabel) {
     if (service.lifecycle.soak_label || service.bad_label.empty()) return std::nullopt;
     return bad_value("no pass moves the service", "a duration from 0s to 24h, such as 30s");
+  }
+  if (name == state::kWindowLabel) {
+    const auto window = state::Window::Parse(value);
+    if (window) return std::nullopt;
+    return LabelProblem{Name(SkipReason::kBadLabel),
+                        fmt::format("no pass moves the service, because in its label {}, {}", name,
+                                    window.error().message)};
+  }
+  if (name == state::kMaxMovingLabel) {
+    if (ParseInteger(Trim(value)) >= 1) return std::nullopt;
+    return bad_value("no pass moves the service, and a drain moves one task at a time",
+                     "a number from 1");
   }
   if (name == state::kLocalDataLabel) {
     if (state::ParseLocalData(value)) return std::nullopt;

@@ -13,6 +13,10 @@ namespace {
 // Owners' updates come in bursts, and each write of ours can make one fail as out of sequence.
 constexpr Duration kQuietAfterDeploy = std::chrono::seconds(10);
 
+constexpr Duration kUnknownStart = std::chrono::seconds(10);
+// For the retired tasks to stop, and for Swarm to place the next.
+constexpr Duration kTimeBetweenWaves = std::chrono::seconds(8);
+
 // Under a memory signal it matters which task goes where. A steered move counts on how an open
 // move's tie will fall, and an unsteered task may reach a steered one's node first.
 bool MayCollide(const Move& open, const Move& next) {
@@ -23,6 +27,7 @@ bool MayCollide(const Move& open, const Move& next) {
 std::optional<SkipReason> WhyPassWaits(const Move& move, const AdmissionFacts& facts) {
   if (facts.cancelled) return SkipReason::kCancelled;
   if (facts.draining) return SkipReason::kDrainInProgress;
+  if (facts.rules && !facts.rules->in_force.empty()) return facts.rules->in_force.front().rule;
   if (!facts.budget) return std::nullopt;
   if (facts.budget->room <= 0) return SkipReason::kTooManyMoves;
   const auto in_the_way = [&](const Move& open) {
@@ -74,6 +79,19 @@ std::optional<SkipReason> WhyNotYet(bool for_drain, const AdmissionFacts& facts)
   return std::nullopt;
 }
 
+// What holds back only an automatic pass. It is asked last, so that waiting is sure to help.
+std::optional<SkipReason> WhyNotAutomatically(const AdmissionFacts& facts) {
+  if (!facts.rules) return std::nullopt;
+  const auto& service = facts.workload->service;
+  const auto& since = facts.rules->deployed_since;
+  // Our own moves write the service too, and leave nothing unsaved.
+  const auto deployed = service.rollback.unsaved ? service.updated : service.created;
+  if (since && deployed > *since && deployed <= facts.rules->now) return SkipReason::kJustDeployed;
+  if (service.window && !service.window->OpenAt(facts.rules->now))
+    return SkipReason::kOutsideWindow;
+  return std::nullopt;
+}
+
 // Swarm counts the ended tasks of a slot that was scaled away as a replica, if the service never
 // restarts. During an update it may then keep that slot and drop the new task of another.
 bool HasSpareEndedSlot(const state::Workload& workload) {
@@ -121,12 +139,24 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   if (move.reason == MoveReason::kForceUpdate && HasSpareEndedSlot(*facts.workload))
     return SkipReason::kNeverRestarts;
   // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
-  if (for_drain || move.reason == MoveReason::kForceUpdate) return WhyNotYet(for_drain, facts);
+  if (for_drain) return WhyNotYet(for_drain, facts);
+  if (move.reason == MoveReason::kForceUpdate) {
+    const auto reason = WhyNotAutomatically(facts);
+    return reason ? reason : WhyNotYet(for_drain, facts);
+  }
 
   if (const auto reason = WhyNotWorthTheRisk(facts)) return reason;
   if (!move.from.Empty() && !StillAsPlanned(move, *facts.workload))
     return SkipReason::kPlanOutdated;
+  if (const auto reason = WhyNotAutomatically(facts)) return reason;
   return WhyNotYet(for_drain, facts);
+}
+
+std::optional<std::int64_t> MayMoveAtOnce(const state::Workload& workload, Duration time_left,
+                                          Duration waited) {
+  const auto start = std::max(LastStartTime(workload).value_or(kUnknownStart), waited);
+  const auto last_wave = start * 5 / 4 + SoakTime(workload.service) + kTimeBetweenWaves;
+  return time_left > last_wave ? workload.service.max_moving : std::nullopt;
 }
 
 }  // namespace swarmctl::planning

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "planning/model/plan.hpp"
-#include "planning/settings.hpp"
+#include "planning/model/rules.hpp"
 
 namespace swarmctl::planning {
 
@@ -23,8 +23,9 @@ struct AdmissionFacts {
   // For passes. A drain ignores these.
   bool allow_interruption = false;
   bool cancelled = false;
-  bool draining = false;             // Some node is being drained.
-  std::optional<MoveBudget> budget;  // Given when the move is about to be ordered.
+  bool draining = false;                // Some node is being drained.
+  std::optional<AutomaticRules> rules;  // Given only if the pass is automatic.
+  std::optional<MoveBudget> budget;     // Given when the move is about to be ordered.
 
   // For drains: the node is about to be set to drain.
   bool out_of_time = false;
@@ -46,6 +47,18 @@ AdmissionFacts FactsFrom(const Settings& settings);
 // The planner and `swarmctl plan` ask before they have chosen a task, with `move.from` empty. The
 // service reconciler asks again just before the first write, on a fresh reading.
 std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts);
+
+// How many of a service's tasks a drain may move at once, or nothing for all. swarmctl.max-moving
+// gives way once `time_left` only suffices to move all the rest together. `waited` is how long the
+// present replacements have been starting.
+std::optional<std::int64_t> MayMoveAtOnce(const state::Workload& workload, Duration time_left,
+                                          Duration waited);
+
+// An operator's rule. It may last for hours, so the pass is put off and does not wait.
+inline bool PutsPassOff(SkipReason reason) {
+  return reason == SkipReason::kPaused || reason == SkipReason::kOutsideWindow ||
+         reason == SkipReason::kOverBudget;
+}
 
 // The refusal should end by itself, so the move is worth waiting for.
 inline bool EndsByItself(SkipReason reason) {

@@ -19,7 +19,7 @@ Harm Describe(Harm::Kind kind, const state::Service& service, std::string_view p
 std::string_view Name(Harm::Kind kind) {
   constexpr std::array<std::string_view, Harm::kKinds> kNames{
       "interruption",    "data_left",      "requests_lost", "soak_shortened",
-      "start_cut_short", "tasks_replaced", "rollback_lost"};
+      "start_cut_short", "tasks_replaced", "rollback_lost", "too_many_moving"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -49,6 +49,12 @@ Harm StartCutShort(const state::Service& service) {
 Harm TasksReplaced(const state::Service& service) {
   return Describe(Harm::Kind::kTasksReplaced, service,
                   "has all its tasks replaced, start-first, because an older Docker last wrote it");
+}
+
+Harm TooManyMoving(const state::Service& service) {
+  return Describe(
+      Harm::Kind::kTooManyMoving, service,
+      "moves more tasks at once than swarmctl.max-moving allows, to meet the drain's deadline");
 }
 
 Harm RollbackLost(const state::Service& service, std::string_view why) {

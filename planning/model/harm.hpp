@@ -18,8 +18,9 @@ struct Harm {
     kStartCutShort,  // A task that stays was starting during a failover.
     kTasksReplaced,  // Our write made Swarm replace tasks that did not have to move.
     kRollbackLost,   // `docker service rollback` cannot return to the previous release.
+    kTooManyMoving,  // A drain that was short of time gave up swarmctl.max-moving.
   };
-  static constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::kRollbackLost) + 1;
+  static constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::kTooManyMoving) + 1;
 
   Kind kind;
   std::string service;
@@ -37,6 +38,7 @@ Harm DataLeft(const state::Service& service);
 Harm SoakShortened(const state::Service& service, Duration by);
 Harm StartCutShort(const state::Service& service);
 Harm TasksReplaced(const state::Service& service);
+Harm TooManyMoving(const state::Service& service);
 Harm RollbackLost(const state::Service& service, std::string_view why);
 
 // What a pass does by restarting a task of the service. With `gap`, the task stops first.

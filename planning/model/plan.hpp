@@ -24,7 +24,15 @@ struct Steering {
   bool Empty() const { return excluded.empty() && !ignore_spread; }
 };
 
-enum class MoveReason { kTaskCount, kReservedMemory, kMemoryUse, kSpread, kDrain, kForceUpdate };
+enum class MoveReason {
+  kTaskCount,
+  kReservedMemory,
+  kMemoryUse,
+  kSpread,
+  kDrain,
+  kForceUpdate,
+  kByHand
+};
 std::string_view Name(MoveReason reason);
 
 // One task.

@@ -81,7 +81,9 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "a replica on the node has ended and is not due to run yet, and a move would start it; it is "
      "left to Swarm"},
     {"task_stopping", "it can move once its retired task has stopped"},
-    {"just_deployed", "it can move 10 seconds after its owner's last update"},
+    {"just_deployed",
+     "it can move 10 seconds after its owner's last update, or for an imbalance after "
+     "REBALANCE_IMBALANCE_DELAY"},
     {"node_unsafe_to_update",
      "this Docker would reject healthy tasks on a node that the move involves, where it miscounts "
      "finished jobs or generic resources; remove the finished jobs, or upgrade the managers to "
@@ -91,6 +93,12 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "Traefik sends to its tasks' addresses, and goes on using a stopped task until its next poll; "
      "label it traefik.swarm.lbswarm=true (traefik.docker.lbswarm before Traefik 3), or give it "
      "both a retry middleware and a loadbalancer.healthcheck with an interval of 1s"},
+    {"paused", "automatic passes are paused; swarmctl resume ends that"},
+    {"outside_window",
+     "an automatic pass moves it once its window has opened; swarmctl rebalance does not wait"},
+    {"over_budget", "automatic passes have used up REBALANCE_MAX_MOVES_PER_HOUR"},
+    {"cpu_saturated",
+     "the node that would take it has its CPU 90% in use or more; see swarmctl top"},
     {"plan_outdated", "the service changed after the move was planned"},
 }};
 

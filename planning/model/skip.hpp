@@ -51,6 +51,10 @@ enum class SkipReason {
   kNodeUnsafeToUpdate,
   kSlowStart,
   kProxyRouting,
+  kPaused,
+  kOutsideWindow,
+  kOverBudget,
+  kCpuSaturated,
   kPlanOutdated,
 };
 inline constexpr std::size_t kSkipReasons = static_cast<std::size_t>(SkipReason::kPlanOutdated) + 1;

@@ -157,11 +157,13 @@ class AddSteps : OpenMove {
     if (!facts_.may_overlap || !record_.abandoned.empty() || record_.wave || Forced())
       return std::nullopt;
     auto from = LeavingHolders();
-    const auto count = OnLeavingNodes();
+    const auto count = std::min(
+        OnLeavingNodes(), std::max(record_.extra, facts_.most_moving.value_or(OnLeavingNodes())));
     if (count == 0 || (from == record_.from && count <= record_.extra)) return std::nullopt;
     auto write = Advance(record_, MoveStep::kAdd);
     write.record.from = std::move(from);
-    write.record.count = write.record.on_source = count;
+    write.record.count = count;
+    write.record.on_source = OnLeavingNodes();
     write.record.extra = std::max(record_.extra, count);
     return write;
   }

@@ -26,7 +26,8 @@ struct MoveFacts {
   bool needs_other_move = false;    // One of them waits to move it stop-first, or to pin it.
   std::map<state::TaskId, Duration> up_for;  // How long this process has seen each task running.
   bool released = false;  // A drain of a node that it is kept for now says that it is to move.
-  std::set<state::NodeId> closing;  // Leaving nodes that are about to be set to drain.
+  std::set<state::NodeId> closing;          // Leaving nodes that are about to be set to drain.
+  std::optional<std::int64_t> most_moving;  // In those drains, by MayMoveAtOnce.
 };
 
 struct WaitFor {

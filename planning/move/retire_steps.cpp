@@ -62,7 +62,7 @@ class RetireSteps : OpenMove {
         return std::nullopt;
       }
       record.from = leaving;
-      record.count = OnLeavingNodes();
+      record.count = facts_.most_moving.value_or(OnLeavingNodes());
     } else if (!cut_short || facts_.cancelled || facts_.late) {
       return std::nullopt;
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "planning/balance/measured_use.hpp"
 #include "planning/drain/drain_planner.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/removal/removal.hpp"
@@ -23,8 +24,10 @@ std::string Explain(const Skip& why) {
 
 class Shrinker {
  public:
-  Shrinker(const state::Snapshot& cluster, const Settings& settings)
+  Shrinker(const state::Snapshot& cluster, const Settings& settings, const state::Usage& usage)
       : settings_(settings), planner_(cluster) {
+    if (!usage.nodes.empty()) by_use_.emplace(WithUseReserved(cluster, usage));
+    plan_.by_use = by_use_.has_value();
     for (const auto& node : cluster.nodes) store_.Put(node);
     for (const auto& workload : cluster.workloads) {
       if (!workload->service.local_data.empty()) store_.Put(workload);
@@ -53,7 +56,16 @@ class Shrinker {
   }
 
  private:
-  const SchedulerModel& Model() const { return planner_.Model(); }
+  const SchedulerModel& Model() const { return (by_use_ ? *by_use_ : planner_).Model(); }
+
+  std::optional<Skip> WhyUnsafe(const NodeSet& nodes) {
+    auto why = planner_.WhyUnsafe(nodes, settings_.drain_timeout);
+    if (why || !by_use_) return why;
+    why = by_use_->WhyUnsafe(nodes, settings_.drain_timeout);
+    if (why)
+      why->advice = "by measured use, the other nodes may have no room for it; see swarmctl top";
+    return why;
+  }
 
   // Gives the number of replicated tasks.
   std::int64_t Measure() {
@@ -103,7 +115,7 @@ class Shrinker {
     if (settings_.drain_strategy == DrainStrategy::kSwarm &&
         Model().ReplicatedOn(*Model().Find(node.id)) > 0)
       return "with DRAIN_STRATEGY=swarm every task stops before its replacement starts";
-    const auto why = planner_.WhyUnsafe({node.id}, settings_.drain_timeout);
+    const auto why = WhyUnsafe({node.id});
     return why ? Explain(*why) : "";
   }
 
@@ -123,7 +135,7 @@ class Shrinker {
   std::optional<Skip> Try(NodeSet nodes, std::span<const state::NodeId> more) {
     nodes.insert(more.begin(), more.end());
     --trials_left_;
-    return planner_.WhyUnsafe(nodes, settings_.drain_timeout);
+    return WhyUnsafe(nodes);
   }
 
   // A set that cannot go is part of no larger one that can.
@@ -178,6 +190,7 @@ class Shrinker {
 
   const Settings& settings_;
   DrainPlanner planner_;
+  std::optional<DrainPlanner> by_use_;
   bool nodes_may_return_ = false;
   state::Store store_;  // All the nodes, and only the services that have local data.
   std::vector<state::Resources> moving_;  // By node: what its replicated tasks reserve.
@@ -189,8 +202,9 @@ class Shrinker {
 
 }  // namespace
 
-ShrinkPlan PlanShrink(const state::Snapshot& cluster, const Settings& settings) {
-  return Shrinker(cluster, settings).Run();
+ShrinkPlan PlanShrink(const state::Snapshot& cluster, const Settings& settings,
+                      const state::Usage& usage) {
+  return Shrinker(cluster, settings, usage).Run();
 }
 
 }  // namespace swarmctl::planning

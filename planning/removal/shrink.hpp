@@ -5,6 +5,7 @@
 
 #include "planning/settings.hpp"
 #include "state/store.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::planning {
 
@@ -31,9 +32,13 @@ struct ShrinkPlan {
   Headroom now;
   Headroom after;                     // Without all the removable.
   std::int64_t unreserved_tasks = 0;  // They fit anywhere as far as Swarm knows.
+  bool by_use = false;
 };
 inline constexpr std::size_t kMostForFullSearch = 10;
 
-ShrinkPlan PlanShrink(const state::Snapshot& cluster, const Settings& settings);
+// With the agents' figures, a set must also fit by what its tasks use, and the headroom counts
+// that.
+ShrinkPlan PlanShrink(const state::Snapshot& cluster, const Settings& settings,
+                      const state::Usage& usage = {});
 
 }  // namespace swarmctl::planning

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "planning/drain/drain_planner.hpp"
+#include "planning/model/admission.hpp"
 #include "planning/round/readiness.hpp"
 #include "planning/round/runner_steps.hpp"
 
@@ -18,7 +19,8 @@ Refused NotNow(std::string why) { return {Refusal::kConflict, std::move(why)}; }
 }  // namespace
 
 std::optional<Refused> WhyNoTurn(const state::Store& store, const state::Node& node,
-                                 const Settings& settings) {
+                                 const Settings& settings, const state::Pacing& pacing,
+                                 WallTime now) {
   const auto forbid = [](std::string why) { return Refused{Refusal::kForbidden, std::move(why)}; };
   if (settings.turns == Turns::kOff)
     return forbid("no node gets a turn, since SWARMCTL_TURNS is off");
@@ -27,6 +29,16 @@ std::optional<Refused> WhyNoTurn(const state::Store& store, const state::Node& n
                   " is a manager, which gets a turn only with SWARMCTL_TURNS=all");
   if (node.turns_revoked)
     return forbid(Quote(node.hostname) + " has the label swarmctl.turns=false");
+  const AdmissionFacts facts{.rules = WithoutBudget(RulesAt(now, settings, pacing, false))};
+  if (Admit({}, facts)) return NotNow("turns are " + Describe(facts.rules->in_force.front()));
+  for (const auto* workload : store.WorkloadsOn(node.id)) {
+    const auto& service = workload->service;
+    if (const auto opens = service.window ? service.window->ClosedUntil(now) : std::nullopt)
+      return NotNow(fmt::format("the window of {} is closed until {}", Quote(service.name),
+                                FormatTimestamp(*opens)));
+    if (!service.bad_label.empty())
+      return NotNow(fmt::format("{} is held still: {}", Quote(service.name), service.bad_label));
+  }
   for (const auto& [id, other] : store.Nodes()) {
     if (id == node.id) continue;
     // A worker that was drained before it went is not missed.
@@ -42,9 +54,9 @@ std::optional<Refused> WhyNoTurn(const state::Store& store, const state::Node& n
 
 Answer<state::Round> GrantTurn(const state::Store& store, const state::NodeId& id,
                                const std::optional<state::Round>& latest, const Settings& settings,
-                               WallTime now) {
+                               const state::Pacing& pacing, WallTime now) {
   const auto& node = *store.Find(id);
-  if (auto refusal = WhyNoTurn(store, node, settings)) return std::move(*refusal);
+  if (auto refusal = WhyNoTurn(store, node, settings, pacing, now)) return std::move(*refusal);
   if (latest && (latest->Open() || AwaitsReport(*latest, now)))
     return NotNow(latest->turn ? "it is the turn of " + Quote(latest->nodes.front().hostname)
                                : "a round is under way");

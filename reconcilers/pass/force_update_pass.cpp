@@ -48,11 +48,13 @@ class ForceUpdatePass final : public PassStrategy {
 
  private:
   planning::PassPolicy Policy() const {
-    return MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, nullptr));
+    auto policy = MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, nullptr));
+    policy.admission.rules = in_.Facts().rules;
+    return policy;
   }
 
   void OrderNext(const Finish& finish) {
-    if (in_.WhyNoMove()) return finish(Done());
+    if (in_.WhyNoMove()) return finish(RequeueAfter());
     if (Policy().Satisfied()) {
       pass_.exit = planning::ExitReason::kVarianceBelowThreshold;
     } else if (in_.settings.dry_run) {
@@ -60,10 +62,16 @@ class ForceUpdatePass final : public PassStrategy {
         in_.events.Record({Event::Kind::kForceUpdatePlanned, in_.store.NameOf(service)});
       pass_.exit = planning::ExitReason::kDryRun;
     } else {
-      in_.orders.Give({.service = services_.front(), .reason = planning::MoveReason::kForceUpdate},
-                      in_.loop.Now());
-      services_.pop_front();
-      due_ = in_.loop.Now() + in_.settings.service_delay;
+      const planning::Move move{.service = services_.front(),
+                                .reason = planning::MoveReason::kForceUpdate};
+      return Spend(in_, pass_, {move}, scope_.Token(), [=, this](std::size_t paid) {
+        if (paid > 0 && !pass_.exit) {
+          in_.orders.Give(move, in_.loop.Now());
+          std::erase(services_, move.service);
+          due_ = in_.loop.Now() + in_.settings.service_delay;
+        }
+        finish(RequeueAfter());
+      });
     }
     finish(RequeueAfter());
   }

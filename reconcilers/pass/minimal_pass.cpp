@@ -48,7 +48,13 @@ class MinimalPass final : public PassStrategy {
         [=, this] {
           // If a move ended meanwhile, the pass is queued already and will plan again.
           if (!in_.orders.HasResults() && !in_.WhyNoMove()) Follow(*round);
-          finish(Done());
+          Spend(in_, pass_, round->chosen, scope_.Token(), [=, this](std::size_t paid) {
+            if (!pass_.exit) Give(*round, paid);
+            // A rule may have come into force meanwhile, and then nothing else would wake the pass.
+            finish(pass_.exit || (in_.orders.Open().empty() && in_.WhyNoMove())
+                       ? Outcome(RequeueAfter())
+                       : Done());
+          });
         });
   }
 
@@ -87,6 +93,7 @@ class MinimalPass final : public PassStrategy {
     PassPolicy policy;
     Plan plan;
     std::optional<planning::PassEnd> end;  // Set if there is nothing more to move or to wait for.
+    std::vector<Move> chosen;              // To be ordered now.
   };
 
   // REBALANCE_MAX_IN_FLIGHT limits the moves that run at once. An old task takes seconds to stop,
@@ -106,7 +113,7 @@ class MinimalPass final : public PassStrategy {
   }
 
   planning::AdmissionFacts Facts() const {
-    auto facts = PassFacts(in_.settings, in_.orders, in_.drains);
+    auto facts = in_.Facts();
     facts.budget = Budget();
     return facts;
   }
@@ -114,12 +121,14 @@ class MinimalPass final : public PassStrategy {
   // What `swarmctl plan` would use now.
   PassPolicy FreshPolicy() const {
     const auto use = CurrentMemory(in_, nullptr);
-    return MakePolicy(in_.settings, ChooseBasis(in_.settings, use), use);
+    auto policy = MakePolicy(in_.settings, ChooseBasis(in_.settings, use), use);
+    ApplyUsage(in_.usage.Latest(), in_.settings, policy);
+    return policy;
   }
 
   PassPolicy CurrentPolicy() {
     auto policy = MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, &lessons_.estimates));
-    policy.admission = PassFacts(in_.settings, in_.orders, in_.drains);
+    policy.admission = in_.Facts();
     auto budget = Budget();
     if (planned_) policy.most_moves = budget.room;
     policy.in_flight = std::move(budget.open);
@@ -129,14 +138,7 @@ class MinimalPass final : public PassStrategy {
       policy.memory->earlier = made_.moves;
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
-    lessons_.avoidance.Apply(in_.loop.Now(), policy);
-    if (IsAutomatic(pass_.trigger)) {
-      // A worker that is still stabilizing gets a pass of its own.
-      for (const auto& [node, pending] : in_.pending.Tracker().All()) {
-        if (!pass_.workers.contains(node))
-          policy.avoided_nodes.emplace(node, planning::SkipReason::kNodeStabilizing);
-      }
-    }
+    AddAvoidance(in_, lessons_, pass_.trigger, pass_.workers, policy);
     hindered_ = hindered_ || !policy.avoided.empty() || !policy.avoided_nodes.empty() ||
                 !failed_moves_.empty();
     for (const auto& place : made_.dead_ends)
@@ -144,14 +146,16 @@ class MinimalPass final : public PassStrategy {
     return policy;
   }
 
-  void Follow(const Round& round) {
+  void Follow(Round& round) {
     const auto& plan = round.plan;
     if (!std::exchange(planned_, true)) Announce(plan);
     made_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
     const auto busy = FindBusyServices(plan.skipped);
     hindered_ = hindered_ || !busy.services.empty();
-    const auto look =
-        !IsAutomatic(pass_.trigger) ? std::nullopt : NextLook(busy, Timing(), in_.settings);
+    // Only a pass for new workers waits: they get no other.
+    const auto look = pass_.trigger >= planning::Trigger::kImbalance
+                          ? std::nullopt
+                          : NextLook(busy, Timing(), in_.settings);
     // Task counts keep changing during a rollout, so until it ends only the new workers get tasks.
     const auto first_to_wait = std::ranges::find_if(plan.moves, [&](const Move& move) {
       return busy.rolling && look && !pass_.workers.contains(move.to);
@@ -166,9 +170,18 @@ class MinimalPass final : public PassStrategy {
     }
     if (round.end) return End(*round.end);
 
+    auto facts = Facts();
     for (const auto& move : moves) {
       // Later moves count on this one, so they wait with it.
-      if (Admit(move, Facts())) break;
+      if (Admit(move, facts)) break;
+      round.chosen.push_back(move);
+      facts.budget->open.push_back(move);
+      --facts.budget->room;
+    }
+  }
+
+  void Give(const Round& round, std::size_t count) {
+    for (const auto& move : std::span(round.chosen).first(count)) {
       in_.orders.Give(move, in_.loop.Now());
       listed_since_order_ = false;
       if (round.policy.memory)
@@ -197,6 +210,7 @@ class MinimalPass final : public PassStrategy {
     lessons_.last_moves = sound ? made_ : MovesMade();
     pass_.skipped = std::move(end.skipped);
     pass_.exit = end.reason;
+    pass_.again = end.again;
     in_.queues.WakePass();
   }
 

@@ -9,8 +9,8 @@
 #include "planning/balance/fingerprint.hpp"
 #include "planning/balance/memory.hpp"
 #include "planning/balance/pass_end.hpp"
+#include "reconcilers/control.hpp"
 #include "reconcilers/pass/pass_inputs.hpp"
-#include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -25,6 +25,9 @@ struct Pass {
   std::vector<std::string> awaited;  // The services that keep it from going on, for the status.
   std::optional<Time> reread_at;     // It gives no order until it has relisted, at this time.
   std::optional<planning::ExitReason> exit;  // Once set, it only waits for its orders to end.
+  std::optional<WallTime> again;             // For one that is put off by the window of a service.
+  std::set<state::NodeId> uneven;            // For an imbalance: the nodes that have had too much.
+  MoveByHand by_hand;
 };
 
 // What keeps a pass from moving a task twice.
@@ -48,6 +51,16 @@ struct PassLessons {
 std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
                                                  const planning::MemoryEstimates* estimates);
 
+// Adds the places that a pass must keep tasks away from, and the agents' figures. `own` are the
+// pending workers that the pass is for.
+void AddAvoidance(const PassInputs& in, PassLessons& lessons, planning::Trigger trigger,
+                  const planning::WorkerTracker::PendingSet& own, planning::PassPolicy& policy);
+
+// Stores what the rules must remember of these moves, before they are ordered. `then` is told how
+// many of them may be, which is fewer if the budget runs out, and none if that cannot be stored.
+void Spend(const PassInputs& in, Pass& pass, const std::vector<planning::Move>& moves,
+           std::stop_token stop, std::function<void(std::size_t)> then);
+
 // Alerts match this line. `kept` counts the services with a task on a hot node.
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,
                   const std::set<state::NodeId>& hot, std::size_t kept);
@@ -63,6 +76,8 @@ class PassStrategy {
 };
 
 std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,
+                                              PassLessons& lessons);
+std::unique_ptr<PassStrategy> MakeOneMovePass(const PassInputs& in, Pass& pass,
                                               PassLessons& lessons);
 std::unique_ptr<PassStrategy> MakeForceUpdatePass(const PassInputs& in, const telemetry::Log& log,
                                                   Pass& pass);

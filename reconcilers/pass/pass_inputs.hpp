@@ -2,7 +2,9 @@
 
 #include "informers/cluster_informer.hpp"
 #include "informers/memory_informer.hpp"
+#include "informers/usage_informer.hpp"
 #include "reconcilers/shared/event_recorder.hpp"
+#include "reconcilers/shared/holds.hpp"
 #include "reconcilers/shared/open_moves.hpp"
 #include "reconcilers/shared/pass_facts.hpp"
 #include "reconcilers/shared/pending_workers.hpp"
@@ -10,7 +12,7 @@
 
 namespace swarmctl::reconcilers {
 
-// All that the pass reconciler may touch. It has no writer: it only gives orders.
+// All that the pass reconciler may touch. It writes no node and no service: it gives orders.
 struct PassInputs {
   Loop& loop;
   const planning::Settings& settings;
@@ -24,12 +26,16 @@ struct PassInputs {
   const Drains& drains;
   const OpenMoves& moves;
   const Rounds& rounds;
+  informers::UsageInformer& usage;
+  PacingKeeper& pacing;
+  Holds& holds;
   const bool& shutting_down;
 
-  // Why the pass may start no move at all just now, or nothing if it may.
-  std::optional<planning::SkipReason> WhyNoMove() const {
-    return Admit({}, PassFacts(settings, orders, drains));
+  planning::AdmissionFacts Facts() const {
+    return PassFacts(settings, orders, drains, pacing, loop.WallNow());
   }
+  // Why the pass may start no move at all just now, or nothing if it may.
+  std::optional<planning::SkipReason> WhyNoMove() const { return Admit({}, Facts()); }
 };
 
 }  // namespace swarmctl::reconcilers

@@ -15,6 +15,7 @@ constexpr Duration kLongestOutage = std::chrono::seconds(30);
 // A pass that is asked for just after a failover would take the nodes that have yet to report for
 // gone, and call the rest balanced. Swarm calls such a node down after about 30 s.
 constexpr Duration kLongestWaitForNodes = std::chrono::seconds(45);
+constexpr Duration kLongestSleep = std::chrono::minutes(1);
 constexpr Duration kNodesPoll = std::chrono::seconds(2);
 
 std::string FirstFew(std::span<const std::string> names) {
@@ -49,7 +50,11 @@ void PassReconciler::Reconcile(Finish finish) {
   }
   const auto now = in_.loop.Now();
   // Whatever holds the pass back wakes it when it ends. The cluster must then be read again.
-  if (in_.WhyNoMove()) {
+  if (const auto reason = in_.WhyNoMove()) {
+    if (PutsPassOff(*reason) && in_.orders.Open().empty()) {
+      pass_->exit = ExitReason::kPutOff;
+      return finish(RequeueAfter());
+    }
     pass_->reread_at = pass_->reread_at.value_or(now);
     return finish(Done());
   }
@@ -58,11 +63,34 @@ void PassReconciler::Reconcile(Finish finish) {
   Prepare(finish);
 }
 
+void PassReconciler::Notice() {
+  if (!pass_) imbalance_.Look();
+}
+
+// When a pass is due, whatever the operator's rules say.
 std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
-  if (!in_.pending.Seeded()) return std::nullopt;
+  if (!in_.pending.Seeded() || in_.shutting_down || in_.rounds.HoldsPasses()) return std::nullopt;
+  const auto for_workers = StartForWorkers();
+  if (imbalance_.Due().empty() || (for_workers && !RuleAgainst(*for_workers))) return for_workers;
+  return Start{earliest_.at, earliest_.setting, Trigger::kImbalance};
+}
+
+std::optional<planning::RuleInForce> PassReconciler::RuleAgainst(const Start& start) const {
+  const auto now = in_.loop.WallNow();
+  const bool imbalance = start.trigger == Trigger::kImbalance;
+  const planning::AdmissionFacts facts{
+      .rules = RulesAt(now, in_.settings, in_.pacing.Record(), imbalance)};
+  if (Admit({}, facts)) return facts.rules->in_force.front();
+  if (!imbalance && put_off_ && now < put_off_->second &&
+      put_off_->first == in_.pending.Tracker().All())
+    return planning::RuleInForce{planning::SkipReason::kOutsideWindow, put_off_->second, true};
+  return std::nullopt;
+}
+
+std::optional<PassReconciler::Start> PassReconciler::StartForWorkers() const {
   const auto& workers = in_.pending.Tracker();
   const auto stable_at = workers.Due();
-  if (!stable_at || in_.shutting_down || in_.rounds.HoldsPasses()) return std::nullopt;
+  if (!stable_at) return std::nullopt;
   auto start =
       std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
   const auto signal_shows_all = term_started_ + in_.settings.signal_lag;
@@ -79,9 +107,15 @@ std::optional<PassReconciler::Start> PassReconciler::NextStart() const {
 
 void PassReconciler::AwaitTrigger(const Finish& finish) {
   const auto start = NextStart();
-  if (!start) return finish(Done());
+  if (!start || !in_.pacing.WhyUnknown().empty()) return finish(Done());
   const auto now = in_.loop.Now();
   if (now < start->at) return finish(RequeueAfter{start->at - now});
+  if (const auto rule = RuleAgainst(*start)) {
+    // The wall clock may be set meanwhile.
+    return finish(rule->until ? Outcome(RequeueAfter{
+                                    std::min(*rule->until - in_.loop.WallNow(), kLongestSleep)})
+                              : Done());
+  }
   Open(start->trigger);
   finish(RequeueAfter());
 }
@@ -96,7 +130,10 @@ void PassReconciler::Open(Trigger trigger) {
                      .trigger = trigger,
                      .started = now,
                      .workers = in_.pending.Tracker().Stable(stable_by)});
-  in_.orders.BeginPass(trigger == Trigger::kRound);
+  if (trigger == Trigger::kImbalance || trigger == Trigger::kMove) pass_->workers.clear();
+  pass_->uneven = imbalance_.Due();
+  imbalance_.Interrupt();
+  in_.orders.BeginPass(trigger);
   unreadable_since_.reset();
   pass_->reread_at = now;
   in_.events.Record({.kind = Event::Kind::kPassStarted,
@@ -125,16 +162,25 @@ void PassReconciler::Prepare(const Finish& finish) {
       pass_->reread_at = now + kNodesPoll;
       return finish(RequeueAfter());
     }
-    if (in_.memory == nullptr) return ready({});
-    in_.memory->Refresh(scope_.Token(), ready);
+    in_.usage.Refresh(scope_.Token(), [=, this] {
+      if (in_.memory == nullptr) return ready({});
+      in_.memory->Refresh(scope_.Token(), ready);
+    });
   });
 }
 
 void PassReconciler::ChooseStrategy(bool refreshed) {
   using Kind = planning::PassBasis::Kind;
+  const auto trigger = pass_->trigger;
+  if (trigger == Trigger::kMove) {
+    strategy_ = MakeOneMovePass(in_, *pass_, lessons_);
+    return;
+  }
   pass_->basis = ChooseBasis(
       in_.settings, refreshed ? CurrentMemory(in_, &lessons_.estimates) : planning::MemoryUse());
-  if (pass_->basis.kind == Kind::kNoSignal) {
+  if (trigger == Trigger::kImbalance && pass_->basis.ByMemory()) pass_->basis.hot = pass_->uneven;
+  if (pass_->basis.kind == Kind::kNoSignal ||
+      (trigger == Trigger::kImbalance && pass_->basis.kind == Kind::kFallback)) {
     log_.Warn("no memory signal; skipping the pass", {{"cause", in_.memory->Problem()}});
     pass_->exit = ExitReason::kNoSignal;
     return;
@@ -143,7 +189,7 @@ void PassReconciler::ChooseStrategy(bool refreshed) {
     log_.Warn("no memory signal; falling back to phase 1", {{"cause", in_.memory->Problem()}});
   }
   strategy_ = in_.settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal ||
-                      in_.orders.ForRound()
+                      trigger == Trigger::kRound || trigger == Trigger::kImbalance
                   ? MakeMinimalPass(in_, log_, *pass_, lessons_)
                   : MakeForceUpdatePass(in_, log_, *pass_);
 }
@@ -174,6 +220,9 @@ void PassReconciler::Close() {
   // If the pass could not run, its workers stay pending, for a later try or the next leader.
   if (RanItsCourse(reason) || reason == ExitReason::kCancelled) {
     in_.pending.Clear(pass_->workers);
+    if (pass_->trigger != Trigger::kMove) imbalance_.StartAgain();
+  } else if (reason == ExitReason::kPutOff) {
+    if (pass_->again && !pass_->workers.empty()) put_off_.emplace(pass_->workers, *pass_->again);
   } else {
     const Start retry{in_.loop.Now() + in_.settings.poll_interval, "REBALANCE_POLL_INTERVAL"};
     earliest_ = std::ranges::max(earliest_, retry, {}, &Start::at);
@@ -184,27 +233,30 @@ void PassReconciler::Close() {
 void PassReconciler::Record(Event::Kind kind, ExitReason reason) {
   auto summary = *Running();
   summary.exit_reason = Name(reason);
-  summary.succeeded = RanItsCourse(reason) && summary.failed == 0;
-  in_.events.Record({.kind = kind,
-                     .result = Name(reason),
-                     .took = summary.duration,
-                     .details = {{"pass", summary.number},
-                                 {"trigger", summary.trigger},
-                                 {"moved", summary.moved},
-                                 {"failed", summary.failed},
-                                 {"skipped", pass_->skipped.size()}},
-                     .subject = SubjectOf(summary),
-                     .needs_person = !summary.succeeded && reason != ExitReason::kCancelled &&
-                                     reason != ExitReason::kShutdown});
+  summary.succeeded = RanItsCourse(reason) && summary.failed == 0 && summary.error.empty();
+  in_.events.Record(
+      {.kind = kind,
+       .result = Name(reason),
+       .took = summary.duration,
+       .details = {{"pass", summary.number},
+                   {"trigger", summary.trigger},
+                   {"moved", summary.moved},
+                   {"failed", summary.failed},
+                   {"skipped", pass_->skipped.size()}},
+       .subject = SubjectOf(summary),
+       .needs_person =
+           (summary.failed > 0 || (!RanItsCourse(reason) && reason != ExitReason::kPutOff)) &&
+           reason != ExitReason::kCancelled && reason != ExitReason::kShutdown});
   history_.passes.push_front(std::move(summary));
   if (history_.passes.size() > PassHistory::kLength) history_.passes.pop_back();
   strategy_.reset();
   pass_.reset();
 }
 
-Answer<PassNumber> PassReconciler::Request(Trigger trigger) {
+Answer<PassNumber> PassReconciler::Request(Trigger trigger, MoveByHand by_hand) {
   if (pass_) return Refused{Refusal::kConflict, "a pass is running"};
   Open(trigger);
+  pass_->by_hand = std::move(by_hand);
   in_.queues.WakePass();
   return pass_->summary.number;
 }
@@ -229,7 +281,11 @@ std::string_view PassReconciler::State() const {
 std::string PassReconciler::WhyWaiting() const {
   if (!pass_) {
     const auto start = NextStart();
-    if (!start) return "";
+    if (!start) return imbalance_.Describe();
+    if (!in_.pacing.WhyUnknown().empty())
+      return "a pass waits, since there may be a pause: " + in_.pacing.WhyUnknown();
+    if (const auto rule = RuleAgainst(*start))
+      return fmt::format("a pass ({}) is {}", Name(start->trigger), Describe(*rule));
     const auto left = std::max(start->at - in_.loop.Now(), Duration());
     return fmt::format("a pass starts in {}, after {}",
                        FormatDuration(std::chrono::ceil<std::chrono::seconds>(left)),

@@ -4,12 +4,12 @@
 
 #include "reconcilers/control.hpp"
 #include "reconcilers/pass/history.hpp"
-#include "reconcilers/pass/pass.hpp"
+#include "reconcilers/pass/imbalance_watch.hpp"
 
 namespace swarmctl::reconcilers {
 
 // Idle, stabilizing, rebalancing, idle. Starts a pass when one is due, and sees it to its end. It
-// writes nothing to Swarm: it gives orders to the service reconciler.
+// gives orders to the service reconciler.
 class PassReconciler {
  public:
   // No automatic pass starts before `quiet_until`.
@@ -17,7 +17,10 @@ class PassReconciler {
 
   void Reconcile(Finish finish);
 
-  Answer<PassNumber> Request(planning::Trigger trigger = planning::Trigger::kManual);
+  Answer<PassNumber> Request(planning::Trigger trigger = planning::Trigger::kManual,
+                             MoveByHand by_hand = {});
+  // Call after each relist.
+  void Notice();
   // Orders that have begun are undone or finished first.
   Answer<PassNumber> Cancel(planning::ExitReason reason);
   // For the end of a term, when nothing more can be done.
@@ -36,6 +39,8 @@ class PassReconciler {
   };
 
   std::optional<Start> NextStart() const;
+  std::optional<Start> StartForWorkers() const;
+  std::optional<planning::RuleInForce> RuleAgainst(const Start& start) const;
   void AwaitTrigger(const Finish& finish);
   void Open(planning::Trigger trigger);
   void Prepare(const Finish& finish);
@@ -50,6 +55,9 @@ class PassReconciler {
   Start earliest_;
   Time term_started_;
   PassLessons lessons_;
+  ImbalanceWatch imbalance_{in_, lessons_};
+  // These workers have had a pass, which waits for the window of a service.
+  std::optional<std::pair<planning::WorkerTracker::PendingSet, WallTime>> put_off_;
   std::optional<Pass> pass_;
   std::unique_ptr<PassStrategy> strategy_;  // Null until the pass has read the cluster.
   std::optional<Time> unreadable_since_;    // The cluster could not be listed since then.

@@ -3,6 +3,7 @@
 #include "base/loop.hpp"
 #include "planning/settings.hpp"
 #include "state/store.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -12,7 +13,7 @@ class ShrinkGauge {
   ShrinkGauge(Loop& loop, const planning::Settings& settings) : loop_(loop), settings_(settings) {}
 
   // Plans on the pool, unless the last plan is still being made.
-  void Refresh(const state::Store& store);
+  void Refresh(const state::Store& store, std::shared_ptr<const state::Usage> usage);
   std::size_t Count() const { return count_; }
 
  private:

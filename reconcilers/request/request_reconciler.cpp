@@ -107,10 +107,14 @@ void RequestReconciler::Start(const state::OwnConfig& config, const state::Reque
              {"command", EncodeRequest(request).at("command")},
              {"nodes", json::array(request.nodes.begin(), request.nodes.end())}});
   auto& work = *(work_[config.name] = std::make_unique<Work>());
-  work.answers.resize(request.OfNodes() ? request.nodes.size() : 1);
+  work.answers.resize(request.OfNodes() && request.command != Command::kMove ? request.nodes.size()
+                                                                             : 1);
   if (request.command == Command::kRebalance) return StartPass(work, again);
   if (request.command == Command::kCancelRebalance)
     return Tell(work, 0, AnswerJson(in_.control.CancelRebalance()));
+  if (request.command == Command::kPause || request.command == Command::kResume)
+    return SetPause(work, request);
+  if (request.command == Command::kMove) return StartMove(work, request, again);
   if (request.command == Command::kRetire) return StartRetiring(work, config, request, again);
   StartOnNodes(work, config, request, again);
 }
@@ -166,6 +170,38 @@ void RequestReconciler::StartOnNodes(Work& work, const state::OwnConfig& config,
       in_.control.Drain(node, options, work.caller.Token(), reply);
     }
   }
+}
+
+void RequestReconciler::SetPause(Work& work, const state::Request& request) {
+  const bool paused = request.command == Command::kPause;
+  const auto until =
+      request.pause_for ? std::optional(in_.loop.WallNow() + *request.pause_for) : std::nullopt;
+  const auto edit = [=](state::Pacing& pacing) {
+    pacing.paused = paused;
+    pacing.paused_until = until;
+  };
+  in_.pacing.Edit(edit, work.caller.Token(), [=, this, &work](const Result<void>& stored) {
+    if (!stored)
+      return Tell(work, 0, {{"error", "that may not have been stored: " + stored.error().message}});
+    const auto end = until ? json::value(FormatTimestamp(*until)) : nullptr;
+    in_.events.Record({.kind = paused ? Event::Kind::kPaused : Event::Kind::kResumed,
+                       .details = {{"until", end}}});
+    Tell(work, 0, {{"paused", paused}, {"until", end}});
+  });
+}
+
+// An earlier leader may have moved a task already, and a second one must not follow it.
+void RequestReconciler::StartMove(Work& work, const state::Request& request, bool again) {
+  if (again)
+    return Tell(work, 0,
+                {{"error",
+                  "the controller changed meanwhile, so the task may or may not have moved; see "
+                  "swarmctl events"}});
+  const auto answer = in_.move({request.service, request.nodes.front()});
+  const auto* number = std::get_if<PassNumber>(&answer);
+  if (number == nullptr) return Tell(work, 0, AnswerJson(answer));
+  work.pass = *number;
+  Wake();
 }
 
 void RequestReconciler::StartPass(Work& work, bool again) {

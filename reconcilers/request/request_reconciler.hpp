@@ -5,7 +5,8 @@
 
 #include "reconcilers/control.hpp"
 #include "reconcilers/runtime/reconcile_loop.hpp"
-#include "reconcilers/shared/history_writer.hpp"
+#include "reconcilers/shared/event_recorder.hpp"
+#include "reconcilers/shared/pacing_keeper.hpp"
 #include "state/request.hpp"
 
 namespace swarmctl::reconcilers {
@@ -20,6 +21,9 @@ struct RequestInputs {
   const HistoryWriter& history;
   std::function<bool()> synced;
   std::function<bool()> published;  // The published status and history are up to date.
+  PacingKeeper& pacing;
+  const EventRecorder& events;
+  std::function<Answer<PassNumber>(MoveByHand)> move;
   const bool& shutting_down;
 };
 
@@ -49,6 +53,8 @@ class RequestReconciler {
                      bool again);
   void StartOnNodes(Work& work, const state::OwnConfig& config, const state::Request& request,
                     bool again);
+  void StartMove(Work& work, const state::Request& request, bool again);
+  void SetPause(Work& work, const state::Request& request);
   void StartPass(Work& work, bool again);
   void Tell(Work& work, std::size_t index, json::object answer);
   void FollowPass(Work& work);

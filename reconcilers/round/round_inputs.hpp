@@ -3,6 +3,7 @@
 #include "reconcilers/control.hpp"
 #include "reconcilers/shared/drains.hpp"
 #include "reconcilers/shared/event_recorder.hpp"
+#include "reconcilers/shared/pacing_keeper.hpp"
 #include "reconcilers/shared/rounds.hpp"
 
 namespace swarmctl::reconcilers {
@@ -20,6 +21,7 @@ struct RoundInputs {
   Control& control;
   Rounds& rounds;
   const Drains& drains;
+  const PacingKeeper& pacing;
   std::function<bool()> synced;
   std::function<bool()> pass_running;
   std::function<Answer<PassNumber>()> start_pass;

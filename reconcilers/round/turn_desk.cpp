@@ -20,12 +20,15 @@ void TurnDesk::Ask(Caller node, std::stop_token caller, Reply<TurnReport> reply)
   const auto refuse = [&](Refused refusal) { in_.loop.After({}, caller, [=] { reply(refusal); }); };
   const auto found = ResolveTarget(in_.store, node, true);
   if (const auto* refusal = std::get_if<Refused>(&found)) return refuse(*refusal);
+  if (!in_.pacing.WhyUnknown().empty())
+    return refuse({Refusal::kUnavailable, "there may be a pause: " + in_.pacing.WhyUnknown()});
   // Most nodes that ask must wait for another's turn, and that answer needs no reading.
   const auto* round = in_.rounds.Open();
   if (round != nullptr &&
       !(round->turn && round->nodes.front().id == std::get<state::NodeId>(found)))
-    return refuse(std::get<Refused>(GrantTurn(in_.store, std::get<state::NodeId>(found), *round,
-                                              in_.settings, in_.loop.WallNow())));
+    return refuse(
+        std::get<Refused>(GrantTurn(in_.store, std::get<state::NodeId>(found), *round, in_.settings,
+                                    in_.pacing.Record(), in_.loop.WallNow())));
   if (asking_.size() >= kMostAsking)
     return refuse({Refusal::kUnavailable, "too many nodes are asking"});
   asking_.push_back({std::move(node), {std::move(caller), std::move(reply)}});
@@ -51,7 +54,8 @@ void TurnDesk::Open(const state::NodeId& id, bool relisted, const Write& write,
                     const Finish& finish) {
   if (in_.store.Find(id) == nullptr)
     return Tell(Refused{Refusal::kNoSuchNode, "the node has been removed"}, finish);
-  const auto turn = GrantTurn(in_.store, id, in_.rounds.Latest(), in_.settings, in_.loop.WallNow());
+  const auto turn = GrantTurn(in_.store, id, in_.rounds.Latest(), in_.settings, in_.pacing.Record(),
+                              in_.loop.WallNow());
   const auto* refusal = std::get_if<Refused>(&turn);
   const bool fresh = relisted || in_.loop.Now() < *in_.cluster.RelistedAt() + kListHoldsFor;
   if (refusal != nullptr && (fresh || refusal->why != Refusal::kConflict))
@@ -84,7 +88,8 @@ void TurnDesk::Continue(state::Round round, Time step_began, const Write& write,
         missed ? Answer<TurnReport>(reboot) : Refused{Refusal::kConflict, "it has had its turn"},
         finish);
   }
-  if (const auto refusal = WhyNoTurn(in_.store, *in_.store.Find(entry.id), in_.settings)) {
+  if (const auto refusal = WhyNoTurn(in_.store, *in_.store.Find(entry.id), in_.settings,
+                                     in_.pacing.Record(), in_.loop.WallNow())) {
     // After a failover the other nodes are only late in reporting.
     if (refusal->why == Refusal::kConflict && in_.store.NodesMayReturn()) return Tell(wait, finish);
     round.stopped = refusal->message;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
@@ -214,11 +215,13 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .intent = tracked.intent,
                             .up_for = tracked.tasks.UpFor(now)};
   const auto& service = workload.service;
+  auto time_left = Duration::max();
   for (const auto& [node, work] : in_.drains.All()) {
     if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))
       facts.released = true;
     if (!work.moving) continue;
     facts.leaving.insert(node);
+    if (workload.WantedOn(node)) time_left = std::min(time_left, work.LastCallFor(workload) - now);
     if (now >= work.LastCallFor(workload)) facts.overdue.insert(node);
     if (now >= work.moving->LastCall()) facts.closing.insert(node);
     const auto method = work.MethodFor(service.id);
@@ -226,6 +229,11 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
     if (method == planning::DrainMethod::kStopFirst || method == planning::DrainMethod::kKeep)
       facts.needs_other_move = true;
   }
+  const bool starting = service.move->record.step == state::MoveStep::kAdd &&
+                        facts.up_for.size() < workload.tasks.size();
+  if (service.max_moving)
+    facts.most_moving =
+        planning::MayMoveAtOnce(workload, time_left, starting ? facts.unchanged_for : Duration());
   return facts;
 }
 
@@ -311,6 +319,8 @@ void Mover::WriteStep(const FreshService& fresh, planning::WriteMove write) {
   if (!saved) return;
   write.record.saved = *saved;
   if (write.harm) Report(service.id, *write.harm, tracked);
+  if (service.max_moving && write.record.count > *service.max_moving)
+    Report(service.id, planning::TooManyMoving(service), tracked);
   for (const auto& node : planning::ExcludedSources(write.record))
     tracked.maybe_excluded.insert(node);
   log_.Debug("move step", {{"service", service.name}, {"step", Name(write.record.step)}});

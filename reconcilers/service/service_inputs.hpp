@@ -7,6 +7,7 @@
 #include "reconcilers/shared/holds.hpp"
 #include "reconcilers/shared/open_moves.hpp"
 #include "reconcilers/shared/orders.hpp"
+#include "reconcilers/shared/pacing_keeper.hpp"
 #include "reconcilers/shared/swarm_writer.hpp"
 
 namespace swarmctl::reconcilers {
@@ -23,6 +24,7 @@ struct ServiceInputs {
   Drains& drains;
   Holds& holds;
   OpenMoves& moves;
+  const PacingKeeper& pacing;
   const bool& shutting_down;
 
   // Puts it into the answer of the drain or the pass that did it, and into an event.

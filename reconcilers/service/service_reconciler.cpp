@@ -104,7 +104,8 @@ bool ServiceReconciler::BeginOrder(const FreshService& fresh, const Order& order
     return false;
   }
   const bool force = move.reason == planning::MoveReason::kForceUpdate;
-  auto facts = PassFacts(in_.settings, in_.orders, in_.drains);
+  auto facts = PassFacts(in_.settings, in_.orders, in_.drains, in_.pacing, in_.loop.WallNow());
+  if (facts.rules) facts.rules = WithoutBudget(std::move(*facts.rules));
   facts.ready = in_.store.CountReady(fresh.workload);
   AddTimelyFacts(fresh.workload, force || move.stop_first || !move.steering.Empty() ? 0 : 1, facts);
   const auto refusal = Admit(move, facts);
@@ -135,6 +136,7 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
   std::vector<state::NodeId> from;
   std::vector<state::NodeId> keep;
   planning::Steering steering;
+  auto time_left = Duration::max();
   bool may_start_later = false;
   for (const auto& [node, work] : in_.drains.All()) {
     const auto method = work.MethodFor(service.id).value_or(DrainMethod::kLeaveToSwarm);
@@ -154,10 +156,15 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
     if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain},
                facts))
       (facts.keep ? keep : from).push_back(node);
+    time_left = std::min(time_left, work.LastCallFor(workload) - in_.loop.Now());
     may_start_later = true;
   }
   if (!from.empty()) {
-    mover_.Begin(fresh, {.from = std::move(from), .stop_first = stop_first, .steering = steering},
+    mover_.Begin(fresh,
+                 {.from = std::move(from),
+                  .count = planning::MayMoveAtOnce(workload, time_left, {}),
+                  .stop_first = stop_first,
+                  .steering = steering},
                  false);
     return true;
   }

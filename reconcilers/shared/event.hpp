@@ -46,6 +46,8 @@ struct Event {
     kRoundStopped,
     kRoundEnded,
     kNodeRemoved,
+    kPaused,
+    kResumed,
   };
 
   Kind kind;

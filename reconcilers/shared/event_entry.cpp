@@ -20,6 +20,7 @@ std::string_view WhyMoved(std::string_view reason) {
   if (reason == "reserved_memory") return "to even out reserved memory";
   if (reason == "memory_use") return "to even out memory use";
   if (reason == "spread") return "to spread its tasks";
+  if (reason == "by_hand") return "as an operator asked";
   return "to rebalance";
 }
 
@@ -166,6 +167,12 @@ std::optional<HistoryEntry> Sentence(const Event& event) {
       return Info(
           event.subject, "node-removed",
           fmt::format("removed the entry of {}: {}", event.hostname, details["reason"].Text()));
+    case kPaused:
+      return Info("", "pause",
+                  "automatic passes and turns are paused until " +
+                      (details["until"] ? details["until"].String() : "they are resumed"));
+    case kResumed:
+      return Info("", "pause", "automatic passes and turns are resumed");
     // The next leader tells of an interrupted pass. The others are steps, or repeat a harm.
     case kPassInterrupted:
     case kServiceSkipped:

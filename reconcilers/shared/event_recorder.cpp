@@ -89,6 +89,10 @@ EventFormat FormatOf(Event::Kind kind) {
       return {"round", "round ended", &Instruments::Rounds, nullptr, "result"};
     case kNodeRemoved:
       return {"node", "node removed", &Instruments::Removals, nullptr, "cause"};
+    case kPaused:
+      return {"rebalance", "paused"};
+    case kResumed:
+      return {"rebalance", "resumed"};
     case kUndrained:
       break;
   }

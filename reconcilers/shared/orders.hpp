@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "planning/balance/worker_tracker.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/plan.hpp"
 #include "reconcilers/shared/queues.hpp"
@@ -40,9 +41,9 @@ class Orders {
   explicit Orders(Queues queues) : queues_(queues) {}
 
   // For the pass.
-  void BeginPass(bool for_round) {
+  void BeginPass(planning::Trigger trigger) {
     cancelled_ = false;
-    for_round_ = for_round;
+    trigger_ = trigger;
   }
   void Give(const planning::Move& move, Time now);
   // Orders that have begun are undone or finished. The others are refused.
@@ -61,15 +62,14 @@ class Orders {
   const std::map<state::ServiceId, Order>& Open() const { return open_; }
   const Order* Find(const state::ServiceId& service) const;
   bool Cancelled() const { return cancelled_; }
-  // A round has shown its interruptions beforehand, so its pass adds none, whatever the settings.
-  bool ForRound() const { return for_round_; }
+  planning::Trigger Trigger() const { return trigger_; }  // Of the latest pass.
 
  private:
   Queues queues_;
   std::map<state::ServiceId, Order> open_;
   std::vector<OrderResult> results_;
   bool cancelled_ = false;
-  bool for_round_ = false;
+  planning::Trigger trigger_ = planning::Trigger::kManual;
 };
 
 }  // namespace swarmctl::reconcilers

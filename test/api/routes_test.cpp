@@ -26,6 +26,8 @@ class MockControl : public Control {
   MOCK_METHOD(void, PlanDrain, (Named, DrainOptions, std::stop_token, Reply<Preview>), (override));
   MOCK_METHOD(void, Undrain, (Target, std::stop_token, Reply<UndrainReport>), (override));
   MOCK_METHOD(void, AskForTurn, (Caller, std::stop_token, Reply<TurnReport>), (override));
+  MOCK_METHOD(Answer<std::vector<std::string>>, ReportUsage, (Caller, state::UsageReport),
+              (override));
   MOCK_METHOD(Answer<PassNumber>, Rebalance, (), (override));
   MOCK_METHOD(Answer<PassNumber>, CancelRebalance, (), (override));
 };

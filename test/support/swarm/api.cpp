@@ -65,11 +65,12 @@ std::string ServiceText(const SimService& service) {
 std::string TaskText(const SimService& service, const SimTask& task) {
   return fmt::format(
       R"({{"ID":"task{}","Version":{{"Index":{}}},"Spec":{},"ServiceID":"{}","Slot":{},)"
-      R"("NodeID":"{}","Status":{{"Timestamp":"{}","State":"{}","Err":"{}"}},"DesiredState":"{}",)"
+      R"("NodeID":"{}","Status":{{"Timestamp":"{}","State":"{}","Err":"{}",)"
+      R"("ContainerStatus":{{"ContainerID":"{:012x}"}}}},"DesiredState":"{}",)"
       R"("CreatedAt":"{}","NetworksAttachments":[{}]}})",
       task.serial, task.version, task.revision->task_text, service.id, task.slot, task.node,
-      task.reported_at, Name(task.state), task.error, Name(task.desired), task.created_at,
-      task.networks);
+      task.reported_at, Name(task.state), task.error, task.serial, Name(task.desired),
+      task.created_at, task.networks);
 }
 
 class ListReply {
@@ -220,7 +221,8 @@ bool ApiRequest::IsReport() const {
   const auto names = [&](std::string_view name) {
     return id.starts_with(name) || body.starts_with(fmt::format(R"({{"Name":"{})", name));
   };
-  return kind == "configs" && (names(state::kStatusConfig) || names(state::kEventsConfigPrefix));
+  return kind == "configs" && (names(state::kStatusConfig) || names(state::kUsageConfig) ||
+                               names(state::kEventsConfigPrefix));
 }
 
 json::object ConfigDocument(const SimConfig& config) {
