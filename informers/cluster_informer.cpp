@@ -50,7 +50,8 @@ void ClusterInformer::StartRelist() {
   this_relist_ = std::exchange(next_relist_, {});
   fresh_nodes_.clear();
   fresh_services_.clear();
-  ListCluster(loop_, engine_, scope_.Token(), std::bind_front(&ClusterInformer::EndRelist, this));
+  ListCluster(loop_, engine_, scope_.Token(), std::bind_front(&ClusterInformer::EndRelist, this),
+              store_.Snap());
 }
 
 void ClusterInformer::EndRelist(const Result<std::shared_ptr<state::Store>>& listed) {
@@ -157,8 +158,8 @@ void ClusterInformer::ReadNode(const state::NodeId& id, std::stop_token stop, Ca
 }
 
 void ClusterInformer::ReadServices(std::set<state::ServiceId> ids, std::stop_token stop,
-                                   Callback<Documents> then) {
-  poller_.Read(std::move(ids), std::move(stop), std::move(then));
+                                   Callback<Documents> then, Documents known) {
+  poller_.Read(std::move(ids), std::move(stop), std::move(then), std::move(known));
 }
 
 void ClusterInformer::ReadTasksOn(const state::NodeId& node, std::stop_token stop,

@@ -41,7 +41,8 @@ class ClusterInformer {
   void Relist(std::stop_token stop, Callback<void> then);
   void ReadNodes(std::stop_token stop, Callback<void> then);
   void ReadNode(const state::NodeId& id, std::stop_token stop, Callback<void> then);
-  void ReadServices(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then);
+  void ReadServices(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then,
+                    Documents known = {});
 
   // Not stored: the store holds tasks by whole services.
   void ReadTasksOn(const state::NodeId& node, std::stop_token stop, Callback<state::Tasks> then);

@@ -10,8 +10,8 @@ constexpr Duration kFullListTimeout = std::chrono::seconds(60);
 }  // namespace
 
 void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
-                 Callback<std::shared_ptr<state::Store>> then) {
-  const auto listing = std::make_shared<state::Listing>();
+                 Callback<std::shared_ptr<state::Store>> then, state::Snapshot known) {
+  const auto listing = std::make_shared<state::Listing>(std::move(known));
   const auto list = [&engine, listing, stop, then](const char* path, auto decode,
                                                    std::function<void()> next) {
     const auto add = [listing, decode](JsonView element) -> Result<void> {

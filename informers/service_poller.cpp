@@ -28,9 +28,9 @@ ServicePoller::ServicePoller(Loop& loop, clients::Engine& engine, std::size_t ba
     : loop_(loop), engine_(engine), batch_size_(batch_size), sink_(std::move(sink)) {}
 
 void ServicePoller::Read(std::set<state::ServiceId> ids, std::stop_token stop,
-                         Callback<Documents> then) {
+                         Callback<Documents> then, Documents known) {
   if (ids.empty()) return loop_.After({}, stop, [then] { then(Documents()); });
-  waiting_.push_back({std::move(ids), std::move(stop), std::move(then)});
+  waiting_.push_back({std::move(ids), std::move(stop), std::move(then), std::move(known)});
   if (!std::exchange(busy_, true)) loop_.After({}, scope_.Token(), [this] { StartBatch(); });
 }
 
@@ -45,6 +45,7 @@ void ServicePoller::StartBatch() {
   }
   busy_ = !batch->ids.empty();
   if (!busy_) return;
+  if (TakeKnownServices(*batch)) return ReadTasks(batch);
 
   std::vector<std::string> ids;
   for (const auto& id : batch->ids) ids.push_back(id.text);
@@ -59,6 +60,20 @@ void ServicePoller::StartBatch() {
         });
         ReadTasks(batch);
       });
+}
+
+// Says whether all of them are known. Otherwise one call reads them all.
+bool ServicePoller::TakeKnownServices(Batch& batch) {
+  Documents known;
+  for (const auto& request : batch.requests) {
+    for (const auto& id : request.ids) {
+      if (!request.known.contains(id)) return false;
+      if (batch.ids.contains(id)) known[id] = request.known.at(id);
+    }
+  }
+  for (const auto& [id, document] : known)
+    batch.services.push_back({state::DecodeService(JsonView(*document)).value(), document});
+  return true;
 }
 
 void ServicePoller::ReadTasks(const std::shared_ptr<Batch>& batch) {

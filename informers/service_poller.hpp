@@ -28,18 +28,22 @@ class ServicePoller {
 
   // The reading begins after this call, so it shows every write that was answered before. A large
   // one takes several batches, so a service in the answer may have left the store since.
-  void Read(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then);
+  // A service in `known` may be taken as it is there, with only its tasks read.
+  void Read(std::set<state::ServiceId> ids, std::stop_token stop, Callback<Documents> then,
+            Documents known = {});
 
  private:
   struct Request {
     std::set<state::ServiceId> ids;  // Still to be read.
     std::stop_token stop;
     Callback<Documents> then;
+    Documents known;
     Documents documents;
   };
   struct Batch;
 
   void StartBatch();
+  static bool TakeKnownServices(Batch& batch);
   void ReadTasks(const std::shared_ptr<Batch>& batch);
   void EndBatch(Batch& batch, Result<state::Tasks> tasks);
 

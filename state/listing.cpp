@@ -4,17 +4,42 @@
 
 namespace swarmctl::state {
 
+Workload& Listing::Entry::Changed() {
+  if (!changed) {
+    const auto first = known->tasks.begin();
+    changed = std::make_shared<Workload>(
+        Workload{known->service, {first, first + static_cast<std::ptrdiff_t>(same_tasks)}});
+  }
+  return *changed;
+}
+
 void Listing::Add(Node node) { nodes_.push_back(std::make_shared<const Node>(std::move(node))); }
 
 void Listing::Add(Service service) {
-  auto& workload = workloads_[service.id.text];
-  workload = std::make_shared<Workload>(Workload{std::move(service), {}});
+  const auto known = std::ranges::lower_bound(
+      known_, service.id, {}, [](const auto& one) -> auto& { return one->service.id; });
+  has_cluster_volumes_ = has_cluster_volumes_ || !service.cluster_volumes.empty();
+  workloads_.erase(service.id.text);
+  // What its volumes are can change while the service does not.
+  if (known != known_.end() && (*known)->service.id == service.id &&
+      (*known)->service.version == service.version && service.cluster_volumes.empty()) {
+    workloads_.emplace((*known)->service.id.text, Entry{.known = *known});
+  } else {
+    const auto workload = std::make_shared<Workload>(Workload{std::move(service), {}});
+    workloads_.emplace(workload->service.id.text, Entry{.changed = workload});
+  }
 }
 
 void Listing::Add(Task task) {
   const auto found = workloads_.find(task.service.text);
   if (found == workloads_.end()) return;
-  auto& [service, tasks] = *found->second;
+  auto& entry = found->second;
+  if (!entry.changed && entry.same_tasks < entry.known->tasks.size() &&
+      entry.known->tasks[entry.same_tasks] == task) {
+    ++entry.same_tasks;
+    return;
+  }
+  auto& [service, tasks] = entry.Changed();
   // Most services have one task for each replica, so growth stops there first. It goes in steps,
   // because an owner can ask for far more replicas than exist.
   const auto replicas = static_cast<std::size_t>(service.replicas);
@@ -23,14 +48,13 @@ void Listing::Add(Task task) {
   tasks.push_back(std::move(task));
 }
 
-bool Listing::HasClusterVolumes() const {
-  return std::ranges::any_of(
-      workloads_, [](const auto& entry) { return !entry.second->service.cluster_volumes.empty(); });
-}
-
 void Listing::MoveInto(Store& store) && {
   for (auto& node : nodes_) store.Put(std::move(node));
-  for (auto& [id, workload] : workloads_) store.Put(std::move(workload));
+  for (auto& [id, entry] : workloads_) {
+    if (entry.known && entry.same_tasks < entry.known->tasks.size()) entry.Changed();
+    store.Put(entry.changed ? entry.changed : entry.known);
+  }
+  *this = Listing();
 }
 
 }  // namespace swarmctl::state

@@ -51,6 +51,7 @@ struct Task {
   bool outlived_leader = false;  // The rewrite came after the task was created.
   ContainerId container = 0;
 
+  bool operator==(const Task&) const = default;
   // Swarm means it to run.
   bool Wanted() const { return desired <= TaskState::kRunning; }
   bool Stopped() const { return state > TaskState::kRunning; }

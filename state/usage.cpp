@@ -37,8 +37,7 @@ std::vector<const typename Map::value_type*> Largest(const Map& all, std::size_t
   std::vector<const typename Map::value_type*> chosen;
   chosen.reserve(all.size());
   for (const auto& entry : all) chosen.push_back(&entry);
-  std::ranges::stable_sort(chosen, std::greater(),
-                           [&](const auto* entry) { return size(entry->second); });
+  std::ranges::sort(chosen, std::greater(), [&](const auto* entry) { return size(entry->second); });
   chosen.resize(std::min(chosen.size(), most));
   return chosen;
 }

@@ -83,7 +83,7 @@ int PrintOnce(const AgentConfig& config, const clients::KernelCounters& first,
     return Row{name, Cell(BytesText(use.memory_bytes)), Cell(fmt::format("{:.2f}", use.cpus))};
   };
   json::object containers;
-  std::vector rows{row("the node", report.node)};
+  std::vector<Row> rows{row("the node", report.node)};
   for (const auto& [id, use] : report.containers) {
     containers[fmt::format("{:012x}", id)] = fields(use);
     rows.push_back(row(fmt::format("{:012x}", id), use));

@@ -41,8 +41,8 @@ json::array TopNodes(const state::Store& store, const state::Usage& usage) {
                                  {"reserved", ReservedJson(reserved[id])},
                                  {"capacity", ReservedJson(node->capacity)}});
   }
-  std::ranges::stable_sort(
-      nodes, {}, [](const json::value& node) { return JsonView(node)["hostname"].Text(); });
+  std::ranges::sort(nodes, {},
+                    [](const json::value& node) { return JsonView(node)["hostname"].Text(); });
   return nodes;
 }
 
@@ -63,7 +63,7 @@ json::array TopServices(const state::Store& store, const state::Usage& usage) {
                      {"reserved", ReservedJson(service.reservation)},
                      {"flags", json::array(flags.begin(), flags.end())}});
   }
-  std::ranges::stable_sort(services, {}, [](const json::value& value) {
+  std::ranges::sort(services, {}, [](const json::value& value) {
     const JsonView one(value);
     return std::pair(-one["used"]["memory_bytes"].Number() * one["measured_tasks"].Number(),
                      one["service"].Text());

@@ -169,9 +169,8 @@ class Planner {
         route.edits = model_.Steer(service, base, wanted);
       if (!route.edits) return std::nullopt;
     }
-    route.candidates = model_.Candidates(service, route.edits.value_or(base));
-    if (route.candidates.empty() || !std::ranges::all_of(route.candidates, wanted))
-      return std::nullopt;
+    route.candidates = model_.CandidatesIfAll(service, route.edits.value_or(base), wanted);
+    if (route.candidates.empty()) return std::nullopt;
     const double weight = loads_.Weight(service, from);
     const auto coolest = std::ranges::min_element(
         route.candidates, {}, [&](auto node) { return loads_.Level(node, weight); });

@@ -185,8 +185,18 @@ void SchedulerModel::Descend(ServiceIndex service, std::size_t level,
 
 std::vector<NodeIndex> SchedulerModel::Candidates(ServiceIndex service,
                                                   const PlacementEdits& edits) const {
+  return CandidatesIfAll(service, edits, [](NodeIndex) { return true; });
+}
+
+std::vector<NodeIndex> SchedulerModel::CandidatesIfAll(
+    ServiceIndex service, const PlacementEdits& edits,
+    const std::function<bool(NodeIndex)>& wanted) const {
   const auto fits = [&](NodeIndex node) {
-    return !Obstacle(service, node) && !Lists(edits.excluded, node);
+    return !Lists(edits.excluded, node) && !Obstacle(service, node);
+  };
+  const auto if_all = [&](std::vector<NodeIndex> nodes) {
+    if (!std::ranges::all_of(nodes, wanted)) nodes.clear();
+    return nodes;
   };
   std::vector<NodeIndex> nodes;
   if (!edits.ignore_spread && !services_[service].branches->empty()) {
@@ -194,18 +204,20 @@ std::vector<NodeIndex> SchedulerModel::Candidates(ServiceIndex service,
     std::iota(all.begin(), all.end(), 0);
     Descend(service, 0, all, fits, nodes);
     std::ranges::sort(nodes);
-    return nodes;
+    return if_all(std::move(nodes));
   }
   // A node without the service always wins, so the scan can stop after the emptiest of those.
   for (const auto& [tasks, node] : open_by_tasks_) {
     if (!nodes.empty() && tasks > nodes_[nodes.front()].tasks) break;
-    if (CountOn(service, node) == 0 && fits(node)) nodes.push_back(node);
+    if (CountOn(service, node) > 0 || !fits(node)) continue;
+    if (!wanted(node)) return {};
+    nodes.push_back(node);
   }
   if (!nodes.empty()) return nodes;
   for (const auto& holding : Holders(service)) {
     if (fits(holding.node)) nodes.push_back(holding.node);
   }
-  return Least(service, nodes);
+  return if_all(Least(service, nodes));
 }
 
 std::optional<PlacementEdits> SchedulerModel::Steer(
@@ -219,8 +231,7 @@ std::optional<PlacementEdits> SchedulerModel::Steer(
       edits.excluded.push_back(node);
     }
   }
-  const auto candidates = Candidates(service, edits);
-  if (candidates.empty() || !std::ranges::all_of(candidates, wanted)) return std::nullopt;
+  if (CandidatesIfAll(service, edits, wanted).empty()) return std::nullopt;
   return edits;
 }
 

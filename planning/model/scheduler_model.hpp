@@ -68,6 +68,9 @@ class SchedulerModel {
 
   // The nodes that may get the service's next task, in name order. Swarm picks one at random.
   std::vector<NodeIndex> Candidates(ServiceIndex service, const PlacementEdits& edits = {}) const;
+  // The same if all of them are `wanted`, and else none. It stops at the first that is not.
+  std::vector<NodeIndex> CandidatesIfAll(ServiceIndex service, const PlacementEdits& edits,
+                                         const std::function<bool(NodeIndex)>& wanted) const;
 
   // Edits after which every candidate is `wanted`, if there are any. Only nodes without the
   // service's tasks can be excluded: excluding any other would restart the tasks on it.

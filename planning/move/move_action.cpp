@@ -16,7 +16,7 @@ WriteMove Advance(state::MoveRecord record, state::MoveStep step, state::SpecEdi
 }
 
 WaitFor Poll(const MoveFacts& facts) {
-  return {std::clamp<Duration>(facts.unchanged_for / 50, 50ms, 2s)};
+  return {std::clamp<Duration>(facts.unchanged_for / 100, kLeastPoll, 2s)};
 }
 
 std::optional<WaitFor> AwaitRollout(const MoveFacts& facts) {

@@ -64,6 +64,8 @@ WriteMove Advance(state::MoveRecord record, state::MoveStep step, state::SpecEdi
 // How long Swarm gets to act on a write before we conclude that it will not.
 inline constexpr Duration kOrchestratorLag = std::chrono::seconds(3);
 
+inline constexpr Duration kLeastPoll = std::chrono::milliseconds(50);
+
 // The longer that nothing has changed, the less often we look.
 WaitFor Poll(const MoveFacts& facts);
 

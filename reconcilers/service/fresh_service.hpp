@@ -13,6 +13,7 @@ struct FreshService {
   JsonView document;
   std::stop_token stop;
   Finish finish;
+  bool tasks_only = false;  // The service is as an earlier reconcile read it. Write nothing.
 
   const state::Service& Service() const { return workload.service; }
 

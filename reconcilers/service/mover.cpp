@@ -21,6 +21,12 @@ constexpr Duration kHoldPoll = 20ms;
 constexpr Duration kLongestHoldWait = 30s;
 constexpr auto kSpecReplaced = "its owner replaced the spec meanwhile";
 
+// All moves look at the same moments, so that they share one request.
+Duration OnTheBeat(Time now, Duration least) {
+  constexpr Duration kBeat = 100ms;
+  return least + kBeat - (now + least).time_since_epoch() % kBeat;
+}
+
 // A pin is a move of no tasks.
 bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
 
@@ -148,13 +154,17 @@ void Mover::Watch(const state::Workload& workload, Tracked& tracked) {
     in_.drains.NoteUnseenStop(node, service.name, now + planning::StopTimeOrDefault(service));
 }
 
-void Mover::Continue(const FreshService& fresh) {
+bool Mover::Continue(const FreshService& fresh) {
   const auto& service = fresh.Service();
   auto& tracked = Track(fresh.workload);
   const auto action = NextMoveAction(GatherFacts(fresh.workload, tracked));
   const auto* wait = std::get_if<planning::WaitFor>(&action);
   const auto* write = std::get_if<planning::WriteMove>(&action);
 
+  if (fresh.tasks_only && wait == nullptr) {
+    fresh.finish(RequeueAfter());
+    return false;
+  }
   NoteWait(service.id, wait, tracked);
   const auto& record = service.move->record;
   if (planning::IsRetiring(write == nullptr ? record : write->record))
@@ -163,12 +173,26 @@ void Mover::Continue(const FreshService& fresh) {
     tracked.hold_asked.reset();
     RequestHolds(service.id, record, false);
   } else if (AwaitHolds(service.id, *write, tracked)) {
-    return fresh.finish(RequeueAfter{kHoldPoll});
+    fresh.finish(RequeueAfter{kHoldPoll});
+    return false;
   }
 
-  if (wait != nullptr) return fresh.finish(RequeueAfter{wait->delay});
-  if (write != nullptr) return WriteStep(fresh, *write);
-  WriteEnd(fresh, std::get<planning::EndMove>(action));
+  const bool polls =
+      wait != nullptr && wait->cause == Cause::kSwarm && wait->delay >= planning::kLeastPoll;
+  if (wait != nullptr) {
+    fresh.finish(RequeueAfter{polls ? OnTheBeat(in_.loop.Now(), wait->delay) : wait->delay});
+  } else if (write != nullptr) {
+    WriteStep(fresh, *write);
+  } else {
+    WriteEnd(fresh, std::get<planning::EndMove>(action));
+  }
+  return polls;
+}
+
+bool Mover::Follows(const state::Service& service) const {
+  const auto tracked = tracked_.find(service.id);
+  return service.move && in_.moves.Has(service.id) && tracked != tracked_.end() &&
+         tracked->second.version == service.version;
 }
 
 // `wait` is null if the move has something to write.

@@ -24,7 +24,10 @@ class Mover {
   void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
   // Pins the service to those nodes, for its data. Says whether it can.
   bool Keep(const FreshService& fresh, std::vector<state::NodeId> nodes);
-  void Continue(const FreshService& fresh);
+  // Says whether the move now only waits for its tasks to start or to stop.
+  bool Continue(const FreshService& fresh);
+  // It is looking after the move in this very version of the service.
+  bool Follows(const state::Service& service) const;
   // For a service with no move open: reports on the one that has just ended, if any has.
   void Conclude(const state::Workload& workload);
   // For a service on which nothing is to begin.

@@ -16,6 +16,8 @@ using planning::CleanUp;
 using planning::DrainMethod;
 
 constexpr Duration kRolloutPoll = 500ms;
+// An event about the service can be lost.
+constexpr Duration kLongestWithTasksOnly = 1s;
 // Swarm may reject every update of a service, as when a network that it names is gone.
 constexpr Duration kTimeToBeginOrder = 10s;
 // An autoscaler may never leave a service quiet for long enough.
@@ -28,13 +30,22 @@ ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, teleme
 
 void ServiceReconciler::Notice(const state::Service& service) {
   mover_.Expect(service);
+  if (mover_.Follows(service)) return;
   if (service.move || service.rollback.duty != state::RollbackState::Duty::kNone ||
       saved_.HasUnused(service.id))
     queues_.Wake(service.id);
 }
 
 void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
-  in_.cluster.ReadServices({id}, scope_.Token(), [=, this](const auto& documents) {
+  const auto now = in_.loop.Now();
+  const auto* stored = in_.store.Find(id);
+  Reading last;
+  if (const auto entry = waiting_.extract(id)) last = entry.mapped();
+  informers::Documents known;
+  if (last.document && now < last.at + kLongestWithTasksOnly && stored != nullptr &&
+      stored->service.version == last.version)
+    known[id] = last.document;
+  const auto read = [=, this](const Result<informers::Documents>& documents) {
     if (!documents) return finish(Retry{documents.error()});
     const auto document = documents->find(id);
     const auto* workload = in_.store.Find(id);
@@ -44,17 +55,25 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
       if (!saved_.RemoveUnused(id, finish)) finish(Done());
       return;
     }
-    Decide({in_.writer, *workload, JsonView(*document->second), scope_.Token(), finish});
-  });
+    const bool tasks_only = document->second == last.document;
+    Decide({in_.writer, *workload, JsonView(*document->second), scope_.Token(), finish, tasks_only},
+           {document->second, workload->service.version, tasks_only ? last.at : now});
+  };
+  in_.cluster.ReadServices({id}, scope_.Token(), read, std::move(known));
 }
 
-void ServiceReconciler::Decide(const FreshService& fresh) {
+void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
   const auto& service = fresh.Service();
-  if (saved_.Restore(fresh)) return;
-  // A move that is not under way may stay open for days.
-  if (service.move && !in_.moves.Has(service.id) && saved_.RemoveUnused(service.id, fresh.finish))
+  if (!fresh.tasks_only) {
+    if (saved_.Restore(fresh)) return;
+    // A move that is not under way may stay open for days.
+    if (service.move && !in_.moves.Has(service.id) && saved_.RemoveUnused(service.id, fresh.finish))
+      return;
+  }
+  if (service.move) {
+    if (mover_.Continue(fresh)) waiting_[service.id] = std::move(reading);
     return;
-  if (service.move) return mover_.Continue(fresh);
+  }
 
   const auto* order = in_.orders.Find(service.id);
   const auto clean_up =

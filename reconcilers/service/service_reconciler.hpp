@@ -6,8 +6,8 @@
 namespace swarmctl::reconcilers {
 
 // Makes every write to a service, so that two moves of one service cannot race. Each reconcile
-// reads the service afresh and makes one write at most. Work that is open comes first, and new work
-// begins only if Admit allows it.
+// makes one write at most, on a fresh reading of the service. Work that is open comes first, and
+// new work begins only if Admit allows it.
 class ServiceReconciler {
  public:
   ServiceReconciler(ServiceInputs inputs, Queues queues, telemetry::Log log);
@@ -23,7 +23,13 @@ class ServiceReconciler {
   std::vector<std::string> AwaitingOwners() const { return mover_.AwaitingOwners(); }
 
  private:
-  void Decide(const FreshService& fresh);
+  struct Reading {
+    std::shared_ptr<const json::value> document;
+    state::Version version = 0;
+    Time at;
+  };
+
+  void Decide(const FreshService& fresh, Reading reading);
   void WriteCleanUp(const FreshService& fresh, planning::CleanUp step);
   // Each of these says whether it has used the reconcile. An order that may not begin is ended.
   bool BeginOrder(const FreshService& fresh, const Order& order);
@@ -35,6 +41,7 @@ class ServiceReconciler {
   Queues queues_;
   SavedSpecs saved_;
   Mover mover_;
+  std::map<state::ServiceId, Reading> waiting_;  // Moves that only wait for their tasks.
   Scope scope_;
 };
 

@@ -156,6 +156,21 @@ TEST_F(RoutesTest, EachRefusalHasItsStatus) {
   }
 }
 
+TEST_F(RoutesTest, AReportOfUseIsOfTheNodeThatItComesFrom) {
+  const auto post = [&](const char* bearer, const char* body) {
+    return Ask({"POST", "/usage", bearer, kWorker, "", body});
+  };
+  constexpr auto kReport = R"({"v":1,"node":[5,0.5],"containers":{"0000000000ab":[3,0]}})";
+  EXPECT_EQ(post(kRebalanceBearer, kReport).status, 401);
+  for (const auto* bad :
+       {"", "{}", R"({"v":1,"node":[-1,0]})", R"({"v":1,"node":[1,0],"containers":{"web":[1,0]}})"})
+    EXPECT_EQ(post(kDrainBearer, bad).status, 400) << bad;
+  EXPECT_CALL(control, ReportUsage(Field(&Caller::address, kWorker),
+                                   Field(&state::UsageReport::containers, testing::SizeIs(1))))
+      .WillOnce(Return(std::vector<std::string>{"192.0.2.1"}));
+  EXPECT_EQ(post(kDrainBearer, kReport).body, "{\"managers\":[\"192.0.2.1\"]}\n");
+}
+
 TEST_F(RoutesTest, ADrainAndItsPlanTakeOptionsFromTheQuery) {
   const DrainOptions options{std::chrono::seconds(90), true, state::LocalData::kKeep};
   EXPECT_CALL(control, Drain(_, options, _, _)).WillOnce(InvokeArgument<3>(DrainReport()));

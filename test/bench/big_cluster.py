@@ -213,6 +213,11 @@ class Handler(BaseHTTPRequestHandler):
         with (folder / "sent").open("a") as log:
             print(began, time.monotonic(), file=log)
 
+    def do_POST(self) -> None:
+        """The controller's reports are taken, and forgotten."""
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.reply({"ID": "config"}, 201 if self.path.endswith("/configs/create") else 500)
+
     def do_GET(self) -> None:
         url = urlsplit(self.path)
         name = url.path.rpartition("/")[2]
@@ -229,5 +234,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_list(name)
         elif name in ("nodes", manager["ID"]):
             self.reply([manager] if name == "nodes" else manager)
+        elif name == "configs":
+            self.reply([])
+        elif "/configs/" in url.path:
+            self.reply({"message": "no such config"}, 404)
         else:
             self.reply({"message": f"the benchmark does not serve {self.path}"}, 500)

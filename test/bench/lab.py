@@ -32,6 +32,8 @@ class Run:
     at_zero: int
     failed: int
     sent: int
+    requests: float  # That swarmctl made of the Engine, its writes included.
+    writes: float
 
 
 def deploy(lab: Lab, pacer: Pacer, **labels: str) -> None:
@@ -42,11 +44,18 @@ def deploy(lab: Lab, pacer: Pacer, **labels: str) -> None:
     assert lab.placement() == {"w1": 8, "w2": 8, "w3": 8}, lab.placement()
 
 
-def measure(lab: Lab, pacer: Pacer, work: Callable[[], object]) -> Run:
+def engine_requests(controller: Controller) -> tuple[float, float]:
+    total = controller.metric("rest_client_requests_total")
+    return total, total - controller.metric("rest_client_requests_total", method="GET")
+
+
+def measure(lab: Lab, pacer: Pacer, controller: Controller, work: Callable[[], object]) -> Run:
     with Traffic(lab, *SERVICES) as traffic, Observer(lab) as seen:
+        before = engine_requests(controller)
         began = time.time()
         work()
         done = time.time() - began
+        after = engine_requests(controller)
     placement = lab.placement()
     return Run(
         pacer.changed - began,
@@ -58,6 +67,8 @@ def measure(lab: Lab, pacer: Pacer, work: Callable[[], object]) -> Run:
         sum(count == 0 for count in seen.fewest.values()),
         traffic.failed.total(),
         traffic.sent.total(),
+        after[0] - before[0],
+        after[1] - before[1],
     )
 
 
@@ -71,7 +82,8 @@ def start(lab: Lab, program: Path, **env: str) -> Controller:
 def scale_out(strategy: str, program: Path) -> Run:
     with Lab(workers=4) as lab, Pacer(lab) as pacer:
         deploy(lab, pacer)
-        return measure(lab, pacer, start(lab, program, REBALANCE_STRATEGY=strategy).rebalance)
+        controller = start(lab, program, REBALANCE_STRATEGY=strategy)
+        return measure(lab, pacer, controller, controller.rebalance)
 
 
 def drain(strategy: str, program: Path) -> Run:
@@ -83,7 +95,7 @@ def drain(strategy: str, program: Path) -> Run:
             reply = controller.drain(lab["w1"])
             assert reply.json.get("status") == "drained", reply
 
-        return measure(lab, pacer, work)
+        return measure(lab, pacer, controller, work)
 
 
 def spread(values: list[float], digits: int = 0) -> str:
@@ -99,7 +111,9 @@ def tabulate(rows: dict[str, Callable[[], Run]], runs: int) -> list[list[Run]]:
         print(row, results[row][-1], file=sys.stderr)
     print(
         "\n| Strategy | Tasks by worker | Restarts | Replica-seconds missing | Services at zero "
-        "| Requests failed | Start-up, s | Placed, s | Done, s |\n" + "|---" * 9 + "|"
+        "| Requests failed | Start-up, s | Placed, s | Done, s | Engine requests | Writes |\n"
+        + "|---" * 11
+        + "|"
     )
     for row, done in results.items():
         cells = [
@@ -112,6 +126,8 @@ def tabulate(rows: dict[str, Callable[[], Run]], runs: int) -> list[list[Run]]:
             spread([seconds for run in done for seconds in run.start_ups], 1),
             spread([run.placed for run in done], 1),
             spread([run.done for run in done], 1),
+            spread([run.requests for run in done]),
+            spread([run.writes for run in done]),
         ]
         print(f"| {' | '.join(cells)} |")
     return list(results.values())
@@ -144,6 +160,8 @@ def compare_programs(
         "requests failed": lambda done: mean(run.failed for run in done),
         "placed": lambda done: median(run.placed for run in done),
         "done": lambda done: median(run.done for run in done),
+        "Engine requests": lambda done: median(run.requests for run in done),
+        "writes": lambda done: median(run.writes for run in done),
     }
     ratios = [f"{name} {ratio(figure(ours), figure(other))}" for name, figure in figures.items()]
     print(f"\n`{strategy}`, ours over other: {', '.join(ratios)}\n")

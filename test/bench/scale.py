@@ -18,9 +18,10 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from against import add_against, in_turns, programs, ratio
-from big_cluster import Cluster
+from big_cluster import LISTS, Cluster
 from harness.controller import TREE, binary
 from harness.wait import wait_for
+from process import megabytes
 
 # A list is still being parsed and indexed for a moment after its last byte was sent.
 RELIST_TAIL = 0.1
@@ -53,8 +54,8 @@ def plan_once(cluster: Cluster, host: str, program: Path) -> Planning:
         ["/usr/bin/time", "-f%M", "-o", peak, program, "plan", "--json"], env={"DOCKER_HOST": host}
     )
     seconds = time.monotonic() - began
-    megabytes = int(peak.read_text()) * 1024 / 1e6
-    return Planning(len(json.loads(output)["moves"]), seconds, megabytes, parse_seconds)
+    most = int(peak.read_text()) * 1024 / 1e6
+    return Planning(len(json.loads(output)["moves"]), seconds, most, parse_seconds)
 
 
 def summary(done: list[Planning]) -> Planning:
@@ -124,27 +125,62 @@ def probe(port: int) -> tuple[float, float, bool]:
     return began, time.monotonic() - began, json.loads(body)["leader"]
 
 
-def healthz(seconds: float) -> tuple[float, float]:
-    """The 99th percentile of /healthz between relists, and during them."""
+@contextmanager
+def controller_on(cluster: Cluster, host: str, **env: str) -> Iterator[tuple[int, int]]:
+    """Yields its process ID and its port, once it leads. Its log is the file `log`."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    with serve(1000) as (cluster, host):
-        env = {
-            "DOCKER_HOST": host,
-            "SWARMCTL_LISTEN": f"127.0.0.1:{port}",
-            "HEARTBEAT_PATH": str(cluster.dir / "heartbeat"),
-            "REBALANCE_POLL_INTERVAL": "2s",
-        }
-        with subprocess.Popen([binary()], env=env, stdout=subprocess.DEVNULL) as controller:
+    env |= {
+        "DOCKER_HOST": host,
+        "SWARMCTL_LISTEN": f"127.0.0.1:{port}",
+        "HEARTBEAT_PATH": str(cluster.dir / "heartbeat"),
+    }
+    with (cluster.dir / "log").open("w") as log:
+        with subprocess.Popen([binary()], env=env, stdout=log) as controller:
             try:
                 wait_for("the controller to lead", lambda: probe(port)[2])
-                samples = []
-                end = time.monotonic() + seconds
-                while time.monotonic() < end:
-                    samples.append(probe(port))
-                    time.sleep(0.002)
+                yield controller.pid, port
             finally:
                 controller.kill()
+
+
+def controller_memory(workers: int) -> tuple[float, float]:
+    """The peak through ten relists, a dry-run pass and two more; and its growth from the fifth
+    relist to the tenth."""
+    with serve(workers) as (cluster, host):
+        (cluster.dir / "token").write_text("token")
+        env = {
+            "REBALANCE_POLL_INTERVAL": "500ms",
+            "REBALANCE_TRIGGERS": "join,return,imbalance",
+            "REBALANCE_DRY_RUN": "true",
+            "SWARMCTL_REBALANCE_TOKEN_FILE": str(cluster.dir / "token"),
+        }
+        with controller_on(cluster, host, **env) as (pid, port):
+
+            def peak_after(relists: int) -> float:
+                wait_for("the relists", lambda: len(cluster.relists()) > len(LISTS) * relists, 600)
+                return megabytes(pid, "VmHWM")
+
+            early, late = peak_after(5), peak_after(10)
+            with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+                connection.request("POST", "/rebalance", headers={"Authorization": "Bearer token"})
+                assert connection.getresponse().status == 202
+            log = cluster.dir / "log"
+            wait_for("the pass", lambda: '"exit_reason":"dry_run"' in log.read_text(), 600)
+            peak = peak_after(len(cluster.relists()) // len(LISTS) + 2)
+    print(f"| {workers * 30:,} | {early:.0f} | {late:.0f} | {peak:.0f} |", flush=True)
+    return peak, late / early
+
+
+def healthz(seconds: float) -> tuple[float, float]:
+    """The 99th percentile of /healthz between relists, and during them."""
+    with serve(1000) as (cluster, host):
+        with controller_on(cluster, host, REBALANCE_POLL_INTERVAL="2s") as (_, port):
+            samples = []
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                samples.append(probe(port))
+                time.sleep(0.002)
         windows = cluster.relists()
     groups: tuple[list[float], list[float]] = ([], [])
     for began, took, _ in samples:
@@ -167,7 +203,12 @@ def main() -> int:
     (small, _), (full, least), (huge, _) = (
         plan(size, options.runs, options.against) for size in (100, 1000, 10_000)
     )
-    plan(1000, options.runs, options.against, reserve=True)
+    reserving, _ = plan(1000, options.runs, options.against, reserve=True)
+    print("\n| Tasks | Peak MB after 5 relists | After 10 | After a dry-run pass |")
+    print("|---|---|---|---|")
+    (usual, usual_growth), (most, most_growth) = map(controller_memory, (1000, 10_000))
+    creep = max(usual_growth, most_growth)
+    reserved = reserving.seconds / reserving.parse_seconds
     shrinking = max(shrink(options.runs, reserve) for reserve in (False, True))
     idle, busy = healthz(30)
     parses = full.seconds / full.parse_seconds
@@ -175,6 +216,10 @@ def main() -> int:
     targets = {
         f"plan makes {full.moves} moves (the least is {least})": full.moves == least,
         f"plan takes {parses:.2f} times a bare parse (at most 3)": parses <= 3,
+        f"with reservations it takes {reserved:.2f} times (at most 1.5)": reserved <= 1.5,
+        f"the controller needs {usual:.0f} MB for 30,000 tasks (at most 60)": usual <= 60,
+        f"the controller needs {most:.0f} MB for 300,000 tasks (at most 400)": most <= 400,
+        f"five more relists raise its peak {creep:.2f} times (at most 1.05)": creep <= 1.05,
         f"plan needs {full.megabytes:.0f} MB (at most 150)": full.megabytes <= 150,
         f"ten times the size takes {growth:.1f} times as long (at most 12)": growth <= 12,
         f"plan --shrink takes {shrinking:.2f} times as long as plan (at most 3)": shrinking <= 3,

@@ -41,7 +41,7 @@ TEST(InstallSettings, NamesAndValuesAreChecked) {
   EXPECT_TRUE(CheckSettings({{"DOCKER_GID", "0"}}));
   EXPECT_THAT(ErrorOf(CheckSettings({{"DOCKER_GID", "docker"}})), HasSubstr("DOCKER_GID"));
   EXPECT_THAT(ErrorOf(CheckSettings({{"NOTE", "a\0b"s}})), HasSubstr("not text"));
-  EXPECT_THAT(ErrorOf(CheckSettings({{"REBALANCE_PHASE", "2"}})), HasSubstr("neither is set"));
+  EXPECT_THAT(ErrorOf(CheckSettings({{"REBALANCE_WINDOW", "2"}})), HasSubstr("REBALANCE_WINDOW"));
 }
 
 TEST(InstallSettings, ChangesAreShownWithoutUrlsOrUnknownValues) {

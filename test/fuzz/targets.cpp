@@ -18,6 +18,7 @@
 #include "state/round.hpp"
 #include "state/saved_spec.hpp"
 #include "state/store.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -77,6 +78,17 @@ void FuzzConstraint(std::string_view input) {
     constraint->equal = !constraint->equal;
     Require(!matches || !planning::Matches(*constraint, node));
   }
+}
+
+void FuzzWindow(std::string_view input) {
+  const WallTime now(std::chrono::seconds(1'800'000'000));
+  if (const auto window = state::Window::Parse(input))
+    Require(window->OpenAt(window->ClosedUntil(now).value_or(now)));
+}
+
+void FuzzReport(std::string_view input) {
+  if (const auto report = state::DecodeReport(input))
+    Require(state::DecodeReport(ToJsonText(EncodeReport(*report))).has_value());
 }
 
 // A label that cannot be read is kept as it is, and one that can is taken out whole.
@@ -160,7 +172,8 @@ FuzzTarget ChooseFuzzTarget() {
       {"image", FuzzImage},           {"duration", FuzzDuration},
       {"constraint", FuzzConstraint}, {"label", FuzzLabel},
       {"rollback", FuzzRollback},     {"reply", FuzzReply},
-      {"record", FuzzRecord}};
+      {"record", FuzzRecord},         {"window", FuzzWindow},
+      {"report", FuzzReport}};
   const char* name = std::getenv("SWARMCTL_FUZZ");
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");
