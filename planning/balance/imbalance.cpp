@@ -25,7 +25,7 @@ std::set<state::NodeId> FindUnevenNodes(const state::Snapshot& cluster, const Pa
   for (const auto& move : plan.moves) {
     const double gap = loads.Level(*model.Find(move.from)) - loads.Level(*model.Find(move.to));
     if (policy.memory || move.reason == MoveReason::kSpread ||
-        gap > kWorthFixing * loads.EvenLevel())
+        gap > kWorthFixing * loads.Level(*model.Find(move.from)))
       uneven.insert(move.from);
   }
   return uneven;

@@ -225,9 +225,16 @@ std::optional<PlacementEdits> SchedulerModel::Steer(
     const std::function<bool(NodeIndex)>& wanted) const {
   edits.ignore_spread = !services_[service].branches->empty();
   // More than the first choices are excluded, because other tasks may land in the meantime.
+  std::optional<int> emptiest_wanted;
   for (const auto& [tasks, node] : open_by_tasks_) {
-    if (edits.excluded.size() == kMostExclusions) break;
-    if (CountOn(service, node) == 0 && !Obstacle(service, node) && !wanted(node)) {
+    const bool full = edits.excluded.size() == kMostExclusions;
+    if (full && emptiest_wanted && tasks > *emptiest_wanted) break;
+    if (CountOn(service, node) > 0 || Obstacle(service, node)) continue;
+    if (wanted(node)) {
+      emptiest_wanted = emptiest_wanted.value_or(tasks);
+    } else if (full) {
+      return std::nullopt;
+    } else {
       edits.excluded.push_back(node);
     }
   }

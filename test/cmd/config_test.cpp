@@ -111,11 +111,11 @@ TEST(ConfigTest, ACommandIgnoresTheVariablesThatItDoesNotUse) {
   EXPECT_TRUE(ParseClusterConfig({{"SWARMCTL_LISTEN", "9876"}}));
 }
 
-TEST(ConfigTest, LaterPhasesNeedExactlyOneMemorySource) {
+TEST(ConfigTest, LaterPhasesUseTheAgentOrOneOtherSource) {
   const auto names_both =
       AllOf(HasSubstr("REBALANCE_WORKER_MIG_NAME"), HasSubstr("REBALANCE_PROMETHEUS_URL"));
   Environment environment{{"REBALANCE_PHASE", "2"}};
-  EXPECT_THAT(Complaint(environment), AllOf(names_both, HasSubstr("neither")));
+  EXPECT_TRUE(Configure(environment).value().cluster.settings.agent_is_signal);
   environment["REBALANCE_WORKER_MIG_NAME"] = "workers";
   EXPECT_TRUE(std::holds_alternative<clients::CloudMonitoringOptions>(
       Configure(environment).value().cluster.memory));

@@ -29,6 +29,7 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
   using state::Rollout;
   using namespace std::chrono_literals;
   const Move tied{.service = {"other"}, .candidates = {{"w2"}, {"w3"}}};
+  const auto nights = std::make_shared<state::Window>(state::Window::Parse("01:00-05:00").value());
   const std::vector<AdmissionCase> cases{
       {"healthy", [](auto&) {}, nullptr, nullptr, nullptr},
       {"cancelled", [](auto& r) { r.facts.cancelled = true; }, "cancelled", "cancelled", nullptr},
@@ -50,6 +51,26 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
          r.facts.budget = {{tied}, 1, true};
        },
        "move_in_progress", "move_in_progress", nullptr},
+      {"paused by an operator",
+       [](auto& r) { r.facts.rules = RulesAt({}, {}, {.paused = true}, false); }, "paused",
+       "paused", nullptr},
+      {"outside the window",
+       [&](auto& r) { r.facts.rules = RulesAt({}, {.window = *nights}, {}, false); },
+       "outside_window", "outside_window", nullptr},
+      {"outside its own window",
+       [&](auto& r) {
+         r.service.window = nights;
+         r.facts.rules = AutomaticRules();
+       },
+       "outside_window", "outside_window", nullptr},
+      {"the same in a manual pass", [&](auto& r) { r.service.window = nights; }, nullptr, nullptr,
+       nullptr},
+      {"over budget",
+       [](auto& r) {
+         r.facts.rules =
+             RulesAt({}, {.max_moves_per_hour = 1}, {.moves = {{.counted = true}}}, false);
+       },
+       "over_budget", "over_budget", nullptr},
       {"out of time", [](auto& r) { r.facts.out_of_time = true; }, nullptr, nullptr, "out_of_time"},
       {"failed twice", [](auto& r) { r.facts.failed_moves = 2; }, nullptr, nullptr, nullptr},
       {"failed thrice", [](auto& r) { r.facts.failed_moves = 3; }, "moves_failed", "moves_failed",

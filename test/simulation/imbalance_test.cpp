@@ -137,7 +137,7 @@ TEST_F(Imbalance, AMoveByHandExplainsARefusal) {
   Begin();
   EXPECT_THAT(Move("db", "w1"), HasSubstr("(local_data)"));
   EXPECT_THAT(Move("one", "w1"), HasSubstr("(single_replica)"));
-  EXPECT_THAT(Move("pinned", "w1"), HasSubstr("(constrained)"));
+  EXPECT_THAT(Move("pinned", "w1"), HasSubstr("(placement_constraints)"));
   EXPECT_THAT(Move("pinned", "w2"), HasSubstr("has no task on"));
   EXPECT_THAT(Move("nothing", "w1"), HasSubstr("no service has the name"));
   EXPECT_THAT(move_starts, IsEmpty());

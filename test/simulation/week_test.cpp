@@ -20,6 +20,7 @@ class Week : public Balancing {
     SetClock(whole_ ? "2027-03-24T00:00:00Z" : "2027-03-27T23:20:00Z");
     end = loop.Now() + (whole_ ? 7 * 24h : 3h);
     swarm.Join({.hostname = "w4"});
+    loop.RunFor(10s);
     for (int n = 0; n < 3; ++n) Deploy({Spec(fmt::format("app{}", n), 4)});
     use = [this](const SimService& service, const SimTask& task) {
       const double day = std::sin(2 * std::numbers::pi * Seconds(loop.Now() - Time()) / 86400);
@@ -142,7 +143,7 @@ TEST_F(Week, LastingImbalancesAreMendedInTimeAndWithinTheRules) {
     EXPECT_LE(spent(start, 1h), kWeeksBudget) << FormatTimestamp(start);
   }
   std::set<std::pair<std::string, std::string>> left;
-  for (const auto& line : Logs("move completed")) {
+  for (const auto& line : Logs("move complete")) {
     const JsonView move(line.fields);
     EXPECT_FALSE(left.contains({move["service"].String(), move["to"].String()}));
     left.emplace(move["service"].String(), move["from"].String());

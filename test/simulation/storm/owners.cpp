@@ -248,7 +248,12 @@ void Owners::Repair() {
         service.current->replicas == IntentOf(service).Replicas()) {
       Patch(id, [](json::object& spec) { FieldAt(spec, kReplicasPath) = 0; });
     }
-    if (!IsBroken(*service.current) && !service.update_state.ends_with("paused")) continue;
+    // A rollout waits for ever on a task that the owner's own scale-down has removed.
+    const bool hangs = service.update_state == "updating" &&
+                       service.current->sender.name == Sender().name &&
+                       rig_.loop.WallNow() > ParseTimestamp(service.updated_at).value() + 10min;
+    if (!IsBroken(*service.current) && !service.update_state.ends_with("paused") && !hangs)
+      continue;
     const auto image = fmt::format("app:{}", ++serial_ + 1);
     Patch(id, [&](json::object& spec) { FieldAt(spec, kImagePath) = image; });
   }
