@@ -21,7 +21,7 @@ class Week : public Balancing {
     end = loop.Now() + (whole_ ? 7 * 24h : 3h);
     swarm.Join({.hostname = "w4"});
     loop.RunFor(10s);
-    for (int n = 0; n < 3; ++n) Deploy({Spec(fmt::format("app{}", n), 4)});
+    for (int n = 0; n < 6; ++n) Deploy({Spec(fmt::format("app{}", n), 2)});
     use = [this](const SimService& service, const SimTask& task) {
       const double day = std::sin(2 * std::numbers::pi * Seconds(loop.Now() - Time()) / 86400);
       const double usual = service.name.starts_with("app") ? 700 * (1 + 0.4 * day) : 1100;
@@ -45,7 +45,7 @@ class Week : public Balancing {
   }
 
   void LiveAMinute() {
-    const auto app = fmt::format("app{}", random.Between(0, 2));
+    const auto app = fmt::format("app{}", random.Between(0, 5));
     if (Sometimes(6h)) {
       ++counts["deploys"];
       swarm.EditService(app, [&](json::object& spec) {

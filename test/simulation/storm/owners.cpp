@@ -248,10 +248,13 @@ void Owners::Repair() {
         service.current->replicas == IntentOf(service).Replicas()) {
       Patch(id, [](json::object& spec) { FieldAt(spec, kReplicasPath) = 0; });
     }
-    // A rollout waits for ever on a task that the owner's own scale-down has removed.
-    const bool hangs = service.update_state == "updating" &&
-                       service.current->sender.name == Sender().name &&
-                       rig_.loop.WallNow() > ParseTimestamp(service.updated_at).value() + 10min;
+    // A rollout waits for ever on a starting task that is scaled away or loses its node. One that
+    // follows a write of ours is not mended, so that it shows.
+    const bool theirs =
+        service.update_state == "rollback_started" ||
+        (service.update_state == "updating" && service.current->sender.name == Sender().name);
+    const bool hangs =
+        theirs && rig_.loop.WallNow() > ParseTimestamp(service.updated_at).value() + 4min;
     if (!IsBroken(*service.current) && !service.update_state.ends_with("paused") && !hangs)
       continue;
     const auto image = fmt::format("app:{}", ++serial_ + 1);
