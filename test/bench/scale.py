@@ -108,7 +108,7 @@ def shrink(runs: int, reserve: bool) -> float:
             seconds[flags].append(time.monotonic() - began)
             if "--shrink" in flags:
                 removable = len(json.loads(output)["removable"])
-    usual, ours = map(median, seconds.values())
+    usual, ours = (median(each) for each in seconds.values())
     print(
         f"\nplan --shrink{', reserving memory' if reserve else ''}: {removable} of 1,100 workers "
         f"in {ours:.3f} s; plan takes {usual:.3f} s"

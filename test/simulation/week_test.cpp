@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "planning/balance/load_model.hpp"
 #include "test/simulation/balancing.hpp"
 #include "test/simulation/seeds.hpp"
 
@@ -23,12 +24,26 @@ class Week : public Balancing {
     loop.RunFor(10s);
     for (int n = 0; n < 6; ++n) Deploy({Spec(fmt::format("app{}", n), 2)});
     use = [this](const SimService& service, const SimTask& task) {
-      const double day = std::sin(2 * std::numbers::pi * Seconds(loop.Now() - Time()) / 86400);
-      const double usual = service.name.starts_with("app") ? 700 * (1 + 0.4 * day) : 1100;
       const double spike = task.serial == spiking_ && loop.Now() < spike_ends_ ? 1500 : 0;
-      return state::Use{(usual * random.Between(75, 125) / 100 + spike) * kMiB, 0.3 + 0.2 * day};
+      return state::Use{(Usual(service) * random.Between(75, 125) / 100 + spike) * kMiB, 0.3};
     };
     StartAgents();
+  }
+
+  // In MiB, without the noise.
+  double Usual(const SimService& service) const {
+    const double day = std::sin(2 * std::numbers::pi * Seconds(loop.Now() - Time()) / 86400);
+    return service.name.starts_with("app") ? 700 * (1 + 0.4 * day) : 1100;
+  }
+
+  // Above the threshold by more than the noise could hide.
+  bool Uneven() const {
+    std::vector<double> percents(4);
+    for (const auto& [id, service] : swarm.State().services) {
+      for (const auto& [node, tasks] : swarm.Placement(id))
+        percents.at(node.back() - '1') += tasks * Usual(service) * 100 / 8192;
+    }
+    return planning::Variance(percents) > 2 * settings.variance_threshold;
   }
 
   // Only the leader's controller runs, since followers would only slow this long run down.
@@ -116,9 +131,8 @@ TEST_F(Week, LastingImbalancesAreMendedInTimeAndWithinTheRules) {
   };
   std::string lump;
   WallTime may_mend_from;
-  const auto uneven = [&] { return !lump.empty() && swarm.Placement(lump).size() < 3; };
   while (loop.Now() < end) {
-    if (lump.empty() || (!uneven() && Sometimes(1h))) {
+    if (lump.empty() || (!Uneven() && Sometimes(1h))) {
       if (!lump.empty()) swarm.RemoveService(lump);
       lump = fmt::format("lump{}", ++counts["imbalances"]);
       DeployOn(fmt::format("w{}", random.Between(1, 4)), {Spec(lump, 3)});
@@ -133,7 +147,8 @@ TEST_F(Week, LastingImbalancesAreMendedInTimeAndWithinTheRules) {
     const auto now = loop.WallNow();
     if (!InWindow(now) || paused(now) || spent(now, 61min) >= kWeeksBudget)
       may_mend_from = std::max(may_mend_from, now + 1min);
-    ASSERT_FALSE(uneven() && now > may_mend_from + kTimeToMend) << FormatTimestamp(now);
+    if (!Uneven()) may_mend_from = now + settings.imbalance_delay;
+    ASSERT_FALSE(now > may_mend_from + kTimeToMend) << FormatTimestamp(now);
   }
 
   counts["moves"] = static_cast<int>(move_starts.size());

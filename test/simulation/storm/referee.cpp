@@ -47,7 +47,10 @@ bool RestsWithLabel(const SimService& service) {
   return !HoldsEdits(*service.current) &&
          std::ranges::any_of(service.tasks, [&](const auto& entry) {
            const SimTask& task = entry.second;
-           return task.Wanted() && task.node.empty() && task.revision == service.current;
+           // A rollout that the last write did not end makes its tasks from the spec before it.
+           return task.Wanted() && task.node.empty() &&
+                  (task.revision == service.current ||
+                   ParseTimestamp(task.created_at) > ParseTimestamp(service.updated_at));
          });
 }
 
