@@ -43,6 +43,11 @@ class Loop {
   // own all that it touches.
   virtual void Offload(std::function<void()> work, std::stop_token stop,
                        std::function<void()> then) = 0;
+  // The same for work that nobody waits for. It is done one at a time, and holds no other up.
+  virtual void InBackground(std::function<void()> work, std::stop_token stop,
+                            std::function<void()> then) {
+    Offload(std::move(work), std::move(stop), std::move(then));
+  }
 };
 
 }  // namespace swarmctl

@@ -10,11 +10,33 @@ namespace swarmctl::clients {
 
 namespace asio = boost::asio;
 
+namespace {
+
+void RunOn(asio::thread_pool& pool, asio::io_context& context, std::function<void()> work,
+           std::stop_token stop, std::function<void()> then) {
+  asio::post(pool, [&context, work = std::move(work), stop, then = std::move(then)]() mutable {
+    std::exception_ptr failure;
+    try {
+      std::exchange(work, nullptr)();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    asio::post(context, [failure, stop, then = std::exchange(then, nullptr)] {
+      if (failure) std::rethrow_exception(failure);
+      if (!stop.stop_requested()) then();
+    });
+  });
+}
+
+}  // namespace
+
 struct AsioLoop::Parts {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
-  // Two, so that a small reply does not wait behind a long plan. Last, so that it is joined first.
+  // Two, so that a small reply does not wait behind a long plan. Last, so that they are joined
+  // first.
   asio::thread_pool pool{2};
+  asio::thread_pool background{1};
 };
 
 AsioLoop::AsioLoop() : parts_(std::make_unique<Parts>()) {}
@@ -39,19 +61,12 @@ void AsioLoop::After(Duration delay, std::stop_token stop, std::function<void()>
 
 void AsioLoop::Offload(std::function<void()> work, std::stop_token stop,
                        std::function<void()> then) {
-  asio::post(parts_->pool, [&context = parts_->context, work = std::move(work), stop,
-                            then = std::move(then)]() mutable {
-    std::exception_ptr failure;
-    try {
-      std::exchange(work, nullptr)();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    asio::post(context, [failure, stop, then = std::exchange(then, nullptr)] {
-      if (failure) std::rethrow_exception(failure);
-      if (!stop.stop_requested()) then();
-    });
-  });
+  RunOn(parts_->pool, parts_->context, std::move(work), std::move(stop), std::move(then));
+}
+
+void AsioLoop::InBackground(std::function<void()> work, std::stop_token stop,
+                            std::function<void()> then) {
+  RunOn(parts_->background, parts_->context, std::move(work), std::move(stop), std::move(then));
 }
 
 void AsioLoop::RunUntil(const std::function<bool()>& done) {

@@ -22,6 +22,8 @@ class AsioLoop final : public Loop {
   void After(Duration delay, std::stop_token stop, std::function<void()> then) override;
   void Offload(std::function<void()> work, std::stop_token stop,
                std::function<void()> then) override;
+  void InBackground(std::function<void()> work, std::stop_token stop,
+                    std::function<void()> then) override;
 
   boost::asio::io_context& Context();
 

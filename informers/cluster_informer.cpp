@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kHintGathering = 100ms;
+constexpr Duration kHintGathering = 50ms;
 constexpr Duration kLongestWatch = 24h;
 
 bool TasksWentBack(const state::Tasks& known, const state::Tasks& read) {
@@ -234,7 +234,7 @@ void ClusterInformer::TakeHint(JsonView event) {
   if (type == "config" && name == state::kRoundConfig) hooks_.round_hinted();
   if (id.empty() || (type != "node" && type != "service")) return;
   if (hinted_nodes_.empty() && hinted_services_.empty()) {
-    loop_.After(kHintGathering, scope_.Token(), [this] { FollowHints(); });
+    loop_.After(OnTheBeat(loop_.Now(), kHintGathering), scope_.Token(), [this] { FollowHints(); });
   }
   if (type == "node") {
     hinted_nodes_.insert({id});

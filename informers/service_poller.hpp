@@ -16,6 +16,12 @@ using Documents = std::map<state::ServiceId, std::shared_ptr<const json::value>>
 // A hung read must not use up a drain's time, so these give up early.
 inline constexpr Duration kPollTimeout = std::chrono::seconds(5);
 
+// A delay of `least` or a little more. Reads that wait so are made together, and share their calls.
+inline Duration OnTheBeat(Time now, Duration least) {
+  constexpr Duration kBeat = std::chrono::milliseconds(100);
+  return least + kBeat - (now + least).time_since_epoch() % kBeat;
+}
+
 // Reads chosen services and then their tasks. Swarm has no task events, so work in flight polls.
 // Requests made together share one pair of calls, and only one pair is under way at a time.
 class ServicePoller {

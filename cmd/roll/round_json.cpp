@@ -98,9 +98,8 @@ json::object RoundPlanJson(const state::Store& store, const state::Round& round,
           return JsonView(one)["id"].Text() == entry.id.text;
         }))
       continue;
-    const auto* why = entry.step == EntryStep::kDone
-                          ? "it is done"
-                          : "its command has been started; it is waited for";
+    const auto* why =
+        entry.step == EntryStep::kDone ? "it is done" : "its command has been started";
     left_out.push_back(
         json::object{{"hostname", entry.hostname},
                      {"reason", !entry.note.empty()               ? entry.note

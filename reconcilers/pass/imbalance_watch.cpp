@@ -6,13 +6,6 @@
 #include "planning/balance/imbalance.hpp"
 
 namespace swarmctl::reconcilers {
-namespace {
-
-// Each agent must first find the new leader.
-constexpr Duration kTimeForAgents = std::chrono::seconds(30);
-
-}  // namespace
-
 // Nothing while the picture is not to be trusted. The ages of the imbalances then stay as they are.
 std::optional<planning::PassPolicy> ImbalanceWatch::Policy() const {
   if (!in_.pacing.WhyUnknown().empty() || in_.drains.Any() || in_.rounds.HoldsPasses() ||
@@ -45,7 +38,7 @@ void ImbalanceWatch::Look() {
   auto rules = RulesAt(now, in_.settings, in_.pacing.Record(), true);
   rules.in_force.clear();
   const auto finding = std::make_shared<Finding>();
-  in_.loop.Offload(
+  in_.loop.InBackground(
       [=, policy = std::move(*policy), cluster = in_.store.Snap(),
        before = in_.pacing.Record().uneven_since, delay = in_.settings.imbalance_delay]() mutable {
         finding->since = planning::NextUnevenSince(before, FindUnevenNodes(cluster, policy), now);

@@ -4,6 +4,9 @@
 
 namespace swarmctl::reconcilers {
 
+// After a change of leader there are no figures until each agent has found the new one.
+inline constexpr Duration kTimeForAgents = std::chrono::seconds(30);
+
 // The trigger `imbalance`. It looks at the cluster after each relist, and says when an imbalance
 // has lasted for REBALANCE_IMBALANCE_DELAY.
 class ImbalanceWatch {

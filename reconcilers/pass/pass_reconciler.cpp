@@ -93,6 +93,8 @@ std::optional<PassReconciler::Start> PassReconciler::StartForWorkers() const {
   if (!stable_at) return std::nullopt;
   auto start =
       std::ranges::max({earliest_, {*stable_at, "REBALANCE_STABILIZATION_DELAY"}}, {}, &Start::at);
+  if (in_.settings.agent_is_signal && start.at < term_started_ + kTimeForAgents)
+    start = {term_started_ + kTimeForAgents, "the agents have reported"};
   const auto signal_shows_all = term_started_ + in_.settings.signal_lag;
   for (const auto& [node, pending] : workers.Stable(std::max(start.at, in_.loop.Now()))) {
     start.trigger = std::min(start.trigger, pending.trigger);
@@ -285,7 +287,11 @@ std::string PassReconciler::WhyWaiting() const {
     if (!in_.pacing.WhyUnknown().empty())
       return "a pass waits, since there may be a pause: " + in_.pacing.WhyUnknown();
     if (const auto rule = RuleAgainst(*start))
-      return fmt::format("a pass ({}) is {}", Name(start->trigger), Describe(*rule));
+      return fmt::format("{}a pass ({}) is {}",
+                         imbalance_.Due().empty()
+                             ? ""
+                             : in_.store.HostnameOf(*imbalance_.Due().begin()) + " has too much; ",
+                         Name(start->trigger), Describe(*rule));
     const auto left = std::max(start->at - in_.loop.Now(), Duration());
     return fmt::format("a pass starts in {}, after {}",
                        FormatDuration(std::chrono::ceil<std::chrono::seconds>(left)),

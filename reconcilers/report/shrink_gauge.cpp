@@ -7,7 +7,7 @@ namespace swarmctl::reconcilers {
 void ShrinkGauge::Refresh(const state::Store& store, std::shared_ptr<const state::Usage> usage) {
   if (std::exchange(planning_, true)) return;
   const auto count = std::make_shared<std::size_t>();
-  loop_.Offload(
+  loop_.InBackground(
       [count, usage = std::move(usage), cluster = store.Snap(), settings = settings_] {
         *count = planning::PlanShrink(cluster, settings, *usage).removable.size();
       },

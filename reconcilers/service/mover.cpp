@@ -21,12 +21,6 @@ constexpr Duration kHoldPoll = 20ms;
 constexpr Duration kLongestHoldWait = 30s;
 constexpr auto kSpecReplaced = "its owner replaced the spec meanwhile";
 
-// All moves look at the same moments, so that they share one request.
-Duration OnTheBeat(Time now, Duration least) {
-  constexpr Duration kBeat = 100ms;
-  return least + kBeat - (now + least).time_since_epoch() % kBeat;
-}
-
 // A pin is a move of no tasks.
 bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
 
@@ -180,7 +174,8 @@ bool Mover::Continue(const FreshService& fresh) {
   const bool polls =
       wait != nullptr && wait->cause == Cause::kSwarm && wait->delay >= planning::kLeastPoll;
   if (wait != nullptr) {
-    fresh.finish(RequeueAfter{polls ? OnTheBeat(in_.loop.Now(), wait->delay) : wait->delay});
+    fresh.finish(
+        RequeueAfter{polls ? informers::OnTheBeat(in_.loop.Now(), wait->delay) : wait->delay});
   } else if (write != nullptr) {
     WriteStep(fresh, *write);
   } else {

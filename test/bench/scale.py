@@ -148,6 +148,7 @@ def controller_memory(workers: int) -> tuple[float, float]:
     """The peak through ten relists, a dry-run pass and two more; and its growth from the fifth
     relist to the tenth."""
     with serve(workers) as (cluster, host):
+        log = cluster.dir / "log"
         (cluster.dir / "token").write_text("token")
         env = {
             "REBALANCE_POLL_INTERVAL": "500ms",
@@ -164,8 +165,8 @@ def controller_memory(workers: int) -> tuple[float, float]:
             early, late = peak_after(5), peak_after(10)
             with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
                 connection.request("POST", "/rebalance", headers={"Authorization": "Bearer token"})
-                assert connection.getresponse().status == 202
-            log = cluster.dir / "log"
+                reply = connection.getresponse()
+                assert reply.status == 202, (reply.read(), log.read_text()[-3000:])
             wait_for("the pass", lambda: '"exit_reason":"dry_run"' in log.read_text(), 600)
             peak = peak_after(len(cluster.relists()) // len(LISTS) + 2)
     print(f"| {workers * 30:,} | {early:.0f} | {late:.0f} | {peak:.0f} |", flush=True)

@@ -47,7 +47,8 @@ def test_the_deb_rebalances_a_lab(lab, monkeypatch, packages, tmp_path):
         names = run("dpkg-query", "--show", "--showformat=${Package} ${Provides}", owner)
         assert depends & set(re.split("[ ,]", names)), library
     assert os.access(usr / "bin/swarmctl-worker-hook", os.X_OK) and "curl" in depends
-    assert (usr / "lib/systemd/system/swarmctl-worker.service").is_file()
+    for unit in "worker.service", "reboot.service", "reboot.timer", "agent.service":
+        assert (usr / f"lib/systemd/system/swarmctl-{unit}").is_file()
     assert os.listdir(usr / "share/swarmctl/monitoring") and not (usr / "include").exists()
     check_it_rebalances(lab, monkeypatch, usr / "bin/swarmctl")
 

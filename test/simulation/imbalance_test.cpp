@@ -69,6 +69,16 @@ TEST_F(Imbalance, TheOneTaskThatCoolsTheNodeIsMoved) {
   EXPECT_THAT(swarm.Placement(), Each(Pair(testing::_, 7)));
 }
 
+TEST_F(Imbalance, ANewLeadersFirstPassWaitsForTheAgents) {
+  DeployHotWorker();
+  silent = {"w1", "w2", "w3", "w4"};
+  Begin();
+  swarm.Join({.hostname = "w4"});
+  loop.RunFor(10s);
+  silent.clear();
+  EXPECT_EQ(AwaitPass().exit_reason, "variance_below_threshold");
+}
+
 TEST_F(Imbalance, ATaskThatHasNotGrownYetDrawsNoOthersAfterIt) {
   settings.imbalance_delay = 1min;
   use = [&](const SimService& service, const SimTask& task) {

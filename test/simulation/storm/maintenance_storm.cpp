@@ -1,7 +1,7 @@
 #include "test/simulation/storm/maintenance_storm.hpp"
 
 #include <fmt/core.h>
-#include <list>
+#include <map>
 
 #include "test/simulation/storm/faults.hpp"
 #include "test/simulation/storm/node_referee.hpp"
@@ -88,8 +88,9 @@ class MaintenanceStorm {
   }
 
   void AskForTurn(const std::string& node) {
-    takers_.remove_if(std::mem_fn(&TurnTaker::Over));
-    takers_.emplace_back(rig_, node, [=, this] {
+    // A node has one timer, so it never asks twice at once.
+    std::erase_if(takers_, [](const auto& taker) { return taker.second.Over(); });
+    takers_.try_emplace(node, rig_, node, [=, this] {
       ++findings_.counts["work: turns"];
       Restart(node, 30s);
     });
@@ -162,7 +163,7 @@ class MaintenanceStorm {
   Machines machines_{rig_};
   NodeReferee nodes_{rig_, machines_, referee_, findings_};
   std::optional<SimRunner> runner_;
-  std::list<TurnTaker> takers_;
+  std::map<std::string, TurnTaker> takers_;
   std::set<std::string> gone_;
   Scope scope_;
 };
