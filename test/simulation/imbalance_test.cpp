@@ -76,7 +76,8 @@ TEST_F(Imbalance, ANewLeadersFirstPassWaitsForTheAgents) {
   swarm.Join({.hostname = "w4"});
   loop.RunFor(10s);
   silent.clear();
-  EXPECT_EQ(AwaitPass().exit_reason, "variance_below_threshold");
+  EXPECT_GT(AwaitPass().moved, 0);
+  EXPECT_THAT(Logs("no memory signal; falling back to phase 1"), IsEmpty());
 }
 
 TEST_F(Imbalance, ATaskThatHasNotGrownYetDrawsNoOthersAfterIt) {
