@@ -53,7 +53,7 @@ def main() -> int:
         before = cpu_seconds(agent.pid)
         time.sleep(WATCHED)
         percent = 100 * (cpu_seconds(agent.pid) - before) / WATCHED
-        peak = megabytes(agent.pid, "VmHWM")
+        peak, own = megabytes(agent.pid, "VmHWM"), megabytes(agent.pid, "RssAnon")
 
         ours = json.loads(host.run(*agent_command(host, "--once", "--json")).stdout)["containers"]
         cpu = float(docker_stats(host, busy)[busy]["CPUPerc"].rstrip("%")) / 100
@@ -62,7 +62,7 @@ def main() -> int:
     memory_off = max(abs(ours[name]["memory_bytes"] / in_bytes(theirs[name]) - 1) for name in ours)
     cpu_off = abs(ours[busy]["cpus"] / cpu - 1)
     targets = {
-        f"it needs {peak:.1f} MB (under 15)": peak < 15,
+        f"it needs {peak:.1f} MB, {own:.1f} of them its own (under 15)": peak < 15,
         f"it needs {percent:.2f}% of a core (under 1)": percent < 1,
         f"its memory figures are within {memory_off:.2%} of docker stats (5%)": memory_off <= 0.05,
         f"its CPU figure is within {cpu_off:.2%} of docker stats (5%)": cpu_off <= 0.05,

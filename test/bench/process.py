@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def megabytes(pid: int, field: str) -> float:
-    """`field` is VmRSS for now, or VmHWM for the peak."""
+    """`field` is VmHWM for the resident peak, or RssAnon for what is no mapped file."""
     fields = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     assert fields["Name"].strip().startswith("swarmctl"), fields["Name"]
     return int(fields[field].split()[0]) * 1024 / 1e6
