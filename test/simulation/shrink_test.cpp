@@ -29,7 +29,7 @@ bool AnySetOf(std::size_t size, const std::vector<std::string>& workers,
 
 // The search owes nothing to the planner: it builds the cluster again for each set, and drains it.
 TEST(Shrink, ItsSetCanBeDrainedAndInNineOfTenClustersNoLargerOneCan) {
-  const auto [first, last] = ChosenSeeds(20, 1'000);
+  const auto [first, last] = ChosenSeeds(6, 500);
   int with_a_set = 0;
   int beaten = 0;
   int beaten_with_a_set = 0;

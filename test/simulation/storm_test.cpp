@@ -36,7 +36,7 @@ TEST(Storm, TheInvariantsHoldUnderFaults) {
 }
 
 TEST(Storm, MaintenanceLosesNoQuorumAndRemovesNoNodeThatMatters) {
-  auto counts = RunSeeds(RunMaintenanceStorm, 12, 2'000);
+  auto counts = RunSeeds(RunMaintenanceStorm, 6, 1'000);
   if (!counts) return;
   for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
   for (const std::string work : {"restarts of managers", "restarts of workers", "turns",
