@@ -60,12 +60,12 @@ def test_a_bad_environment_exits_2_with_one_message(env):
     assert run(env, "run", "--check").returncode == 0
     doubtful = run(env | {"DRAIN_TIMEOUT": "10m"}, "run", "--check")
     assert doubtful.returncode == 0 and "can cut a drain short" in doubtful.stderr
-    env |= {"DRAIN_TIMEOUT": "soon", "REBALANCE_PHASE": "2"}
+    env |= {"DRAIN_TIMEOUT": "soon", "REBALANCE_WINDOW": "nights"}
     for command in [], ["run", "--check"], ["plan"]:
         refused = run(env, *command)
         (message,) = refused.stderr.splitlines()
         assert refused.returncode == 2
-        assert "DRAIN_TIMEOUT" in message and "REBALANCE_PROMETHEUS_URL" in message
+        assert "DRAIN_TIMEOUT" in message and "REBALANCE_WINDOW" in message
 
 
 def test_it_is_healthy_without_an_engine_and_logs_its_settings(env):

@@ -26,6 +26,7 @@ PACKAGES = {
     "libgcc-s1": "12",
     "libssl3": "3.0.2",
     "libstdc++6": "12",
+    "tzdata": "0",
 }
 # Options are numbered in the order of their arrival. This one came with 7.81.0.
 LAST_CURL_OPTION = "CURLOPT_MIME_OPTIONS"
