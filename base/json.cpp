@@ -8,6 +8,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace swarmctl {
 namespace {
 
@@ -17,6 +19,24 @@ std::string DoubleText(double number) {
   auto text = fmt::format("{}", number);
   if (text.find_first_of(".e") == std::string::npos) text += ".0";
   return text;
+}
+
+// Boost escapes only what JSON requires, which leaves characters that a terminal would obey.
+void AppendText(json::string_view text, std::string& out) {
+  const auto quoted = json::serialize(text);
+  std::string_view rest = quoted;
+  while (!rest.empty()) {
+    const auto plain = std::ranges::find_if(rest, [](unsigned char c) { return c >= 0x7F; });
+    out.append(rest.begin(), plain);
+    rest = {plain, rest.end()};
+    if (const auto control = LeadingControl(rest)) {
+      out += fmt::format("\\u{:04x}", control->code);
+      rest.remove_prefix(control->bytes);
+    } else if (!rest.empty()) {
+      out += rest.front();
+      rest.remove_prefix(1);
+    }
+  }
 }
 
 // Without an indent, all goes on one line.
@@ -30,7 +50,8 @@ void AppendJson(const json::value& value, std::optional<std::size_t> indent, std
     for (const auto& field : *object) {
       out += std::exchange(before, ',');
       start_line(inner);
-      out.append(json::serialize(json::string_view(field.key()))).append(indent ? ": " : ":");
+      AppendText(field.key(), out);
+      out += indent ? ": " : ":";
       AppendJson(field.value(), inner, out);
     }
     start_line(indent);
@@ -44,6 +65,8 @@ void AppendJson(const json::value& value, std::optional<std::size_t> indent, std
     }
     start_line(indent);
     out += ']';
+  } else if (const auto* text = value.if_string()) {
+    AppendText(*text, out);
   } else {
     out += value.is_double() ? DoubleText(value.get_double()) : json::serialize(value);
   }

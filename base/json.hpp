@@ -51,7 +51,8 @@ class JsonView {
 inline constexpr std::size_t kDeepestJson = 64;  // Levels of nesting.
 Result<json::value> ParseJson(std::string_view text);
 
-// On one line. A double reads 42.0 or 0.25, and is null if it is not finite.
+// On one line. A double reads 42.0 or 0.25, and is null if it is not finite. Characters that
+// a terminal would obey are escaped.
 std::string ToJsonText(const json::value& value);
 
 // The same, indented by two spaces, keys in their own order, with no final newline.

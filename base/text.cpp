@@ -12,28 +12,32 @@ constexpr std::size_t kLongestQuote = 200;
 
 char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-// The bytes in the first character, or 0 if it is not well-formed UTF-8.
-std::size_t CharacterLength(std::string_view text) {
+struct Character {
+  unsigned code = 0;
+  std::size_t bytes = 0;  // Zero if it is not well-formed UTF-8.
+};
+
+Character FirstCharacter(std::string_view text) {
   const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
   const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
+  if (lead < 0x80) return {lead, 1};
+  if (lead < 0xC2 || lead > 0xF4) return {};
   const std::size_t length = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
-  if (text.size() < length) return 0;
+  if (text.size() < length) return {};
   unsigned code = lead & (0x7FU >> length);
   for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xC0U) != 0x80) return 0;
+    if ((byte(i) & 0xC0U) != 0x80) return {};
     code = (code << 6U) | (byte(i) & 0x3FU);
   }
   const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : length;
+  return overlong || surrogate || code > 0x10FFFF ? Character() : Character{code, length};
 }
 
-bool IsControl(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character[0]);
-  return lead < 0x20 || lead == 0x7F ||
-         (lead == 0xC2 && static_cast<unsigned char>(character[1]) < 0xA0);
+bool IsControl(unsigned code) {
+  const auto within = [&](unsigned first, unsigned last) { return code >= first && code <= last; };
+  return code < 0x20 || within(0x7F, 0x9F) || code == 0x61C || within(0x200E, 0x200F) ||
+         within(0x2028, 0x202E) || within(0x2066, 0x2069);
 }
 
 }  // namespace
@@ -75,18 +79,24 @@ std::optional<std::int64_t> ParseInteger(std::string_view text) {
 std::string ValidUtf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {
-    const auto length = CharacterLength(text);
+    const auto length = FirstCharacter(text).bytes;
     valid += length == 0 ? "\uFFFD" : text.substr(0, length);
     text.remove_prefix(std::max<std::size_t>(length, 1));
   }
   return valid;
 }
 
+std::optional<ControlCharacter> LeadingControl(std::string_view text) {
+  const auto first = text.empty() ? Character() : FirstCharacter(text);
+  if (first.bytes == 0 || !IsControl(first.code)) return std::nullopt;
+  return ControlCharacter{first.code, first.bytes};
+}
+
 std::string Printable(std::string_view text) {
   std::string printable;
   while (!text.empty()) {
-    auto length = CharacterLength(text);
-    if (length == 0 || IsControl(text)) {
+    auto [code, length] = FirstCharacter(text);
+    if (length == 0 || IsControl(code)) {
       printable += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
       length = 1;
     } else {
@@ -122,6 +132,20 @@ std::optional<std::string_view> Nearest(std::string_view word,
   word = word.substr(0, kLongestQuote);
   return *std::ranges::min_element(candidates, {},
                                    [&](std::string_view name) { return EditDistance(word, name); });
+}
+
+std::optional<std::string_view> NearMiss(std::string_view word,
+                                         std::span<const std::string_view> candidates) {
+  const auto nearest = Nearest(word, candidates);
+  if (!nearest || word.size() > kLongestQuote) return std::nullopt;
+  // Two swapped letters are two edits.
+  const std::size_t slips = word.size() < 4 ? 1 : std::max<std::size_t>(2, word.size() / 4);
+  return EditDistance(word, *nearest) <= slips ? nearest : std::nullopt;
+}
+
+std::string Suggestion(std::string_view word, const std::vector<std::string_view>& candidates) {
+  const auto meant = NearMiss(word, candidates);
+  return meant ? fmt::format("; did you mean {}?", Quote(*meant)) : "";
 }
 
 }  // namespace swarmctl

@@ -1,7 +1,7 @@
 #include "clients/docker_cli.hpp"
+#include "clients/digest.hpp"
 
 #include <fmt/format.h>
-#include <openssl/sha.h>
 #include <unistd.h>
 #include <array>
 #include <filesystem>
@@ -41,9 +41,7 @@ Result<DockerHost> ParseAnyHost(std::string host, bool tls, const std::string& c
 
 // A context's files are in folders named by the SHA-256 of its name.
 Result<DockerHost> ContextHost(const std::filesystem::path& folder, const std::string& name) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(name.data()), name.size(), digest.data());
-  const auto id = fmt::format("{:02x}", fmt::join(digest, ""));
+  const auto id = Sha256(name);
   const auto meta = ReadCliFile(folder / "contexts/meta" / id / "meta.json");
   if (!meta && meta.error().kind == ErrorKind::kNotFound) {
     return Error{fmt::format("there is no Docker context {}", Quote(name))};

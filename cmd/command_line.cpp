@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "cmd/balance/balance_commands.hpp"
@@ -30,9 +31,9 @@ void RefuseUnknownCommand(const CLI::App& group, std::span<const char* const> wo
     names.emplace_back(command->get_name());
     names.insert(names.end(), command->get_aliases().begin(), command->get_aliases().end());
   }
-  throw CLI::ParseError(fmt::format("unknown command {}; did you mean {}?", Quote(words[0]),
-                                    Quote(*Nearest(words[0], names))),
-                        CLI::ExitCodes::ExtrasError);
+  throw CLI::ParseError(
+      fmt::format("unknown command {}{}", Quote(words[0]), Suggestion(words[0], names)),
+      CLI::ExitCodes::ExtrasError);
 }
 
 // Docker's CLI takes -H and --context before the command, and ours takes them after it.
@@ -183,7 +184,12 @@ int RunCommandLine(std::span<const char* const> arguments) {
     RefuseUnknownCommand(app, std::span(words).subspan(1));
     app.parse(static_cast<int>(words.size()), words.data());
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? kExitSuccess : kExitUsage;
+    if (app.exit(error) == 0) return kExitSuccess;
+    const std::set<std::string_view> given(arguments.begin(), arguments.end());
+    if (given.contains("stack") && given.contains("--json")) {
+      PrintJson(json::object{{"errors", json::array{json::string(ValidUtf8(error.what()))}}});
+    }
+    return kExitUsage;
   }
   return app.get_subcommands().empty() ? RunController(environment) : exit_code;
 }

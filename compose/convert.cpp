@@ -6,34 +6,14 @@
 #include "base/text.hpp"
 #include "compose/internal/characters.hpp"
 #include "compose/internal/conversion.hpp"
-#include "compose/internal/interpolate.hpp"
+#include "compose/internal/loader.hpp"
+#include "compose/internal/local_files.hpp"
 #include "compose/internal/policy.hpp"
 #include "compose/internal/schema.hpp"
 #include "compose/internal/sorting.hpp"
-#include "compose/internal/yaml.hpp"
 
 namespace swarmctl::compose {
 namespace {
-
-// Nothing if any file is not YAML: what the others refer to may be in it.
-std::optional<Node> LoadFiles(const Manifest& manifest, Report& report) {
-  std::optional<Node> root;
-  bool whole = true;
-  for (const auto& file : manifest.files) {
-    auto tree = ParseYaml(file, report);
-    whole = whole && tree;
-    if (!tree) continue;
-    InterpolateTree(*tree, manifest.variables, report);
-    Normalize(*tree, kManifestShape, report);
-    if (root) {
-      Merge(*root, std::move(*tree), kManifestShape, report);
-    } else {
-      root = std::move(tree);
-    }
-    DropResets(*root);
-  }
-  return whole ? std::move(root) : std::nullopt;
-}
 
 Resource Define(const Node& definition, const Shape& shape, Conversion& conversion) {
   Resource resource{definition.key, conversion.NameOf(definition), definition.place.Text()};
@@ -85,26 +65,47 @@ void CheckExternalVolumes(Conversion& conversion) {
 std::string ReadData(const Node& definition, Conversion& conversion) {
   const auto& file = definition["file"];
   const auto& variable = definition["environment"];
+  const auto& content = definition["content"];
   const bool driver = !definition["driver"].text.empty();
-  if ((file ? 1 : 0) + (variable ? 1 : 0) + (driver ? 1 : 0) != 1) {
+  if ((file ? 1 : 0) + (variable ? 1 : 0) + (content ? 1 : 0) + (driver ? 1 : 0) != 1) {
     conversion.report.Fail(definition.place,
-                           "give exactly one of file, environment, external and a secret's driver");
+                           "give exactly one of file, environment, external, a config's content "
+                           "and a secret's driver");
     return {};
   }
-  if (file) return conversion.Read(file, kLargestData).value_or(Source()).text;
-  if (variable.type != Node::Type::kScalar) return {};
-  const auto found = conversion.manifest.variables.find(variable.text);
-  if (found != conversion.manifest.variables.end()) return found->second;
+  const auto& manifest = conversion.manifest;
+  if (file) {
+    return ReadNamedFile(file, kLargestData, manifest, conversion.report).value_or(Source()).text;
+  }
+  if (variable.type != Node::Type::kScalar) return content.text;
+  const auto& variables = VariablesOf(variable, manifest);
+  if (const auto found = variables.find(variable.text); found != variables.end()) {
+    return found->second;
+  }
   conversion.report.Fail(variable.place,
                          fmt::format("the variable {} is not set", Quote(variable.text)));
   return {};
 }
 
-// All secrets or all configs, used or not.
+// The keys of the secrets or configs that only inactive services use. Their data need not exist.
+std::set<std::string_view> UsedOnlyByInactive(std::string_view section, Conversion& conversion) {
+  std::set<std::string_view> by_active;
+  std::set<std::string_view> by_inactive;
+  for (const auto& service : conversion.root["services"].children) {
+    auto& used = IsActive(service, conversion.manifest) ? by_active : by_inactive;
+    for (const auto& use : service[section].children) used.insert(use["source"].text);
+    if (section == "configs") used.insert(service["credential_spec"]["config"].text);
+  }
+  for (const auto key : by_active) by_inactive.erase(key);
+  return by_inactive;
+}
+
+// All other secrets or configs, used or not.
 std::vector<Resource> ConvertData(std::string_view section, Conversion& conversion) {
   std::vector<Resource> resources;
+  const auto left_out = UsedOnlyByInactive(section, conversion);
   for (const auto& definition : conversion.root[section].children) {
-    if (definition.type == Node::Type::kInvalid) continue;
+    if (definition.type == Node::Type::kInvalid || left_out.contains(definition.key)) continue;
     if (IsExternal(definition)) {
       WarnOfKeysBesideExternal(definition, conversion.report);
       continue;
@@ -117,6 +118,27 @@ std::vector<Resource> ConvertData(std::string_view section, Conversion& conversi
     }
   }
   return resources;
+}
+
+// Gives the profiles that are active, but that no service has.
+std::set<std::string> AddServices(UnresolvedStack& stack, Conversion& conversion) {
+  auto unknown_profiles = conversion.manifest.profiles;
+  unknown_profiles.erase("*");
+  std::set<std::string> awaited;
+  for (const auto& service : conversion.root["services"].children) {
+    if (service.type == Node::Type::kInvalid) continue;
+    for (const auto& profile : service["profiles"].children) unknown_profiles.erase(profile.text);
+    if (!IsActive(service, conversion.manifest)) {
+      stack.inactive_services.push_back(conversion.Scoped(service.key));
+      continue;
+    }
+    const auto& added = stack.services.emplace_back(ConvertService(service, conversion));
+    for (const auto& dependency : added.depends_on) {
+      if (dependency.condition == Dependency::kCompleted) awaited.insert(dependency.service);
+    }
+  }
+  for (auto& service : stack.services) service.must_complete = awaited.contains(service.name);
+  return unknown_profiles;
 }
 
 // Two keys may give one name, as long as they mean the same thing by it.
@@ -143,16 +165,14 @@ Result<UnresolvedStack> ConvertUnresolved(const Manifest& manifest) {
   }
   if (manifest.files.empty()) return Error{"a manifest needs at least one file"};
   Report report;
-  const auto root = LoadFiles(manifest, report);
+  Loader loader(manifest, report);
+  const auto root = loader.Load();
   if (!root) return report.Failure();
 
   Conversion conversion{manifest, *root, report};
   UnresolvedStack stack;
   stack.name = manifest.name;
-  for (const auto& service : (*root)["services"].children) {
-    if (service.type == Node::Type::kInvalid) continue;
-    stack.services.push_back(ConvertService(service, conversion));
-  }
+  const auto unknown_profiles = AddServices(stack, conversion);
   AddNetworks(stack, conversion);
   CheckExternalVolumes(conversion);
   stack.secrets = ConvertData("secrets", conversion);
@@ -162,6 +182,9 @@ Result<UnresolvedStack> ConvertUnresolved(const Manifest& manifest) {
   SortByName("configs", stack.configs, conversion);
   if (report.Failed()) return report.Failure();
   stack.warnings = report.Warnings();
+  for (const auto& profile : unknown_profiles) {
+    stack.warnings.push_back(fmt::format("no service has the profile {}", Quote(profile)));
+  }
   stack.api_needs = std::move(conversion.needs);
   return stack;
 }

@@ -16,6 +16,17 @@ inline constexpr std::string_view kNamespaceLabel = "com.docker.stack.namespace"
 inline constexpr std::string_view kImageLabel = "com.docker.stack.image";
 inline constexpr std::string_view kProtectedLabel = "swarmctl.protected";
 
+// An entry of a service's depends_on.
+struct Dependency {
+  enum Condition { kStarted, kHealthy, kCompleted };
+
+  std::string service;  // Its name in Swarm.
+  Condition condition = kStarted;
+  bool required = true;  // If not, its failure holds nothing back.
+
+  bool operator==(const Dependency&) const = default;
+};
+
 // A service, network, secret or config.
 struct Resource {
   std::string key;    // Its name in the manifest.
@@ -23,6 +34,8 @@ struct Resource {
   std::string where;  // "FILE:LINE: KEY.PATH", to begin a message about it.
   json::object spec;  // As the Engine API takes it, but for the Data of a secret or config.
   std::string data;   // That Data, not encoded.
+  std::vector<Dependency> depends_on;  // Of a service. They may form a cycle.
+  bool must_complete = false;          // Another service waits for this one's tasks to end.
 };
 
 // Every list of resources is sorted by name, and equal input gives identical bytes.
@@ -34,6 +47,7 @@ struct StackContents {
   std::vector<Resource> secrets;
   std::vector<std::string> external_networks;  // That must exist: not "host" or "bridge".
   std::vector<std::string> warnings;
+  std::vector<std::string> inactive_services;  // Left out, as none of their profiles is active.
 };
 
 // A field that Engine API versions below 1.`minor` drop without a word.

@@ -20,8 +20,11 @@ inline constexpr std::size_t kDeepestNesting = 64;
 inline constexpr std::size_t kMostValues = 500'000;
 inline constexpr std::size_t kMostText = std::size_t{32} << 20U;
 
-// Limits on all that a manifest grows by: port ranges, split commands, data, and the copies of env
-// files and volume definitions in each service that uses them.
+// Of the files that `include` and `extends` name. One that is included twice counts twice.
+inline constexpr std::size_t kMostFurtherFiles = 1000;
+
+// Limits on all that a manifest grows by: those files, port ranges, split commands, data, and the
+// copies of extended services, env files and volume definitions in each service that uses them.
 inline constexpr std::size_t kMostAddedValues = 1'000'000;
 inline constexpr std::size_t kMostAddedText = std::size_t{256} << 20U;
 
@@ -48,9 +51,11 @@ struct Manifest {
   Variables variables;         // The process's own environment is never read.
   std::optional<Allow> allow;  // Without one, all is allowed but protected secrets and configs.
 
-  // Reads each env_file and the data of secrets and configs.
+  // Reads every file that the manifest names. One that does not exist must give kNotFound.
   std::function<Result<std::string>(const std::string& path, std::size_t most_bytes)> read_file =
       ReadFile;
+
+  std::set<std::string> profiles;  // The active ones; "*" is all.
 };
 
 // A YAML mapping with one list for each member of Allow.

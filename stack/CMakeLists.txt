@@ -1,1 +1,1 @@
-swarmctl_library(stack PUBLIC swarmctl::clients swarmctl::compose PRIVATE OpenSSL::Crypto)
+swarmctl_library(stack PUBLIC swarmctl::clients swarmctl::compose swarmctl::planning PRIVATE OpenSSL::Crypto)

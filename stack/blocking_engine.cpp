@@ -8,9 +8,6 @@
 namespace swarmctl::stack {
 namespace {
 
-// Long enough for a manager to sit out an election, or to hear from a slow registry.
-constexpr Duration kCallTimeout = std::chrono::seconds(60);
-
 Result<json::object> KeepWhole(JsonView item) { return std::move(item.Copy().as_object()); }
 
 }  // namespace
@@ -43,15 +40,13 @@ Result<json::value> BlockingEngine::UpdateService(const std::string& id, state::
 
 Result<std::vector<json::object>> BlockingEngine::ListObjects(std::string path,
                                                               std::string_view stack) {
-  clients::EngineCall call{.path = std::move(path), .timeout = kCallTimeout};
+  clients::Pairs query;
   if (!stack.empty()) {
-    call.query = {
-        clients::Filter("label", {fmt::format("{}={}", compose::kNamespaceLabel, stack)})};
+    query = {clients::Filter("label", {fmt::format("{}={}", compose::kNamespaceLabel, stack)})};
   }
-  auto objects = loop_.Await<std::vector<json::object>>(
-      [&](auto stop, auto then) { engine_.List<json::object>(call, KeepWhole, stop, then); });
+  auto objects = ListDecoded(path, KeepWhole, std::move(query));
   if (objects) return objects;
-  return Error{fmt::format("cannot read {} from {}: {}", call.path.substr(1), Printable(name_),
+  return Error{fmt::format("cannot read {} from {}: {}", path.substr(1), Printable(name_),
                            objects.error().message),
                objects.error().kind};
 }
@@ -73,7 +68,7 @@ Result<StackTasks> BlockingEngine::ReadTasks(std::string_view stack) {
   if (!tasks) return tasks.error();
   const auto nodes = ListObjects("/nodes", {});
   if (!nodes) return nodes.error();
-  StackTasks stack_tasks;
+  StackTasks stack_tasks{.read_at = WallNow()};
   for (auto& task : *tasks) {
     auto& siblings = stack_tasks.by_service[JsonView(task)["ServiceID"].String()];
     siblings.push_back(std::move(task));
@@ -90,7 +85,7 @@ Result<StackTasks> BlockingEngine::ReadTasks(std::string_view stack) {
 // Services on "host" or "bridge" refer to a stand-in that no list shows.
 void BlockingEngine::NameHiddenNetworks(std::string_view stack, Cluster& cluster) {
   for (const auto& [name, service] : cluster.services) {
-    if (service.Owner() != stack) continue;
+    if (service.Owner().empty() || (!stack.empty() && service.Owner() != stack)) continue;
     for (const auto attachment : service.Spec()["TaskTemplate"]["Networks"].Items()) {
       const auto id = attachment["Target"].String();
       if (cluster.network_names.contains(id)) continue;

@@ -25,6 +25,16 @@ class BlockingEngine {
   Result<StackTasks> ReadTasks(std::string_view stack);
   Result<Cluster> ReadCluster(std::string_view stack);
 
+  // Keeps only what `decode` makes of each object.
+  template <class T>
+  Result<std::vector<T>> ListDecoded(std::string path, Result<T> (*decode)(JsonView),
+                                     clients::Pairs query = {}) {
+    const clients::EngineCall call{
+        .path = std::move(path), .query = std::move(query), .timeout = kCallTimeout};
+    return loop_.Await<std::vector<T>>(
+        [&](auto stop, auto then) { engine_.List<T>(call, decode, stop, then); });
+  }
+
   Time Now() const { return loop_.Now(); }
   WallTime WallNow() const { return loop_.WallNow(); }
 
@@ -32,6 +42,9 @@ class BlockingEngine {
   void Pause(Duration time = std::chrono::milliseconds(300));
 
  private:
+  // Long enough for a manager to sit out an election, or to hear from a slow registry.
+  static constexpr Duration kCallTimeout = std::chrono::seconds(60);
+
   Result<std::vector<json::object>> ListObjects(std::string path, std::string_view stack);
   void NameHiddenNetworks(std::string_view stack, Cluster& cluster);
 

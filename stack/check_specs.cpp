@@ -3,7 +3,9 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#include "stack/planning.hpp"
+#include "planning/model/constraints.hpp"
+#include "stack/plan.hpp"
+#include "stack/templates.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::stack {
@@ -17,8 +19,8 @@ constexpr std::size_t kConfigSizeLimit = 1000UL * 1024;
 
 class SpecCheck {
  public:
-  SpecCheck(const compose::Resource& resource, Planning& planning)
-      : resource_(resource), spec_(resource.spec), planning_(planning) {}
+  SpecCheck(const compose::Resource& resource, std::vector<std::string>& problems)
+      : resource_(resource), spec_(resource.spec), problems_(problems) {}
 
   void Network() {
     Named(63, "-_");
@@ -31,11 +33,15 @@ class SpecCheck {
     }
   }
 
-  void Data(std::size_t limit) {
+  void Data() {
     Named(64, "-_.");
-    Expect(
-        spec_["Driver"] || (!resource_.data.empty() && resource_.data.size() < limit),
-        fmt::format("the data is {} bytes; Swarm takes 1 to {}", resource_.data.size(), limit - 1));
+    Expect(spec_["Driver"] || !resource_.data.empty(),
+           "the data is 0 bytes; Swarm takes 1 or more");
+  }
+
+  void Size(std::size_t limit) {
+    Expect(resource_.data.size() < limit, fmt::format("the data is {} bytes; Swarm takes 1 to {}",
+                                                      resource_.data.size(), limit - 1));
   }
 
   void Service() {
@@ -54,12 +60,16 @@ class SpecCheck {
               kShortestHealthInterval, "1ms");
     }
     for (const auto& constraint : task["Placement"]["Constraints"].Strings()) {
-      const auto sign = std::min(constraint.find("=="), constraint.find("!="));
-      Expect(
-          sign != std::string::npos && !Trim(constraint.substr(0, sign)).empty() &&
-              !Trim(constraint.substr(sign + 2)).empty(),
-          fmt::format("the constraint {} must read KEY==VALUE or KEY!=VALUE", Quote(constraint)));
+      const auto parsed = planning::ParseConstraint(constraint);
+      Expect(parsed.has_value(),
+             fmt::format("the constraint {}; it must read KEY==VALUE or KEY!=VALUE",
+                         parsed ? "" : parsed.error().message));
     }
+    for (const auto& server : task["ContainerSpec"]["DNSConfig"]["Nameservers"].Strings()) {
+      Expect(server.find('/') == std::string::npos && state::AddressInRange("::1", server),
+             fmt::format("dns takes IP addresses, not {}", Quote(server)));
+    }
+    Templates(task["ContainerSpec"]);
     Rollout(spec_["UpdateConfig"]);
     Rollout(spec_["RollbackConfig"]);
     Expect(!ModeOf(spec_).ends_with("Job") || !spec_["UpdateConfig"],
@@ -70,7 +80,7 @@ class SpecCheck {
 
  private:
   void Expect(bool holds, std::string_view message) {
-    if (!holds) planning_.Fail(resource_, message);
+    if (!holds) problems_.push_back(fmt::format("{}: {}", resource_.where, message));
   }
 
   void Named(std::size_t longest, std::string_view inner) {
@@ -115,6 +125,29 @@ class SpecCheck {
     }
   }
 
+  // A value is never quoted, as it may be a password.
+  void Templates(JsonView container) {
+    const auto check = [&](std::string_view what, std::string_view text) {
+      Expect(!IsBrokenTemplate(text),
+             fmt::format("Swarm takes the {{{{ in {} for a Go template, and cannot expand it; for "
+                         "the braces themselves, write {{{{\"{{{{\"}}}}",
+                         what));
+    };
+    check("hostname", container["Hostname"].Text());
+    for (const auto entry : container["Env"].Items()) {
+      const auto name = Split(entry.Text(), '=').front();
+      check("the variable " + Quote(name), entry.Text().substr(name.size()));
+    }
+    for (const auto mount : container["Mounts"].Items()) {
+      const auto what = "the mount at " + Quote(mount["Target"].Text());
+      for (const auto* key : {"Source", "Target"}) check(what, mount[key].Text());
+      const auto volume = mount["VolumeOptions"];
+      for (const auto map : {volume["Labels"], volume["DriverConfig"]["Options"]}) {
+        for (const auto& [key, value] : map.StringMap()) check(what, value);
+      }
+    }
+  }
+
   void Endpoint(JsonView endpoint) {
     OneOf("endpoint_mode", endpoint["Mode"].Text(), {"vip", "dnsrr"});
     std::size_t fixed = 0;
@@ -131,7 +164,7 @@ class SpecCheck {
 
   const compose::Resource& resource_;
   JsonView spec_;
-  Planning& planning_;
+  std::vector<std::string>& problems_;
 };
 
 }  // namespace
@@ -148,22 +181,30 @@ std::map<std::string, bool> PublishedPorts(JsonView spec) {
   return ports;
 }
 
-void CheckSpecs(Planning& planning) {
-  const auto& stack = planning.stack;
-  for (const auto& network : stack.networks) SpecCheck(network, planning).Network();
-  for (const auto& secret : stack.secrets) SpecCheck(secret, planning).Data(kSecretSizeLimit);
-  for (const auto& config : stack.configs) SpecCheck(config, planning).Data(kConfigSizeLimit);
+std::vector<std::string> CheckDataSizes(const compose::UnresolvedStack& stack) {
+  std::vector<std::string> problems;
+  for (const auto& secret : stack.secrets) SpecCheck(secret, problems).Size(kSecretSizeLimit);
+  for (const auto& config : stack.configs) SpecCheck(config, problems).Size(kConfigSizeLimit);
+  return problems;
+}
+
+std::vector<std::string> CheckSpecs(const compose::UnresolvedStack& stack) {
+  auto problems = CheckDataSizes(stack);
+  for (const auto& network : stack.networks) SpecCheck(network, problems).Network();
+  for (const auto& secret : stack.secrets) SpecCheck(secret, problems).Data();
+  for (const auto& config : stack.configs) SpecCheck(config, problems).Data();
   std::map<std::string, std::pair<std::string_view, bool>> publishers;
   for (const auto& service : stack.services) {
-    SpecCheck(service, planning).Service();
+    SpecCheck(service, problems).Service();
     for (const auto& [port, host_mode] : PublishedPorts(JsonView(service.spec))) {
       const auto [first, fresh] = publishers.try_emplace(port, service.key, host_mode);
       // Two services can share a host-mode port, on different nodes.
       if (fresh || (host_mode && first->second.second)) continue;
-      planning.Fail(service, fmt::format("the service {} also publishes port {}",
-                                         Quote(first->second.first), port));
+      problems.push_back(fmt::format("{}: the service {} also publishes port {}", service.where,
+                                     Quote(first->second.first), port));
     }
   }
+  return problems;
 }
 
 }  // namespace swarmctl::stack

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "base/time.hpp"
 
 namespace swarmctl::stack {
 
@@ -40,6 +41,7 @@ struct StackTasks {
   std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
   std::set<std::string, std::less<>> down_nodes;
   std::map<std::string, std::string> hostnames;  // By node ID.
+  WallTime read_at;
 
   std::span<const json::object> Of(const Live& service) const;
 };

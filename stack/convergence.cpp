@@ -11,79 +11,9 @@
 namespace swarmctl::stack {
 namespace {
 
-// New tasks must run this long, or for the service's own shorter monitor period. Swarm watches over
-// an update itself, but not over a creation or a scale.
-constexpr Duration kLongestHold = std::chrono::seconds(5);
-
-std::string TaskError(const state::Task& task) {
-  return task.error.empty() ? std::string(Name(task.state)) : Printable(task.error);
-}
-
-struct SlotTask {
-  state::Task task;
-  WallTime created;
-  bool current = false;
-};
-
-using Slots = std::map<std::pair<std::int64_t, std::string>, std::vector<SlotTask>>;
-
-Slots GroupBySlot(const Live& service, const StackTasks& stack_tasks) {
-  const auto iteration = JsonView(service.raw)["JobStatus"]["JobIteration"]["Index"].Integer();
-  Slots slots;
-  for (const auto& raw : stack_tasks.Of(service)) {
-    const JsonView view(raw);
-    auto task = state::DecodeTask(view);
-    if (!task || task->desired == state::TaskState::kRemove ||
-        view["JobIteration"]["Index"].Integer() != iteration) {
-      continue;
-    }
-    // On a node that is down, a task reads as running for a day.
-    if (stack_tasks.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
-    const bool current = IsOfSpec(view, service);
-    auto& slot = slots[{task->slot, task->slot == 0 ? task->node.text : ""}];
-    slot.push_back(
-        {std::move(*task), ParseTimestamp(view["CreatedAt"].Text()).value_or(WallTime()), current});
-  }
-  return slots;
-}
-
-// False if the slot is only history.
-bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, TaskCount& count) {
-  const bool job = ModeOf(spec).ends_with("Job");
-  const auto restart = spec["TaskTemplate"]["RestartPolicy"]["Condition"].Text();
-  const bool may_end = job || restart == "none" || restart == "on-failure";
-  // After a start-first update has rolled back, the task that serves is older than the failed one.
-  const auto [task, created, current] = std::ranges::max(
-      slot, {}, [](const SlotTask& one) { return std::pair(one.task.Wanted(), one.created); });
-  // Swarm shuts a stopped task down and makes its successor in one write.
-  const bool last_word = task.desired > state::TaskState::kComplete;
-  if (current && task.state == state::TaskState::kComplete && (may_end || last_word)) {
-    ++count.completed;
-    count.good_tasks.insert(task.id.text);
-  } else if (last_word) {
-    if (!current || !task.Failed()) return false;
-    count.gave_up = TaskError(task);
-  } else if (current && !job && task.state == state::TaskState::kRunning &&
-             std::ranges::count_if(slot, [](auto& other) { return other.task.Wanted(); }) == 1) {
-    ++count.running;
-    count.good_tasks.insert(task.id.text);
-  } else {
-    ++count.unsettled;
-    if (current) {
-      ++count.starting;
-      count.waiting_for = TaskError(task);
-    }
-  }
-  return true;
-}
-
-std::string Describe(const TaskCount& count) {
-  if (count.completed > 0 && count.running == 0) {
-    return fmt::format("{}/{} completed", count.completed, count.wanted);
-  }
-  return fmt::format("{}/{} running{}", count.running + count.completed, count.wanted,
-                     count.waiting_for.empty() ? "" : " (" + count.waiting_for + ")");
-}
+// Right after a write the old tasks may still look right, as Swarm has yet to act on it.
+constexpr Duration kLongestReaction = std::chrono::seconds(5);
+constexpr int kFailuresOfCrashLoop = 3;
 
 // Whether to give up on a stalled service. One that is being rolled back has failed already, so it
 // is not worth waiting for room or for a node.
@@ -105,40 +35,20 @@ Verdict DoubtStart(const Live& service, const state::TaskId& task, bool moving) 
 
 }  // namespace
 
-TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks) {
-  const auto mode = ModeOf(service.Spec());
-  TaskCount count;
-  for (const auto& [key, slot] : GroupBySlot(service, stack_tasks)) {
-    if (CountSlot(slot, service.Spec(), count)) ++count.wanted;
-  }
-  const auto settings = service.Spec()["Mode"][mode];
-  if (mode == "ReplicatedJob") count.wanted = settings["TotalCompletions"].Integer();
-  if (mode != "Replicated") return count;
-  count.wanted = settings["Replicas"].Integer();
-  if (const auto move = state::ReadMove(JsonView(service.raw));
-      move && *move && (*move)->record.step != state::MoveStep::kKeep) {
-    // The extra tasks of a move are the controller's to wait for.
-    count.wanted = (*move)->record.replicas;
-    if (count.running + count.unsettled > count.wanted) {
-      count.running = std::min(count.running + (*move)->record.count, count.wanted);
-      count.unsettled = 0;
-    }
-  } else if (count.running > count.wanted) {
-    count.unsettled += count.running - count.wanted;
-  }
-  return count;
-}
-
-RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bool written)
-    : written_(written), doubtful_(written) {
+RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, WatchTerms terms)
+    : terms_(terms) {
   if (before == nullptr) return;
-  NoteFailures(*before, stack_tasks);
+  for (const auto& raw : stack_tasks.Of(*before)) {
+    const auto task = state::DecodeTask(JsonView(raw));
+    if (task && task->Stopped()) known_failures_.insert(task->id.text);
+    if (task && task->state == state::TaskState::kRunning) {
+      ran_before_[task->id.text] = std::max(stack_tasks.read_at - task->changed, Duration());
+    }
+  }
   failover_watch_.TrustRunning(*before, stack_tasks);
-  doubtful_ = written || !known_failures_.empty();
-  error_.clear();
   // A write clears the status, so whatever it says afterwards is about our rollout.
   const auto status = JsonView(before->raw)["UpdateStatus"];
-  if (!written && status && status["State"].Text() != "updating") {
+  if (!terms.written && status && status["State"].Text() != "updating") {
     old_rollout_ = status["StartedAt"].String();
   }
 }
@@ -146,29 +56,63 @@ RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, bo
 void RolloutWatch::NoteFailures(const Live& service, const StackTasks& stack_tasks) {
   for (const auto& raw : stack_tasks.Of(service)) {
     const auto task = state::DecodeTask(JsonView(raw));
-    if (task && task->Failed() && known_failures_.insert(task->id.text).second && error_.empty()) {
-      error_ = TaskError(*task);
-    }
+    if (!task || !task->Stopped() || !known_failures_.insert(task->id.text).second) continue;
+    const bool current = IsOfSpec(JsonView(raw), service);
+    const auto error = FailureOf(*task, service.Spec(), terms_.must_complete);
+    if (!error || (!current && !task->Failed())) continue;
+    if (!failure_) failure_ = {task->id.text, *error};
+    if (current) ++failures_by_slot_[SlotOf(*task, service.Spec())];
   }
 }
 
-std::string RolloutWatch::WithError(std::string text) const {
-  return error_.empty() ? std::move(text) : fmt::format("{}; a task failed: {}", text, error_);
+Verdict RolloutWatch::WithError(Verdict::State state, std::string text) const {
+  if (!failure_) return {state, std::move(text)};
+  return {state, fmt::format("{}; a task failed: {}", text, failure_->error), failure_->task};
 }
 
-bool RolloutWatch::Steady(const Live& service, const TaskCount& count, Time now) {
-  if (!steady_since_ || count.good_tasks != steady_tasks_) steady_since_ = now;
-  steady_tasks_ = count.good_tasks;
-  const Duration monitor(service.Spec()["UpdateConfig"]["Monitor"].Integer());
+std::optional<Duration> RolloutWatch::StillToWatch(const Live& service, const TaskCount& count,
+                                                   Time now) {
+  const bool back = JsonView(service.raw)["UpdateStatus"]["State"].Text() == "rollback_completed";
+  const auto monitor = MonitorOf(service.Spec()[back ? "RollbackConfig" : "UpdateConfig"]);
   // A global service with no tasks may just not have got them yet.
-  const bool shorter = monitor > Duration() && monitor < kLongestHold && !steady_tasks_.empty();
-  return now - *steady_since_ >= (shorter ? monitor : kLongestHold);
+  const auto reaction =
+      count.running_since.empty() ? kLongestReaction : std::min(monitor, kLongestReaction);
+  first_look_ = first_look_.value_or(now);
+  bool young = terms_.written && now - *first_look_ < reaction;
+  for (const auto& [task, since] : count.running_since) {
+    const auto seen = seen_running_.try_emplace(task, now).first->second;
+    young = young || now - seen < monitor - ran_before_[task];
+  }
+  return young ? std::optional(monitor) : std::nullopt;
+}
+
+// Nothing if the failures so far leave hope.
+std::optional<Verdict> RolloutWatch::JudgeFailures(const Live& service, const TaskCount& count,
+                                                   std::string_view rollout, Time now) const {
+  if (!count.Enough() && count.gave_up && rollout != "updating") {
+    return Verdict{Verdict::kFailed,
+                   "a task failed and will not be restarted: " + count.gave_up->error,
+                   count.gave_up->task};
+  }
+  const auto delay = RestartDelayOf(service.Spec());
+  if (count.retrying && count.rests && delay > kLongestReaction && delay > terms_.deadline - now) {
+    return Verdict{Verdict::kFailed,
+                   fmt::format("a task failed, and is restarted only after {}: {}",
+                               FormatDuration(delay), count.retrying->error),
+                   count.retrying->task};
+  }
+  const auto loops = [](const auto& slot) { return slot.second >= kFailuresOfCrashLoop; };
+  if (terms_.impatient && count.retrying && std::ranges::any_of(failures_by_slot_, loops)) {
+    return WithError(Verdict::kCrashing, "its tasks keep failing");
+  }
+  return std::nullopt;
 }
 
 Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks, Time now) {
   NoteFailures(service, stack_tasks);
   const auto suspect = failover_watch_.Observe(service, stack_tasks);
-  const auto count = CountTasks(service, stack_tasks);
+  const auto count = CountTasks(service, stack_tasks, terms_.must_complete);
+  const auto to_watch = StillToWatch(service, count, now);
   const auto status = JsonView(service.raw)["UpdateStatus"];
   // The controller marks a slot by a rollout of its own.
   const bool moving = !service.Label(state::kMoveLabel).empty();
@@ -186,18 +130,17 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
 
   if (stall && IsHopeless(*stall, rollout)) {
     const bool back = status["State"].Text().starts_with("rollback");
-    return {Verdict::kFailed, WithError(fmt::format("its {} is stuck: {}",
-                                                    back ? "rollback" : "update", stall->text))};
+    return WithError(Verdict::kFailed,
+                     fmt::format("its {} is stuck: {}", back ? "rollback" : "update", stall->text));
   }
-  if (rollout == "rollback_started") return {Verdict::kWaiting, WithError("rolling back")};
-  if (rollout == "rollback_completed") return {Verdict::kFailed, WithError("rolled back")};
-  if (rollout == "rollback_paused") return {Verdict::kFailed, WithError("its rollback is paused")};
-  if (fields != *task_fields_) {
-    return {Verdict::kFailed, WithError("someone else has changed its spec")};
-  }
+  if (rollout == "rollback_started") return WithError(Verdict::kWaiting, "rolling back");
+  if (rollout == "rollback_completed") return WithError(Verdict::kFailed, "rolled back");
+  if (rollout == "rollback_paused") return WithError(Verdict::kFailed, "its rollback is paused");
+  if (fields != *task_fields_)
+    return WithError(Verdict::kFailed, "someone else has changed its spec");
   const auto kept = FindKept(service, stack_tasks);
   if (kept && count.running < count.wanted) {
-    return {written_ ? Verdict::kFailed : Verdict::kKept,
+    return {terms_.written ? Verdict::kFailed : Verdict::kKept,
             fmt::format("{}, and {}; {}", kept->Where(),
                         count.running == 0
                             ? "not running"
@@ -208,23 +151,26 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   if (all_completed) return {Verdict::kConverged, Describe(count)};
   // Swarm pauses an update when a new task ends, even cleanly. That matters only if it has left a
   // slot behind.
-  const bool harmless = count.completed > 0 && error_.empty() &&
+  const bool harmless = count.completed > 0 && !failure_ &&
                         count.completed + count.running + count.starting >= count.wanted;
   if (rollout == "paused" && !harmless) {
-    return {Verdict::kFailed, WithError(Printable(status["Message"].Text()))};
+    return WithError(Verdict::kFailed, Printable(status["Message"].Text()));
   }
-  if (!count.Enough() && !count.gave_up.empty() && rollout != "updating") {
-    return {Verdict::kFailed, "a task failed and will not be restarted: " + count.gave_up};
+  if (auto failed = JudgeFailures(service, count, rollout, now)) return *failed;
+  if (!count.Enough()) {
+    auto verdict = WithError(Verdict::kWaiting, Describe(count));
+    if (stall && stall->cause == Stall::kNodeDown) verdict.text += "; " + stall->text;
+    return verdict;
   }
-  if (!count.Enough() || rollout == "updating") {
-    steady_since_.reset();
-    const bool node_down = stall && stall->cause == Stall::kNodeDown;
-    return {Verdict::kWaiting, WithError(Describe(count)) + (node_down ? "; " + stall->text : "")};
+  if (terms_.must_complete && count.running > 0) {
+    return WithError(Verdict::kWaiting, Describe(count) + ", and yet to complete");
   }
-  if (rollout == "completed" || !(doubtful_ || !error_.empty()) || Steady(service, count, now)) {
-    return {Verdict::kConverged, Describe(count)};
+  if (to_watch && count.running > 0) {
+    return WithError(Verdict::kWaiting, fmt::format("{}, and must stay up for {}", Describe(count),
+                                                    FormatDuration(*to_watch)));
   }
-  return {Verdict::kWaiting, WithError(Describe(count))};
+  if (to_watch || rollout == "updating") return WithError(Verdict::kWaiting, Describe(count));
+  return {Verdict::kConverged, Describe(count)};
 }
 
 }  // namespace swarmctl::stack

@@ -46,14 +46,6 @@ const std::set<std::string_view> kIgnoredFields = {
 // In these, an entry with an empty value is not the same as none.
 const std::set<std::string_view> kUserMaps = {"Labels", "Options", "Sysctls", "DriverOpts"};
 
-// What the Engine may add to a network's options.
-constexpr std::string_view kEngineNetworkOptions[] = {
-    "com.docker.network.driver.overlay.vxlanid_list",
-    "com.docker.network.enable_ipv4",
-    "com.docker.network.enable_ipv6",
-    "com.docker.network.windowsshim.hnsid",
-};
-
 class Flattener {
  public:
   explicit Flattener(const NetworkNames& networks) : networks_(networks) {}
@@ -155,6 +147,12 @@ bool MayBeSecret(const std::string& path, const std::string& values) {
       [&](const char* word) { return text.find(word) != std::string::npos; });
 }
 
+// Of "NAME=value". A name alone takes the variable out of the image's environment.
+std::string VariableValue(std::string_view entry) {
+  const auto sign = entry.find('=');
+  return sign == std::string_view::npos ? "null" : ToJsonText(json::string(entry.substr(sign + 1)));
+}
+
 }  // namespace
 
 std::string_view ModeOf(JsonView spec) {
@@ -211,7 +209,7 @@ bool IsOfSpec(JsonView task, const Live& service) {
          TaskFields(task["Spec"]) == TaskFields(wanted);
 }
 
-std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
+std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted, bool show_env) {
   std::map<std::string_view, FieldChange> all;
   for (const auto& [path, value] : live) all[path].live = value;
   for (const auto& [path, value] : wanted) all[path].wanted = value;
@@ -228,7 +226,11 @@ std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted) {
       change.live = change.live.value_or(std::string(value));
       change.wanted = change.wanted.value_or(std::string(value));
     }
-    if (MayBeSecret(change.path, change.live.value_or("") + change.wanted.value_or(""))) {
+    if (show_env && path.starts_with("TaskTemplate.ContainerSpec.Env[")) {
+      for (auto* side : {&change.live, &change.wanted}) {
+        if (*side) *side = VariableValue(**side);
+      }
+    } else if (MayBeSecret(change.path, change.live.value_or("") + change.wanted.value_or(""))) {
       if (change.live) change.live = "(hidden)";
       if (change.wanted) change.wanted = "(hidden)";
     }

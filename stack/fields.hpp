@@ -16,6 +16,14 @@ using Fields = std::map<std::string, std::string, std::less<>>;
 
 Fields ServiceFields(JsonView spec, const NetworkNames& networks);
 
+// What the Engine may add to a network's options.
+inline constexpr std::string_view kEngineNetworkOptions[] = {
+    "com.docker.network.driver.overlay.vxlanid_list",
+    "com.docker.network.enable_ipv4",
+    "com.docker.network.enable_ipv6",
+    "com.docker.network.windowsshim.hnsid",
+};
+
 // `wanted` says which of the settings that Swarm can choose were chosen by the manifest.
 Fields NetworkFields(JsonView spec, JsonView wanted);
 
@@ -35,7 +43,7 @@ struct FieldChange {
   std::optional<std::string> wanted;
 };
 
-std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted);
+std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted, bool show_env = false);
 
 // "Replicated", "Global", "ReplicatedJob" or "GlobalJob".
 std::string_view ModeOf(JsonView spec);

@@ -1,8 +1,11 @@
 #include "stack/input.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
+
+#include "base/text.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -52,6 +55,55 @@ Result<compose::Variables> LoadVariables(const std::vector<std::string>& paths,
   return variables;
 }
 
+Result<compose::UnresolvedStack> ConvertWithProfiles(compose::Manifest manifest,
+                                                     const std::vector<std::string>& profiles) {
+  manifest.profiles.insert(profiles.begin(), profiles.end());
+  if (const auto listed = manifest.variables.find("COMPOSE_PROFILES");
+      profiles.empty() && listed != manifest.variables.end()) {
+    for (const auto name : Split(listed->second, ',')) manifest.profiles.emplace(Trim(name));
+    manifest.profiles.erase("");
+  }
+  return compose::ConvertUnresolved(manifest);
+}
+
+bool SameOutcome(const Result<compose::UnresolvedStack>& one,
+                 const Result<compose::UnresolvedStack>& other) {
+  if (!one || !other) return !one && !other && one.error().message == other.error().message;
+  const auto same = [](const auto& these, const auto& those) {
+    return std::ranges::equal(these, those, [](const auto& a, const auto& b) {
+      return SameFields(a.spec, b.spec) && a.data == b.data;
+    });
+  };
+  return same(one->services, other->services) && same(one->networks, other->networks) &&
+         same(one->secrets, other->secrets) && same(one->configs, other->configs);
+}
+
+// Compose reads the .env beside a file, and docker stack deploy does not. Converting again with it
+// shows whether that matters, however its variables are used.
+std::optional<std::string> RemarkOnDotenv(compose::Manifest manifest, const InputFiles& files,
+                                          const Result<compose::UnresolvedStack>& without) {
+  const auto path = (fs::path(files.manifests[0]).parent_path() / ".env").string();
+  std::error_code ignored;
+  if (!files.env_files.empty() || !fs::is_regular_file(path, ignored)) return std::nullopt;
+  const auto mentioned = [&](std::string_view text) {
+    return std::ranges::any_of(manifest.files, [&](const compose::Source& file) {
+      return file.text.find(text) != std::string::npos;
+    });
+  };
+  std::vector<std::string> names;
+  if (auto variables = LoadVariables({path}, manifest.variables)) {
+    for (const auto& [name, value] : *variables) {
+      if (!manifest.variables.contains(name) && mentioned(name)) names.push_back(name);
+    }
+    manifest.variables = std::move(*variables);
+    if (SameOutcome(ConvertWithProfiles(manifest, files.profiles), without)) return std::nullopt;
+  } else if (!mentioned("$")) {
+    return std::nullopt;
+  }
+  return Printable(fmt::format("{0} is not read{1}{2}; to use it, add --env-file {0}", path,
+                               names.empty() ? "" : ", though it sets ", fmt::join(names, ", ")));
+}
+
 }  // namespace
 
 Result<compose::UnresolvedStack> LoadStack(const std::string& name, const InputFiles& files,
@@ -78,7 +130,12 @@ Result<compose::UnresolvedStack> LoadStack(const std::string& name, const InputF
     if (!allow) return allow.error();
     manifest.allow = std::move(*allow);
   }
-  return compose::ConvertUnresolved(manifest);
+  auto stack = ConvertWithProfiles(manifest, files.profiles);
+  if (const auto remark = RemarkOnDotenv(std::move(manifest), files, stack)) {
+    if (!stack) return Error{stack.error().message + "\n" + *remark};
+    stack->warnings.push_back(*remark);
+  }
+  return stack;
 }
 
 }  // namespace swarmctl::stack

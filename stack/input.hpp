@@ -11,6 +11,7 @@ struct InputFiles {
   std::vector<std::string> manifests;  // "-" is standard input.
   std::vector<std::string> env_files;  // Later ones win, and `environment` wins over all.
   std::string policy;                  // Empty for none.
+  std::vector<std::string> profiles;   // If there are none, those of COMPOSE_PROFILES.
 };
 
 Result<compose::UnresolvedStack> LoadStack(const std::string& name, const InputFiles& files,

@@ -41,7 +41,8 @@ std::vector<Step> Differences(const Plan& plan, const PlanOptions& options) {
   }
   for (const auto& step : plan.unused) {
     if (!options.prune && step.kind != Kind::kService) continue;
-    steps.emplace_back(step).reason = options.prune ? "" : "only with --prune";
+    auto& reason = steps.emplace_back(step).reason;
+    if (!options.prune) reason += reason.empty() ? "only with --prune" : "; only with --prune";
   }
   return steps;
 }

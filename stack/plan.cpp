@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "stack/planning.hpp"
 #include "stack/reserved.hpp"
+#include "state/address.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -22,7 +23,24 @@ void CheckExternalNetworks(Planning& planning) {
     } else if (live->Spec()["Scope"].Text() != "swarm") {
       planning.errors.push_back(fmt::format(
           "the external network {} is local to one node; services need swarm scope", Quote(name)));
+    } else if (live->Spec()["Ingress"].Flag()) {
+      planning.errors.push_back(fmt::format(
+          "no service can join the ingress network {}; publish a port instead", Quote(name)));
     }
+  }
+}
+
+// Docker 25 began to refuse a subnet with bits set beyond its prefix.
+void CheckNewSubnets(const compose::Resource& network, Planning& planning) {
+  if (ParseInteger(Split(planning.cluster.api_version, '.').back()) < 44) return;
+  for (const auto pool : JsonView(network.spec)["IPAM"]["Config"].Items()) {
+    const auto subnet = pool["Subnet"].Text();
+    const auto meant = state::CanonicalSubnet(subnet);
+    if (!meant || state::CanonicalAddress(Split(subnet, '/').front()) ==
+                      state::CanonicalAddress(Split(*meant, '/').front())) {
+      continue;
+    }
+    planning.Fail(network, fmt::format("the subnet {} must be written {}", Quote(subnet), *meant));
   }
 }
 
@@ -38,6 +56,7 @@ Step PlanNetwork(const compose::Resource& wanted, Planning& planning) {
       step.reason = "Swarm cannot change a network";
     }
   }
+  if (step.action != Action::kKeep) CheckNewSubnets(wanted, planning);
   step.spec = wanted.spec;
   // Without this, an Engine before API 1.44 would make a second network of the same name.
   step.spec["CheckDuplicate"] = true;
@@ -84,8 +103,16 @@ void FindUnused(const compose::Stack& resolved, Planning& planning) {
     }
   }
   planning.plan.unused = PlanRemoval(resolved.name, planning.cluster);
-  std::erase_if(planning.plan.unused,
-                [&](const Step& step) { return used.contains({step.kind, step.name}); });
+  std::erase_if(planning.plan.unused, [&](const Step& step) {
+    return used.contains({step.kind, step.name}) ||
+           (planning.options.restoring && step.kind != Kind::kService);
+  });
+  for (auto& step : planning.plan.unused) {
+    if (step.kind == Kind::kService &&
+        std::ranges::count(resolved.inactive_services, step.name) > 0) {
+      step.reason = "none of its profiles is active";
+    }
+  }
 }
 
 // `service` is not in the manifest, but holds something that the manifest needs.
@@ -134,20 +161,6 @@ void FindObstacles(Planning& planning) {
   }
 }
 
-// Removals come first. Among services, one that gives up a port goes before any that may take it,
-// and new ones go before updates, which may come to depend on them.
-void PutInOrder(std::vector<Step>& steps) {
-  const auto rank = [](const Step& step) {
-    const bool frees_port = std::ranges::any_of(step.fields, [](const FieldChange& field) {
-      return field.path.starts_with("EndpointSpec.Ports[") && !field.wanted;
-    });
-    const bool update = step.kind == Kind::kService && step.action == Action::kUpdate;
-    return std::tuple(step.action != Action::kRemove, step.kind, !(update && frees_port), update,
-                      std::string_view(step.name));
-  };
-  std::ranges::sort(steps, {}, rank);
-}
-
 }  // namespace
 
 std::string_view Name(Action action) {
@@ -183,7 +196,7 @@ Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& clus
                       Fingerprints& fingerprints) {
   Planning planning{stack, cluster, options, registries, fingerprints};
   auto& steps = planning.plan.steps;
-  CheckSpecs(planning);
+  if (!options.restoring) planning.errors = CheckSpecs(stack);
   CheckReserved(planning);
   CheckExternalNetworks(planning);
   for (const auto& network : stack.networks) steps.push_back(PlanNetwork(network, planning));
@@ -195,8 +208,14 @@ Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& clus
   }
   if (!planning.errors.empty()) return Error{fmt::format("{}", fmt::join(planning.errors, "\n"))};
   FindObstacles(planning);
-  PutInOrder(steps);
+  CheckVolumes(planning);
+  PutInOrder(planning);
   return std::move(planning.plan);
+}
+
+bool ChangesAnything(const Plan& plan, const PlanOptions& options) {
+  return (options.prune && !plan.unused.empty()) ||
+         std::ranges::any_of(plan.steps, [](auto& step) { return step.action != Action::kKeep; });
 }
 
 std::vector<Step> PlanRemoval(std::string_view stack, const Cluster& cluster) {

@@ -27,6 +27,11 @@ struct PlanOptions {
   bool prune = false;
   bool recreate = false;
   bool rotate_secrets = false;
+  bool allow_stale_volumes = false;
+  bool show_env = false;
+  // The stack is a revision. Swarm has taken its specs before, so they are sent just as they are,
+  // and only services are pruned.
+  bool restoring = false;
 };
 
 struct ImagePin {
@@ -57,6 +62,8 @@ struct Step {
   std::string reason;  // Where the fields do not say it.
   // The controller is moving one of the service's tasks, and means to be done by then.
   std::optional<WallTime> moving_until;
+  std::vector<compose::Dependency> after;  // Each is an earlier step of the plan.
+  bool must_complete = false;
 };
 
 struct Plan {
@@ -73,6 +80,19 @@ std::string PendingId(Kind kind, std::string_view name);
 Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& cluster,
                       const PlanOptions& options, const Registries& registries,
                       Fingerprints& fingerprints);
+
+// What Swarm itself would refuse, as far as that can be told without a cluster.
+std::vector<std::string> CheckSpecs(const compose::UnresolvedStack& stack);
+// The part of that which is about secrets and configs that are too large.
+std::vector<std::string> CheckDataSizes(const compose::UnresolvedStack& stack);
+
+// The ports of a service that no other may publish, as "80/tcp", and whether each is in host mode.
+std::map<std::string, bool> PublishedPorts(JsonView spec);
+
+bool IsAttached(const Live& service, std::string_view network_id);
+
+// Whether taking the plan writes or removes anything.
+bool ChangesAnything(const Plan& plan, const PlanOptions& options);
 
 // All of a stack's objects, in the order to remove them.
 std::vector<Step> PlanRemoval(std::string_view stack, const Cluster& cluster);

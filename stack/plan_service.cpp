@@ -3,9 +3,9 @@
 
 #include "base/text.hpp"
 #include "compose/image.hpp"
-#include "stack/convergence.hpp"
 #include "stack/kept.hpp"
 #include "stack/planning.hpp"
+#include "stack/task_count.hpp"
 #include "state/move_record.hpp"
 
 namespace swarmctl::stack {
@@ -81,10 +81,22 @@ void ReuseEqualParts(Step& step, JsonView current) {
   reuse(step.spec, current, "", "EndpointSpec");
 }
 
-// A write makes Swarm go on with a paused rollout.
-bool IsStuck(const Live& service, const StackTasks& stack_tasks) {
-  return JsonView(service.raw)["UpdateStatus"]["State"].Text().ends_with("paused") &&
-         !CountTasks(service, stack_tasks).Enough();
+// Makes an update of a service that does not differ, if that would give it another try.
+void RetryIfStuck(const Live& service, Step& step, const StackTasks& stack_tasks) {
+  const auto count = CountTasks(service, stack_tasks, step.must_complete);
+  if (count.Enough()) return;
+  const bool job = ModeOf(service.Spec()).ends_with("Job");
+  if (count.gave_up && count.running + count.unsettled == 0) {
+    step.action = Action::kUpdate;
+    step.reason = "runs it again, as it has failed";
+    // Any write runs a job again.
+    if (job) return;
+    ObjectAt(step.spec, "TaskTemplate")["ForceUpdate"] =
+        service.Spec()["TaskTemplate"]["ForceUpdate"].Integer() + 1;
+  } else if (JsonView(service.raw)["UpdateStatus"]["State"].Text().ends_with("paused")) {
+    step.action = Action::kUpdate;
+    step.reason = "resumes its paused rollout";
+  }
 }
 
 }  // namespace
@@ -110,7 +122,8 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   }
   const JsonView current(owners);
   step.spec = wanted.spec;
-  ChooseImage(step.spec, current, planning);
+  step.must_complete = wanted.must_complete;
+  if (!planning.options.restoring) ChooseImage(step.spec, current, planning);
   ChooseRegistryAuth(wanted, current, step, planning);
   if (!current) return step;
 
@@ -119,8 +132,8 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     step.spec["Mode"] = current["Mode"].Copy();
   }
   const auto& networks = planning.cluster.network_names;
-  step.fields =
-      Compare(ServiceFields(current, networks), ServiceFields(JsonView(step.spec), networks));
+  step.fields = Compare(ServiceFields(current, networks),
+                        ServiceFields(JsonView(step.spec), networks), planning.options.show_env);
   const bool new_login = std::erase_if(step.fields, [](const FieldChange& field) {
                            return field.path == fmt::format("Labels[{}]", kRegistryAuthLabel);
                          }) > 0;
@@ -138,16 +151,17 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     step.reason = fmt::format("its network {} is recreated", replaced->name);
   } else if (!step.fields.empty() || new_login) {
     step.action = Action::kUpdate;
-  } else if (!step.moving_until && !kept && IsStuck(*live, planning.cluster.stack_tasks)) {
-    step.action = Action::kUpdate;
-    step.reason = "resumes its paused rollout";
+    if (mode.ends_with("Job") && step.reason.empty()) step.reason = "runs the job again";
+  }
+  if (step.action != Action::kRecreate) ReuseEqualParts(step, current);
+  if (step.action == Action::kKeep && !step.moving_until && !kept) {
+    RetryIfStuck(*live, step, planning.cluster.stack_tasks);
   }
   if (kept && step.action != Action::kKeep) {
     planning.plan.refusals.push_back(
         fmt::format("the service {} cannot be changed while it is {}; {}", Quote(step.name),
                     kept->Where(), kept->HowToRelease()));
   }
-  if (step.action == Action::kUpdate) ReuseEqualParts(step, current);
   // The stored login goes with the old service.
   if (step.action == Action::kRecreate && step.registry_auth.empty()) {
     state::EraseLabel(step.spec, kRegistryAuthLabel);

@@ -29,17 +29,15 @@ struct Planning {
 // A step that leaves `live` as it is.
 Step Keep(const Live& live);
 
-bool IsAttached(const Live& service, std::string_view network_id);
-
 // Keeps the version of a secret or config that holds the wanted data, or makes a new one.
 Step PlanData(Kind kind, const compose::Resource& wanted, Planning& planning);
 
 Step PlanService(const compose::Resource& wanted, Planning& planning);
 
-// What Swarm itself would refuse, once half the stack was already written.
-void CheckSpecs(Planning& planning);
+// Gives each service's step what it comes after, and sorts the steps so that it does.
+void PutInOrder(Planning& planning);
 
-// The ports of a service that no other may publish, as "80/tcp", and whether each is in host mode.
-std::map<std::string, bool> PublishedPorts(JsonView spec);
+// A node keeps a volume as it first made it, whatever a later mount asks for.
+void CheckVolumes(Planning& planning);
 
 }  // namespace swarmctl::stack

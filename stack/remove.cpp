@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "stack/history.hpp"
 #include "stack/run.hpp"
 #include "state/task.hpp"
 
@@ -97,8 +98,18 @@ Result<void> RemoveStack(Run& run) {
   const auto cluster = run.engine.ReadCluster(run.stack);
   if (!cluster) return cluster.error();
   const auto steps = PlanRemoval(run.stack, *cluster);
-  if (steps.empty()) run.warn(fmt::format("there is nothing in the stack {}", Quote(run.stack)));
-  return Remove(steps, run);
+  const auto revisions = PlanForgetting(run.stack, *cluster);
+  if (steps.empty() && revisions.empty()) {
+    run.warn(fmt::format("there is nothing in the stack {}", Quote(run.stack)));
+  }
+  if (auto removed = Remove(steps, run); !removed || revisions.empty()) return removed;
+  run.progress("Removing its revisions");
+  for (const auto& revision : revisions) {
+    if (const auto gone = Delete(revision, run); !gone) {
+      return Error{"cannot remove a revision: " + gone.error().message};
+    }
+  }
+  return {};
 }
 
 }  // namespace swarmctl::stack

@@ -17,10 +17,10 @@ constexpr auto kReservedLabels = std::to_array<std::string_view>(
     {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
      state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
      state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel,
-     state::kPacingLabel, state::kUsageLabel});
+     state::kPacingLabel, state::kUsageLabel, state::kRevisionLabel});
 // The names of the controller's secrets and configs begin with one of these.
-constexpr auto kReservedPrefixes =
-    std::to_array<std::string_view>({"swarmctl-rollback-", state::kRequestConfigPrefix});
+constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
+    {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
   for (const auto label : kReservedLabels) {

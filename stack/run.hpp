@@ -1,9 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "planning/model/rollout_fit.hpp"
 #include "stack/blocking_engine.hpp"
 #include "stack/plan.hpp"
 
@@ -16,7 +19,16 @@ struct Run {
   Time deadline;  // For all of its waiting.
   std::function<void(const std::string&)> progress;
   std::function<void(const std::string&)> warn;
-  std::vector<Step> done;  // The writes that it has made.
+  std::vector<Step> done;                // The writes that it has made.
+  std::vector<planning::Hang> hangs;     // What the fit check foresaw.
+  std::optional<std::int64_t> revision;  // The one that it has recorded.
+  bool undone = false;                   // It failed, and every spec is back as it was.
+  std::set<std::string> warned;
+
+  // Each warning is given once.
+  void Warn(const std::string& message) {
+    if (warned.insert(message).second) warn(message);
+  }
 
   // Pauses before another look; false once time is up.
   bool Again() {
@@ -28,6 +40,9 @@ struct Run {
 
 struct ApplyOptions : PlanOptions {
   bool detach = false;
+  bool atomic = false;
+  bool start_history = false;  // Record a revision even if the stack has none yet.
+  std::int64_t restores = 0;   // The revision that a rollback goes to.
 };
 
 // Writes nothing until all is checked, and then only what differs. It keeps no state outside Swarm,
@@ -39,7 +54,7 @@ Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& op
 // reports them all.
 Result<void> Remove(const std::vector<Step>& steps, Run& run);
 
-// Everything of the stack but its volumes.
+// Everything of the stack, its revisions too, but not its volumes.
 Result<void> RemoveStack(Run& run);
 
 // One line for each message; success if there are none.

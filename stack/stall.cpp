@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "stack/fields.hpp"
+#include "stack/task_count.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -14,7 +15,6 @@ using state::TaskState;
 
 // Swarm takes its next step within a second or two, unless a policy tells it to wait.
 constexpr Duration kStallPatience = std::chrono::seconds(15);
-constexpr Duration kDefaultMonitor = std::chrono::seconds(5);
 // A longer gap between two looks may have been an election, during which Swarm could not act.
 constexpr Duration kLongestLook = std::chrono::seconds(2);
 
@@ -152,7 +152,7 @@ std::optional<Stall> StallWatch::Observe(const Live& service, const StackTasks& 
   const auto delay = std::max(Duration(policy["Delay"].Integer()), Duration());
   if (beyond_patience < delay) return std::nullopt;
   if (auto unplaced = FindUnplaced(service, open)) return unplaced;
-  const auto monitor = std::max(Duration(policy["Monitor"].Integer()), kDefaultMonitor);
+  const auto monitor = std::max(MonitorOf(policy), MonitorOf({}));
   if (beyond_patience - delay < monitor) return std::nullopt;
   return FindLeftBehind(service, open);
 }

@@ -15,6 +15,7 @@ inline constexpr std::string_view kPacingConfig = "swarmctl-pacing";
 inline constexpr std::string_view kUsageConfig = "swarmctl-usage";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
+inline constexpr std::string_view kRevisionConfigPrefix = "swarmctl-revision-";
 
 // A Swarm config that carries one record of ours. The record is in a label, because Swarm lets a
 // config's labels change and not its data.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "clients/streams.hpp"
 #include "cmd/install/installed.hpp"
 
 namespace swarmctl::cmd::install {
@@ -32,7 +33,7 @@ json::object ProbeSpec(const std::string& image) {
 // The one word that swarmctl has printed. It prints nothing there when it fails.
 Result<std::string> Answer(const Result<std::string>& frames) {
   if (!frames) return frames.error();
-  const auto [out, errors] = SplitStreams(*frames);
+  const auto [out, errors, both] = clients::SplitStreams(*frames);
   const auto word = Trim(out);
   if (!word.empty() && word.find_first_of(" \n") == word.npos) return std::string(word);
   return Error{fmt::format("the image's swarmctl gave no answer, and may be too old: {}",
@@ -89,22 +90,6 @@ Result<std::string> ReadDrainToken(stack::BlockingEngine& engine) {
        .path = fmt::format("/exec/{}/start", clients::PercentEncode(JsonView(*exec)["Id"].Text())),
        .body = json::object(),
        .timeout = kProgramTimeout}));
-}
-
-ProgramOutput SplitStreams(std::string_view frames) {
-  // A header is the stream's number, three zeros, and a big-endian length.
-  constexpr std::size_t kHeader = 8;
-  ProgramOutput output;
-  while (frames.size() >= kHeader) {
-    std::size_t length = 0;
-    for (const char byte : frames.substr(4, 4)) {
-      length = length << 8U | static_cast<unsigned char>(byte);
-    }
-    if (length > frames.size() - kHeader) return {.errors = "the output was cut short"};
-    (frames[0] == 1 ? output.out : output.errors) += frames.substr(kHeader, length);
-    frames.remove_prefix(kHeader + length);
-  }
-  return output;
 }
 
 }  // namespace swarmctl::cmd::install

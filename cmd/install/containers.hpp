@@ -22,11 +22,4 @@ Result<void> RemoveProbe(stack::BlockingEngine& engine);
 // From the controller's container on this manager.
 Result<std::string> ReadDrainToken(stack::BlockingEngine& engine);
 
-struct ProgramOutput {
-  std::string out;
-  std::string errors;
-};
-// Takes apart the frames in which the Engine sends a program's two streams.
-ProgramOutput SplitStreams(std::string_view frames);
-
 }  // namespace swarmctl::cmd::install

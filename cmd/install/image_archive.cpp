@@ -3,11 +3,11 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fmt/format.h>
-#include <openssl/sha.h>
 #include <array>
 #include <memory>
 
 #include "base/json.hpp"
+#include "clients/digest.hpp"
 #include "state/labels.hpp"
 
 namespace swarmctl::cmd::install {
@@ -15,11 +15,7 @@ namespace {
 
 constexpr std::string_view kOwnTagPrefix = "build-";
 
-std::string Sha256(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
+using clients::Sha256;
 
 // A path that ends in a slash is a folder. Every entry belongs to root, and has no date.
 std::string Tar(const ImageFiles& files) {

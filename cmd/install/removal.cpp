@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
 #include "planning/model/side_effects.hpp"
+#include "stack/history.hpp"
 #include "stack/kept.hpp"
 #include "stack/planning.hpp"
 
@@ -134,6 +135,7 @@ RemovalPlan PlanUninstall(const stack::Cluster& cluster, const state::Store& sto
     if (!IsControllersConfig(config)) continue;
     plan.objects.emplace_back(Keep(config)).action = stack::Action::kRemove;
   }
+  for (auto& step : PlanForgetting(kStack, cluster)) plan.objects.push_back(std::move(step));
   for (auto& step : PlanRemoval(kStack, cluster)) {
     (step.kind == stack::Kind::kService ? plan.services : plan.objects).push_back(std::move(step));
   }

@@ -51,8 +51,9 @@ Result<void> CheckNames(const Settings& changes, const std::vector<std::string>&
   std::vector<std::string> errors;
   for (const auto& [name, value] : changes) {
     if (std::ranges::count(known, name) > 0) continue;
-    errors.push_back(fmt::format("unknown setting {}; did you mean {}? --allow-unknown accepts it",
-                                 name, *Nearest(name, known)));
+    const auto meant = NearMiss(name, known);
+    errors.push_back(fmt::format("unknown setting {};{} --allow-unknown accepts it", name,
+                                 meant ? fmt::format(" did you mean {}?", *meant) : ""));
   }
   return stack::AllErrors(errors);
 }

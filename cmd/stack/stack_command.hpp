@@ -6,7 +6,7 @@ class App;
 
 namespace swarmctl::cmd {
 
-// `swarmctl stack render|diff|apply|rm`. The one that runs sets `exit_code`.
+// `swarmctl stack` and its subcommands. The one that runs sets `exit_code`.
 void AddStackCommand(CLI::App& app, int& exit_code);
 
 }  // namespace swarmctl::cmd

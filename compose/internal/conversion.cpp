@@ -4,8 +4,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "compose/internal/paths.hpp"
-#include "compose/internal/policy.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -24,9 +22,7 @@ void Conversion::EmitInto(json::object& object, const Node& record, const Shape&
 }
 
 const Node* Conversion::Find(std::string_view section, std::string_view key) const {
-  const auto& entries = root[section].children;
-  const auto found = std::ranges::lower_bound(entries, key, {}, &Node::key);
-  return found != entries.end() && found->key == key ? &*found : nullptr;
+  return FindSorted(root[section], key);
 }
 
 const Node* Conversion::Require(std::string_view section, std::string_view key, const Place& use) {
@@ -54,19 +50,6 @@ std::string Conversion::Scoped(std::string_view key) const {
 
 void Conversion::AddNamespaceLabel(json::object& spec) const {
   ObjectAt(spec, "Labels")[kNamespaceLabel] = manifest.name;
-}
-
-std::optional<Source> Conversion::Read(const Node& path, std::size_t most_bytes) {
-  if (path.type != Node::Type::kScalar) return std::nullopt;
-  auto absolute = AbsolutePath(manifest.directory, path.text);
-  if (!CheckLocalFile(absolute, path.place, *this)) return std::nullopt;
-  auto text = manifest.read_file(absolute, most_bytes);
-  if (!text) {
-    report.Fail(path.place, text.error().message);
-    return std::nullopt;
-  }
-  if (!report.Afford(path.place, {1, text->size()})) return std::nullopt;
-  return Source{std::move(absolute), std::move(*text)};
 }
 
 }  // namespace swarmctl::compose

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -22,11 +23,7 @@ struct Conversion {
 
   std::size_t comparisons = 0;  // Made for suggestions.
 
-  struct EnvFile {
-    Source source;
-    Variables variables;
-  };
-  std::map<std::string, EnvFile> env_files;  // By path: each is read once.
+  std::map<std::string, Source> env_files;  // By path: each is read once.
 
   json::object EmitObject(const Node& record, const Shape& shape);
 
@@ -44,9 +41,6 @@ struct Conversion {
   std::string Scoped(std::string_view key) const;
 
   void AddNamespaceLabel(json::object& spec) const;
-
-  // Reads the file that `path` names, if the policy allows it.
-  std::optional<Source> Read(const Node& path, std::size_t most_bytes);
 };
 
 inline bool IsExternal(const Node& definition) { return definition["external"].Value().Flag(); }
@@ -57,9 +51,18 @@ inline bool IsUserNetwork(std::string_view name) {
          !name.starts_with("container:");
 }
 
+// It has no profiles, or one that is active.
+inline bool IsActive(const Node& service, const Manifest& manifest) {
+  const auto& named = service["profiles"].children;
+  return named.empty() || manifest.profiles.contains("*") ||
+         std::ranges::any_of(named,
+                             [&](auto& one) { return manifest.profiles.contains(one.text); });
+}
+
 Resource ConvertService(const Node& service, Conversion& conversion);
 
 // Parts of a service.
+std::vector<Dependency> ConvertDependencies(const Node& service, Conversion& conversion);
 json::array ConvertEnvironment(const Node& service, Conversion& conversion);
 json::array ConvertMounts(const Node& service, Conversion& conversion);
 json::array ConvertAttachments(const Node& service, Conversion& conversion);

@@ -104,9 +104,9 @@ Result<std::string> ReadQuoted(std::string_view text, const std::vector<std::str
   }
 }
 
-Result<std::string> ReadDotenvValue(std::string_view text,
-                                    const std::vector<std::string_view>& lines, std::size_t& row,
-                                    const Variables& scope) {
+Result<Interpolated> ReadDotenvValue(std::string_view text,
+                                     const std::vector<std::string_view>& lines, std::size_t& row,
+                                     const Variables& scope) {
   const auto start = SkipBlanks(text);
   if (start.starts_with("\u201C") || start.starts_with("\u2018")) {
     return Error{"the value starts with a typographic quote; use \" or '"};
@@ -114,18 +114,52 @@ Result<std::string> ReadDotenvValue(std::string_view text,
   auto value = StartsWithQuote(start)
                    ? ReadQuoted(start, lines, row)
                    : std::string(Trim(text.substr(0, std::min(text.find(" #"), text.find("\t#")))));
-  if (!value || start.starts_with('\'')) return value;
-  auto expanded = Interpolate(*value, scope);
-  if (!expanded) return expanded.error();
-  if (!expanded->unset.empty()) {
-    return Error{"the value names a variable that is not set; single quotes keep a $ as it is"};
+  if (!value) return value.error();
+  if (start.starts_with('\'')) return Interpolated{std::move(*value)};
+  return Interpolate(*value, scope);
+}
+
+Variables ParseDotenv(const Source& file, const Variables& known, const Variables& earlier_files,
+                      bool of_service, Report& report) {
+  constexpr auto kUnset =
+      "the value names a variable that is not set; single quotes keep a $ as it is";
+  Variables variables;
+  Variables scope = known;
+  scope.insert(earlier_files.begin(), earlier_files.end());
+  std::size_t bytes = 0;
+  const auto lines = TextLines(file, report);
+  for (std::size_t row = 0; row < lines.size(); ++row) {
+    const Place place{file.name, row + 1};
+    const auto assignment = SplitAssignment(lines[row]);
+    if (!assignment) continue;
+    const std::string name(Trim(assignment->before));
+    if (!CheckName(name, place, report)) continue;
+    if (!assignment->after) {
+      if (of_service && known.contains(name)) variables[name] = known.at(name);
+      continue;
+    }
+    const auto value = ReadDotenvValue(*assignment->after, lines, row, scope);
+    bytes += value ? value->text.size() : 0;
+    if (!value) {
+      report.Fail(place, value.error().message);
+    } else if (bytes > kMostText) {
+      report.Fail(place, fmt::format("more than {} bytes once variables are expanded", kMostText));
+      break;
+    } else if (!value->unset.empty() && !of_service) {
+      report.Fail(place, kUnset);
+    } else {
+      if (!value->unset.empty()) report.Warn(place, kUnset);
+      variables[name] = value->text;
+      if (!known.contains(name)) scope[name] = value->text;
+    }
   }
-  return std::move(expanded->text);
+  return variables;
 }
 
 }  // namespace
 
-Variables ParseServiceEnvFile(const Source& file, const Variables& known, Report& report) {
+Variables ParseServiceEnvFile(const Source& file, const Variables& known, bool raw,
+                              Report& report) {
   Variables variables;
   const auto lines = TextLines(file, report);
   for (std::size_t row = 0; row < lines.size(); ++row) {
@@ -138,6 +172,8 @@ Variables ParseServiceEnvFile(const Source& file, const Variables& known, Report
       if (outer != known.end()) variables[std::string(name)] = outer->second;
       continue;
     }
+    variables[std::string(name)] = *value;
+    if (raw) continue;
     if (value->empty() && outer != known.end() && !outer->second.empty()) {
       report.Warn(place, "this stays empty; docker stack deploy would fill it from the host");
     } else if (StartsWithQuote(*value) && value->ends_with(value->front())) {
@@ -148,37 +184,19 @@ Variables ParseServiceEnvFile(const Source& file, const Variables& known, Report
     } else if (Trim(*value) != *value) {
       report.Warn(place, "the outer spaces are part of the value, as with docker stack deploy");
     }
-    variables[std::string(name)] = *value;
   }
   return variables;
+}
+
+Variables ParseComposeEnvFile(const Source& file, const Variables& known,
+                              const Variables& earlier_files, Report& report) {
+  return ParseDotenv(file, known, earlier_files, true, report);
 }
 
 Result<Variables> ParseVariables(const Source& file, const Variables& known,
                                  const Variables& earlier_files) {
   Report report;
-  Variables variables;
-  Variables scope = known;
-  scope.insert(earlier_files.begin(), earlier_files.end());
-  std::size_t bytes = 0;
-  const auto lines = TextLines(file, report);
-  for (std::size_t row = 0; row < lines.size(); ++row) {
-    const Place place{file.name, row + 1};
-    const auto assignment = SplitAssignment(lines[row]);
-    if (!assignment) continue;
-    const std::string name(Trim(assignment->before));
-    if (!CheckName(name, place, report) || !assignment->after) continue;
-    const auto value = ReadDotenvValue(*assignment->after, lines, row, scope);
-    bytes += value ? value->size() : 0;
-    if (!value) {
-      report.Fail(place, value.error().message);
-    } else if (bytes > kMostText) {
-      report.Fail(place, fmt::format("more than {} bytes once variables are expanded", kMostText));
-      break;
-    } else {
-      variables[name] = *value;
-      if (!known.contains(name)) scope[name] = *value;
-    }
-  }
+  auto variables = ParseDotenv(file, known, earlier_files, false, report);
   if (report.Failed()) return report.Failure();
   return variables;
 }

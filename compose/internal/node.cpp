@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "compose/manifest.hpp"
+#include "compose/internal/characters.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -25,12 +25,23 @@ const Node& Node::operator[](std::string_view name) const {
 }
 
 Node Node::Derive(Type new_type, std::string_view new_key, std::string_view new_text) const {
-  return {
-      .type = new_type, .place = place, .key = std::string(new_key), .text = std::string(new_text)};
+  return {.type = new_type,
+          .place = place,
+          .key = std::string(new_key),
+          .text = std::string(new_text),
+          .origin = origin};
 }
 
 void Node::Add(std::string_view new_key, std::string_view new_text) {
   children.push_back(Derive(Type::kScalar, new_key, new_text));
+}
+
+Node Node::Take(std::string_view name) {
+  const auto found = std::ranges::find(children, name, &Node::key);
+  if (found == children.end()) return {};
+  auto taken = std::move(*found);
+  children.erase(found);
+  return taken;
 }
 
 void Node::Become(Type new_type) {
@@ -51,6 +62,28 @@ Extent Measure(const Node& node) {
   return extent;
 }
 
+Extent Measure(const Variables& variables) {
+  Extent extent{variables.size()};
+  for (const auto& [name, value] : variables) extent.bytes += name.size() + value.size();
+  return extent;
+}
+
+std::string Fingerprint(const Node& node) {
+  std::vector<std::string> parts;
+  parts.reserve(node.children.size());
+  for (const auto& child : node.children) parts.push_back(child.key + '\0' + Fingerprint(child));
+  std::ranges::sort(parts);
+  // To YAML, 80 is a number and "80" is not.
+  std::string all = node.plain && IsDigits(node.text) ? '\0' + node.text : node.text;
+  for (const auto& part : parts) all.append(1, '\0').append(part);
+  return all;
+}
+
+const Node* FindSorted(const Node& dictionary, std::string_view key) {
+  const auto found = std::ranges::lower_bound(dictionary.children, key, {}, &Node::key);
+  return found != dictionary.children.end() && found->key == key ? &*found : nullptr;
+}
+
 bool Report::Afford(const Place& place, const Extent& added) {
   const auto within = [&] {
     return added_.values <= kMostAddedValues && added_.bytes <= kMostAddedText;
@@ -59,7 +92,7 @@ bool Report::Afford(const Place& place, const Extent& added) {
   added_.values += added.values;
   added_.bytes += added.bytes;
   if (within()) return true;
-  Fail(place, fmt::format("ranges, commands and files add more than {} values or {} bytes",
+  Fail(place, fmt::format("ranges, commands, files and extends add more than {} values or {} bytes",
                           kMostAddedValues, kMostAddedText));
   return false;
 }
@@ -95,11 +128,6 @@ std::string ChildPath(std::string_view parent, std::string_view key) {
   std::string path(parent);
   if (!path.empty()) path += '.';
   return path.append(key.substr(0, kLongestKeyShown));
-}
-
-std::string Suggestion(std::string_view word, const std::vector<std::string_view>& candidates) {
-  const auto nearest = Nearest(word, candidates);
-  return nearest ? fmt::format("; did you mean {}?", Quote(*nearest)) : "";
 }
 
 }  // namespace swarmctl::compose

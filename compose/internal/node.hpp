@@ -8,6 +8,7 @@
 
 #include "base/json.hpp"
 #include "base/result.hpp"
+#include "compose/manifest.hpp"
 
 namespace swarmctl::compose {
 
@@ -17,6 +18,12 @@ struct Place {
   std::string path;  // "services.web.ports[0]"
 
   std::string Text() const;
+};
+
+// What an included or extended file has of its own, in place of the manifest's.
+struct Origin {
+  std::string directory;
+  const Variables* variables = nullptr;
 };
 
 // A YAML value that remembers where it was written.
@@ -33,6 +40,8 @@ struct Node {
   std::string text;
   json::value value;  // What Normalize read the text as.
   std::vector<Node> children;
+  const Origin* origin = nullptr;  // Null in the manifest's own files.
+  bool bare_path = false;          // An env_file that was not written as a mapping.
 
   // Present and not null.
   explicit operator bool() const { return type != Type::kNull; }
@@ -48,6 +57,9 @@ struct Node {
   // Adds a scalar to a mapping, or with no key to a list.
   void Add(std::string_view new_key, std::string_view new_text);
 
+  // Removes the entry with this key and returns it; a null node if there is none.
+  Node Take(std::string_view name);
+
   // Keeps only the key, the tag and the place.
   void Become(Type new_type);
 };
@@ -59,6 +71,13 @@ struct Extent {
 };
 
 Extent Measure(const Node& node);
+Extent Measure(const Variables& variables);
+
+// Equal for values that differ only in the order of their keys.
+std::string Fingerprint(const Node& node);
+
+// The entry `key` of a mapping that is sorted by key, or null.
+const Node* FindSorted(const Node& dictionary, std::string_view key);
 
 // Collects every problem of one run. A line reached through many aliases is reported once.
 class Report {
@@ -96,8 +115,5 @@ class Report {
 
 // The path of a mapping's entry. Long keys are cut short.
 std::string ChildPath(std::string_view parent, std::string_view key);
-
-// "; did you mean ...?", or nothing if there are no candidates.
-std::string Suggestion(std::string_view word, const std::vector<std::string_view>& candidates);
 
 }  // namespace swarmctl::compose

@@ -25,6 +25,8 @@ std::string AbsolutePath(std::string_view directory, std::string_view path) {
                                : CleanPath(fmt::format("{}/{}", directory, path));
 }
 
+std::string FolderOf(std::string_view path) { return CleanPath(fmt::format("{}/..", path)); }
+
 bool IsWindowsPath(std::string_view path) {
   return path.starts_with("\\\\") || (path.size() > 2 && IsLetter(path[0]) && path[1] == ':' &&
                                       (path[2] == '\\' || path[2] == '/'));

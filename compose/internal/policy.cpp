@@ -88,17 +88,16 @@ void CheckOutsider(std::string_view section, const Node& definition, Conversion&
   }
 }
 
-bool CheckLocalFile(std::string_view path, const Place& place, Conversion& conversion) {
-  const auto& manifest = conversion.manifest;
+bool CheckLocalFile(std::string_view path, const Place& place, const Manifest& manifest,
+                    Report& report) {
   if (!manifest.allow) return true;
   const auto real = RealPath(path);
   const auto covers = [&](const std::string& folder) { return IsWithin(real, RealPath(folder)); };
   if (covers(manifest.directory) || std::ranges::any_of(manifest.allow->host_paths, covers)) {
     return true;
   }
-  conversion.report.Fail(
-      place,
-      fmt::format("{} is outside the manifest's folder and the policy's host_paths", Quote(real)));
+  report.Fail(place, fmt::format("{} is outside the manifest's folder and the policy's host_paths",
+                                 Quote(real)));
   return false;
 }
 

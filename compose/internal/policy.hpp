@@ -12,6 +12,7 @@ void CheckVolumeOptions(const Node& volume, Conversion& conversion);
 void CheckOutsider(std::string_view section, const Node& definition, Conversion& conversion);
 
 // A file to be read on this machine must be in the manifest's folder or an allowed host path.
-bool CheckLocalFile(std::string_view path, const Place& place, Conversion& conversion);
+bool CheckLocalFile(std::string_view path, const Place& place, const Manifest& manifest,
+                    Report& report);
 
 }  // namespace swarmctl::compose

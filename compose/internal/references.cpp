@@ -1,11 +1,11 @@
-// The parts of a service that refer to something else: files, volumes, networks, secrets, configs.
+// The parts of a service that refer to something else: volumes, networks, secrets, configs.
 
 #include <fmt/core.h>
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "compose/internal/conversion.hpp"
-#include "compose/internal/env_file.hpp"
+#include "compose/internal/local_files.hpp"
 #include "compose/internal/paths.hpp"
 #include "compose/internal/policy.hpp"
 #include "compose/internal/schema.hpp"
@@ -16,21 +16,10 @@ namespace {
 
 constexpr std::int64_t kDefaultFileMode = 0444;
 
-const Variables& LoadEnvFile(const Node& path, Conversion& conversion) {
-  const auto [entry, fresh] = conversion.env_files.try_emplace(path.text);
-  auto& file = entry->second;
-  if (auto source = fresh ? conversion.Read(path, kLargestFile) : std::nullopt) {
-    file.source = std::move(*source);
-    file.variables =
-        ParseServiceEnvFile(file.source, conversion.manifest.variables, conversion.report);
-  }
-  return file.variables;
-}
-
 std::string BindSource(const Node& source, Conversion& conversion) {
   std::string path = source.text;
   if (path.starts_with('~')) {
-    const auto& variables = conversion.manifest.variables;
+    const auto& variables = VariablesOf(source, conversion.manifest);
     if (const auto home = variables.find("HOME"); home != variables.end()) {
       path.replace(0, 1, home->second);
     } else {
@@ -40,7 +29,7 @@ std::string BindSource(const Node& source, Conversion& conversion) {
   if (path.starts_with(R"(\\.\)")) {
     conversion.report.Warn(source.place, "docker stack deploy would take this for a relative path");
   }
-  return IsWindowsPath(path) ? path : AbsolutePath(conversion.manifest.directory, path);
+  return IsWindowsPath(path) ? path : AbsolutePath(DirectoryOf(source, conversion.manifest), path);
 }
 
 void AddNamedVolume(const Node& use, json::object& mount, Conversion& conversion) {
@@ -68,8 +57,12 @@ bool CheckMount(const Node& use, std::string_view type, Report& report) {
     report.Fail(use.place, std::move(message));
     return false;
   };
-  const std::vector<std::string_view> types = {"volume", "bind",    "tmpfs",
-                                               "npipe",  "cluster", "image"};
+  if (type == "image") {
+    return fail(
+        "a Swarm stack cannot honour a mount of type image; copy its files into the service's own "
+        "image, or use a config");
+  }
+  const std::vector<std::string_view> types = {"volume", "bind", "tmpfs", "npipe", "cluster"};
   if (std::ranges::count(types, type) == 0) {
     return fail(fmt::format("unknown mount type {}{}", Quote(type), Suggestion(type, types)));
   }
@@ -97,8 +90,6 @@ json::object ConvertMount(const Node& use, Conversion& conversion) {
   if (type == "bind") mount["Source"] = BindSource(source, conversion);
   if (type == "bind" || type == "npipe") {
     CheckHostPath(JsonView(mount)["Source"].Text(), use.place, conversion);
-  } else if (type == "image") {
-    conversion.needs.push_back({use.place.Text(), 48});
   } else if (type == "cluster") {
     conversion.needs.push_back({use.place.Text(), 42});
     mount["ClusterOptions"] = json::object();
@@ -124,39 +115,6 @@ json::array SortedBy(std::string_view key, std::vector<json::object> objects) {
 }
 
 }  // namespace
-
-json::array ConvertEnvironment(const Node& service, Conversion& conversion) {
-  std::map<std::string_view, std::string> entries;
-  for (const auto& path : service["env_file"].children) {
-    for (const auto& [name, value] : LoadEnvFile(path, conversion)) {
-      if (!conversion.report.Afford(path.place, {1, name.size() + value.size()})) break;
-      entries[name] = fmt::format("{}={}", name, value);
-    }
-  }
-  const auto& known = conversion.manifest.variables;
-  for (const auto& entry : service["environment"].children) {
-    const auto outer = known.find(entry.key);
-    const bool on_host = outer != known.end();
-    if (entry && entry.text.empty() && on_host && !outer->second.empty()) {
-      conversion.report.Warn(entry.place,
-                             "this stays empty; docker stack deploy would fill it from the host");
-    }
-    if (on_host && !conversion.report.Afford(entry.place, {0, outer->second.size()})) break;
-    auto& text = entries[entry.key] = entry.key;
-    if (entry || on_host) text += "=" + (entry ? entry.text : outer->second);
-  }
-  std::vector<std::string_view> sorted;
-  for (const auto& [name, text] : entries) {
-    if (ValidUtf8(text) != text) {
-      conversion.report.Fail(service.place,
-                             fmt::format("the variable {} is not UTF-8 text", Quote(name)));
-    }
-    sorted.push_back(text);
-  }
-  std::ranges::sort(sorted);
-  json::array list(sorted.begin(), sorted.end());
-  return list;
-}
 
 json::array ConvertMounts(const Node& service, Conversion& conversion) {
   json::array mounts;

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -109,12 +110,23 @@ void ReadPortNumber(Node& node, Report& report) {
 }
 
 void ReadFileMode(Node& node, Report& report) {
-  ReadWhole(node, report, 0, std::numeric_limits<std::uint32_t>::max(), "a mode such as 0440");
-  const auto mode = node.Value().Integer();
-  if (mode > 7 && (node.plain ? mode > 0777 && node.text[0] != '0' : node.text[0] == '0')) {
+  // To Compose, a mode in quotes or from a variable is octal, with or without a leading 0.
+  const bool text = !std::exchange(node.plain, true);
+  const bool decimal = !node.text.starts_with('0');
+  const auto typed = node.text;
+  if (text && decimal) node.text.insert(0, "0");
+  const auto mode = ParseYamlInteger(node.text);
+  node.text = typed;
+  if (!mode || *mode < 0 || *mode > std::numeric_limits<std::uint32_t>::max()) {
+    return Expected(node, report, "a mode such as 0440");
+  }
+  node.value = *mode;
+  if (text && decimal && *mode > 7) {
+    report.Warn(node.place, fmt::format("this is read in octal, as mode 0{:o}", *mode));
+  } else if (decimal && *mode > 0777) {
     report.Warn(node.place, fmt::format("this is read in decimal, as mode 0{:o}; for octal, write "
-                                        "a leading 0 and no quotes",
-                                        mode));
+                                        "a leading 0",
+                                        *mode));
   }
 }
 
@@ -164,6 +176,24 @@ void ReadOrder(Node& node, Report& report) {
     return Expected(node, report, "start-first or stop-first");
   }
   node.value = node.text;
+}
+
+void ReadHostAddress(Node& node, Report& report) {
+  if (const auto everywhere = CheckHostAddress(node.text); !everywhere) {
+    report.Reject(node, everywhere.error().message);
+  }
+}
+
+void ReadEnvFormat(Node& node, Report& report) {
+  if (!node.text.empty() && node.text != "raw") Expected(node, report, "raw");
+}
+
+Result<void> CheckHostAddress(std::string_view address) {
+  if (address.empty() || address == "0.0.0.0" || address == "[::]" || address == "::") return {};
+  return Error{
+      fmt::format("Swarm cannot honour host_ip: it cannot publish on {} alone, and would open the "
+                  "port on every address; remove the address if that is what you want",
+                  Quote(address))};
 }
 
 }  // namespace swarmctl::compose

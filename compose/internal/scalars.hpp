@@ -18,5 +18,10 @@ void ReadDuration(Node& node, Report& report);  // To nanoseconds.
 void ReadBytes(Node& node, Report& report);     // "1.5GB" is binary.
 void ReadCpus(Node& node, Report& report);      // To billionths.
 void ReadOrder(Node& node, Report& report);
+void ReadHostAddress(Node& node, Report& report);
+void ReadEnvFormat(Node& node, Report& report);
+
+// Swarm publishes a port on every address of a node, so only those that mean this are taken.
+Result<void> CheckHostAddress(std::string_view address);
 
 }  // namespace swarmctl::compose

@@ -1,5 +1,6 @@
 #include "compose/internal/schema.hpp"
 
+#include "compose/internal/compose_keys.hpp"
 #include "compose/internal/scalars.hpp"
 #include "compose/internal/short_forms.hpp"
 
@@ -26,6 +27,11 @@ constexpr Shape Record(std::span<const Field> fields, unsigned traits = 0,
   return {Shape::kRecord, traits, expand, nullptr, nullptr, fields};
 }
 
+constexpr Shape Without(std::span<const ComposeKey> compose_keys, Shape record) {
+  record.compose_keys = compose_keys;
+  return record;
+}
+
 constexpr Field NoEffect(std::string_view key, const Shape& shape) {
   return {key, &shape, "", Field::kNoEffect};
 }
@@ -47,6 +53,8 @@ constexpr Shape kDuration = Scalar(ReadDuration);
 constexpr Shape kBytes = Scalar(ReadBytes);
 constexpr Shape kCpus = Scalar(ReadCpus);
 constexpr Shape kOrder = Scalar(ReadOrder);
+constexpr Shape kHostAddress = Scalar(ReadHostAddress);
+constexpr Shape kEnvFormat = Scalar(ReadEnvFormat);
 
 constexpr Shape kTexts = ListOf(kText);
 constexpr Shape kTextSet = ListOf(kText, Shape::kUnique);
@@ -87,7 +95,7 @@ constexpr Field kReservationFields[] = {
     {"memory", &kBytes, "MemoryBytes"},
     Since(32, {"generic_resources", &kGenerics, "GenericResources"}),
 };
-constexpr Shape kReservations = Record(kReservationFields);
+constexpr Shape kReservations = Without(kComposeReservationKeys, Record(kReservationFields));
 
 constexpr Field kResourceFields[] = {
     {"limits", &kLimits, "Limits"},
@@ -161,6 +169,7 @@ constexpr Field kPortFields[] = {
     {"target", &kPortNumber, "TargetPort"},
     {"published", &kPortNumber, "PublishedPort"},
     {"mode", &kText, "PublishMode"},
+    {"host_ip", &kHostAddress},
 };
 constexpr std::string_view kPortIdentity[] = {"target", "published", "protocol"};
 constexpr Shape kPorts = ListOf(kPortShape, Shape::kUnique, ExpandPorts, kPortIdentity);
@@ -206,7 +215,20 @@ constexpr Field kFileReferenceFields[] = {
 constexpr std::string_view kFileReferenceIdentity[] = {"source"};
 constexpr Shape kFileReferences = ListOf(kFileReferenceShape, 0, nullptr, kFileReferenceIdentity);
 
+constexpr Field kEnvFileFields[] = {
+    {"path", &kText, "", Field::kRequired},
+    {"required", &kFlagShape},
+    {"format", &kEnvFormat},
+};
+constexpr Shape kEnvFile = Record(kEnvFileFields, 0, ExpandPath);
+constexpr std::string_view kEnvFileIdentity[] = {"path"};
+constexpr Shape kEnvFiles = ListOf(kEnvFile, Shape::kUnique, ExpandToList, kEnvFileIdentity);
+
+constexpr Field kExtendsFields[] = {{"service", &kText, "", Field::kRequired}, {"file", &kText}};
+constexpr Shape kExtends = Record(kExtendsFields, 0, ExpandService);
+
 constexpr Shape kBuild = DictionaryOf(kAny, 0, ExpandSource);
+// The first release took any value here, so conversion reads it, and only warns.
 constexpr Shape kDependencies = DictionaryOf(kAny, Shape::kUnique, ExpandNames);
 
 constexpr Field kServiceFields[] = {
@@ -228,6 +250,8 @@ constexpr Field kServiceFields[] = {
     {"extra_hosts", &kHosts, "Hosts"},
     {"dns", &kOneOrMore, "DNSConfig.Nameservers"},
     {"dns_search", &kOneOrMore, "DNSConfig.Search"},
+    {"dns_opt", &kTextSet, "DNSConfig.Options"},
+    {"group_add", &kTextSet, "Groups"},
     Since(35, {"isolation", &kText, "Isolation"}),
     Since(40, {"sysctls", &kAssignments, "Sysctls"}),
     Since(41, {"cap_add", &kTextSet, "CapabilityAdd"}),
@@ -236,11 +260,14 @@ constexpr Field kServiceFields[] = {
     Since(46, {"oom_score_adj", &kInteger, "OomScoreAdj"}),
     {"configs", &kFileReferences},
     {"deploy", &kDeployShape},
-    {"env_file", &kOneOrMore},
+    {"depends_on", &kDependencies},
+    {"env_file", &kEnvFiles},
     {"environment", &kAssignments},
+    {"extends", &kExtends},
     {"logging", &kLoggingShape},
     {"networks", &kAttachments},
     {"ports", &kPorts},
+    {"profiles", &kTextSet},
     {"restart", &kText},
     {"secrets", &kFileReferences},
     {"volumes", &kMounts},
@@ -248,8 +275,7 @@ constexpr Field kServiceFields[] = {
     NoEffect("cgroup_parent", kText),
     NoEffect("cgroupns_mode", kText),
     NoEffect("container_name", kText),
-    NoEffect("depends_on", kDependencies),
-    NoEffect("devices", kTextSet),
+    NoEffect("devices", kAny),
     NoEffect("domainname", kText),
     NoEffect("expose", kTextSet),
     NoEffect("external_links", kTextSet),
@@ -268,11 +294,11 @@ constexpr Field kServiceFields[] = {
 // networks.*, volumes.*, secrets.* and configs.*
 
 constexpr Field kSubnetFields[] = {{"subnet", &kText, "Subnet"}};
-constexpr Shape kSubnet = Record(kSubnetFields);
+constexpr Shape kSubnet = Without(kComposeSubnetKeys, Record(kSubnetFields));
 constexpr std::string_view kSubnetIdentity[] = {"subnet"};
 constexpr Shape kSubnets = ListOf(kSubnet, 0, nullptr, kSubnetIdentity);
 constexpr Field kIpamFields[] = {{"driver", &kText, "Driver"}, {"config", &kSubnets, "Config"}};
-constexpr Shape kIpam = Record(kIpamFields);
+constexpr Shape kIpam = Without(kComposeIpamKeys, Record(kIpamFields));
 
 constexpr Field kNetworkFields[] = {
     {"name", &kText},
@@ -303,9 +329,25 @@ constexpr Field kSecretFields[] = {
     Since(31, {"driver", &kText, "Driver.Name"}),
     {"driver_opts", &kOptions, "Driver.Options"},
 };
-// A config has all of a secret's keys but the driver's two.
-constexpr Shape kConfig = Record(std::span(kSecretFields).first(std::size(kSecretFields) - 2),
-                                 Shape::kExtensible, ExpandExternal);
+
+constexpr Field kConfigFields[] = {
+    {"name", &kText},
+    {"external", &kFlagShape},
+    {"file", &kText},
+    {"environment", &kText},
+    {"content", &kText},
+    {"labels", &kAssignments},
+    {"template_driver", &kText},
+};
+constexpr Shape kConfig = Record(kConfigFields, 0, ExpandExternal);
+
+constexpr Field kIncludeFields[] = {
+    {"path", &kOneOrMore, "", Field::kRequired},
+    {"project_directory", &kText},
+    {"env_file", &kOneOrMore},
+};
+constexpr Shape kInclude = Record(kIncludeFields, 0, ExpandPath);
+constexpr Shape kIncludes = ListOf(kInclude, Shape::kNullable);
 
 constexpr Shape kServices = DictionaryOf(kServiceShape, Shape::kNamedKeys);
 constexpr Shape kNetworks = DictionaryOf(kNetworkShape);
@@ -316,7 +358,7 @@ constexpr Shape kConfigs = DictionaryOf(kConfig, Shape::kNamedKeys);
 constexpr Field kManifestFields[] = {
     {"services", &kServices}, {"networks", &kNetworks}, {"volumes", &kVolumes},
     {"secrets", &kSecrets},   {"configs", &kConfigs},   {"version", &kAny},
-    NoEffect("name", kText),
+    {"include", &kIncludes},  NoEffect("name", kText),
 };
 
 constexpr Shape kAllowed = ListOf(kText, Shape::kNullable);
@@ -325,33 +367,22 @@ constexpr Field kAllowFields[] = {
     {"volumes", &kAllowed},    {"networks", &kAllowed},
 };
 
-constexpr unsigned kDefinition = Shape::kNullable | Shape::kExtensible;
-
 }  // namespace
 
-constexpr Shape kManifestShape = Record(kManifestFields, Shape::kExtensible);
-constexpr Shape kServiceShape = Record(kServiceFields, Shape::kExtensible);
+constexpr Shape kManifestShape = Without(kComposeTopKeys, Record(kManifestFields));
+constexpr Shape kServiceShape = Without(kComposeServiceKeys, Record(kServiceFields));
 constexpr Shape kDeployShape = Record(kDeployFields, Shape::kNullable);
 constexpr Shape kLoggingShape = Record(kLoggingFields);
-constexpr Shape kPortShape = Record(kPortFields);
-constexpr Shape kMountShape = Record(kMountFields, 0, ExpandMount);
-constexpr Shape kAttachmentShape = Record(kAttachmentFields, Shape::kNullable);
+constexpr Shape kPortShape = Without(kComposePortKeys, Record(kPortFields));
+constexpr Shape kMountShape = Without(kComposeMountKeys, Record(kMountFields, 0, ExpandMount));
+constexpr Shape kAttachmentShape =
+    Without(kComposeAttachmentKeys, Record(kAttachmentFields, Shape::kNullable));
 constexpr Shape kFileReferenceShape = Record(kFileReferenceFields, Shape::kLenient, ExpandSource);
-constexpr Shape kNetworkShape = Record(kNetworkFields, kDefinition, ExpandExternal);
-constexpr Shape kVolumeShape = Record(kVolumeFields, kDefinition, ExpandExternal);
-constexpr Shape kSecretShape = Record(kSecretFields, Shape::kExtensible, ExpandExternal);
+constexpr Shape kNetworkShape =
+    Without(kComposeNetworkKeys, Record(kNetworkFields, Shape::kNullable, ExpandExternal));
+constexpr Shape kVolumeShape = Record(kVolumeFields, Shape::kNullable, ExpandExternal);
+constexpr Shape kSecretShape = Record(kSecretFields, 0, ExpandExternal);
 constexpr Shape kFlagShape = Scalar(ReadFlag);
-constexpr Shape kAllowShape = Record(kAllowFields);
-
-std::string_view AdviceOn(const Shape& shape, std::string_view key) {
-  if (&shape != &kServiceShape) return {};
-  if (key.starts_with("cpu") || key.starts_with("mem") || key == "pids_limit") {
-    return "set limits under deploy.resources";
-  }
-  if (key == "extends") return "share settings with a YAML anchor or a second file";
-  if (key == "volume_driver" || key == "volumes_from") return "define it under top-level volumes";
-  if (kDeployShape.Child(key) != nullptr) return "it belongs under deploy";
-  return {};
-}
+constexpr Shape kAllowShape = Record(kAllowFields, Shape::kClosed);
 
 }  // namespace swarmctl::compose

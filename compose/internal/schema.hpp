@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "compose/internal/shape.hpp"
 
 namespace swarmctl::compose {
@@ -16,11 +14,8 @@ extern const Shape kAttachmentShape;
 extern const Shape kFileReferenceShape;
 extern const Shape kNetworkShape;
 extern const Shape kVolumeShape;  // Emits a mount's VolumeOptions.
-extern const Shape kSecretShape;  // Also emits a config, whose keys are a subset.
+extern const Shape kSecretShape;  // Also emits a config.
 extern const Shape kFlagShape;
 extern const Shape kAllowShape;
-
-// What to write instead of a Compose key that Swarm has no place for; empty for any other key.
-std::string_view AdviceOn(const Shape& shape, std::string_view key);
 
 }  // namespace swarmctl::compose

@@ -159,6 +159,7 @@ json::object ConvertEndpoint(const Node& service, Conversion& conversion) {
 
 Resource ConvertService(const Node& service, Conversion& conversion) {
   Resource resource{service.key, conversion.Scoped(service.key), service.place.Text()};
+  resource.depends_on = ConvertDependencies(service, conversion);
   auto& spec = resource.spec;
   spec["Name"] = resource.name;
   conversion.EmitInto(spec, service["deploy"], kDeployShape);

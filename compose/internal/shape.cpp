@@ -29,18 +29,6 @@ Node::Type TypeOf(Shape::Form form) {
   return form == Shape::kList ? Node::Type::kList : Node::Type::kMap;
 }
 
-// Equal for values that differ only in the order of their keys.
-std::string Fingerprint(const Node& node) {
-  std::vector<std::string> parts;
-  parts.reserve(node.children.size());
-  for (const auto& child : node.children) parts.push_back(child.key + '\0' + Fingerprint(child));
-  std::ranges::sort(parts);
-  // To YAML, 80 is a number and "80" is not.
-  std::string all = node.plain && IsDigits(node.text) ? '\0' + node.text : node.text;
-  for (const auto& part : parts) all.append(1, '\0').append(part);
-  return all;
-}
-
 void CheckUnique(const Node& list, Report& report) {
   std::unordered_map<std::string, std::size_t> lines;
   for (const auto& item : list.children) {
@@ -52,11 +40,24 @@ void CheckUnique(const Node& list, Report& report) {
   }
 }
 
+void ReportComposeKey(const Node& entry, const ComposeKey& known, Report& report) {
+  const auto message = fmt::format(
+      "{} is a Compose key that {}; {}", Quote(entry.key),
+      known.harmless ? "has no effect in Swarm" : "a Swarm stack cannot honour", known.advice);
+  if (known.harmless) {
+    report.Warn(entry.place, message);
+  } else {
+    report.Fail(entry.place, message);
+  }
+}
+
 void ReportUnknownKey(const Node& entry, const Shape& shape, Report& report) {
+  const auto known = std::ranges::find(shape.compose_keys, entry.key, &ComposeKey::key);
+  if (known != shape.compose_keys.end()) return ReportComposeKey(entry, *known, report);
   std::vector<std::string_view> keys;
   for (const auto& field : shape.fields) keys.push_back(field.key);
-  const auto advice = AdviceOn(shape, entry.key);
-  const auto hint = advice.empty() ? Suggestion(entry.key, keys) : fmt::format("; {}", advice);
+  const bool misplaced = &shape == &kServiceShape && kDeployShape.Child(entry.key) != nullptr;
+  const auto hint = misplaced ? "; it belongs under deploy" : Suggestion(entry.key, keys);
   if (shape.Has(Shape::kLenient)) {
     report.Warn(entry.place, "this key has no effect in Swarm" + hint);
   } else {
@@ -66,7 +67,7 @@ void ReportUnknownKey(const Node& entry, const Shape& shape, Report& report) {
 
 void NormalizeRecord(Node& record, const Shape& shape, Report& report) {
   for (auto& entry : std::exchange(record.children, {})) {
-    if (shape.Has(Shape::kExtensible) && entry.key.starts_with("x-")) continue;
+    if (!shape.Has(Shape::kClosed) && entry.key.starts_with("x-")) continue;
     entry.place.path = ChildPath(record.place.path, entry.key);
     const auto field = std::ranges::find(shape.fields, entry.key, &Field::key);
     if (field == shape.fields.end()) {

@@ -27,16 +27,23 @@ struct Field {
   int since = 0;  // The first Engine API version, 1.N, that keeps it.
 };
 
+// A key of the Compose specification that a Swarm stack has no place for.
+struct ComposeKey {
+  std::string_view key;
+  std::string_view advice;
+  bool harmless = false;  // The service does the same without it, so it gets only a warning.
+};
+
 // What a value may look like. One table of these drives checking, merging and conversion.
 struct Shape {
   enum Form { kScalar, kList, kDictionary, kRecord, kAnything };
   enum Trait : unsigned {
     kNullable = 1U << 0U,
-    kUnique = 1U << 1U,      // Written as a list, it may not repeat an item.
-    kNamedKeys = 1U << 2U,   // A dictionary whose keys become names in Swarm.
-    kExtensible = 1U << 3U,  // A record that takes x- keys.
-    kLenient = 1U << 4U,     // A record that only warns of an unknown key.
-    kReplaced = 1U << 5U,    // A later file replaces it whole.
+    kUnique = 1U << 1U,     // Written as a list, it may not repeat an item.
+    kNamedKeys = 1U << 2U,  // A dictionary whose keys become names in Swarm.
+    kClosed = 1U << 3U,     // A record that takes no x- keys.
+    kLenient = 1U << 4U,    // A record that only warns of an unknown key.
+    kReplaced = 1U << 5U,   // A later file replaces it whole.
   };
 
   Form form = kScalar;
@@ -48,6 +55,7 @@ struct Shape {
 
   // Of a list: items from two files that are equal in these keys are one item.
   std::span<const std::string_view> identity;
+  std::span<const ComposeKey> compose_keys;  // Of a record.
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
 
@@ -60,6 +68,10 @@ void Normalize(Node& node, const Shape& shape, Report& report);
 
 // Lays a later file's normalized value over an earlier one's, as the Compose specification says.
 void Merge(Node& base, Node later, const Shape& shape, Report& report);
+
+// The same for `include` and `extends`. Docker's CLI has neither, so no merge is worth a warning,
+// and none needs to keep the CLI's habits.
+void MergeAsCompose(Node& base, Node later, const Shape& shape);
 
 // Drops whatever is tagged !reset.
 void DropResets(Node& node);

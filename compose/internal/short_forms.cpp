@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "compose/internal/characters.hpp"
 #include "compose/internal/paths.hpp"
+#include "compose/internal/scalars.hpp"
 
 namespace swarmctl::compose {
 namespace {
@@ -91,12 +92,7 @@ Result<void> AppendPorts(const Node& item, std::vector<Node>& ports, Report& rep
                     "not {}",
                     Quote(item.text))};
   }
-  if (!rest.empty() && rest != "0.0.0.0" && rest != "[::]" && rest != "::") {
-    return Error{
-        fmt::format("Swarm cannot publish on {} alone, and would open the port on every "
-                    "address; remove the address if that is what you want",
-                    Quote(rest))};
-  }
+  if (auto everywhere = CheckHostAddress(rest); !everywhere) return everywhere;
   if (!published_text.empty() && target->count > 1 && target->count != published->count) {
     return Error{fmt::format("the two ranges in {} differ in length", Quote(item.text))};
   }
@@ -233,6 +229,16 @@ void ExpandHosts(Node& node, Report& report) {
 
 void ExpandSource(Node& node, Report& /*report*/) {
   if (node.type == Node::Type::kScalar) node.Add("source", Unfold(node, Node::Type::kMap).text);
+}
+
+void ExpandPath(Node& node, Report& /*report*/) {
+  if (node.type != Node::Type::kScalar) return;
+  node.Add("path", Unfold(node, Node::Type::kMap).text);
+  node.bare_path = true;
+}
+
+void ExpandService(Node& node, Report& /*report*/) {
+  if (node.type == Node::Type::kScalar) node.Add("service", Unfold(node, Node::Type::kMap).text);
 }
 
 void ExpandUlimit(Node& node, Report& /*report*/) {

@@ -13,6 +13,8 @@ void ExpandAssignments(Node& node, Report& report);  // [a=b, c] -> {a: b, c: nu
 void ExpandNames(Node& node, Report& report);        // [a] -> {a: null}
 void ExpandHosts(Node& node, Report& report);        // {a: ip} or [a=ip] -> ["ip a"]
 void ExpandSource(Node& node, Report& report);       // a -> {source: a}
+void ExpandPath(Node& node, Report& report);         // a -> {path: a}
+void ExpandService(Node& node, Report& report);      // a -> {service: a}
 void ExpandUlimit(Node& node, Report& report);       // 1 -> {soft: 1, hard: 1}
 void ExpandExternal(Node& node, Report& report);     // external: {name: a} -> external, name
 void ExpandPorts(Node& node, Report& report);        // ["80-81:90-91"] -> two mappings

@@ -45,7 +45,7 @@ SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
       if (task.desired > state::TaskState::kComplete || task.Stopped()) continue;
       const auto node = Find(task.node);
       if (!node || NodeAt(*node).state == state::NodeState::kDown) continue;
-      Occupy(index, *node, 1);
+      Occupy(index, *node, 1, service);
       if (IsReady(task, &NodeAt(*node))) ++services_.back().ready;
     }
   }
@@ -264,7 +264,8 @@ bool SchedulerModel::SpreadCouldGain(ServiceIndex service, NodeIndex from) const
   return false;
 }
 
-void SchedulerModel::Occupy(ServiceIndex service, NodeIndex node, int count) {
+void SchedulerModel::Occupy(ServiceIndex service, NodeIndex node, int count,
+                            const state::Service& made_as) {
   auto& holders = services_[service].holders;
   auto holding = std::ranges::lower_bound(holders, node, {}, &Holding::node);
   if (holding == holders.end() || holding->node != node)
@@ -272,20 +273,24 @@ void SchedulerModel::Occupy(ServiceIndex service, NodeIndex node, int count) {
   holding->count += count;
   if (holding->count == 0) holders.erase(holding);
 
-  const auto& spec = ServiceAt(service);
   auto& entry = nodes_[node];
   entry.tasks += count;
-  if (spec.mode == state::Mode::kReplicated) entry.replicated += count;
-  entry.free.Add(spec.reservation, -count);
-  for (const auto& port : spec.host_ports) {
+  if (ServiceAt(service).mode == state::Mode::kReplicated) entry.replicated += count;
+  entry.free.Add(made_as.reservation, -count);
+  for (const auto& port : made_as.host_ports) {
     entry.ports[port] += count;
     if (entry.ports[port] == 0) entry.ports.erase(port);
   }
 }
 
 void SchedulerModel::Add(ServiceIndex service, NodeIndex node, int count) {
+  Add(service, node, count, ServiceAt(service));
+}
+
+void SchedulerModel::Add(ServiceIndex service, NodeIndex node, int count,
+                         const state::Service& made_as) {
   open_by_tasks_.erase({nodes_[node].tasks, node});
-  Occupy(service, node, count);
+  Occupy(service, node, count, made_as);
   if (IsOpen(node)) open_by_tasks_.emplace(nodes_[node].tasks, node);
 }
 

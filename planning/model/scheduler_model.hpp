@@ -83,6 +83,9 @@ class SchedulerModel {
   bool SpreadCouldGain(ServiceIndex service, NodeIndex from) const;
 
   void Add(ServiceIndex service, NodeIndex node, int count);
+  // The same for tasks that reserve and publish what `made_as` says, as those of an earlier spec
+  // do.
+  void Add(ServiceIndex service, NodeIndex node, int count, const state::Service& made_as);
   void Close(NodeIndex node);
   void Reopen(NodeIndex node);  // Undoes Close.
 
@@ -115,7 +118,7 @@ class SchedulerModel {
   };
 
   const Branches* BranchesFor(const std::vector<std::string>& spread);
-  void Occupy(ServiceIndex service, NodeIndex node, int count);
+  void Occupy(ServiceIndex service, NodeIndex node, int count, const state::Service& made_as);
   int CountInBranch(ServiceIndex service, std::size_t level, int branch) const;
   std::vector<NodeIndex> Least(ServiceIndex service, const std::vector<NodeIndex>& fitting) const;
   void Descend(ServiceIndex service, std::size_t level, const std::vector<NodeIndex>& nodes,

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "clients/streams.hpp"
 #include "cmd/install/containers.hpp"
 #include "cmd/install/installer.hpp"
 #include "cmd/install/manifest.hpp"
@@ -204,9 +205,9 @@ TEST(OwnImage, EveryManagerMustSuitItAndGetIt) {
 
 TEST(ProgramOutputTest, FramesAreSortedByStreamAndAShortOneGivesNoOutput) {
   const auto frames = "\1\0\0\0\0\0\0\2to\2\0\0\0\0\0\0\4oops\1\0\0\0\0\0\0\3ken"s;
-  EXPECT_EQ(SplitStreams(frames).out, "token");
-  EXPECT_EQ(SplitStreams(frames).errors, "oops");
-  EXPECT_EQ(SplitStreams(frames.substr(0, frames.size() - 1)).out, "");
+  EXPECT_EQ(clients::SplitStreams(frames).out, "token");
+  EXPECT_EQ(clients::SplitStreams(frames).errors, "oops");
+  EXPECT_EQ(clients::SplitStreams(frames.substr(0, frames.size() - 1)).out, "");
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ inline Manifest ManifestOf(const std::vector<std::string>& texts, Variables vari
     manifest.files.push_back({std::to_string(manifest.files.size() + 1) + ".yml", text});
   }
   manifest.read_file = [disk](const std::string& path, std::size_t) -> Result<std::string> {
-    if (!disk.contains(path)) return Error{"cannot read " + path};
+    if (!disk.contains(path)) return Error{"cannot read " + path, ErrorKind::kNotFound};
     return disk.at(path);
   };
   return manifest;

@@ -7,10 +7,14 @@ $LAB_ENGINE chooses the Docker that they run on.
         controller = Controller(lab["m1"], DRAIN_TIMEOUT="20s").await_leading()
 """
 
+import itertools
 from collections import Counter, defaultdict
 
 import pytest
 from harness import Controller, Lab, release
+from stacks import Stack
+
+stack_numbers = itertools.count()
 
 
 def pytest_addoption(parser):
@@ -61,3 +65,19 @@ def control(lab):
         return Controller(lab[lab.leader()], REBALANCE_TRIGGERS="none", **env).await_leading()
 
     return start
+
+
+@pytest.fixture(scope="module")
+def swarm():
+    """One Swarm for a module's stacks, which keep out of each other's way."""
+    with Lab(managers=1, workers=1) as lab:
+        yield lab
+
+
+@pytest.fixture
+def stack(swarm, tmp_path):
+    stack = Stack(swarm, f"s{next(stack_numbers)}", tmp_path)
+    yield stack
+    stack.proxy.close()
+    for item in stack.objects("services"):
+        swarm.api.delete(f"/services/{item['ID']}")

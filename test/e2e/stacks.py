@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness import IMAGE, Json, Lab, Proxy, binary
+from harness.proxy import Request
 
 Finished = subprocess.CompletedProcess[str]
 NAMESPACE = "com.docker.stack.namespace"
@@ -22,15 +23,21 @@ def service(script: str = "", deploy: Json = None, **keys: Json) -> Json:
     } | keys
 
 
+def job(script: str, **keys: Json) -> Json:
+    """A job that runs `script` once, and is not tried again."""
+    deploy = {"mode": "replicated-job", "restart_policy": {"condition": "none"}}
+    return {"image": IMAGE, "command": ["sh", "-c", script], "deploy": deploy} | keys
+
+
 class Stack:
     """A folder with a stack file. swarmctl reaches the Engine through a recording proxy."""
 
-    def __init__(self, lab: Lab, name: str, folder: Path) -> None:
+    def __init__(self, lab: Lab, name: str, folder: Path, through: str = "m1") -> None:
         self.lab = lab
         self.name = name
         self.folder = folder
         self.file = folder / "stack.yml"
-        self.proxy = Proxy(lab.dir / f"{name}.sock", lab["m1"].socket)
+        self.proxy = Proxy(lab.dir / f"{name}-{through}.sock", lab[through].socket)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("DOCKER_")} | {
             "DOCKER_HOST": f"unix://{self.proxy.path}",
             "DOCKER_CONFIG": str(folder / "docker"),
@@ -41,7 +48,7 @@ class Stack:
         self.file.write_text(json.dumps({"version": "3.9", "services": services} | sections))
 
     def command(self, verb: str, *options: str) -> list[str]:
-        files = [] if verb == "rm" else ["-c", str(self.file)]
+        files = [] if verb in ("rm", "history", "rollback", "status") else ["-c", str(self.file)]
         return [str(binary()), "stack", verb, *files, *options, self.name]
 
     def run(self, verb: str, *options: str, status: int = 0) -> Finished:
@@ -56,6 +63,24 @@ class Stack:
     def apply(self, *options: str, status: int = 0) -> Finished:
         timeout = [] if "--timeout" in options else ["--timeout", "3m"]
         return self.run("apply", *timeout, *options, status=status)
+
+    def report(self, verb: str, *options: str, status: int = 0) -> Json:
+        return json.loads(self.run(verb, "--json", *options, status=status).stdout)
+
+    def history(self) -> list[str]:
+        """Each revision's cause and outcome."""
+        return [f"{one['cause']} {one['outcome']}" for one in self.report("history")["revisions"]]
+
+    def interrupt(self, at: Callable[[Request], object], verb: str, *options: str) -> None:
+        """Kills the command once Swarm has carried out the first request that matches."""
+        hold = self.proxy.hold(at)
+        with subprocess.Popen(self.command(verb, *options), env=self.env) as process:
+            hold.wait()
+            process.kill()
+        hold.cut()
+
+    def specs(self) -> Json:
+        return {item["Spec"]["Name"]: item["Spec"] for item in self.objects("services")}
 
     def assert_settled(self, *options: str) -> None:
         """diff finds nothing, and apply writes nothing."""
@@ -93,3 +118,9 @@ class Stack:
         task = self.lab.tasks(f"{self.name}_{key}")[0]
         container = task["Status"]["ContainerStatus"]["ContainerID"]
         return self.lab[task["Hostname"]].docker("exec", container, "cat", path)
+
+
+def with_data(stack: Stack, config: str = "one", secret: str = "first-password") -> Json:
+    (stack.folder / "config").write_text(config)
+    (stack.folder / "secret").write_text(secret)
+    return {"configs": {"c": {"file": "config"}}, "secrets": {"s": {"file": "secret"}}}

@@ -2,38 +2,15 @@
 
 import base64
 import hashlib
-import itertools
 import json
 import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from harness import IMAGE, Lab, stays, wait_for
-from stacks import Stack, service
+from harness import IMAGE, stays, wait_for
+from stacks import Stack, service, with_data
 
 KINDS = ("services", "networks", "configs", "secrets", "tasks")
-serial = itertools.count()
-
-
-@pytest.fixture(scope="module")
-def swarm():
-    with Lab(managers=1, workers=1) as lab:
-        yield lab
-
-
-@pytest.fixture
-def stack(swarm, tmp_path):
-    stack = Stack(swarm, f"s{next(serial)}", tmp_path)
-    yield stack
-    stack.proxy.close()
-    for item in stack.objects("services"):
-        swarm.api.delete(f"/services/{item['ID']}")
-
-
-def with_data(stack, config="one", secret="first-password"):
-    (stack.folder / "config").write_text(config)
-    (stack.folder / "secret").write_text(secret)
-    return {"configs": {"c": {"file": "config"}}, "secrets": {"s": {"file": "secret"}}}
 
 
 def test_adopting_a_stack_of_dockers_restarts_nothing(stack):
@@ -376,11 +353,7 @@ def test_nothing_is_written_until_everything_is_checked(stack):
 def test_an_interrupted_apply_is_finished_by_the_next(stack):
     stack.write({"a": service(secrets=["s"]), "b": service(configs=["c"])}, **with_data(stack))
     for _ in range(5):
-        hold = stack.proxy.hold(lambda request: request.is_write)
-        with subprocess.Popen(stack.command("apply"), env=stack.env) as process:
-            hold.wait()
-            process.kill()
-        hold.cut()
+        stack.interrupt(lambda request: request.is_write, "apply")
     stack.apply()
     assert len(stack.proxy.writes) == 5
     assert stack.running("a") and stack.running("b")

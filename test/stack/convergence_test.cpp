@@ -14,8 +14,18 @@ using testing::StartsWith;
 
 class Rollout : public testing::Test {
  protected:
-  static json::object Template(const std::string& image) {
-    return {{"ContainerSpec", json::object{{"Image", image}}}};
+  json::object Template(const std::string& image) const {
+    return {{"ContainerSpec", json::object{{"Image", image}}}, {"RestartPolicy", restart_policy}};
+  }
+
+  void Monitor(seconds period) {
+    ObjectAt(ObjectAt(service.raw, "Spec"), "UpdateConfig")["Monitor"] = Duration(period).count();
+  }
+
+  // The task ends, and Swarm makes a successor that waits out the restart delay.
+  void AddEndedAndResting(const std::string& end) {
+    AddTask(1, end);
+    AddTask(1, "ready")["DesiredState"] = "ready";
   }
 
   void Want(int replicas, const std::string& image = "new") {
@@ -59,13 +69,15 @@ class Rollout : public testing::Test {
   // What the watch says after this much more time.
   std::string After(seconds passed) {
     const auto verdict = watch.Observe(service, stack_tasks, now += passed);
-    return std::array{"waiting: ", "converged: ", "failed: ", "kept: "}.at(verdict.state) +
+    return std::array{"waiting: ", "converged: ", "failed: ", "kept: ", "crashing: "}.at(
+               verdict.state) +
            verdict.text;
   }
 
+  json::object restart_policy;
   Live service{Kind::kService, {{"ID", "s"}}};
-  StackTasks stack_tasks;
-  RolloutWatch watch{nullptr, stack_tasks, true};
+  StackTasks stack_tasks{.read_at = WallTime(std::chrono::hours(1))};
+  RolloutWatch watch{nullptr, stack_tasks, {.written = true}};
   Time now;
   int serial = 0;
 };
@@ -74,12 +86,103 @@ TEST_F(Rollout, NewTasksMustKeepRunning) {
   Want(1);
   EXPECT_EQ(After(seconds(0)), "waiting: 0/1 running");
   AddTask(1, "running");
-  EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running");
+  EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running, and must stay up for 5s");
   stack_tasks.by_service.clear();
   AddTask(1, "failed");
   AddTask(1, "running");
-  EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running; a task failed: exit of new");
+  EXPECT_EQ(After(seconds(9)),
+            "waiting: 1/1 running, and must stay up for 5s; a task failed: exit of new");
   EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
+}
+
+TEST_F(Rollout, SwarmsCompletedIsNotHealth) {
+  Want(1);
+  Monitor(seconds(40));
+  Status("completed");
+  AddTask(1, "running");
+  After(seconds(0));
+  EXPECT_EQ(After(seconds(39)), "waiting: 1/1 running, and must stay up for 40s");
+  EXPECT_EQ(After(seconds(1)), "converged: 1/1 running");
+}
+
+TEST_F(Rollout, ATaskThatRanBeforeIsWatchedOnlyForTheRestOfItsTime) {
+  Want(1);
+  Monitor(seconds(40));
+  ObjectAt(AddTask(1, "running"), "Status")["Timestamp"] =
+      FormatTimestamp(stack_tasks.read_at - seconds(30));
+  watch = RolloutWatch(&service, stack_tasks, {});
+  After(seconds(0));
+  EXPECT_THAT(After(seconds(9)), StartsWith("waiting"));
+  EXPECT_THAT(After(seconds(1)), StartsWith("converged"));
+}
+
+TEST_F(Rollout, ACrashLoopEndsTheWaitOnlyIfWhatItNeedsWasThere) {
+  for (const bool impatient : {false, true}) {
+    for (const std::string end : {"failed", "complete"}) {
+      Want(1);
+      stack_tasks.by_service.clear();
+      watch = RolloutWatch(nullptr, stack_tasks, {.written = true, .impatient = impatient});
+      AddTask(1, end);
+      AddEndedAndResting(end);
+      EXPECT_THAT(After(seconds(9)),
+                  StartsWith("waiting: 0/1 running (waiting to restart); a task"));
+      stack_tasks.by_service["s"].pop_back();
+      AddEndedAndResting(end);
+      EXPECT_THAT(After(seconds(9)),
+                  StartsWith(impatient ? "crashing: its tasks keep" : "waiting"));
+    }
+  }
+}
+
+TEST_F(Rollout, ATaskThatRestsAfterACleanEndHasConverged) {
+  restart_policy["Delay"] = Duration(std::chrono::hours(1)).count();
+  Want(1);
+  AddEndedAndResting("complete");
+  EXPECT_EQ(After(seconds(0)), "converged: 1/1 completed");
+}
+
+TEST_F(Rollout, ATaskThatRestsAfterAFailureFailsIfItsTurnComesTooLate) {
+  restart_policy["Delay"] = Duration(std::chrono::hours(1)).count();
+  Want(1);
+  AddEndedAndResting("failed");
+  EXPECT_THAT(After(seconds(0)), StartsWith("waiting"));
+  watch = RolloutWatch(nullptr, stack_tasks, {.deadline = now + seconds(600)});
+  EXPECT_EQ(After(seconds(0)),
+            "failed: a task failed, and is restarted only after 1h: exit of new");
+}
+
+TEST_F(Rollout, AServerThatEndsCleanlyUntilSwarmGivesUpHasFailed) {
+  Want(1);
+  AddTask(1, "complete");
+  EXPECT_THAT(After(seconds(0)), HasSubstr("will not be restarted: it ended with status 0"));
+}
+
+TEST_F(Rollout, WhatOthersWaitToCompleteMustEnd) {
+  Want(1);
+  watch = RolloutWatch(nullptr, stack_tasks, {.must_complete = true});
+  AddTask(1, "running");
+  After(seconds(0));
+  EXPECT_EQ(After(seconds(60)), "waiting: 1/1 running, and yet to complete");
+  stack_tasks.by_service.clear();
+  AddEndedAndResting("complete");
+  EXPECT_EQ(After(seconds(0)), "converged: 1/1 completed");
+}
+
+TEST_F(Rollout, AJobThatTriesAgainOnAnotherNodeHasNotGivenUp) {
+  Want(1);
+  ObjectAt(service.raw, "Spec")["Mode"] =
+      json::object{{"ReplicatedJob", {{"TotalCompletions", 1}}}};
+  AddTask(0, "failed");
+  AddTask(0, "running")["NodeID"] = "other";
+  EXPECT_THAT(After(seconds(0)), StartsWith("waiting"));
+}
+
+TEST_F(Rollout, AStartFirstUpdateShowsTheOldTasksThatServe) {
+  Want(2);
+  AddTask(1, "running", "old");
+  AddTask(2, "running", "old");
+  AddTask(1, "starting");
+  EXPECT_EQ(After(seconds(0)), "waiting: 0/2 running (starting), and 2 old still serving");
 }
 
 TEST_F(Rollout, ATaskThatWasStartingAtAFailoverFailsItAtOnce) {
@@ -98,7 +201,7 @@ TEST_F(Rollout, AFailoverCastsNoDoubtOnTasksThatStartedBeforeOrAfterIt) {
   Want(4);
   AddTask(1, "running");
   FailOver();
-  watch = RolloutWatch(&service, stack_tasks, true);
+  watch = RolloutWatch(&service, stack_tasks, {.written = true});
   AddTask(2, "running");
   AddTask(3, "pending");
   After(seconds(0));
@@ -140,18 +243,19 @@ TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
   // A drain that comes between our write and its rollout leaves the new spec untried.
   EXPECT_THAT(After(seconds(0)), StartsWith("failed: kept for w1"));
 
-  watch = RolloutWatch(&service, stack_tasks, false);
+  watch = RolloutWatch(&service, stack_tasks, {});
   EXPECT_THAT(After(seconds(0)),
               StartsWith("kept: kept for w1 with its local data, and not running"));
   LastTaskIs("running");
-  EXPECT_EQ(After(seconds(0)), "converged: 1/1 running");
+  After(seconds(0));
+  EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
 }
 
 TEST_F(Rollout, OldTasksDoNotCountBeforeSwarmHasBegun) {
   Want(1);
   AddTask(1, "running", "old");
   After(seconds(0));
-  EXPECT_EQ(After(seconds(60)), "waiting: 0/1 running");
+  EXPECT_EQ(After(seconds(60)), "waiting: 0/1 running, and 1 old still serving");
 }
 
 TEST_F(Rollout, ATaskThatOutlivedAFailedStartFirstUpdateCounts) {
@@ -174,7 +278,7 @@ TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
 TEST_F(Rollout, BlamesOnlyATaskOfThisRollout) {
   Want(1, "old");
   AddTask(1, "failed", "old");
-  watch = RolloutWatch(&service, stack_tasks, true);
+  watch = RolloutWatch(&service, stack_tasks, {.written = true});
   AddTask(1, "failed");
   AddTask(1, "running", "old");
   Status("rollback_completed");
@@ -185,19 +289,20 @@ TEST_F(Rollout, AnEarlierRollbackIsNotOurs) {
   Want(1);
   AddTask(1, "running");
   Status("rollback_completed");
-  watch = RolloutWatch(&service, stack_tasks, false);
+  watch = RolloutWatch(&service, stack_tasks, {});
   EXPECT_EQ(After(seconds(0)), "converged: 1/1 running");
 }
 
 TEST_F(Rollout, TheRolloutOfAnInterruptedRunIsOurs) {
   Want(1);
   Status("updating");
-  watch = RolloutWatch(&service, stack_tasks, false);
+  watch = RolloutWatch(&service, stack_tasks, {});
   Status("paused");
   EXPECT_EQ(After(seconds(0)), "failed: paused");
 }
 
 TEST_F(Rollout, APauseForACleanExitFailsOnlyIfASlotIsLeftBehind) {
+  restart_policy["Condition"] = "none";
   Want(2);
   Status("paused");
   AddTask(1, "complete");
@@ -301,7 +406,7 @@ TEST_F(StalledRollout, TheNextApplyOfThatServiceFailsToo) {
   AddServing(0);
   AddUnplaced(0, kPortInUse);
   Status("rollback_started");
-  watch = RolloutWatch(&service, stack_tasks, false);
+  watch = RolloutWatch(&service, stack_tasks, {});
   EXPECT_THAT(Within(seconds(20)), AllOf(StartsWith("failed: "), HasSubstr("--force web")));
 }
 
@@ -310,7 +415,7 @@ TEST_F(StalledRollout, AStartFirstUpdateThatItsOwnTaskBlocksFails) {
   Status("updating");
   for (const auto* why : {kPortInUse, "no suitable node (max replicas per node limit exceed)"}) {
     stack_tasks = {};
-    watch = RolloutWatch(nullptr, stack_tasks, true);
+    watch = RolloutWatch(nullptr, stack_tasks, {.written = true});
     AddServing(1, "old");
     AddUnplaced(1, why);
     EXPECT_THAT(Within(seconds(20)),

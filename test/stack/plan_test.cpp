@@ -5,7 +5,7 @@
 
 #include "stack/output.hpp"
 #include "state/move_record.hpp"
-#include "test/compose/helpers.hpp"
+#include "test/stack/planned.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -15,40 +15,6 @@ using testing::ElementsAre;
 using testing::EndsWith;
 using testing::HasSubstr;
 using testing::Not;
-
-class Planned : public testing::Test {
- protected:
-  Result<Plan> PlanFor(const std::string& text, const std::string& data = "one") {
-    const auto wanted = compose::ConvertUnresolved(compose::ManifestOf({text}, {{"DATA", data}}));
-    return MakePlan(wanted.value(), cluster, options, registries, fingerprints);
-  }
-
-  std::string Diff(const std::string& text, const std::string& data = "one") {
-    const auto plan = PlanFor(text, data);
-    return plan ? StepsAsText(Differences(*plan, options)) : plan.error().message;
-  }
-
-  // Stores each spec as it is planned; the lab tests cover what a real Swarm makes of it.
-  void Store(const std::string& text, const std::string& data = "one") {
-    const auto plan = PlanFor(text, data).value();
-    for (const auto& step : plan.steps) {
-      json::object raw{{"ID", PendingId(step.kind, step.name)}, {"Spec", step.spec}};
-      if (step.kind == Kind::kNetwork) {
-        raw = step.spec;
-        raw["Id"] = step.name;
-      }
-      const_cast<LiveByName&>(cluster.All(step.kind))[step.name] = {step.kind, raw};
-    }
-  }
-
-  json::object& LiveSpec() { return ObjectAt(cluster.services.at("demo_web").raw, "Spec"); }
-  json::object& LiveTask() { return ObjectAt(LiveSpec(), "TaskTemplate"); }
-
-  Cluster cluster{.api_version = "1.50"};
-  PlanOptions options{.resolve_image = ResolveImage::kNever};
-  Registries registries{.auth = [](const std::string&) { return std::string(); }};
-  Fingerprints fingerprints;
-};
 
 TEST_F(Planned, SwarmsDefaultsAndForceUpdateAreNoDifference) {
   Store(
@@ -237,6 +203,8 @@ TEST_F(Planned, ASubnetIsComparedByItsMeaning) {
   Store(with("10.1.0.0/23"));
   EXPECT_EQ(Diff(with("10.1.1.9/23")), "");
   EXPECT_THAT(Diff(with("10.1.2.0/23")), HasSubstr("recreate network demo_default"));
+  EXPECT_THAT(Diff(with("10.1.3.9/23")), EndsWith("must be written 10.1.2.0/23"));
+  cluster.api_version = "1.41";
   EXPECT_THAT(Diff(with("10.1.3.9/23")), HasSubstr("IPAM.Config[10.1.2.0/23]"));
   EXPECT_THAT(Diff(with("2001:DB8:0:1::9/63")), HasSubstr("IPAM.Config[2001:db8::/63]"));
   for (const auto* text : {"10.1.0.0/33", "10.1.0.0/8/8", "fe80::%eth0/64"}) {

@@ -1,0 +1,199 @@
+#include "stack/applier.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "stack/fit.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// A move that is open this long after its own deadline has no controller behind it.
+constexpr Duration kMoveGrace = std::chrono::minutes(1);
+// "Not found" may also be the Engine's last word on a spec, so it earns only a few new plans.
+constexpr int kReplansAfterRemoval = 3;
+
+bool RollsOut(const Step& step) {
+  return step.kind == Kind::kService && step.action != Action::kRemove;
+}
+
+bool SharePort(JsonView spec, JsonView other) {
+  const auto ports = PublishedPorts(spec);
+  return std::ranges::any_of(PublishedPorts(other),
+                             [&](const auto& port) { return ports.contains(port.first); });
+}
+
+}  // namespace
+
+Result<void> Applier::RollOut() {
+  auto written = WriteWhatIsReady();
+  if (!written && (!options_.atomic || run_.done.empty())) return written;
+  while (!options_.detach || AnyUnreached()) {
+    if (options_.atomic && (!written || !rollouts_.Errors().empty())) {
+      // All will be undone, but a migration must not be cut off half way.
+      CheckGates();
+      LeaveAllUnwritten("");
+      rollouts_.AbandonServices();
+    }
+    rollouts_.Look();
+    const bool undoing = options_.atomic && !rollouts_.Errors().empty();
+    if (CheckGates() && !undoing && run_.engine.Now() < run_.deadline) {
+      written = WriteWhatIsReady();
+      if (!written && !options_.atomic) break;
+    } else if (rollouts_.Over() && !AnyUnreached()) {
+      break;
+    } else if (!run_.Again()) {
+      rollouts_.TimeOut();
+      CheckGates();
+      LeaveAllUnwritten("time ran out");
+      break;
+    }
+  }
+  auto errors = rollouts_.Errors();
+  if (!written) errors.push_back(written.error().message);
+  return AllErrors(errors);
+}
+
+Result<void> Applier::Prune() {
+  if (!options_.prune) {
+    for (const auto& step : plan_.unused) {
+      if (step.kind != Kind::kService) continue;
+      run_.Warn(fmt::format("the service {} is not in the manifest{}; --prune removes it",
+                            Quote(step.name), step.reason.empty() ? "" : ", as " + step.reason));
+    }
+    return {};
+  }
+  if (!plan_.unused.empty()) {
+    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    if (!cluster) return cluster.error();
+    for (const auto& lost : WarnOfLostRevisions(run_.stack, *cluster, plan_.unused))
+      run_.Warn(lost);
+  }
+  return Remove(plan_.unused, run_);
+}
+
+// Plans afresh whenever the cluster has moved on, so a write never rests on a stale read.
+Result<void> Applier::WriteWhatIsReady() {
+  Error why;
+  int removals = 0;
+  do {
+    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    // Once writing has begun, an election is no reason to leave the stack half done.
+    if (!cluster && run_.done.empty()) return cluster.error();
+    if (!cluster) {
+      why = cluster.error();
+      continue;
+    }
+    if (auto prepared = Prepare(*cluster); !prepared) return prepared;
+    if (const auto* moving = FindOpenMove()) {
+      why = {fmt::format("timed out while swarmctl was moving a task of {}", moving->name)};
+      rollouts_.Tell(moving->name, "waiting for a move to end");
+      continue;
+    }
+    auto written = recorder_ != nullptr ? recorder_->Begin(*cluster, plan_) : Result<void>();
+    if (written) written = WriteSteps(*cluster);
+    if (written) return {};
+    why = written.error();
+    const bool removed = why.kind == ErrorKind::kNotFound && ++removals <= kReplansAfterRemoval;
+    if (why.kind != ErrorKind::kConflict && !removed) break;
+  } while (run_.Again());
+  return why;
+}
+
+Result<void> Applier::Prepare(const Cluster& cluster) {
+  auto plan = MakePlan(stack_, cluster, options_, registries_, fingerprints_);
+  if (!plan) return plan.error();
+  if (auto allowed = AllErrors(plan->refusals); !allowed) return allowed;
+  plan_ = std::move(*plan);
+  for (const auto& warning : plan_.warnings) run_.Warn(warning);
+  if (std::exchange(checked_fit_, true)) return {};
+  if (!ChangesAnything(plan_, options_)) run_.progress("Nothing to change");
+  auto hangs = CheckFit(plan_, cluster, run_.engine);
+  if (!hangs) run_.Warn("cannot tell whether the services fit: " + hangs.error().message);
+  if (!hangs) return {};
+  for (const auto& hang : *hangs) run_.Warn(Describe(run_.hangs.emplace_back(hang)));
+  return {};
+}
+
+const Step* Applier::FindOpenMove() {
+  for (const auto& step : plan_.steps) {
+    if (step.action == Action::kKeep || !step.moving_until || Reached(step)) continue;
+    if (run_.engine.WallNow() < *step.moving_until + kMoveGrace) return &step;
+    run_.Warn(fmt::format("a move of {} is long overdue, and is overwritten", step.name));
+  }
+  return nullptr;
+}
+
+// A service is written once at most, or one that Swarm has rolled back would get its spec again.
+Result<void> Applier::WriteSteps(const Cluster& cluster) {
+  for (const auto& step : plan_.steps) {
+    if (step.action == Action::kRemove || Reached(step)) continue;
+    const auto gate = GateOf(step, rollouts_.Reached());
+    if (gate.state != Gate::kOpen) continue;
+    if (step.action != Action::kKeep) {
+      if (!gate.because.empty()) {
+        run_.Warn(fmt::format("{} goes on although {} has failed", step.name, gate.because));
+      }
+      if (auto cleared = ClearTheWay(step, cluster); !cleared) return cleared;
+      if (auto written = writer_.Write(step); !written) return written;
+    }
+    if (RollsOut(step)) rollouts_.Watch(step, cluster);
+  }
+  return {};
+}
+
+// As late as it can, so that a service that never gets its turn is not left removed.
+Result<void> Applier::ClearTheWay(const Step& step, const Cluster& cluster) {
+  const bool new_network = step.kind == Kind::kNetwork && step.action == Action::kRecreate;
+  std::vector<Step> in_the_way;
+  for (const auto& other : plan_.steps) {
+    if (other.action != Action::kRemove && other.action != Action::kRecreate) continue;
+    const auto& live = *cluster.Find(other.kind, other.name);
+    if (&other == &step || (new_network && IsAttached(live, step.id)) ||
+        SharePort(JsonView(step.spec), live.Spec())) {
+      if (removed_.insert(other.id).second) in_the_way.push_back(other);
+    }
+  }
+  if (in_the_way.empty()) return {};
+  auto removed = Remove(in_the_way, run_);
+  if (!removed) removed_.clear();
+  return removed;
+}
+
+bool Applier::Reached(const Step& step) const {
+  return RollsOut(step) && rollouts_.Reached().contains(step.name);
+}
+
+bool Applier::AnyUnreached() const {
+  return std::ranges::any_of(plan_.steps,
+                             [&](const Step& step) { return RollsOut(step) && !Reached(step); });
+}
+
+// Gives up on what depends on a failure. True if some service's turn has come.
+bool Applier::CheckGates() {
+  bool open = false;
+  for (const auto& step : plan_.steps) {
+    if (!RollsOut(step) || Reached(step)) continue;
+    const auto gate = GateOf(step, rollouts_.Reached());
+    open = open || gate.state == Gate::kOpen;
+    if (gate.state == Gate::kShut) {
+      const bool writes = step.action != Action::kKeep;
+      rollouts_.GiveUp(step.name, writes ? "not written, as it depends on " + gate.because : "");
+    } else if (gate.state == Gate::kWaiting && step.action != Action::kKeep) {
+      rollouts_.Tell(step.name, "waiting for " + gate.because);
+    }
+  }
+  return open;
+}
+
+// An empty `why` is for a run that has failed already, and says so.
+void Applier::LeaveAllUnwritten(const std::string& why) {
+  for (const auto& step : plan_.steps) {
+    if (!RollsOut(step) || Reached(step)) continue;
+    const auto* left = step.action == Action::kKeep ? "not checked, as " : "not written, as ";
+    rollouts_.GiveUp(step.name, why.empty() ? "" : left + why);
+  }
+}
+
+}  // namespace swarmctl::stack

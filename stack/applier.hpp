@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "stack/recorder.hpp"
+#include "stack/rollouts.hpp"
+#include "stack/writer.hpp"
+
+namespace swarmctl::stack {
+
+// Takes the cluster to one wanted stack.
+class Applier {
+ public:
+  // `recorder` is null for a run that is not a revision of its own.
+  Applier(const compose::UnresolvedStack& stack, const ApplyOptions& options,
+          const Registries& registries, Recorder* recorder, Run& run)
+      : stack_(stack), options_(options), registries_(registries), recorder_(recorder), run_(run) {}
+
+  // Writes each service once what it depends on allows, and waits for them all.
+  Result<void> RollOut();
+  // After that has succeeded: removes the leftovers if asked to, or else names them.
+  Result<void> Prune();
+
+ private:
+  Result<void> WriteWhatIsReady();
+  Result<void> Prepare(const Cluster& cluster);
+  const Step* FindOpenMove();
+  Result<void> WriteSteps(const Cluster& cluster);
+  Result<void> ClearTheWay(const Step& step, const Cluster& cluster);
+  bool Reached(const Step& step) const;
+  bool AnyUnreached() const;
+  bool CheckGates();
+  void LeaveAllUnwritten(const std::string& why);
+
+  const compose::UnresolvedStack& stack_;
+  const ApplyOptions& options_;
+  const Registries& registries_;
+  Recorder* recorder_;
+  Run& run_;
+  Fingerprints fingerprints_;
+  Writer writer_{run_};
+  Rollouts rollouts_{run_};
+  Plan plan_;  // The latest.
+  bool checked_fit_ = false;
+  std::set<std::string> removed_;  // The IDs of what was in the way.
+};
+
+}  // namespace swarmctl::stack

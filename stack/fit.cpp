@@ -1,0 +1,132 @@
+#include "stack/fit.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "stack/task_count.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+using planning::SkipReason;
+
+// `spec` may leave out what the Engine fills in.
+state::Service AsService(const std::string& name, json::object spec) {
+  const json::object whole{{"ID", name}, {"Spec", std::move(spec)}};
+  auto service = state::DecodeService(JsonView(whole)).value();
+  const auto mode = JsonView(whole)["Spec"]["Mode"];
+  if (!mode["Replicated"]["Replicas"]) service.replicas = 1;
+  return service;
+}
+
+std::vector<planning::Rollout::Task> PlacedTasks(const Step& step, const Live& live,
+                                                 const StackTasks& stack_tasks) {
+  const bool replaces_all = std::ranges::any_of(step.fields, [](const FieldChange& field) {
+    return field.path.starts_with("EndpointSpec.") ||
+           (field.path.starts_with("TaskTemplate.") &&
+            !field.path.starts_with("TaskTemplate.Placement."));
+  });
+  const auto wanted = TaskFields(JsonView(step.spec)["TaskTemplate"]);
+  std::vector<planning::Rollout::Task> placed;
+  for (const auto& raw : stack_tasks.Of(live)) {
+    const JsonView view(raw);
+    const auto task = state::DecodeTask(view);
+    if (!task || !task->Wanted() || task->Stopped() || task->state < state::TaskState::kAssigned ||
+        stack_tasks.down_nodes.contains(task->node.text)) {
+      continue;
+    }
+    // Only a task that runs shows its ports.
+    const auto ports = task->state == state::TaskState::kRunning ? view["Status"]["PortStatus"]
+                                                                 : live.Spec()["EndpointSpec"];
+    json::object spec{{"TaskTemplate", view["Spec"].Copy()}, {"EndpointSpec", ports.Copy()}};
+    // After a rollout that hung, the tasks that it left may be just what is wanted again.
+    const bool outdated = IsOfSpec(view, live) ? replaces_all : TaskFields(view["Spec"]) != wanted;
+    placed.push_back({task->node, AsService(step.name, std::move(spec)), outdated});
+  }
+  return placed;
+}
+
+// Those that the plan writes, and those that an earlier write has left unfinished.
+std::vector<planning::Rollout> RolloutsOf(const Plan& plan, const Cluster& cluster) {
+  std::vector<planning::Rollout> rollouts;
+  for (const auto& step : plan.steps) {
+    if (step.kind != Kind::kService || step.action == Action::kRemove) continue;
+    const auto* live = cluster.Find(Kind::kService, step.name);
+    const auto mode = ModeOf(JsonView(step.spec));
+    if (step.action == Action::kKeep &&
+        (!live->Label(state::kMoveLabel).empty() || mode.ends_with("Job") ||
+         CountTasks(*live, cluster.stack_tasks, step.must_complete).Enough())) {
+      continue;
+    }
+    auto& rollout =
+        rollouts.emplace_back(AsService(step.name, step.spec), mode.starts_with("Global"));
+    if (const auto policy = JsonView(step.spec)["UpdateConfig"]) {
+      rollout.parallelism = policy["Parallelism"].Integer();
+    }
+    const bool fresh = step.action == Action::kCreate || step.action == Action::kRecreate;
+    if (!fresh && !mode.ends_with("Job"))
+      rollout.tasks = PlacedTasks(step, *live, cluster.stack_tasks);
+  }
+  return rollouts;
+}
+
+std::string_view CauseOf(SkipReason obstacle) {
+  switch (obstacle) {
+    case SkipReason::kNoCapacity:
+      return "no node has room for its reservations";
+    case SkipReason::kHostPort:
+      return "its host port is taken on every node that it may use";
+    case SkipReason::kReplicaCap:
+      return "every node that it may use is at max_replicas_per_node";
+    default:
+      return "no active node meets its constraints, platform and plugins";
+  }
+}
+
+}  // namespace
+
+std::vector<planning::Hang> FindHangs(const Plan& plan, const Cluster& cluster,
+                                      std::vector<state::Node> nodes, state::Tasks tasks) {
+  const auto rollouts = RolloutsOf(plan, cluster);
+  std::set<std::string_view> replaced;
+  for (const auto& rollout : rollouts) replaced.insert(rollout.service.name);
+  for (const auto& step : plan.steps) {
+    if (step.action == Action::kRemove) replaced.insert(step.name);
+  }
+  std::vector<state::Service> others;
+  for (const auto& [name, live] : cluster.services) {
+    auto service = state::DecodeService(JsonView(live.raw));
+    if (service && !replaced.contains(name)) others.push_back(std::move(*service));
+  }
+  const state::Store store(std::move(nodes), std::move(others), std::move(tasks));
+  return planning::FindHangs(store.Snap(), rollouts);
+}
+
+Result<std::vector<planning::Hang>> CheckFit(const Plan& plan, const Cluster& cluster,
+                                             BlockingEngine& engine) {
+  const auto rollouts = RolloutsOf(plan, cluster);
+  if (rollouts.empty()) return std::vector<planning::Hang>();
+  auto nodes = engine.ListDecoded("/nodes", state::DecodeNode);
+  if (!nodes) return nodes.error();
+  // The list of all tasks is long, and matters only to a service that needs room.
+  auto tasks = std::ranges::any_of(rollouts, planning::CompetesForRoom)
+                   ? engine.ListDecoded("/tasks", state::DecodeTask)
+                   : state::Tasks();
+  if (!tasks) return tasks.error();
+  return FindHangs(plan, cluster, std::move(*nodes), std::move(*tasks));
+}
+
+std::string Describe(const planning::Hang& hang) {
+  const auto name = Printable(hang.service);
+  if (hang.tasks == 0) return fmt::format("{} would run nowhere: {}", name, CauseOf(hang.obstacle));
+  return fmt::format(
+      "{} {} with {} task{} to go: {}{}", name,
+      hang.certain ? "would hang" : "may hang, depending on where Swarm puts tasks,", hang.tasks,
+      hang.tasks == 1 ? "" : "s", CauseOf(hang.obstacle),
+      hang.blocked_by_old_task
+          ? ", since under start-first the old task keeps its place; use stop-first, or add a node"
+          : "");
+}
+
+}  // namespace swarmctl::stack

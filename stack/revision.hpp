@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "stack/contents.hpp"
+
+namespace swarmctl::stack {
+
+// Swarm takes a config of under 1,000 KiB.
+inline constexpr std::size_t kLargestRevision = 1000UL * 1024 - 1;
+
+// One state of a stack. It is stored as a config: the contents are its data, and the rest is in a
+// label, which Swarm lets us change.
+struct Revision {
+  enum Cause {
+    kApply,
+    kRollback,
+    kFound  // The stack was like this before a write, and no other revision had it so.
+  };
+  enum Outcome {
+    kUnfinished,  // Still under way, or interrupted.
+    kSucceeded,
+    kUnwatched,  // Nobody waited for its services.
+    kFailed,
+    kUndone,  // It failed, and the stack went back to its base.
+    kUnreadable
+  };
+
+  std::string stack;
+  std::int64_t number = 0;
+  Cause cause = kApply;
+  Outcome outcome = kUnfinished;
+  // The revision that the stack was at before; zero if it had no services. Nothing if this one
+  // changed none.
+  std::optional<std::int64_t> base;
+  std::int64_t restores = 0;         // Of a rollback.
+  bool keep_replicas = false;        // Replica counts are someone else's, such as an autoscaler's.
+  std::vector<std::string> changed;  // Services; only the first few.
+  Result<Contents> contents = Contents();
+
+  std::string id;  // Of its config, once that exists.
+  WallTime created;
+
+  // As far as anyone knows, it worked.
+  bool Good() const { return outcome == kSucceeded || outcome == kUnwatched; }
+};
+
+std::string_view Name(Revision::Cause cause);
+std::string_view Name(Revision::Outcome outcome);
+
+// A stack's name may be too long to be part of a config's, so this holds a hash of it.
+std::string RevisionName(std::string_view stack, std::int64_t number);
+
+std::string RevisionLabel(const Revision& revision);
+
+// The config to create. Contents that are too large lose the configs' data, or else everything.
+json::object EncodeRevision(const Revision& revision);
+
+// Nothing if the config is not a revision of this stack. One that belongs to a stack never is.
+std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config);
+
+// The stack that the config is a revision of; empty if it is none.
+std::string StackOfRevision(const Live& config);
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,85 @@
+"""depends_on, on a real Swarm."""
+
+import subprocess
+
+from stacks import job, service
+
+
+def after(**conditions):
+    return {name: {"condition": f"service_{it}"} for name, it in conditions.items()}
+
+
+def release(number, migration="true"):
+    ready = {"test": "test -e /tmp/ready", "interval": "500ms", "retries": 100}
+    return {
+        # The names sort against the order.
+        "api": service(
+            f"echo {number} >/tmp/v", depends_on=after(migrate="completed_successfully")
+        ),
+        "migrate": job(
+            f"sleep 1; echo to {number}; {migration}", depends_on=after(store="healthy")
+        ),
+        "store": service("sleep 2; touch /tmp/ready", healthcheck=ready),
+        "unrelated": service(f"echo {number} >/tmp/v"),
+    }
+
+
+def test_a_migration_runs_between_its_database_and_its_release(stack):
+    stack.write(release(1))
+    stack.apply()
+    names = {item["ID"]: item["Spec"]["Name"].split("_")[1] for item in stack.objects("services")}
+    tasks = {names[task["ServiceID"]]: task for task in stack.objects("tasks")}
+    healthy, migrated = (tasks[key]["Status"]["Timestamp"] for key in ("store", "migrate"))
+    assert tasks["unrelated"]["CreatedAt"] < healthy < tasks["migrate"]["CreatedAt"]
+    assert migrated < tasks["api"]["CreatedAt"]
+    stack.assert_settled()
+    api = stack.spec("api"), stack.running("api")
+
+    stack.write(release(2, "echo no such column >&2; exit 7"))
+    error = stack.apply(status=1).stderr
+    assert "non-zero exit (7)" in error and f"{stack.name}_migrate | no such column" in error
+    assert f"_api: not written, as it depends on {stack.name}_migrate" in error
+    assert (stack.spec("api"), stack.running("api")) == api
+    assert [stack.read(key, "/tmp/v") for key in ("api", "unrelated")] == ["1", "2"]
+
+    # A retry of the pipeline tries the job again, and still holds the release back.
+    assert "runs it again" in stack.apply(status=1).stdout
+    assert len(stack.writes) == 1 and stack.spec("api") == api[0]
+
+
+def test_a_plain_list_orders_the_writes_and_waits_for_nothing(stack):
+    nowhere = {"placement": {"constraints": ["node.labels.no==such"]}}
+    stack.write(
+        {
+            "a": service(depends_on=["b", "absent"]),
+            "b": service(depends_on=["c"]),
+            "c": service(deploy=nowhere, depends_on=["a"]),
+        }
+    )
+    warnings = stack.apply("--detach").stderr
+    assert "closes the cycle" in warnings and "no such service" in warnings
+    created = [one.json["Name"][-1] for one in stack.proxy.writes if "services" in one.path]
+    assert created == ["c", "b", "a"]
+
+
+def test_a_service_that_never_gets_its_turn_is_not_removed_to_be_recreated(stack):
+    stack.write({"web": service()})
+    stack.apply("--detach")
+    before = stack.spec("web")
+    web = service(deploy={"mode": "global"}, depends_on=after(check="completed_successfully"))
+    stack.write({"web": web, "check": job("exit 1")})
+    stack.apply("--recreate", "--detach", status=1)
+    assert stack.spec("web") == before
+
+    web["depends_on"]["check"]["required"] = False
+    stack.write({"web": web, "check": job("exit 1")})
+    assert "goes on although" in stack.apply("--recreate", status=1).stderr
+    assert "Global" in stack.spec("web")["Mode"]
+
+
+def test_atomic_lets_a_running_migration_end_before_it_goes_back(stack):
+    stack.write({"migrate": job("sleep 4"), "bad": job("exit 1")})
+    command = stack.command("apply", "--atomic")
+    lines = subprocess.run(command, env=stack.env, capture_output=True, text=True).stdout
+    assert lines.index("_migrate: converged") < lines.index("Going back")
+    assert stack.names("services") == []

@@ -1,0 +1,143 @@
+"""Revisions on a real Swarm: --atomic, rollback, history and status."""
+
+import base64
+import json
+
+import pytest
+from harness import IMAGE, wait_for
+from stacks import Stack, service, with_data
+
+SECOND_IMAGE = IMAGE.replace(":latest", ":second")
+
+
+def writes_service(number):
+    """Matches the write to a service with this number, counted from 1."""
+    seen = []
+
+    def matches(request):
+        if request.is_write and request.path.startswith("/services/"):
+            seen.append(request)
+        return len(seen) == number
+
+    return matches
+
+
+def release(stack, number, last="", **more):
+    watch = {"update_config": {"monitor": "20s" if last else "1s"}}
+    services = {
+        "a": service(f"echo {number} >/tmp/v", configs=["c"]),
+        "b": service(f"echo {number} >/tmp/v", secrets=["s"]),
+        "c": service(last, watch),
+    }
+    stack.write(services | more, **with_data(stack, f"page {number}", f"password {number}"))
+
+
+@pytest.mark.smoke
+def test_atomic_puts_every_spec_back_and_exits_1(stack):
+    release(stack, 1)
+    stack.apply()
+    before = stack.specs()
+    release(stack, 2, "echo broken; exit 9", added=service())
+    report = stack.report("apply", "--atomic", "--prune", status=1)
+    assert report["undone"] and f"{stack.name}_c | broken" in report["errors"]
+    assert stack.specs() == before
+    assert [stack.read("a", "/c"), stack.read("b", "/run/secrets/s")] == ["page 1", "password 1"]
+    assert stack.history() == ["apply succeeded", "apply undone"]
+    assert stack.report("status")["stacks"][0]["revision"] == 1
+    assert "--to" in stack.run("rollback", status=1).stderr
+
+
+def full(*values):
+    return [pytest.param(value, marks=pytest.mark.full) for value in values]
+
+
+# The first three writes are on the way forward, and the others on the way back.
+@pytest.mark.parametrize("write", [5, *full(1, 2, 3, 4, 6)])
+def test_an_interrupted_atomic_apply_still_ends_as_before(stack, write):
+    release(stack, 1)
+    stack.docker("stack", "deploy", "-c", stack.file, stack.name)
+    wait_for("Docker's tasks", lambda: all(stack.running(key) for key in "abc"))
+    before = stack.specs()
+    assert "no revision yet" in stack.run("status").stdout
+    release(stack, 2, "exit 9")
+    stack.interrupt(writes_service(write), "apply", "--atomic")
+    assert stack.history() == ["found unwatched", "apply unfinished"]
+    stack.apply("--atomic", status=1)
+    assert stack.specs() == before
+    assert stack.history() == ["found unwatched", "apply undone"]
+
+
+@pytest.mark.parametrize("write", [1, *full(2)])
+@pytest.mark.lab(managers=2, workers=0)
+def test_rollback_from_another_host_restores_image_config_and_secret(lab, tmp_path, write):
+    stack = Stack(lab, "shop", tmp_path)
+    lab.cleanups.callback(stack.proxy.close)
+    for name in lab.hosts:
+        lab[name].docker("tag", IMAGE, SECOND_IMAGE)
+    release(stack, 1)
+    stack.apply()
+    before = stack.specs()
+    release(stack, 2, a=service(image=SECOND_IMAGE, configs=["c"]), added=service())
+    stack.apply()
+
+    (tmp_path / "empty").mkdir()
+    elsewhere = Stack(lab, "shop", tmp_path / "empty", through="m2")
+    lab.cleanups.callback(elsewhere.proxy.close)
+    elsewhere.interrupt(writes_service(write), "rollback")
+    assert elsewhere.report("rollback")["restores"] == 1
+    assert stack.specs() == before
+    assert [stack.read("a", "/c"), stack.read("b", "/run/secrets/s")] == ["page 1", "password 1"]
+    assert elsewhere.history() == ["apply succeeded", "apply succeeded", "rollback succeeded"]
+    elsewhere.run("status")
+
+    stored = [config["Spec"] for config in lab.api.get("/configs")]
+    text = json.dumps(stored) + "".join(base64.b64decode(one["Data"]).decode() for one in stored)
+    assert "password" not in text and base64.b64encode(b"password").decode()[:8] not in text
+
+
+def test_prune_says_which_revisions_it_costs_and_rm_forgets_them_all(stack):
+    def write(config, secret):
+        stack.write(
+            {"web": service(configs=["c"], secrets=["s"])}, **with_data(stack, config, secret)
+        )
+
+    write("one", "first")
+    stack.apply("--detach")
+    write("two", "first")
+    assert "cannot be restored" not in stack.apply("--prune", "--detach").stderr
+    stack.run("rollback")
+    assert stack.read("web", "/c") == "one", "the revision holds a pruned config's data"
+
+    write("one", "second")
+    lost = f"revision 3 cannot be restored: the secret {stack.name}_s is gone"
+    assert lost in stack.run("diff", "--prune", status=1).stderr
+    assert lost in stack.apply("--prune", "--detach").stderr
+    restorable = [one["restorable"] for one in stack.report("history")["revisions"]]
+    assert restorable == [False, False, False, True]
+    assert lost in stack.run("rollback", status=1).stderr and stack.writes == []
+
+    stack.run("rm")
+    assert "no stack" in stack.run("history", status=1).stderr
+
+
+def test_status_exits_1_on_drift_or_ill_health(stack):
+    stack.write({"web": service(environment={"MODE": "calm"}), "spare": service()})
+    stack.apply()
+    stack.edit("web", lambda spec: spec["Labels"].update(team="other"))
+    (status,) = stack.report("status", status=1)["stacks"]
+    assert status["healthy"] and status["drift"][0]["fields"][0]["path"] == "Labels[team]"
+    stack.run("rollback", "--to", "1")
+    stack.run("status")
+
+    stack.docker("service", "rm", f"{stack.name}_spare")
+    stack.edit("web", lambda spec: spec["TaskTemplate"]["ContainerSpec"].update(Env=["MODE=wild"]))
+    shown = stack.run("status", status=1).stdout
+    assert f"missing: {stack.name}_spare" in shown and "wild" not in shown
+    assert 'is "wild", and was "calm"' in stack.run("status", "--show-env", status=1).stdout
+    assert '"wild" -> "calm"' in stack.run("diff", "--show-env", status=1).stdout
+
+    nowhere = {"placement": {"constraints": ["node.labels.no==such"]}}
+    stack.write({"web": service(deploy=nowhere)})
+    stack.apply("--detach")
+    (status,) = stack.report("status", status=1)["stacks"]
+    assert not status["healthy"] and status["drift"] == []

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "stack/output.hpp"
+#include "stack/plan.hpp"
+#include "test/compose/helpers.hpp"
+
+namespace swarmctl::stack {
+
+class Planned : public testing::Test {
+ protected:
+  Result<Plan> PlanFor(const std::string& text, const std::string& data = "one") {
+    const auto wanted = compose::ConvertUnresolved(compose::ManifestOf({text}, {{"DATA", data}}));
+    return MakePlan(wanted.value(), cluster, options, registries, fingerprints);
+  }
+
+  std::string Diff(const std::string& text, const std::string& data = "one") {
+    const auto plan = PlanFor(text, data);
+    return plan ? StepsAsText(Differences(*plan, options)) : plan.error().message;
+  }
+
+  // Stores each spec as it is planned; the lab tests cover what a real Swarm makes of it.
+  void Store(const std::string& text, const std::string& data = "one") {
+    Take(PlanFor(text, data).value());
+  }
+
+  void Take(const Plan& plan) {
+    for (const auto& step : plan.steps) {
+      json::object raw{{"ID", PendingId(step.kind, step.name)}, {"Spec", step.spec}};
+      if (step.kind == Kind::kNetwork) {
+        raw = step.spec;
+        raw["Id"] = step.name;
+      }
+      const_cast<LiveByName&>(cluster.All(step.kind))[step.name] = {step.kind, raw};
+    }
+  }
+
+  json::object& LiveSpec() { return ObjectAt(cluster.services.at("demo_web").raw, "Spec"); }
+  json::object& LiveTask() { return ObjectAt(LiveSpec(), "TaskTemplate"); }
+
+  Cluster cluster{.api_version = "1.50"};
+  PlanOptions options{.resolve_image = ResolveImage::kNever};
+  Registries registries{.auth = [](const std::string&) { return std::string(); }};
+  Fingerprints fingerprints;
+};
+
+}  // namespace swarmctl::stack
