@@ -21,9 +21,10 @@ void Rollouts::Watch(const Step& step, const Cluster& cluster) {
                          .must_complete = step.must_complete,
                          .impatient = before != nullptr || waited,
                          .deadline = run_.deadline};
-  const bool job = step.must_complete || ModeOf(JsonView(step.spec)).ends_with("Job");
-  watches_.insert_or_assign(
-      step.name, Watched{RolloutWatch(before, cluster.stack_tasks, terms), job && terms.written});
+  const bool job =
+      step.must_complete || (terms.written && ModeOf(JsonView(step.spec)).ends_with("Job"));
+  watches_.insert_or_assign(step.name,
+                            Watched{RolloutWatch(before, cluster.stack_tasks, terms), job});
   progress_[step.name] = Progress::kBegun;
 }
 
@@ -33,7 +34,7 @@ void Rollouts::GiveUp(const std::string& service, const std::string& why) {
 }
 
 void Rollouts::AbandonServices() {
-  std::erase_if(watches_, [](const auto& entry) { return !entry.second.started_job; });
+  std::erase_if(watches_, [](const auto& entry) { return !entry.second.job; });
 }
 
 void Rollouts::Look() {

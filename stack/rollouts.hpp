@@ -20,7 +20,7 @@ class Rollouts {
   void Watch(const Step& step, const Cluster& cluster);
   // For a service that will not be reached. `why` is an error, unless it is empty.
   void GiveUp(const std::string& service, const std::string& why);
-  // Stops watching all but the jobs that this run has started.
+  // Stops watching all but the jobs that are part of this deploy.
   void AbandonServices();
 
   // A read may fail while the managers hold an election; that only delays the end.
@@ -37,7 +37,7 @@ class Rollouts {
  private:
   struct Watched {
     RolloutWatch watch;
-    bool started_job = false;
+    bool job = false;
     Verdict verdict;
     std::string logged_task;
     std::vector<std::string> log;

@@ -27,7 +27,7 @@ std::string FindTrouble(const Live& service, const TaskCount& count,
   if (const auto kept = FindKept(service, stack_tasks)) return kept->Where();
   if (count.gave_up) return "a task failed and will not be restarted: " + count.gave_up->error;
   if (count.retrying) return "a task failed: " + count.retrying->error;
-  if (ModeOf(service.Spec()).ends_with("Job") && count.waiting_for == "running") return "";
+  if (count.job && count.waiting_for == "running") return "";
   const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
   if (rollout.ends_with("paused")) return "its rollout is paused";
   return rollout == "updating" || rollout == "rollback_started" ? "its rollout has not finished"

@@ -88,7 +88,7 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_compl
           before == nullptr ? std::nullopt : FailureOf(before->task, spec, must_complete)) {
     failure = {before->task.id.text, std::move(*error)};
   }
-  if (current && !ModeOf(spec).ends_with("Job") && task.state == TaskState::kRunning &&
+  if (current && !count.job && task.state == TaskState::kRunning &&
       std::ranges::count_if(slot, [](auto& other) { return other.task.Wanted(); }) == 1) {
     ++count.running;
     count.running_since[task.id.text] = task.changed;
@@ -135,7 +135,7 @@ std::string SlotOf(const state::Task& task, JsonView spec) {
 
 TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks, bool must_complete) {
   const auto mode = ModeOf(service.Spec());
-  TaskCount count;
+  TaskCount count{.job = mode.ends_with("Job")};
   for (const auto& [key, slot] : GroupBySlot(service, stack_tasks)) {
     if (CountSlot(slot, service.Spec(), must_complete, count)) ++count.wanted;
   }
@@ -158,10 +158,9 @@ TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks, bool mu
 }
 
 std::string Describe(const TaskCount& count) {
-  if (count.completed > 0 && count.running == 0) {
-    return fmt::format("{}/{} completed", count.completed, count.wanted);
-  }
-  auto text = fmt::format("{}/{} running", count.running + count.completed, count.wanted);
+  const bool ends = count.job || (count.completed > 0 && count.running == 0);
+  auto text = fmt::format("{}/{} {}", count.running + count.completed, count.wanted,
+                          ends ? "completed" : "running");
   if (count.unsettled == 0) return text;
   if (!count.waiting_for.empty()) text += " (" + count.waiting_for + ")";
   if (count.old > 0) text += fmt::format(", and {} old still serving", count.old);

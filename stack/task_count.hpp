@@ -12,6 +12,7 @@ namespace swarmctl::stack {
 
 // A service's slots, each judged by its newest task. A global service has a slot on each node.
 struct TaskCount {
+  bool job = false;
   std::int64_t wanted = 0;
   std::int64_t running = 0;
   std::int64_t completed = 0;  // Ran to a clean end, as it is meant to.

@@ -27,7 +27,8 @@ std::string ChangesOfRevision(const Revision& revision) {
   for (std::string_view name : revision.changed) {
     const auto image = JsonView(images)[name];
     if (name.starts_with(revision.stack + "_")) name.remove_prefix(revision.stack.size() + 1);
-    parts.push_back(fmt::format("{} ({})", name, image ? WithoutDigest(image.Text()) : "removed"));
+    const auto tagged = Split(WithoutDigest(image.Text()), '/').back();
+    parts.push_back(fmt::format("{} ({})", name, image ? tagged : "removed"));
   }
   return fmt::format("{}", fmt::join(parts, ", "));
 }

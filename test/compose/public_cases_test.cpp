@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The cases where docs/reference/stacks.md lists the CLI as wrong, and why.
+// The cases where docs/reference/stack-files.md lists the CLI as wrong, and why.
 const std::map<std::string, std::string> kAcceptedThoughDockerRefuses = {
     {"stacks-adguard", "an empty labels:"},
 };

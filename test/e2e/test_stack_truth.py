@@ -1,7 +1,7 @@
 """Cases in which Swarm's own word would make `stack apply` report the wrong thing."""
 
 import pytest
-from harness import IMAGE, ApiError
+from harness import IMAGE, EngineError
 from stacks import service
 
 
@@ -85,7 +85,7 @@ def test_the_check_refuses_what_the_engine_refuses(stack):
         try:
             stack.lab.api.post("/services/create", spec)
             status = 1
-        except ApiError:
+        except EngineError:
             status = 2
         stack.run("diff", "--resolve-image=never", status=status)
         verdicts.add(status)

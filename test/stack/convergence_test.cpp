@@ -309,7 +309,7 @@ TEST_F(Rollout, APauseForACleanExitFailsOnlyIfASlotIsLeftBehind) {
   AddTask(2, "complete", "old");
   EXPECT_EQ(After(seconds(0)), "failed: paused");
   AddTask(2, "starting");
-  EXPECT_EQ(After(seconds(0)), "waiting: 1/2 completed");
+  EXPECT_EQ(After(seconds(0)), "waiting: 1/2 completed (starting)");
   stack_tasks.by_service["s"].pop_back();
   AddTask(2, "complete");
   EXPECT_EQ(After(seconds(0)), "converged: 2/2 completed");
