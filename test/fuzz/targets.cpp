@@ -9,10 +9,14 @@
 
 #include "base/text.hpp"
 #include "clients/array_parser.hpp"
+#include "clients/base64.hpp"
+#include "clients/streams.hpp"
 #include "compose/convert.hpp"
 #include "compose/image.hpp"
 #include "compose/internal/interpolate.hpp"
 #include "planning/model/constraints.hpp"
+#include "stack/history.hpp"
+#include "stack/templates.hpp"
 #include "state/history.hpp"
 #include "state/request.hpp"
 #include "state/round.hpp"
@@ -43,6 +47,64 @@ void FuzzManifest(std::string_view input) {
     const auto sent = ParseJson(ToJsonText(service.spec));
     Require(sent && JsonView(*sent)["TaskTemplate"]["Placement"]);
   }
+}
+
+Result<stack::Plan> PlanOnEmptyCluster(const compose::UnresolvedStack& wanted, bool restoring) {
+  stack::Fingerprints fingerprints;
+  return MakePlan(wanted, {.api_version = "1.50"},
+                  {.resolve_image = stack::ResolveImage::kNever, .restoring = restoring},
+                  {.auth = [](auto&) { return std::string(); }}, fingerprints);
+}
+
+// Lines of "%%" part the stack file from the files b, c and e. Whatever they make of one another,
+// each service is planned after those that it waits for.
+void FuzzProject(std::string_view input) {
+  std::map<char, std::string> files;
+  for (const char name : {'a', 'b', 'c', 'e'}) {
+    const auto end = std::min(input.find("%%\n"), input.size());
+    files[name] = input.substr(0, end);
+    input.remove_prefix(std::min(end + 3, input.size()));
+  }
+  const auto read = [&](const std::string& path, auto) -> Result<std::string> {
+    if (files.contains(path.back())) return files.at(path.back());
+    return Error{"absent", ErrorKind::kNotFound};
+  };
+  const auto wanted = compose::ConvertUnresolved({.name = "app",
+                                                  .files = {{"a", files.at('a')}},
+                                                  .directory = "/stack",
+                                                  .variables = kFuzzVariables,
+                                                  .read_file = read,
+                                                  .profiles = {"on"}});
+  if (!wanted) return Require(!wanted.error().message.empty());
+  // Hashing a secret is slow on purpose.
+  const auto plan = wanted->secrets.empty() ? PlanOnEmptyCluster(*wanted, false) : stack::Plan();
+  if (!plan) return;
+  std::set<std::string> earlier;
+  for (const auto& step : plan->steps) {
+    for (const auto& dependency : step.after) Require(earlier.contains(dependency.service));
+    earlier.insert(step.name);
+  }
+}
+
+// A label, and on the next line the data. What can be read survives being stored again.
+void FuzzRevision(std::string_view input) {
+  const auto label = Split(input, '\n').front();
+  json::object spec{{"Name", stack::RevisionName("app", 2)},
+                    {"Data", clients::EncodeBase64(input.substr(label.size()))}};
+  state::SetLabel(spec, state::kRevisionLabel, label);
+  const auto read = stack::DecodeRevision("app", {stack::Kind::kConfig, {{"Spec", spec}}});
+  if (!read || !read->contents) return;
+  const auto again =
+      stack::DecodeRevision("app", {stack::Kind::kConfig, {{"Spec", EncodeRevision(*read)}}});
+  Require(again && RevisionLabel(*again) == RevisionLabel(*read));
+  Require(again->contents && again->contents->services.size() == read->contents->services.size());
+  (void)PlanOnEmptyCluster(AsStack("app", *read->contents, {}, "here"), true);
+}
+
+// Text with no braces is never a broken template, and a log's frames add nothing to it.
+void FuzzTemplate(std::string_view input) {
+  Require(!stack::IsBrokenTemplate(input) || input.find("{{") != std::string_view::npos);
+  Require(clients::SplitStreams(input).both.size() <= input.size());
 }
 
 void FuzzInterpolation(std::string_view input) {
@@ -173,7 +235,8 @@ FuzzTarget ChooseFuzzTarget() {
       {"constraint", FuzzConstraint}, {"label", FuzzLabel},
       {"rollback", FuzzRollback},     {"reply", FuzzReply},
       {"record", FuzzRecord},         {"window", FuzzWindow},
-      {"report", FuzzReport}};
+      {"report", FuzzReport},         {"project", FuzzProject},
+      {"revision", FuzzRevision},     {"template", FuzzTemplate}};
   const char* name = std::getenv("SWARMCTL_FUZZ");
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");

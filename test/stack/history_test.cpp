@@ -1,0 +1,196 @@
+#include "stack/history.hpp"
+
+#include <fmt/core.h>
+
+#include "clients/base64.hpp"
+#include "stack/status.hpp"
+#include "state/move_record.hpp"
+#include "test/stack/planned.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Recorded : public Planned {
+ protected:
+  static std::string Release(int number) { return compose::Web(fmt::format("user: u{}", number)); }
+
+  void Put(const Revision& revision) {
+    const auto name = RevisionName("demo", revision.number);
+    cluster.configs[name] = {Kind::kConfig, {{"ID", name}, {"Spec", EncodeRevision(revision)}}};
+  }
+
+  // Gives the revision of a run that ends with this outcome.
+  Revision Run(const Plan& plan, Revision::Outcome outcome, std::int64_t restores = 0) {
+    auto recording = PlanRecording("demo", cluster, plan, options, restores);
+    if (recording.found) Put(*recording.found);
+    recording.revision.value().outcome = outcome;
+    Put(*recording.revision);
+    for (const auto& old : recording.dropped) cluster.configs.erase(old.id);
+    if (outcome != Revision::kUndone) Take(plan);
+    return *recording.revision;
+  }
+
+  Revision Deploy(const std::string& text, Revision::Outcome outcome = Revision::kSucceeded,
+                  const std::string& data = "one") {
+    return Run(PlanFor(text, data).value(), outcome);
+  }
+
+  // Gives the revision that it went to.
+  std::int64_t RollBack(Revision::Outcome outcome = Revision::kSucceeded) {
+    const auto target = ChooseRollback("demo", cluster, {}).value();
+    const auto plan = MakePlan(AsStack("demo", *target.contents, cluster, "here"), cluster,
+                               {.prune = true, .restoring = true}, registries, fingerprints);
+    Run(plan.value(), outcome, target.number);
+    return target.number;
+  }
+
+  std::vector<std::int64_t> Numbers() const {
+    std::vector<std::int64_t> numbers;
+    for (const auto& one : ReadHistory("demo", cluster).revisions) numbers.push_back(one.number);
+    return numbers;
+  }
+
+  json::object& StoredSpec(int number) {
+    return ObjectAt(cluster.configs.at(RevisionName("demo", number)).raw, "Spec");
+  }
+};
+
+TEST_F(Recorded, AnApplyThatChangesNothingRecordsNothing) {
+  Store(Release(1));
+  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(1)).value(), options, 0).revision);
+  EXPECT_EQ(Deploy(Release(2)).base, 1);
+  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(2)).value(), options, 0).revision);
+}
+
+TEST_F(Recorded, FilesThatCatchUpWithAChangeByHandEndTheDrift) {
+  Deploy(Release(1));
+  Store(Release(2));
+  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, testing::SizeIs(1));
+  Deploy(Release(2));
+  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, IsEmpty());
+}
+
+TEST_F(Recorded, TheHistoryIsBoundedAndFailuresDoNotPushOutWhatWorked) {
+  for (int number = 1; number <= 12; ++number) Deploy(Release(number));
+  EXPECT_THAT(Numbers(), ElementsAre(3, 4, 5, 6, 7, 8, 9, 10, 11, 12));
+  for (int number = 13; number <= 30; ++number) Deploy(Release(number), Revision::kUndone);
+  EXPECT_THAT(Numbers(), ElementsAre(10, 11, 12, 24, 25, 26, 27, 28, 29, 30));
+}
+
+TEST_F(Recorded, RollbacksSkipFailuresAndGoEverFurtherBack) {
+  Deploy(Release(1));
+  Deploy(Release(2));
+  Deploy(Release(3), Revision::kFailed);
+  Deploy(Release(4));
+  EXPECT_EQ(RollBack(Revision::kUnfinished), 2);
+  EXPECT_EQ(RollBack(Revision::kFailed), 2);
+  EXPECT_EQ(RollBack(), 2);
+  EXPECT_EQ(RollBack(), 1);
+  EXPECT_EQ(Diff(Release(1)), "");
+  EXPECT_THAT(ChooseRollback("demo", cluster, {}).error().message, HasSubstr("no earlier"));
+}
+
+TEST_F(Recorded, AnInterruptedRunKeepsItsBaseUnlessSomeoneHasChangedTheStackSince) {
+  Deploy(Release(1));
+  Deploy(Release(2), Revision::kUnfinished);
+  const auto again = Deploy(Release(2), Revision::kUnfinished);
+  EXPECT_EQ(std::pair(again.number, *again.base), std::pair(2L, 1L));
+  Store(Release(7));
+  const auto later = Deploy(Release(2), Revision::kUnfinished);
+  EXPECT_EQ(std::pair(later.number, *later.base), std::pair(4L, 3L));
+}
+
+TEST_F(Recorded, AnUnpinnedImageIsRestoredAsItWas) {
+  Deploy(Release(1));
+  Deploy("services: {web: {user: u1, image: 'app:latest@sha256:" + std::string(64, 'a') + "'}}");
+  RollBack();
+  EXPECT_EQ(JsonView(LiveTask())["ContainerSpec"]["Image"].Text(), "app:latest");
+}
+
+TEST_F(Recorded, ASecretWhoseNameWasGivenToOtherDataIsGone) {
+  const auto file = compose::Web("secrets: [s]", "secrets: {s: {environment: DATA}}");
+  Deploy(file);
+  EXPECT_TRUE(ChooseRollback("demo", cluster, 1));
+  cluster.secrets.clear();
+  Deploy(file, Revision::kSucceeded, "two");
+  EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("demo_s is gone"));
+}
+
+TEST_F(Recorded, AMoveIsNoDriftAndNorIsAnAutoscalersCount) {
+  options.keep_replicas = true;
+  Deploy(compose::Web("deploy: {replicas: 1}"));
+  LiveSpec() = state::WithMove(LiveSpec(), {.from = {{"n"}},
+                                            .count = 1,
+                                            .replicas = 4,
+                                            .extra = 1,
+                                            .deadline = WallTime(std::chrono::seconds(1)),
+                                            .edits = {.unplaceable = true}});
+  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, IsEmpty());
+}
+
+TEST_F(Recorded, WhatIsTooLargeLosesItsConfigsFirst) {
+  const std::string large(900UL * 1024, 'x');
+  Deploy(compose::Web("configs: [c]", "configs: {c: {environment: DATA}}"), Revision::kSucceeded,
+         large);
+  EXPECT_TRUE(ChooseRollback("demo", cluster, 1));
+  cluster.configs.erase("demo_c");
+  EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("demo_c is gone"));
+  Deploy(compose::Web("environment: [A=$DATA$DATA]"), Revision::kSucceeded, large);
+  EXPECT_THAT(ChooseRollback("demo", cluster, Numbers().back()).error().message,
+              HasSubstr("too large"));
+}
+
+TEST_F(Recorded, OneOfANewerFormatIsListedAndLeftAlone) {
+  Deploy(Release(1));
+  state::SetLabel(StoredSpec(1), state::kRevisionLabel, R"({"v":2,"stack":"demo"})");
+  EXPECT_FALSE(JudgeStack("demo", cluster, false).Sound());
+  for (int number = 2; number <= 15; ++number) Deploy(Release(number));
+  EXPECT_THAT(Numbers(), Contains(1));
+  EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("newer swarmctl"));
+}
+
+TEST_F(Recorded, AStackFileCanNeitherForgeNorReadOne) {
+  Deploy(Release(1));
+  const auto name = RevisionName("demo", 1);
+  EXPECT_THAT(
+      Diff(compose::Web("configs: [c]", "configs: {c: {external: true, name: " + name + "}}")),
+      HasSubstr("is reserved"));
+  EXPECT_THAT(Diff(compose::Web("", "configs: {c: {content: a, labels: [swarmctl.revision=a]}}")),
+              HasSubstr("only swarmctl may set"));
+  state::SetLabel(StoredSpec(1), compose::kNamespaceLabel, "other");
+  EXPECT_THAT(Numbers(), IsEmpty());
+  EXPECT_EQ(Deploy(Release(2)).number, 3);
+}
+
+// A later release must go on reading exactly this.
+TEST_F(Recorded, Format1IsRead) {
+  const json::object spec{
+      {"Name", "swarmctl-revision-2a97516c354b6884-7"},
+      {"Labels",
+       {{"swarmctl.revision",
+         R"({"v":1,"stack":"demo","cause":"rollback","outcome":"failed",)"
+         R"("restores":3,"keep_replicas":true,"changed":["demo_web"],"base":6})"}}},
+      {"Data", clients::EncodeBase64(R"({"v":1,"networks":[],"secret_digests":{"demo_s":"ab"},
+        "services":[{"spec":{"Name":"demo_web","Labels":{"com.docker.stack.namespace":"demo"}},
+          "after":[{"service":"demo_db","condition":"healthy","required":true}],"must_complete":true}],
+        "configs":[{"spec":{"Name":"demo_c","Labels":{"com.docker.stack.namespace":"demo"}},"data":"aGk="}],
+        "config_digests":{"demo_c":"cd"}})")}};
+  const auto read = DecodeRevision("demo", {Kind::kConfig, {{"Spec", spec}}}).value();
+  EXPECT_EQ(RevisionLabel(read), JsonView(spec)["Labels"]["swarmctl.revision"].Text());
+  EXPECT_EQ(read.number, 7);
+  const auto& contents = read.contents.value();
+  EXPECT_THAT(contents.services.at("demo_web").depends_on,
+              ElementsAre(compose::Dependency{"demo_db", compose::Dependency::kHealthy}));
+  EXPECT_TRUE(contents.services.at("demo_web").must_complete);
+  EXPECT_EQ(contents.configs.at("demo_c").data + contents.config_digests.at("demo_c") +
+                contents.secret_digests.at("demo_s"),
+            "hicdab");
+}
+
+}  // namespace
+}  // namespace swarmctl::stack
