@@ -9,7 +9,7 @@
 namespace swarmctl::planning {
 
 CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
-                    Duration since_update) {
+                    Duration since_update, const std::set<state::NodeId>& closing) {
   using namespace std::chrono_literals;
   using Duty = state::RollbackState::Duty;
   const auto& service = workload.service;
@@ -26,6 +26,10 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
       (within(LongestStop(service)) && WriteHidesStoppingTask(workload, store, 0))) {
     return CleanUp::kSoon;
   }
+  // Swarm's own drain is about to replace a task. If our write came just after that, it would
+  // strand a replacement that finds no room.
+  if (std::ranges::any_of(closing, [&](const auto& node) { return workload.WantedOn(node); }))
+    return CleanUp::kSoon;
   const auto unplaced = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });
   if (unplaced > CountStranded(workload)) return CleanUp::kLater;

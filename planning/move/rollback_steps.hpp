@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "state/store.hpp"
 
 namespace swarmctl::planning {
@@ -14,9 +16,10 @@ enum class CleanUp {
   kWriteOwnerSpec,
 };
 
-// For a service with no move open.
+// For a service with no move open. The drains of the nodes in `closing` are about to run out of
+// time.
 CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
-                    Duration since_update);
+                    Duration since_update, const std::set<state::NodeId>& closing);
 
 // The spec that carries out the owner's rollback.  A service that is kept stays pinned.
 json::object RestoredSpec(json::object saved, const state::Service& current);

@@ -51,6 +51,7 @@ class NodeDrain {
  private:
   void ReadServices(state::Tasks on_node, const Finish& finish);
   std::map<state::TaskId, Duration> WatchReadyTasks();
+  void NoteVanishedTasks(const state::Tasks& on_node);
   void Observe(const state::Tasks& on_node);
   planning::DrainFacts GatherFacts() const;
   void Act(const planning::DrainAction& action, const Finish& finish);
@@ -84,6 +85,8 @@ class NodeDrain {
   planning::DrainPurpose purpose_;
   std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
   std::map<state::TaskId, Time> ready_since_;
+  // Those on the node that had started at the last reading, and that no move had retired.
+  std::map<state::TaskId, state::ServiceId> started_tasks_;
   std::optional<planning::DrainProgress> progress_;
   Time planned_at_;
   std::optional<Time> stuck_since_;

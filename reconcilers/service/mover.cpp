@@ -234,6 +234,7 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .intent = tracked.intent,
                             .up_for = tracked.tasks.UpFor(now)};
   const auto& service = workload.service;
+  facts.closing = in_.drains.Closing(now);
   auto time_left = Duration::max();
   for (const auto& [node, work] : in_.drains.All()) {
     if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))
@@ -242,7 +243,6 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
     facts.leaving.insert(node);
     if (workload.WantedOn(node)) time_left = std::min(time_left, work.LastCallFor(workload) - now);
     if (now >= work.LastCallFor(workload)) facts.overdue.insert(node);
-    if (now >= work.moving->LastCall()) facts.closing.insert(node);
     const auto method = work.MethodFor(service.id);
     if (method == planning::DrainMethod::kOverlap) facts.may_overlap = true;
     if (method == planning::DrainMethod::kStopFirst || method == planning::DrainMethod::kKeep)

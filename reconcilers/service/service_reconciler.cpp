@@ -77,7 +77,8 @@ void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
 
   const auto* order = in_.orders.Find(service.id);
   const auto clean_up =
-      planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated);
+      planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated,
+                            in_.drains.Closing(in_.loop.Now()));
   // A force-update may put the marker in place before it begins. If Swarm rolls it back, that must
   // be seen before a write clears the status.
   const bool order_first = order != nullptr &&

@@ -60,6 +60,14 @@ void Drains::NoteUnseenStop(const state::NodeId& node, const std::string& servic
   if (open_.contains(node)) open_.at(node).unseen_stops[service] = exited_by;
 }
 
+std::set<state::NodeId> Drains::Closing(Time now) const {
+  std::set<state::NodeId> nodes;
+  for (const auto& [node, work] : open_) {
+    if (work.moving && now >= work.moving->LastCall()) nodes.insert(node);
+  }
+  return nodes;
+}
+
 std::set<state::NodeId> Drains::Nodes() const {
   std::set<state::NodeId> nodes;
   for (const auto& [node, work] : open_) nodes.insert(node);

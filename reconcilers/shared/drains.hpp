@@ -60,6 +60,8 @@ class Drains {
 
   const std::map<state::NodeId, DrainWork>& All() const { return open_; }
   std::set<state::NodeId> Nodes() const;
+  // Those whose last call has passed, and which will be set to drain whatever is still on them.
+  std::set<state::NodeId> Closing(Time now) const;
   bool Any() const { return !open_.empty(); }
   bool Expecting() const { return lookups_ > 0; }
 

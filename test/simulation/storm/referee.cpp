@@ -287,6 +287,15 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
       !drains_.contains(task.node)) {
     return "a failover cast doubt on a healthy replacement";
   }
+  const auto cut_short = [](const auto& entry) {
+    return entry.second.Running() && entry.second.cut_short;
+  };
+  if (cause == StopCause::kScaleDown && task.changed > failed_over_ &&
+      service.current->View()["Labels"]["swarmctl.move"].Text().find(
+          R"("abandoned":"cancelled")") != std::string_view::npos &&
+      std::ranges::any_of(service.tasks, cut_short)) {
+    return "a cancelled move left a task that a failover had cut short";
+  }
   const auto& intent = owners_.IntentOf(service);
   if (const auto* drain = RecentDrain(task.node)) {
     // A task that is slow to stop brings the whole node's cutoff forward.
