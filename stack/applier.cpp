@@ -14,6 +14,13 @@ constexpr Duration kMoveGrace = std::chrono::minutes(1);
 // "Not found" may also be the Engine's last word on a spec, so it earns only a few new plans.
 constexpr int kReplansAfterRemoval = 3;
 
+constexpr std::string_view kAwaitingRun = "waiting for its present run to end";
+
+std::string StillRuns(std::string_view service) {
+  return fmt::format("it is still running; wait for it, or stop it with `docker service rm {}`",
+                     Printable(service));
+}
+
 bool RollsOut(const Step& step) {
   return step.kind == Kind::kService && step.action != Action::kRemove;
 }
@@ -41,9 +48,9 @@ Result<void> Applier::RollOut() {
     if (CheckGates() && !undoing && run_.engine.Now() < run_.deadline) {
       written = WriteWhatIsReady();
       if (!written && !options_.atomic) break;
-    } else if (rollouts_.Over() && !AnyUnreached()) {
-      break;
-    } else if (!run_.Again()) {
+    }
+    if (!AnyUnreached() && (options_.detach || rollouts_.Over())) break;
+    if (!run_.Again()) {
       rollouts_.TimeOut();
       CheckGates();
       LeaveAllUnwritten("time ran out");
@@ -65,12 +72,29 @@ Result<void> Applier::Prune() {
     return {};
   }
   if (!plan_.unused.empty()) {
-    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    const auto cluster = ReadOnceJobsHaveEnded();
     if (!cluster) return cluster.error();
     for (const auto& lost : WarnOfLostRevisions(run_.stack, *cluster, plan_.unused))
       run_.Warn(lost);
   }
   return Remove(plan_.unused, run_);
+}
+
+// Going back removes the migration that a release has added, but not half way through its run.
+Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
+  for (;;) {
+    auto cluster = run_.engine.ReadCluster(run_.stack);
+    if (!cluster || !options_.restoring) return cluster;
+    const auto job = std::ranges::find_if(plan_.unused, [&](const Step& step) {
+      const auto* live = cluster->Find(Kind::kService, step.name);
+      return live != nullptr && IsMidRun(*live, cluster->stack_tasks, false);
+    });
+    if (job == plan_.unused.end()) return cluster;
+    rollouts_.Tell(job->name, std::string(kAwaitingRun));
+    if (!run_.Again()) {
+      return Error{fmt::format("{}: not removed, as {}", job->name, StillRuns(job->name))};
+    }
+  }
 }
 
 // Plans afresh whenever the cluster has moved on, so a write never rests on a stale read.
@@ -131,6 +155,10 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
     if (step.action == Action::kRemove || Reached(step)) continue;
     const auto gate = GateOf(step, rollouts_.Reached());
     if (gate.state != Gate::kOpen) continue;
+    if (step.awaits_run) {
+      rollouts_.Tell(step.name, std::string(kAwaitingRun));
+      continue;
+    }
     if (step.action != Action::kKeep) {
       if (!gate.because.empty()) {
         run_.Warn(fmt::format("{} goes on although {} has failed", step.name, gate.because));
@@ -192,7 +220,8 @@ void Applier::LeaveAllUnwritten(const std::string& why) {
   for (const auto& step : plan_.steps) {
     if (!RollsOut(step) || Reached(step)) continue;
     const auto* left = step.action == Action::kKeep ? "not checked, as " : "not written, as ";
-    rollouts_.GiveUp(step.name, why.empty() ? "" : left + why);
+    rollouts_.GiveUp(step.name,
+                     why.empty() ? "" : left + (step.awaits_run ? StillRuns(step.name) : why));
   }
 }
 

@@ -23,6 +23,7 @@ class Applier {
   Result<void> Prune();
 
  private:
+  Result<Cluster> ReadOnceJobsHaveEnded();
   Result<void> WriteWhatIsReady();
   Result<void> Prepare(const Cluster& cluster);
   const Step* FindOpenMove();

@@ -7,11 +7,14 @@
 namespace swarmctl::stack {
 namespace {
 
+constexpr std::string_view kOvertaken =
+    "not going back, as someone else has applied or removed the stack since";
+
 // What `own` replaced, if nothing stands in the way of going back to it.
 Result<Contents> BaseOf(const Revision& own, const Cluster& cluster) {
   const auto history = ReadHistory(own.stack, cluster);
   if (history.revisions.empty() || history.revisions.back().id != own.id) {
-    return Error{"someone else has applied or removed the stack meanwhile"};
+    return Error{std::string(kOvertaken)};
   }
   if (own.base == 0) return Contents();
   const auto base = ChooseRollback(own.stack, cluster, own.base);
@@ -65,6 +68,10 @@ Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& op
   run.deadline = run.engine.Now() + allowed;
   const auto undone = GoBack(options, registries, recorder, run);
   if (undone) return AllErrors({rolled_out.error().message, "every service is back as it was"});
+  if (undone.error().message == kOvertaken) {
+    recorder.Finish(Revision::kFailed);
+    return AllErrors({rolled_out.error().message, undone.error().message});
+  }
   return AllErrors({rolled_out.error().message,
                     run.undone ? "every spec is back as it was, but not all of them run:"
                                : "going back has failed too; run this again to finish it:",

@@ -9,7 +9,8 @@ Gate GateOf(const Step& step, const ProgressByName& progress) {
     const bool waits = condition != compose::Dependency::kStarted;
     if (reached == progress.end() || (waits && reached->second == Progress::kBegun)) {
       gate = {Gate::kWaiting, name};
-    } else if (reached->second == Progress::kFailed) {
+    } else if (reached->second == Progress::kFailed ||
+               (waits && reached->second == Progress::kNowhere)) {
       if (required) return {Gate::kShut, name};
       if (gate.state == Gate::kOpen) gate.because = name;
     }

@@ -8,7 +8,7 @@
 namespace swarmctl::stack {
 
 // How far a service has come in this run. One that is absent has not been reached.
-enum class Progress { kBegun, kConverged, kFailed };
+enum class Progress { kBegun, kConverged, kFailed, kNowhere /* Converged, but on no node. */ };
 using ProgressByName = std::map<std::string, Progress, std::less<>>;
 
 // Whether what a service depends on lets it be written.

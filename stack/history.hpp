@@ -4,12 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "stack/health.hpp"
 #include "stack/revision.hpp"
 
-// A stack's revisions, and every decision about them.
+// A stack's revisions, and which of them it can go back to.
 namespace swarmctl::stack {
-
-inline constexpr std::size_t kMostRevisions = 10;
 
 struct History {
   std::vector<Revision> revisions;  // The oldest first.
@@ -21,17 +20,12 @@ struct History {
 
 History ReadHistory(std::string_view stack, const Cluster& cluster);
 
-// What to store before a plan's first write.
-struct Recording {
-  std::optional<Revision> found;  // The stack as it is, if no revision has it so.
-  // The plan's own. If it has an ID, an earlier run began it.
-  std::optional<Revision> revision;
-  std::vector<Revision> dropped;  // To make room.
-};
+// Whether the revision has these contents. It may be null.
+bool Holds(const Revision* revision, const Contents& contents, const PlanOptions& options);
 
-// `restores` is the revision that a rollback goes to, or zero.
-Recording PlanRecording(std::string_view stack, const Cluster& cluster, const Plan& plan,
-                        const PlanOptions& options, std::int64_t restores);
+// Each of the stack's services. The revision, which may be null, tells which are meant to complete.
+std::vector<ServiceHealth> JudgeServices(std::string_view stack, const Cluster& cluster,
+                                         const Revision* current);
 
 // Why the stack cannot go back to it; empty if it can. The objects in `removed` are taken to be
 // gone.

@@ -64,6 +64,7 @@ struct Step {
   std::optional<WallTime> moving_until;
   std::vector<compose::Dependency> after;  // Each is an earlier step of the plan.
   bool must_complete = false;
+  bool awaits_run = false;  // A write now would stop a migration half way.
 };
 
 struct Plan {

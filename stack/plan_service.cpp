@@ -157,6 +157,15 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   if (step.action == Action::kKeep && !step.moving_until && !kept) {
     RetryIfStuck(*live, step, planning.cluster.stack_tasks);
   }
+  if (step.action != Action::kKeep &&
+      IsMidRun(*live, planning.cluster.stack_tasks, step.must_complete)) {
+    // A job that nothing waits for may run for days, and its owner has asked for the change.
+    step.awaits_run = step.must_complete || planning.options.restoring;
+    if (!step.awaits_run) {
+      planning.plan.warnings.push_back(
+          fmt::format("the job {} is still running, and this change stops it", Quote(step.name)));
+    }
+  }
   if (kept && step.action != Action::kKeep) {
     planning.plan.refusals.push_back(
         fmt::format("the service {} cannot be changed while it is {}; {}", Quote(step.name),

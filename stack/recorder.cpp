@@ -29,7 +29,7 @@ Result<void> WriteLabel(const Revision& revision, BlockingEngine& engine) {
 Result<void> Recorder::Begin(const Cluster& cluster, const Plan& plan) {
   if (begun_) return {};
   if (options_.start_history || !ReadHistory(run_.stack, cluster).revisions.empty()) {
-    auto recording = PlanRecording(run_.stack, cluster, plan, options_, options_.restores);
+    auto recording = PlanRecording(run_.stack, cluster, plan, options_);
     if (const auto stored = Store(recording); stored) {
       own_ = std::move(recording.revision);
     } else if (options_.atomic || stored.error().kind == ErrorKind::kConflict) {
@@ -48,7 +48,8 @@ Result<void> Recorder::Store(Recording& recording) {
     if (!*revision || !(*revision)->id.empty()) continue;
     if (auto created = Create(**revision); !created) return created;
   }
-  // One that stays is dropped by the next run.
+  // Neither of these is worth failing a deploy for.
+  if (recording.settled) (void)WriteLabel(*recording.settled, run_.engine);
   for (const auto& old : recording.dropped) {
     (void)run_.engine.Call({.method = "DELETE", .path = PathOf(Kind::kConfig, old.id)});
   }
@@ -86,6 +87,7 @@ void Recorder::Finish(Revision::Outcome outcome) {
     run_.engine.Pause();
     written = WriteLabel(*own_, run_.engine);
   }
+  if (!written && written.error().kind == ErrorKind::kNotFound) return;
   if (written) return run_.progress(fmt::format("Revision {}: {}", own_->number, Name(outcome)));
   run_.Warn(fmt::format("revision {} stays unfinished in the history: {}", own_->number,
                         written.error().message));

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "stack/history.hpp"
+#include "stack/recording.hpp"
 #include "stack/run.hpp"
 
 namespace swarmctl::stack {

@@ -73,8 +73,10 @@ Result<void> Rollouts::Observe() {
     Tell(name, state == Verdict::kConverged ? "converged, " + text : text);
     if (state == Verdict::kWaiting || (state == Verdict::kCrashing && some_starting)) return false;
     if (state == Verdict::kConverged) {
-      converged_[name] = services->at(name).Id();
-      progress_[name] = Progress::kConverged;
+      const auto& service = services->at(name);
+      converged_[name] = service.Id();
+      const bool nowhere = RunsNowhere(service, CountTasks(service, *stack_tasks));
+      progress_[name] = nowhere ? Progress::kNowhere : Progress::kConverged;
     } else {
       Fail(name, text, watched);
     }

@@ -4,50 +4,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "stack/kept.hpp"
-#include "stack/task_count.hpp"
 
 namespace swarmctl::stack {
-namespace {
 
-// Empty if all is well.
-std::string FindTrouble(const Live& service, const TaskCount& count,
-                        const StackTasks& stack_tasks) {
-  if (count.Enough()) {
-    // A task that fails over and over runs for a moment each time.
-    const auto monitor = MonitorOf(service.Spec()["UpdateConfig"]);
-    for (const auto& [task, failure] : count.restarted) {
-      if (stack_tasks.read_at - count.running_since.at(task) < monitor) {
-        return "just restarted after a failure: " + failure.error;
-      }
-    }
-    const bool nowhere = ModeOf(service.Spec()) == "Global" && count.wanted == 0;
-    return nowhere ? "it runs on no node" : "";
-  }
-  if (const auto kept = FindKept(service, stack_tasks)) return kept->Where();
-  if (count.gave_up) return "a task failed and will not be restarted: " + count.gave_up->error;
-  if (count.retrying) return "a task failed: " + count.retrying->error;
-  if (count.job && count.waiting_for == "running") return "";
-  const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
-  if (rollout.ends_with("paused")) return "its rollout is paused";
-  return rollout == "updating" || rollout == "rollback_started" ? "its rollout has not finished"
-                                                                : "not all of its tasks run";
-}
-
-ServiceStatus JudgeService(const Live& service, const StackTasks& stack_tasks, bool must_complete) {
-  const auto count = CountTasks(service, stack_tasks, must_complete);
-  const auto trouble = FindTrouble(service, count, stack_tasks);
-  return {.name = service.Name(),
-          .image = service.Spec()["TaskTemplate"]["ContainerSpec"]["Image"].String(),
-          .healthy = trouble.empty(),
-          .ready = count.running + count.completed,
-          .wanted = count.wanted,
-          .detail = Describe(count) + (trouble.empty() ? "" : "; " + trouble)};
-}
-
-}  // namespace
-
-bool StackStatus::Healthy() const { return std::ranges::all_of(services, &ServiceStatus::healthy); }
+bool StackStatus::Healthy() const { return std::ranges::all_of(services, &ServiceHealth::healthy); }
 
 bool StackStatus::Sound() const {
   return Healthy() && drift.empty() && (!revision || revision->contents);
@@ -66,12 +26,7 @@ StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, bool sh
   const auto history = ReadHistory(stack, cluster);
   const auto* current = history.Current();
   const auto* recorded = current != nullptr && current->contents ? &*current->contents : nullptr;
-  for (const auto& [name, service] : cluster.services) {
-    if (service.Owner() != stack) continue;
-    const bool must_complete = recorded != nullptr && recorded->services.contains(name) &&
-                               recorded->services.at(name).must_complete;
-    status.services.push_back(JudgeService(service, cluster.stack_tasks, must_complete));
-  }
+  status.services = JudgeServices(stack, cluster, current);
   if (current == nullptr) {
     status.note =
         history.revisions.empty()

@@ -5,23 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "stack/health.hpp"
 #include "stack/history.hpp"
 
 namespace swarmctl::stack {
 
-struct ServiceStatus {
-  std::string name;
-  std::string image;
-  bool healthy = false;
-  std::int64_t ready = 0;  // Running, or completed as they should.
-  std::int64_t wanted = 0;
-  std::string detail;
-};
-
 struct StackStatus {
   std::string name;
   std::optional<Revision> revision;  // The one that it is meant to be at.
-  std::vector<ServiceStatus> services;
+  std::vector<ServiceHealth> services;
   std::vector<Step> drift;  // What would take it back to that revision.
   std::string note;         // Why drift cannot be told, or what else to know of the revision.
 

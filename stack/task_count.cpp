@@ -86,7 +86,11 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_compl
   std::optional<TaskCount::Failure> failure;
   if (auto error =
           before == nullptr ? std::nullopt : FailureOf(before->task, spec, must_complete)) {
-    failure = {before->task.id.text, std::move(*error)};
+    const auto lived = before->task.changed - before->task.created;
+    const auto* earlier = before == slot.data() ? nullptr : before - 1;
+    failure = {
+        before->task.id.text, std::move(*error), lived - std::min(lived, RestartDelayOf(spec)),
+        earlier != nullptr && earlier->current && FailureOf(earlier->task, spec, must_complete)};
   }
   if (current && !count.job && task.state == TaskState::kRunning &&
       std::ranges::count_if(slot, [](auto& other) { return other.task.Wanted(); }) == 1) {
@@ -102,6 +106,7 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_compl
   });
   if (!current) return true;
   ++count.starting;
+  count.working += count.job && task.state >= TaskState::kStarting ? 1 : 0;
   count.waiting_for = rests ? "waiting to restart" : TaskError(task);
   if (failure) {
     count.retrying = failure;
@@ -155,6 +160,16 @@ TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks, bool mu
     count.unsettled += count.running - count.wanted;
   }
   return count;
+}
+
+bool RunsNowhere(const Live& service, const TaskCount& count) {
+  return count.wanted == 0 && ModeOf(service.Spec()).starts_with("Global");
+}
+
+bool IsMidRun(const Live& service, const StackTasks& stack_tasks, bool must_complete) {
+  const auto count = CountTasks(service, stack_tasks, must_complete);
+  if (count.retrying || !count.restarted.empty()) return false;
+  return count.working > 0 || (must_complete && IsMeantToEnd(service.Spec()) && count.running > 0);
 }
 
 std::string Describe(const TaskCount& count) {

@@ -19,12 +19,15 @@ struct TaskCount {
   std::int64_t unsettled = 0;  // Still starting, or still holding a task of an earlier spec.
   std::int64_t starting = 0;   // Those of them whose newest task is of the present spec.
   std::int64_t old = 0;        // Those of them where a task of an earlier spec still serves.
+  std::int64_t working = 0;    // Of a job: those of them whose task has started.
   std::string waiting_for;     // What one starting task is doing.
   std::map<std::string, WallTime> running_since;  // By task ID, and by the clock of its node.
 
   struct Failure {
     std::string task;
     std::string error;
+    Duration ran_for{};
+    bool repeated = false;  // The task before it failed too.
   };
   std::optional<Failure> gave_up;            // A task that Swarm will not start again.
   std::optional<Failure> retrying;           // One whose successor does not run yet.
@@ -37,6 +40,12 @@ struct TaskCount {
 // With `must_complete`, a clean end counts even if Swarm starts the task again at once.
 TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks,
                      bool must_complete = false);
+
+// A global service or job that no node suits. Swarm sees nothing wrong in that.
+bool RunsNowhere(const Live& service, const TaskCount& count);
+
+// A job, or a task that `must_complete`, is on its first try and has yet to end.
+bool IsMidRun(const Live& service, const StackTasks& stack_tasks, bool must_complete);
 
 // As "2/3 running (starting)".
 std::string Describe(const TaskCount& count);

@@ -126,7 +126,7 @@ std::string StackStatusAsText(const stack::StackStatus& status, const Style& sty
     text += fmt::format("{}: {}\n", DriftWord(step), Printable(step.name));
     for (const auto& field : step.fields) {
       text +=
-          Printable(fmt::format("  {} is {}, and was {}", field.path,
+          Printable(fmt::format("  {} is {}; the revision has {}", field.path,
                                 field.live.value_or("(unset)"), field.wanted.value_or("(unset)")));
       text += '\n';
     }

@@ -24,11 +24,6 @@ bool HasGone(const state::Node& node) {
          (node.role == state::Role::kManager && !node.reachable);
 }
 
-bool AnyMarked(const state::Store& store) {
-  return std::ranges::any_of(store.Nodes(),
-                             [](auto& entry) { return entry.second->records.round.has_value(); });
-}
-
 bool AnyUnderWay(const Round& round) {
   return std::ranges::any_of(
       round.nodes, [](auto& entry) { return entry.step != Step::kWaiting && !entry.Finished(); });
@@ -262,6 +257,11 @@ bool WantsBatch(const Round& round, const state::Store& store) {
   return round.phase == Round::Phase::kRolling && !round.cancelled && round.stopped.empty() &&
          !AnyUnderWay(round) && !AnyMarked(store) &&
          !std::ranges::all_of(round.nodes, &RoundNode::Finished);
+}
+
+bool AnyMarked(const state::Store& store) {
+  return std::ranges::any_of(store.Nodes(),
+                             [](auto& entry) { return entry.second->records.round.has_value(); });
 }
 
 Round NextRound(Round round, const RoundFacts& facts) {

@@ -53,4 +53,7 @@ bool WantsBatch(const state::Round& round, const state::Store& store);
 // is drained, one that is not out is put back, and at kEvening a pass runs.
 state::Round NextRound(state::Round round, const RoundFacts& facts);
 
+// Some node is out for a round, or has yet to be put back.
+bool AnyMarked(const state::Store& store);
+
 }  // namespace swarmctl::planning

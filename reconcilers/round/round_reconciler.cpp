@@ -36,18 +36,14 @@ planning::NodeWatch::Emptied OutcomeOf(const Answer<DrainReport>& answer) {
 
 RoundReconciler::RoundReconciler(RoundInputs inputs) : in_(std::move(inputs)) {}
 
-bool RoundReconciler::AnyMark() const {
-  return std::ranges::any_of(
-      in_.store.Nodes(), [](const auto& entry) { return entry.second->records.round.has_value(); });
-}
-
 void RoundReconciler::Notice() const {
-  if (in_.rounds.Open() == nullptr && AnyMark()) in_.WakeAfter(kRoundPoll);
+  if (in_.rounds.Open() == nullptr && planning::AnyMarked(in_.store)) in_.WakeAfter(kRoundPoll);
 }
 
 // The nodes are read before the record, so a mark is never judged by a record older than itself.
 void RoundReconciler::Reconcile(const Finish& finish) {
-  if (!in_.synced() || (in_.rounds.Open() == nullptr && !turns_.Any() && !AnyMark()))
+  if (!in_.synced() ||
+      (in_.rounds.Open() == nullptr && !turns_.Any() && !planning::AnyMarked(in_.store)))
     return ReadRecord(false, finish);
   in_.cluster.ReadNodes(scope_.Token(), [=, this](const Result<void>& read) {
     if (read) return ReadRecord(true, finish);

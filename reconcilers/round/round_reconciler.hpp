@@ -22,7 +22,6 @@ class RoundReconciler {
   void Describe(Status& status) const;
 
  private:
-  bool AnyMark() const;
   void ReadRecord(bool nodes_read, const Finish& finish);
   void Take(std::optional<state::Round> round);
   void WatchNodes();

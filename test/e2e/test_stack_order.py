@@ -83,3 +83,31 @@ def test_atomic_lets_a_running_migration_end_before_it_goes_back(stack):
     lines = subprocess.run(command, env=stack.env, capture_output=True, text=True).stdout
     assert lines.index("_migrate: converged") < lines.index("Going back")
     assert stack.names("services") == []
+
+
+def test_a_migration_that_no_node_runs_lets_no_release_through(stack):
+    migrate = job("true")
+    migrate["deploy"] |= {
+        "mode": "global-job",
+        "placement": {"constraints": ["node.labels.no==such"]},
+    }
+    api = service(depends_on=after(migrate="completed_successfully"))
+    stack.write({"migrate": migrate, "api": api})
+    error = stack.apply(status=1).stderr
+    assert "would run nowhere" in error and "_api: not written" in error
+
+
+def test_no_later_command_stops_a_migration_half_way(stack):
+    def write(migration):
+        api = service(depends_on=after(migrate="completed_successfully"))
+        stack.write({"migrate": job(migration), "api": api})
+
+    write("true")
+    stack.apply("--detach")
+    write("sleep 8")
+    assert "_migrate: not written, as it is still running" in (
+        stack.apply("--atomic", "--timeout", "2s", status=1).stderr
+    )
+    write("echo next")
+    assert "waiting for its present run to end" in stack.apply().stdout
+    assert [task["Status"]["State"] for task in stack.objects("tasks")].count("complete") == 3

@@ -133,7 +133,9 @@ def test_status_exits_1_on_drift_or_ill_health(stack):
     stack.edit("web", lambda spec: spec["TaskTemplate"]["ContainerSpec"].update(Env=["MODE=wild"]))
     shown = stack.run("status", status=1).stdout
     assert f"missing: {stack.name}_spare" in shown and "wild" not in shown
-    assert 'is "wild", and was "calm"' in stack.run("status", "--show-env", status=1).stdout
+    assert (
+        'is "wild"; the revision has "calm"' in stack.run("status", "--show-env", status=1).stdout
+    )
     assert '"wild" -> "calm"' in stack.run("diff", "--show-env", status=1).stdout
 
     nowhere = {"placement": {"constraints": ["node.labels.no==such"]}}

@@ -1,8 +1,7 @@
-#include "stack/history.hpp"
-
 #include <fmt/core.h>
 
 #include "clients/base64.hpp"
+#include "stack/recording.hpp"
 #include "stack/status.hpp"
 #include "state/move_record.hpp"
 #include "test/stack/planned.hpp"
@@ -17,7 +16,9 @@ using testing::IsEmpty;
 
 class Recorded : public Planned {
  protected:
-  static std::string Release(int number) { return compose::Web(fmt::format("user: u{}", number)); }
+  static std::string Release(int number) {
+    return compose::Web(fmt::format("user: u{}, deploy: {{replicas: 1}}", number));
+  }
 
   void Put(const Revision& revision) {
     const auto name = RevisionName("demo", revision.number);
@@ -26,7 +27,8 @@ class Recorded : public Planned {
 
   // Gives the revision of a run that ends with this outcome.
   Revision Run(const Plan& plan, Revision::Outcome outcome, std::int64_t restores = 0) {
-    auto recording = PlanRecording("demo", cluster, plan, options, restores);
+    auto recording = PlanRecording("demo", cluster, plan, {options, false, atomic, true, restores});
+    if (recording.settled) Put(*recording.settled);
     if (recording.found) Put(*recording.found);
     recording.revision.value().outcome = outcome;
     Put(*recording.revision);
@@ -55,6 +57,28 @@ class Recorded : public Planned {
     return numbers;
   }
 
+  // A task of the service as it is now, which has just run for `lasted`.
+  void AddTask(const std::string& state, std::chrono::seconds lasted = std::chrono::seconds(60)) {
+    auto& tasks = cluster.stack_tasks;
+    const auto created = std::exchange(tasks.read_at, tasks.read_at + lasted);
+    const auto id = cluster.services.at("demo_web").Id();
+    const bool runs = state == "running";
+    tasks.by_service[id].push_back(
+        {{"ID", FormatTimestamp(created)},
+         {"ServiceID", id},
+         {"Slot", 1},
+         {"Spec", LiveTask()},
+         {"CreatedAt", FormatTimestamp(created)},
+         {"DesiredState", runs ? "running" : "shutdown"},
+         {"Status",
+          {{"State", state},
+           {"Timestamp", FormatTimestamp(runs ? tasks.read_at - lasted : tasks.read_at)}}}});
+  }
+
+  Recorded() { cluster.stack_tasks.read_at = WallTime(std::chrono::hours(1)); }
+
+  bool atomic = false;
+
   json::object& StoredSpec(int number) {
     return ObjectAt(cluster.configs.at(RevisionName("demo", number)).raw, "Spec");
   }
@@ -62,9 +86,9 @@ class Recorded : public Planned {
 
 TEST_F(Recorded, AnApplyThatChangesNothingRecordsNothing) {
   Store(Release(1));
-  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(1)).value(), options, 0).revision);
+  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(1)).value(), {options}).revision);
   EXPECT_EQ(Deploy(Release(2)).base, 1);
-  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(2)).value(), options, 0).revision);
+  EXPECT_FALSE(PlanRecording("demo", cluster, PlanFor(Release(2)).value(), {options}).revision);
 }
 
 TEST_F(Recorded, FilesThatCatchUpWithAChangeByHandEndTheDrift) {
@@ -103,6 +127,50 @@ TEST_F(Recorded, AnInterruptedRunKeepsItsBaseUnlessSomeoneHasChangedTheStackSinc
   Store(Release(7));
   const auto later = Deploy(Release(2), Revision::kUnfinished);
   EXPECT_EQ(std::pair(later.number, *later.base), std::pair(4L, 3L));
+}
+
+TEST_F(Recorded, ANewReleaseGoesBackPastAnInterruptedOneUnlessThatCameUp) {
+  Deploy(Release(1));
+  Deploy(Release(2), Revision::kUnfinished);
+  EXPECT_EQ(Deploy(Release(3), Revision::kUnfinished).base, 1);
+  AddTask("running");
+  EXPECT_EQ(Deploy(Release(4)).base, 3);
+  EXPECT_EQ(RollBack(), 3);
+}
+
+TEST_F(Recorded, ADetachedReleaseThatIsFoundFailingIsNotGoneBackTo) {
+  Deploy(Release(1));
+  Deploy(Release(2), Revision::kUnwatched);
+  AddTask("failed");
+  Deploy(Release(3));
+  EXPECT_EQ(RollBack(), 1);
+}
+
+TEST_F(Recorded, WhatAFailedRunLeftIsRecordedOnlyForAtomicAndIsNoGoodRelease) {
+  const auto two = [](int a, int b) {
+    return fmt::format("services: {{a: {{image: 'a:{}'}}, b: {{image: 'b:{}'}}}}", a, b);
+  };
+  Deploy(two(1, 1));
+  for (const bool is_atomic : {false, true}) {
+    Deploy(two(2, 2), Revision::kFailed);
+    Store(two(2, 1));
+    atomic = is_atomic;
+    const auto before = Numbers().size();
+    Deploy(two(3, 3), atomic ? Revision::kUndone : Revision::kFailed);
+    EXPECT_EQ(Numbers().size() - before, atomic ? 2 : 1);
+    EXPECT_EQ(RollBack(), atomic ? 4 : 1);
+  }
+}
+
+TEST_F(Recorded, ASlowCrashLoopIsUnhealthyWhileItRunsToo) {
+  using std::chrono::seconds;
+  Deploy(Release(1));
+  AddTask("failed", seconds(35));
+  AddTask("failed", seconds(35));
+  AddTask("running", seconds(29));
+  EXPECT_FALSE(JudgeStack("demo", cluster, false).Healthy());
+  cluster.stack_tasks.read_at += seconds(31);
+  EXPECT_TRUE(JudgeStack("demo", cluster, false).Healthy());
 }
 
 TEST_F(Recorded, AnUnpinnedImageIsRestoredAsItWas) {

@@ -1,0 +1,61 @@
+#include "stack/health.hpp"
+
+#include <algorithm>
+
+#include "stack/fields.hpp"
+#include "stack/kept.hpp"
+#include "stack/task_count.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+constexpr Duration kLongestDoubt = std::chrono::minutes(10);
+
+// A task that fails over and over runs for a while each time. So after two failures in a row, the
+// next one must outlast the last by far.
+std::string FindRecentFailure(const Live& service, const TaskCount& count, WallTime now) {
+  const auto monitor = MonitorOf(service.Spec()["UpdateConfig"]);
+  for (const auto& [task, failure] : count.restarted) {
+    const auto doubt =
+        failure.repeated ? 2 * std::min(failure.ran_for, kLongestDoubt / 2) : Duration();
+    if (now - count.running_since.at(task) < std::max(monitor, doubt)) {
+      return "restarted after a failure: " + failure.error;
+    }
+  }
+  return "";
+}
+
+std::string FindFailure(const Live& service, const TaskCount& count, WallTime now) {
+  if (count.Enough()) return FindRecentFailure(service, count, now);
+  if (count.gave_up) return "a task failed and will not be restarted: " + count.gave_up->error;
+  if (count.retrying) return "a task failed: " + count.retrying->error;
+  const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
+  return rollout.ends_with("paused") ? "its rollout is paused" : "";
+}
+
+std::string FindShortfall(const Live& service, const TaskCount& count,
+                          const StackTasks& stack_tasks) {
+  if (count.Enough()) return RunsNowhere(service, count) ? "it runs on no node" : "";
+  if (const auto kept = FindKept(service, stack_tasks)) return kept->Where();
+  if (IsMidRun(service, stack_tasks, false)) return "";
+  const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
+  return rollout == "updating" || rollout == "rollback_started" ? "its rollout has not finished"
+                                                                : "not all of its tasks run";
+}
+
+}  // namespace
+
+ServiceHealth JudgeService(const Live& service, const StackTasks& stack_tasks, bool must_complete) {
+  const auto count = CountTasks(service, stack_tasks, must_complete);
+  const auto failure = FindFailure(service, count, stack_tasks.read_at);
+  const auto trouble = failure.empty() ? FindShortfall(service, count, stack_tasks) : failure;
+  return {.name = service.Name(),
+          .image = service.Spec()["TaskTemplate"]["ContainerSpec"]["Image"].String(),
+          .healthy = trouble.empty(),
+          .failing = !failure.empty(),
+          .ready = count.running + count.completed,
+          .wanted = count.wanted,
+          .detail = Describe(count) + (trouble.empty() ? "" : "; " + trouble)};
+}
+
+}  // namespace swarmctl::stack

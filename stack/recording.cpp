@@ -1,0 +1,164 @@
+#include "stack/recording.hpp"
+
+#include <algorithm>
+
+namespace swarmctl::stack {
+namespace {
+
+// However many applies fail in a row, these are not pushed out.
+constexpr std::size_t kGoodRevisionsKept = 3;
+constexpr std::size_t kMostChangedNamed = 20;
+
+// Whether each service is as that run found it or as it meant to leave it. If not, someone has
+// changed the stack since, and going back to its base would undo their work too.
+bool IsPartWayThrough(const Revision& revision, const History& history, const Contents& live,
+                      const PlanOptions& options) {
+  if (!revision.base) return true;
+  const auto* base = history.Find(*revision.base);
+  if (*revision.base != 0 && (base == nullptr || !base->contents)) return false;
+  const auto from_base = FindDrift(live, base != nullptr ? *base->contents : Contents(), options);
+  return std::ranges::none_of(FindDrift(live, *revision.contents, options), [&](const Step& step) {
+    // A service is absent for a moment while it is recreated.
+    return step.action != Action::kCreate &&
+           std::ranges::count(from_base, step.name, &Step::name) > 0;
+  });
+}
+
+std::vector<std::string> ChangedServices(const Contents& before, const Contents& after) {
+  std::vector<std::string> names;
+  for (const auto& step : FindDrift(before, after)) {
+    if (names.size() < kMostChangedNamed) names.push_back(step.name);
+  }
+  return names;
+}
+
+std::vector<Revision> ChooseDropped(const History& history, const Recording& recording) {
+  auto count = history.revisions.size() + (recording.found ? 2 : 1);
+  auto good = static_cast<std::size_t>(std::ranges::count_if(history.revisions, &Revision::Good));
+  std::vector<Revision> dropped;
+  for (const auto& old : history.revisions) {
+    if (count <= kMostRevisions) break;
+    const bool among_last_good = old.Good() && good-- <= kGoodRevisionsKept;
+    if (among_last_good || old.outcome == Revision::kUnreadable ||
+        old.number == recording.revision->base || old.number == recording.revision->restores) {
+      continue;
+    }
+    dropped.push_back(old);
+    --count;
+  }
+  return dropped;
+}
+
+class RecordingPlanner {
+ public:
+  RecordingPlanner(std::string_view stack, const Cluster& cluster, const ApplyOptions& options)
+      : stack_(stack),
+        cluster_(cluster),
+        options_(options),
+        history_(ReadHistory(stack, cluster)),
+        current_(history_.Current()),
+        live_(LiveContents(stack, cluster)),
+        health_(JudgeServices(stack, cluster, current_)),
+        number_(history_.revisions.empty() ? 0 : history_.revisions.back().number) {}
+
+  Recording For(const Plan& plan) {
+    auto wanted = PlannedContents(stack_, cluster_, plan, options_.prune);
+    const bool same = Holds(current_, wanted, options_);
+    if (same && current_->outcome == Revision::kUnfinished &&
+        current_ == &history_.revisions.back() &&
+        IsPartWayThrough(*current_, history_, live_, options_)) {
+      return {.revision = *current_};
+    }
+    const bool writes = ChangesAnything(plan, options_);
+    if (!writes && (history_.revisions.empty() || (same && current_->Good()))) return {};
+    if (!writes && same) {
+      // The last run failed or timed out, and its services may have come up since.
+      recording_.revision = *current_;
+      recording_.revision->base.reset();
+      return std::move(recording_);
+    }
+    Settle();
+    const auto base = writes ? std::optional(FindOrRecordBase()) : std::nullopt;
+    auto& revision = recording_.revision.emplace(
+        Next(options_.restores == 0 ? Revision::kApply : Revision::kRollback, live_, wanted));
+    revision.base = base;
+    revision.restores = options_.restores;
+    recording_.dropped = ChooseDropped(history_, recording_);
+    return std::move(recording_);
+  }
+
+ private:
+  Revision Next(Revision::Cause cause, const Contents& before, const Contents& after) {
+    // Docker's CLI lets a stack file take one of our names.
+    do ++number_;
+    while (cluster_.Find(Kind::kConfig, RevisionName(stack_, number_)) != nullptr);
+    return {.stack = std::string(stack_),
+            .number = number_,
+            .cause = cause,
+            .keep_replicas = options_.keep_replicas,
+            .changed = ChangedServices(before, after),
+            .contents = after};
+  }
+
+  bool Failing() const { return std::ranges::any_of(health_, &ServiceHealth::failing); }
+
+  bool SwarmRolledBack() const {
+    return std::ranges::any_of(FindDrift(live_, *current_->contents, options_), [&](auto& step) {
+      const auto* live = cluster_.Find(Kind::kService, step.name);
+      return live != nullptr &&
+             JsonView(live->raw)["UpdateStatus"]["State"].Text().starts_with("rollback");
+    });
+  }
+
+  void Settle() {
+    if (current_ == nullptr || !current_->contents) return;
+    const bool whole = Holds(current_, live_, options_);
+    if (current_->outcome == Revision::kUnwatched && (whole ? Failing() : SwarmRolledBack())) {
+      recording_.settled.emplace(*current_).outcome = Revision::kFailed;
+    } else if (current_->outcome == Revision::kUnfinished && whole &&
+               std::ranges::all_of(health_, &ServiceHealth::healthy)) {
+      recording_.settled.emplace(*current_).outcome = Revision::kUnwatched;
+    }
+    if (recording_.settled) current_ = &*recording_.settled;
+  }
+
+  std::int64_t FindOrRecordBase() {
+    if (live_.services.empty()) return 0;
+    const bool left_half_way = current_ != nullptr && !current_->Good() && current_->contents &&
+                               current_->base &&
+                               IsPartWayThrough(*current_, history_, live_, options_);
+    // An interrupted run never got to go back, so this one does that for both.
+    if (left_half_way && current_->outcome == Revision::kUnfinished && current_->restores == 0)
+      return *current_->base;
+    if (Holds(current_, live_, options_)) return current_->number;
+    // What a failed run has left is worth a revision only as a place to go back to.
+    if (left_half_way &&
+        (!options_.atomic || Holds(history_.Find(*current_->base), live_, options_))) {
+      return *current_->base;
+    }
+    const bool comparable = current_ != nullptr && current_->contents;
+    auto& found = recording_.found.emplace(
+        Next(Revision::kFound, comparable ? *current_->contents : Contents(), live_));
+    found.outcome = left_half_way || Failing() ? Revision::kFailed : Revision::kUnwatched;
+    return found.number;
+  }
+
+  std::string_view stack_;
+  const Cluster& cluster_;
+  const ApplyOptions& options_;
+  History history_;
+  const Revision* current_;
+  Contents live_;
+  std::vector<ServiceHealth> health_;
+  std::int64_t number_;  // The last one taken.
+  Recording recording_;
+};
+
+}  // namespace
+
+Recording PlanRecording(std::string_view stack, const Cluster& cluster, const Plan& plan,
+                        const ApplyOptions& options) {
+  return RecordingPlanner(stack, cluster, options).For(plan);
+}
+
+}  // namespace swarmctl::stack
