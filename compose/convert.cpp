@@ -120,9 +120,8 @@ std::vector<Resource> ConvertData(std::string_view section, Conversion& conversi
   return resources;
 }
 
-// Gives the profiles that are active, but that no service has.
-std::set<std::string> AddServices(UnresolvedStack& stack, Conversion& conversion) {
-  auto unknown_profiles = conversion.manifest.profiles;
+void AddServices(UnresolvedStack& stack, Conversion& conversion) {
+  auto& unknown_profiles = stack.unknown_profiles = conversion.manifest.profiles;
   unknown_profiles.erase("*");
   std::set<std::string> awaited;
   for (const auto& service : conversion.root["services"].children) {
@@ -138,7 +137,6 @@ std::set<std::string> AddServices(UnresolvedStack& stack, Conversion& conversion
     }
   }
   for (auto& service : stack.services) service.must_complete = awaited.contains(service.name);
-  return unknown_profiles;
 }
 
 // Two keys may give one name, as long as they mean the same thing by it.
@@ -172,7 +170,7 @@ Result<UnresolvedStack> ConvertUnresolved(const Manifest& manifest) {
   Conversion conversion{manifest, *root, report};
   UnresolvedStack stack;
   stack.name = manifest.name;
-  const auto unknown_profiles = AddServices(stack, conversion);
+  AddServices(stack, conversion);
   AddNetworks(stack, conversion);
   CheckExternalVolumes(conversion);
   stack.secrets = ConvertData("secrets", conversion);
@@ -182,7 +180,7 @@ Result<UnresolvedStack> ConvertUnresolved(const Manifest& manifest) {
   SortByName("configs", stack.configs, conversion);
   if (report.Failed()) return report.Failure();
   stack.warnings = report.Warnings();
-  for (const auto& profile : unknown_profiles) {
+  for (const auto& profile : stack.unknown_profiles) {
     stack.warnings.push_back(fmt::format("no service has the profile {}", Quote(profile)));
   }
   stack.api_needs = std::move(conversion.needs);

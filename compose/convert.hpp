@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,7 @@ struct StackContents {
   std::vector<std::string> external_networks;  // That must exist: not "host" or "bridge".
   std::vector<std::string> warnings;
   std::vector<std::string> inactive_services;  // Left out, as none of their profiles is active.
+  std::set<std::string> unknown_profiles;      // Active, though no service has them.
 };
 
 // A field that Engine API versions below 1.`minor` drop without a word.

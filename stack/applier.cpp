@@ -80,14 +80,21 @@ Result<void> Applier::Prune() {
   return Remove(plan_.unused, run_);
 }
 
-// Going back removes the migration that a release has added, but not half way through its run.
+// A migration is not removed half way through its run, and nor is any job by going back.
 Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
   for (;;) {
     auto cluster = run_.engine.ReadCluster(run_.stack);
-    if (!cluster || !options_.restoring) return cluster;
+    if (!cluster) return cluster;
+    const auto history = ReadHistory(run_.stack, *cluster);
     const auto job = std::ranges::find_if(plan_.unused, [&](const Step& step) {
-      const auto* live = cluster->Find(Kind::kService, step.name);
-      return live != nullptr && IsMidRun(*live, cluster->stack_tasks, false);
+      const auto* live =
+          step.kind == Kind::kService ? cluster->Find(step.kind, step.name) : nullptr;
+      const bool migration = std::ranges::any_of(
+          history.revisions, [&](const Revision& one) { return one.AwaitsEndOf(step.name); });
+      if (live == nullptr || !IsMidRun(*live, cluster->stack_tasks, migration)) return false;
+      if (migration || options_.restoring) return true;
+      run_.Warn(fmt::format("the job {} is still running, and --prune stops it", Quote(step.name)));
+      return false;
     });
     if (job == plan_.unused.end()) return cluster;
     rollouts_.Tell(job->name, std::string(kAwaitingRun));
@@ -207,7 +214,10 @@ bool Applier::CheckGates() {
     open = open || gate.state == Gate::kOpen;
     if (gate.state == Gate::kShut) {
       const bool writes = step.action != Action::kKeep;
-      rollouts_.GiveUp(step.name, writes ? "not written, as it depends on " + gate.because : "");
+      const bool nowhere = rollouts_.Reached().at(gate.because) == Progress::kNowhere;
+      const auto why = fmt::format("not written, as it depends on {}{}", gate.because,
+                                   nowhere ? ", which runs on no node" : "");
+      rollouts_.GiveUp(step.name, writes ? why : "");
     } else if (gate.state == Gate::kWaiting && step.action != Action::kKeep) {
       rollouts_.Tell(step.name, "waiting for " + gate.because);
     }

@@ -55,7 +55,7 @@ Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& op
   const auto allowed = run.deadline - run.engine.Now();
   Recorder recorder(options, run);
   Applier applier(stack, options, registries, &recorder, run);
-  const auto rolled_out = applier.RollOut();
+  auto rolled_out = applier.RollOut();
   if (rolled_out) {
     recorder.Finish(options.detach ? Revision::kUnwatched : Revision::kSucceeded);
     return applier.Prune();

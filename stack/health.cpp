@@ -49,10 +49,16 @@ ServiceHealth JudgeService(const Live& service, const StackTasks& stack_tasks, b
   const auto count = CountTasks(service, stack_tasks, must_complete);
   const auto failure = FindFailure(service, count, stack_tasks.read_at);
   const auto trouble = failure.empty() ? FindShortfall(service, count, stack_tasks) : failure;
+  const auto monitor = MonitorOf(service.Spec()["UpdateConfig"]);
+  const bool settled = std::ranges::all_of(count.running_since, [&](const auto& task) {
+    return stack_tasks.read_at - task.second >= monitor;
+  });
   return {.name = service.Name(),
           .image = service.Spec()["TaskTemplate"]["ContainerSpec"]["Image"].String(),
           .healthy = trouble.empty(),
           .failing = !failure.empty(),
+          .proven =
+              failure.empty() && count.Enough() && settled && !(must_complete && count.running > 0),
           .ready = count.running + count.completed,
           .wanted = count.wanted,
           .detail = Describe(count) + (trouble.empty() ? "" : "; " + trouble)};

@@ -12,6 +12,7 @@ struct ServiceHealth {
   std::string image;
   bool healthy = false;
   bool failing = false;  // It is not just on its way: a task has failed, or its rollout is paused.
+  bool proven = false;   // It has converged, as `apply` would judge.
   std::int64_t ready = 0;  // Running, or completed as they should.
   std::int64_t wanted = 0;
   std::string detail;

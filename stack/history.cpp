@@ -29,11 +29,14 @@ Result<std::int64_t> PreviousRelease(const History& history) {
   }
   const auto& last = *current;
   const auto origin = OriginOf(last, history);
-  for (auto older = history.revisions.rbegin(); older != history.revisions.rend(); ++older) {
-    if (older->number >= origin || !older->Good()) continue;
-    if (!last.Good() || !last.contents || !Holds(&*older, *last.contents, {})) return older->number;
+  for (const auto outcome : {Revision::kSucceeded, Revision::kUnwatched}) {
+    for (auto older = history.revisions.rbegin(); older != history.revisions.rend(); ++older) {
+      if (older->number >= origin || older->outcome != outcome) continue;
+      if (!last.Good() || !last.contents || !Holds(&*older, *last.contents, {}))
+        return older->number;
+    }
   }
-  return Error{"no earlier revision is known to have worked; name one with --to"};
+  return Error{"there is no earlier revision that may have worked; name one with --to"};
 }
 
 }  // namespace
@@ -69,9 +72,7 @@ std::vector<ServiceHealth> JudgeServices(std::string_view stack, const Cluster& 
   std::vector<ServiceHealth> all;
   for (const auto& [name, service] : cluster.services) {
     if (service.Owner() != stack) continue;
-    const bool must_complete = current != nullptr && current->contents &&
-                               current->contents->services.contains(name) &&
-                               current->contents->services.at(name).must_complete;
+    const bool must_complete = current != nullptr && current->AwaitsEndOf(name);
     all.push_back(JudgeService(service, cluster.stack_tasks, must_complete));
   }
   return all;

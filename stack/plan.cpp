@@ -111,6 +111,10 @@ void FindUnused(const compose::Stack& resolved, Planning& planning) {
     if (step.kind == Kind::kService &&
         std::ranges::count(resolved.inactive_services, step.name) > 0) {
       step.reason = "none of its profiles is active";
+      if (!planning.options.prune || resolved.unknown_profiles.empty()) continue;
+      planning.plan.refusals.push_back(
+          fmt::format("--prune would remove {}, perhaps because the profile {} is mistyped",
+                      Quote(step.name), Quote(*resolved.unknown_profiles.begin())));
     }
   }
 }

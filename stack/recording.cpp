@@ -9,19 +9,24 @@ namespace {
 constexpr std::size_t kGoodRevisionsKept = 3;
 constexpr std::size_t kMostChangedNamed = 20;
 
-// Whether each service is as that run found it or as it meant to leave it. If not, someone has
-// changed the stack since, and going back to its base would undo their work too.
+// Whether each service is as its base had it, or as a run since then meant to leave it. If not,
+// someone has changed the stack, and going back to the base would undo their work too.
 bool IsPartWayThrough(const Revision& revision, const History& history, const Contents& live,
                       const PlanOptions& options) {
   if (!revision.base) return true;
   const auto* base = history.Find(*revision.base);
   if (*revision.base != 0 && (base == nullptr || !base->contents)) return false;
-  const auto from_base = FindDrift(live, base != nullptr ? *base->contents : Contents(), options);
-  return std::ranges::none_of(FindDrift(live, *revision.contents, options), [&](const Step& step) {
-    // A service is absent for a moment while it is recreated.
-    return step.action != Action::kCreate &&
-           std::ranges::count(from_base, step.name, &Step::name) > 0;
-  });
+  auto unexplained = FindDrift(live, base != nullptr ? *base->contents : Contents(), options);
+  for (const auto& later : history.revisions) {
+    if (later.number <= *revision.base || !later.contents) continue;
+    const auto drift = FindDrift(live, *later.contents, options);
+    std::erase_if(unexplained, [&](const Step& step) {
+      // A service is absent for a moment while it is recreated.
+      return step.action == Action::kCreate ||
+             std::ranges::count(drift, step.name, &Step::name) == 0;
+    });
+  }
+  return unexplained.empty();
 }
 
 std::vector<std::string> ChangedServices(const Contents& before, const Contents& after) {
@@ -100,7 +105,12 @@ class RecordingPlanner {
             .contents = after};
   }
 
-  bool Failing() const { return std::ranges::any_of(health_, &ServiceHealth::failing); }
+  // What one look at the services tells.
+  Revision::Outcome SeenOutcome() const {
+    if (std::ranges::any_of(health_, &ServiceHealth::failing)) return Revision::kFailed;
+    return std::ranges::all_of(health_, &ServiceHealth::proven) ? Revision::kSucceeded
+                                                                : Revision::kUnwatched;
+  }
 
   bool SwarmRolledBack() const {
     return std::ranges::any_of(FindDrift(live_, *current_->contents, options_), [&](auto& step) {
@@ -113,13 +123,14 @@ class RecordingPlanner {
   void Settle() {
     if (current_ == nullptr || !current_->contents) return;
     const bool whole = Holds(current_, live_, options_);
-    if (current_->outcome == Revision::kUnwatched && (whole ? Failing() : SwarmRolledBack())) {
-      recording_.settled.emplace(*current_).outcome = Revision::kFailed;
-    } else if (current_->outcome == Revision::kUnfinished && whole &&
-               std::ranges::all_of(health_, &ServiceHealth::healthy)) {
-      recording_.settled.emplace(*current_).outcome = Revision::kUnwatched;
+    auto seen = whole ? SeenOutcome() : Revision::kUnwatched;
+    if (!whole && SwarmRolledBack()) seen = Revision::kFailed;
+    // An interrupted run that has not come up stays unfinished, so that its base is not forgotten.
+    if ((current_->outcome == Revision::kUnwatched && seen != Revision::kUnwatched) ||
+        (current_->outcome == Revision::kUnfinished && seen == Revision::kSucceeded)) {
+      recording_.settled.emplace(*current_).outcome = seen;
+      current_ = &*recording_.settled;
     }
-    if (recording_.settled) current_ = &*recording_.settled;
   }
 
   std::int64_t FindOrRecordBase() {
@@ -139,7 +150,7 @@ class RecordingPlanner {
     const bool comparable = current_ != nullptr && current_->contents;
     auto& found = recording_.found.emplace(
         Next(Revision::kFound, comparable ? *current_->contents : Contents(), live_));
-    found.outcome = left_half_way || Failing() ? Revision::kFailed : Revision::kUnwatched;
+    found.outcome = left_half_way ? Revision::kFailed : SeenOutcome();
     return found.number;
   }
 

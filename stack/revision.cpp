@@ -72,7 +72,7 @@ std::string EncodeContents(const Contents& contents) {
 }
 
 Result<Contents> DecodeContents(std::string_view stack, std::string_view encoded) {
-  const Error unreadable{"its contents are damaged, or from a newer swarmctl"};
+  Error unreadable{"its contents are damaged, or from a newer swarmctl"};
   const auto text = clients::DecodeBase64(encoded);
   const auto record = text ? state::OpenRecord(state::kRevisionLabel, *text) : text.error();
   if (!record) return unreadable;

@@ -44,6 +44,12 @@ struct Revision {
   std::string id;  // Of its config, once that exists.
   WallTime created;
 
+  // Whether another of its services waits for this one to complete.
+  bool AwaitsEndOf(const std::string& service) const {
+    return contents && contents->services.contains(service) &&
+           contents->services.at(service).must_complete;
+  }
+
   // As far as anyone knows, it worked.
   bool Good() const { return outcome == kSucceeded || outcome == kUnwatched; }
 };

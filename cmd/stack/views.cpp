@@ -117,6 +117,7 @@ std::string StackStatusAsText(const stack::StackStatus& status, const Style& sty
   }
   text += status.note.empty() ? "\n" : "; " + status.note + "\n";
   std::vector<Row> rows;
+  rows.reserve(status.services.size());
   for (const auto& service : status.services) {
     rows.push_back({Cell(service.name), Cell(WithoutDigest(service.image)),
                     Cell(service.detail, service.healthy ? Colour::kPlain : Colour::kRed)});

@@ -172,29 +172,11 @@ std::map<state::TaskId, Duration> NodeDrain::WatchReadyTasks() {
   return up_for;
 }
 
-// If Swarm's own drain meets a write of ours, Swarm may delete a task whose container still stops.
-// The move may not get to read the service before this drain is over.
-void NodeDrain::NoteVanishedTasks(const state::Tasks& on_node) {
-  auto vanished = std::exchange(started_tasks_, {});
-  for (const auto& task : on_node) {
-    vanished.erase(task.id);
-    if (task.state >= state::TaskState::kStarting && !task.Stopped() &&
-        task.desired != state::TaskState::kRemove) {
-      started_tasks_[task.id] = task.service;
-    }
-  }
-  const auto* node = in_.store.Find(id_);
-  if (node == nullptr || node->availability != state::Availability::kDrain) return;
-  for (const auto& [task, id] : vanished) {
-    const auto* workload = in_.store.Find(id);
-    if (workload == nullptr || !in_.moves.Has(id)) continue;
-    in_.drains.NoteUnseenStop(id_, workload->service.name,
-                              in_.loop.Now() + planning::StopTimeOrDefault(workload->service));
-  }
-}
-
 void NodeDrain::Observe(const state::Tasks& on_node) {
-  NoteVanishedTasks(on_node);
+  const auto* node = in_.store.Find(id_);
+  const bool set_to_drain = node != nullptr && node->availability == state::Availability::kDrain;
+  for (const auto& [service, stop] : vanishing_.Observe(on_node, in_.store, set_to_drain))
+    in_.drains.NoteUnseenStop(id_, service, in_.loop.Now() + stop);
   planning::RecordServicesOnNode(in_.store, on_node, record_);
   progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_, WatchReadyTasks());
   for (const auto& [service, exited_by] : Work().unseen_stops) {
@@ -214,7 +196,6 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
     progress_->stuck = false;
     in_.queues.Wake(id);
   }
-  const auto* node = in_.store.Find(id_);
   const bool left_paused = seen_drained_ && node != nullptr && planning::StaysPaused(*node);
   if (left_paused) planning::ExcuseWhatStays(in_.store, Work().steps, *progress_);
   if (node == nullptr || node->availability == state::Availability::kDrain || left_paused) {

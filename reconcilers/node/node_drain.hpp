@@ -4,6 +4,7 @@
 
 #include "planning/drain/drain_steps.hpp"
 #include "planning/drain/options.hpp"
+#include "planning/drain/vanishing_tasks.hpp"
 #include "reconcilers/control.hpp"
 #include "reconcilers/node/node_inputs.hpp"
 
@@ -51,7 +52,6 @@ class NodeDrain {
  private:
   void ReadServices(state::Tasks on_node, const Finish& finish);
   std::map<state::TaskId, Duration> WatchReadyTasks();
-  void NoteVanishedTasks(const state::Tasks& on_node);
   void Observe(const state::Tasks& on_node);
   planning::DrainFacts GatherFacts() const;
   void Act(const planning::DrainAction& action, const Finish& finish);
@@ -85,8 +85,7 @@ class NodeDrain {
   planning::DrainPurpose purpose_;
   std::optional<state::Version> since_;  // Of the first reading. Earlier failures do not count.
   std::map<state::TaskId, Time> ready_since_;
-  // Those on the node that had started at the last reading, and that no move had retired.
-  std::map<state::TaskId, state::ServiceId> started_tasks_;
+  planning::VanishingTasks vanishing_;
   std::optional<planning::DrainProgress> progress_;
   Time planned_at_;
   std::optional<Time> stuck_since_;

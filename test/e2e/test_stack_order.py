@@ -2,6 +2,7 @@
 
 import subprocess
 
+from harness import wait_for
 from stacks import job, service
 
 
@@ -102,6 +103,9 @@ def test_no_later_command_stops_a_migration_half_way(stack):
         api = service(depends_on=after(migrate="completed_successfully"))
         stack.write({"migrate": job(migration), "api": api})
 
+    def states():
+        return [task["Status"]["State"] for task in stack.objects("tasks")]
+
     write("true")
     stack.apply("--detach")
     write("sleep 8")
@@ -110,4 +114,10 @@ def test_no_later_command_stops_a_migration_half_way(stack):
     )
     write("echo next")
     assert "waiting for its present run to end" in stack.apply().stdout
-    assert [task["Status"]["State"] for task in stack.objects("tasks")].count("complete") == 3
+    assert states().count("complete") == 3
+
+    write("sleep 4")
+    stack.interrupt(lambda request: request.is_write, "apply")
+    wait_for("the migration", lambda: states().count("running") == 2)
+    stack.write({"api": service()})
+    assert "waiting for its present run to end" in stack.apply("--prune", "--detach").stdout

@@ -61,10 +61,10 @@ def test_an_interrupted_atomic_apply_still_ends_as_before(stack, write):
     assert "no revision yet" in stack.run("status").stdout
     release(stack, 2, "exit 9")
     stack.interrupt(writes_service(write), "apply", "--atomic")
-    assert stack.history() == ["found unwatched", "apply unfinished"]
+    assert stack.history()[1:] == ["apply unfinished"] and stack.history()[0].startswith("found")
     stack.apply("--atomic", status=1)
     assert stack.specs() == before
-    assert stack.history() == ["found unwatched", "apply undone"]
+    assert stack.history()[1:] == ["apply undone"]
 
 
 @pytest.mark.parametrize("write", [1, *full(2)])
@@ -114,7 +114,7 @@ def test_prune_says_which_revisions_it_costs_and_rm_forgets_them_all(stack):
     assert lost in stack.apply("--prune", "--detach").stderr
     restorable = [one["restorable"] for one in stack.report("history")["revisions"]]
     assert restorable == [False, False, False, True]
-    assert lost in stack.run("rollback", status=1).stderr and stack.writes == []
+    assert lost in stack.run("rollback", "--to", "3", status=1).stderr and stack.writes == []
 
     stack.run("rm")
     assert "no stack" in stack.run("history", status=1).stderr

@@ -146,6 +146,38 @@ TEST_F(Recorded, ADetachedReleaseThatIsFoundFailingIsNotGoneBackTo) {
   EXPECT_EQ(RollBack(), 1);
 }
 
+TEST_F(Recorded, ADetachedReleaseIsGoneBackToFirstOnlyIfItWasSeenToWork) {
+  Deploy(Release(1), Revision::kUnwatched);
+  Deploy(Release(2), Revision::kUnwatched);
+  EXPECT_EQ(ChooseRollback("demo", cluster, {}).value().number, 1);
+  AddTask("running");
+  Deploy(Release(3), Revision::kUnwatched);
+  AddTask("running", std::chrono::seconds(1));
+  Deploy(Release(4));
+  EXPECT_EQ(RollBack(), 2);
+}
+
+TEST_F(Recorded, WhatSeveralBrokenRunsLeftIsNoRelease) {
+  Deploy(Release(1));
+  Deploy(Release(2), Revision::kUnfinished);
+  Deploy(Release(3), Revision::kFailed);
+  Store(Release(2));
+  AddTask("running");
+  Deploy(Release(4));
+  EXPECT_EQ(RollBack(), 1);
+}
+
+TEST_F(Recorded, AMistypedProfileDoesNotPruneTheServicesOfTheRealOne) {
+  Store(compose::Web(""));
+  options.prune = true;
+  auto manifest = compose::ManifestOf({compose::Web("profiles: [debug]")});
+  EXPECT_THAT(Diff(manifest.files[0].text), HasSubstr("none of its profiles is active"));
+  manifest.profiles = {"debgu"};
+  const auto plan =
+      MakePlan(ConvertUnresolved(manifest).value(), cluster, options, registries, fingerprints);
+  EXPECT_THAT(plan.value().refusals, ElementsAre(HasSubstr("mistyped")));
+}
+
 TEST_F(Recorded, WhatAFailedRunLeftIsRecordedOnlyForAtomicAndIsNoGoodRelease) {
   const auto two = [](int a, int b) {
     return fmt::format("services: {{a: {{image: 'a:{}'}}, b: {{image: 'b:{}'}}}}", a, b);
