@@ -72,8 +72,7 @@ class SpecCheck {
     Templates(task["ContainerSpec"]);
     Rollout(spec_["UpdateConfig"]);
     Rollout(spec_["RollbackConfig"]);
-    Expect(!ModeOf(spec_).ends_with("Job") || !spec_["UpdateConfig"],
-           "a job cannot have an update_config");
+    Expect(!IsJob(spec_) || !spec_["UpdateConfig"], "a job cannot have an update_config");
     Mounts(task["ContainerSpec"]["Mounts"]);
     Endpoint(spec_["EndpointSpec"]);
   }

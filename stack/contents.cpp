@@ -205,7 +205,7 @@ compose::UnresolvedStack AsStack(std::string_view stack, const Contents& content
     auto& service = add(all.services, recorded);
     // Going back is urgent, so nothing may keep a service from its old spec. Only a task that runs
     // once waits, since it has no second try.
-    const bool once = service.must_complete || ModeOf(JsonView(service.spec)).ends_with("Job");
+    const bool once = service.must_complete || IsJob(JsonView(service.spec));
     if (!once) service.depends_on.clear();
     for (auto& dependency : service.depends_on) dependency.required = false;
   }

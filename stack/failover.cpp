@@ -8,7 +8,7 @@ namespace {
 // An image may bring a health check that the spec does not show. A job is judged by its end.
 bool MayAwaitHealth(JsonView spec) {
   const auto test = spec["TaskTemplate"]["ContainerSpec"]["Healthcheck"]["Test"].Strings();
-  return !ModeOf(spec).ends_with("Job") && (test.empty() || test.front() != "NONE");
+  return !IsJob(spec) && (test.empty() || test.front() != "NONE");
 }
 
 }  // namespace

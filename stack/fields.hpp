@@ -47,5 +47,6 @@ std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted, bool 
 
 // "Replicated", "Global", "ReplicatedJob" or "GlobalJob".
 std::string_view ModeOf(JsonView spec);
+inline bool IsJob(JsonView spec) { return ModeOf(spec).ends_with("Job"); }
 
 }  // namespace swarmctl::stack

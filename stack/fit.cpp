@@ -47,7 +47,21 @@ std::vector<planning::Rollout::Task> PlacedTasks(const Step& step, const Live& l
   return placed;
 }
 
-// Those that the plan writes, and those that an earlier write has left unfinished.
+std::string_view CauseOf(SkipReason obstacle) {
+  switch (obstacle) {
+    case SkipReason::kNoCapacity:
+      return "no node has room for its reservations";
+    case SkipReason::kHostPort:
+      return "its host port is taken on every node that it may use";
+    case SkipReason::kReplicaCap:
+      return "every node that it may use is at max_replicas_per_node";
+    default:
+      return "no active node meets its constraints, platform and plugins";
+  }
+}
+
+}  // namespace
+
 std::vector<planning::Rollout> RolloutsOf(const Plan& plan, const Cluster& cluster) {
   std::vector<planning::Rollout> rollouts;
   for (const auto& step : plan.steps) {
@@ -71,24 +85,9 @@ std::vector<planning::Rollout> RolloutsOf(const Plan& plan, const Cluster& clust
   return rollouts;
 }
 
-std::string_view CauseOf(SkipReason obstacle) {
-  switch (obstacle) {
-    case SkipReason::kNoCapacity:
-      return "no node has room for its reservations";
-    case SkipReason::kHostPort:
-      return "its host port is taken on every node that it may use";
-    case SkipReason::kReplicaCap:
-      return "every node that it may use is at max_replicas_per_node";
-    default:
-      return "no active node meets its constraints, platform and plugins";
-  }
-}
-
-}  // namespace
-
-std::vector<planning::Hang> FindHangs(const Plan& plan, const Cluster& cluster,
+std::vector<planning::Hang> FindHangs(const std::vector<planning::Rollout>& rollouts,
+                                      const Plan& plan, const Cluster& cluster,
                                       std::vector<state::Node> nodes, state::Tasks tasks) {
-  const auto rollouts = RolloutsOf(plan, cluster);
   std::set<std::string_view> replaced;
   for (const auto& rollout : rollouts) replaced.insert(rollout.service.name);
   for (const auto& step : plan.steps) {
@@ -114,7 +113,7 @@ Result<std::vector<planning::Hang>> CheckFit(const Plan& plan, const Cluster& cl
                    ? engine.ListDecoded("/tasks", state::DecodeTask)
                    : state::Tasks();
   if (!tasks) return tasks.error();
-  return FindHangs(plan, cluster, std::move(*nodes), std::move(*tasks));
+  return FindHangs(rollouts, plan, cluster, std::move(*nodes), std::move(*tasks));
 }
 
 std::string Describe(const planning::Hang& hang) {

@@ -9,11 +9,15 @@
 
 namespace swarmctl::stack {
 
-// Which of the plan's services could not finish their rollout. `tasks` are those of all stacks.
-std::vector<planning::Hang> FindHangs(const Plan& plan, const Cluster& cluster,
+// The services that the plan writes, and those that an earlier write has left unfinished.
+std::vector<planning::Rollout> RolloutsOf(const Plan& plan, const Cluster& cluster);
+
+// Which of them could not finish. `tasks` are those of all stacks.
+std::vector<planning::Hang> FindHangs(const std::vector<planning::Rollout>& rollouts,
+                                      const Plan& plan, const Cluster& cluster,
                                       std::vector<state::Node> nodes, state::Tasks tasks);
 
-// The same, after reading what that needs.
+// Both, after reading what that needs.
 Result<std::vector<planning::Hang>> CheckFit(const Plan& plan, const Cluster& cluster,
                                              BlockingEngine& engine);
 

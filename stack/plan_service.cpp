@@ -85,7 +85,7 @@ void ReuseEqualParts(Step& step, JsonView current) {
 void RetryIfStuck(const Live& service, Step& step, const StackTasks& stack_tasks) {
   const auto count = CountTasks(service, stack_tasks, step.must_complete);
   if (count.Enough()) return;
-  const bool job = ModeOf(service.Spec()).ends_with("Job");
+  const bool job = IsJob(service.Spec());
   if (count.gave_up && count.running + count.unsettled == 0) {
     step.action = Action::kUpdate;
     step.reason = "runs it again, as it has failed";

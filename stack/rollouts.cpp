@@ -21,8 +21,7 @@ void Rollouts::Watch(const Step& step, const Cluster& cluster) {
                          .must_complete = step.must_complete,
                          .impatient = before != nullptr || waited,
                          .deadline = run_.deadline};
-  const bool job =
-      step.must_complete || (terms.written && ModeOf(JsonView(step.spec)).ends_with("Job"));
+  const bool job = step.must_complete || (terms.written && IsJob(JsonView(step.spec)));
   watches_.insert_or_assign(step.name,
                             Watched{RolloutWatch(before, cluster.stack_tasks, terms), job});
   progress_[step.name] = Progress::kBegun;

@@ -23,7 +23,7 @@ std::string TaskError(const state::Task& task) {
 // A delay beyond the default is how owners run a task every so often.
 bool IsMeantToEnd(JsonView spec) {
   const auto restart = spec["TaskTemplate"]["RestartPolicy"]["Condition"].Text();
-  return ModeOf(spec).ends_with("Job") || restart == "none" || restart == "on-failure" ||
+  return IsJob(spec) || restart == "none" || restart == "on-failure" ||
          RestartDelayOf(spec) > kUsualRestartDelay;
 }
 

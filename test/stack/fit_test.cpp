@@ -35,7 +35,8 @@ class Fit : public Planned {
                        .capacity = {.memory_bytes = 1 << 30}});
     }
     std::string said;
-    for (const auto& hang : FindHangs(PlanFor(text).value(), cluster, nodes, {}))
+    const auto plan = PlanFor(text).value();
+    for (const auto& hang : FindHangs(RolloutsOf(plan, cluster), plan, cluster, nodes, {}))
       said += Describe(hang);
     return said;
   }
