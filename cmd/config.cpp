@@ -115,6 +115,9 @@ planning::Settings ReadSettings(Variables& variables) {
   variables.Read("REBALANCE_MAX_HOT_NODES", settings.max_hot_nodes, IntegerBetween(1, 10000));
   variables.Read("REBALANCE_SIGNAL_LAG", settings.signal_lag, DurationFrom(0s));
   variables.Read("REBALANCE_VARIANCE_THRESHOLD", settings.variance_threshold, ParsePositiveNumber);
+
+  variables.Read("SWARMCTL_LOCAL_DATA", settings.data.choice, state::ParseLocalData);
+  variables.Read("SWARMCTL_SHARED_PATHS", settings.data.shared_paths, state::ParseSharedPaths);
   return settings;
 }
 

@@ -31,6 +31,7 @@ ClusterInformer::ClusterInformer(Loop& loop, clients::Engine& engine, telemetry:
       log_(std::move(log)),
       relist_interval_(options.relist_interval),
       hooks_(std::move(hooks)),
+      store_(std::move(options.data_rules)),
       poller_(loop, engine, options.services_per_read,
               std::bind_front(&ClusterInformer::PutService, this)) {}
 
@@ -51,7 +52,7 @@ void ClusterInformer::StartRelist() {
   fresh_nodes_.clear();
   fresh_services_.clear();
   ListCluster(loop_, engine_, scope_.Token(), std::bind_front(&ClusterInformer::EndRelist, this),
-              store_.Snap());
+              store_.Rules(), store_.Snap());
 }
 
 void ClusterInformer::EndRelist(const Result<std::shared_ptr<state::Store>>& listed) {
@@ -94,6 +95,7 @@ void ClusterInformer::Adopt(state::Store& listed) {
     const auto* node = listed.Find(id);
     if (node != nullptr && node->version < known->version) listed.Put(known);
   }
+  listed.SetData(store_.SharedData());
   std::swap(store_, listed);
 }
 
@@ -232,6 +234,7 @@ void ClusterInformer::TakeHint(JsonView event) {
   const auto name = event["Actor"]["Attributes"]["name"].Text();
   if (type == "config" && name.starts_with(state::kRequestConfigPrefix)) hooks_.request_hinted();
   if (type == "config" && name == state::kRoundConfig) hooks_.round_hinted();
+  if (type == "config" && name == state::kDataConfig && hooks_.data_hinted) hooks_.data_hinted();
   if (id.empty() || (type != "node" && type != "service")) return;
   if (hinted_nodes_.empty() && hinted_services_.empty()) {
     loop_.After(OnTheBeat(loop_.Now(), kHintGathering), scope_.Token(), [this] { FollowHints(); });

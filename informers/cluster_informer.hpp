@@ -19,6 +19,7 @@ class ClusterInformer {
   struct Options {
     Duration relist_interval;
     std::size_t services_per_read;
+    state::DataRules data_rules;
   };
   struct Hooks {
     std::function<void()> relisted;
@@ -26,6 +27,7 @@ class ClusterInformer {
     std::function<void(const state::ServiceId&)> service_hinted;  // After it has been read.
     std::function<void()> request_hinted;
     std::function<void()> round_hinted;
+    std::function<void()> data_hinted;
   };
 
   ClusterInformer(Loop& loop, clients::Engine& engine, telemetry::Log log, Options options,
@@ -35,6 +37,7 @@ class ClusterInformer {
 
   // The same object for the informer's whole life; empty until the first relist.
   const state::Store& Store() const { return store_; }
+  void SetData(std::shared_ptr<const state::DataMap> data) { store_.SetData(std::move(data)); }
   std::optional<Time> RelistedAt() const { return relisted_at_; }
 
   // Each of these begins its reading after the call, and updates the store before it answers.

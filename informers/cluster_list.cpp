@@ -1,5 +1,6 @@
 #include "informers/cluster_list.hpp"
 
+#include "clients/own_configs.hpp"
 #include "state/listing.hpp"
 
 namespace swarmctl::informers {
@@ -10,7 +11,8 @@ constexpr Duration kFullListTimeout = std::chrono::seconds(60);
 }  // namespace
 
 void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
-                 Callback<std::shared_ptr<state::Store>> then, state::Snapshot known) {
+                 Callback<std::shared_ptr<state::Store>> then, state::DataRules rules,
+                 state::Snapshot known) {
   const auto listing = std::make_shared<state::Listing>(std::move(known));
   const auto list = [&engine, listing, stop, then](const char* path, auto decode,
                                                    std::function<void()> next) {
@@ -25,8 +27,9 @@ void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
       next();
     });
   };
-  const auto index = [&loop, listing, stop, then](state::SharedVolumes shared) {
-    const auto store = std::make_shared<state::Store>(std::move(shared));
+  const auto index = [&loop, listing, stop, then, rules](state::SharedVolumes shared) {
+    const auto store = std::make_shared<state::Store>(
+        state::DataRules{rules.choice, rules.shared_paths, std::move(shared)});
     loop.Offload([listing, store] { std::move(*listing).MoveInto(*store); }, stop,
                  [store, then] { then(store); });
   };
@@ -41,6 +44,29 @@ void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
   list("/nodes", state::DecodeNode, [=] {
     list("/services", state::DecodeService,
          [=] { list("/tasks", state::DecodeTask, list_volumes); });
+  });
+}
+
+void ListClusterAndData(Loop& loop, clients::Engine& engine, std::stop_token stop,
+                        Callback<std::shared_ptr<state::Store>> then,
+                        std::optional<state::DataRules> rules) {
+  const auto list = [=, &loop, &engine](const state::DataRules& chosen) {
+    engine.Call(clients::ReadConfigCall(state::kDataConfig), stop, [=, &loop, &engine](auto reply) {
+      const auto config = clients::ConfigFrom(reply, state::kDataConfig, state::kDataLabel);
+      const auto data = std::make_shared<const state::DataMap>(state::DecodeDataMap(config));
+      const auto with_data = [=](const Result<std::shared_ptr<state::Store>>& store) {
+        if (store) (*store)->SetData(data);
+        then(store);
+      };
+      ListCluster(loop, engine, stop, with_data, chosen);
+    });
+  };
+  if (rules) return list(*rules);
+  engine.Call(clients::ReadConfigCall(state::kStatusConfig), stop, [=](const auto& reply) {
+    const auto status = clients::ConfigFrom(reply, state::kStatusConfig, state::kStatusLabel);
+    const auto kind = status ? ErrorKind::kOther : status.error().kind;
+    if (kind == ErrorKind::kUnreachable || kind == ErrorKind::kTimeout) return then(status.error());
+    list(status ? state::PublishedDataRules(JsonView(status->record)) : state::DataRules());
   });
 }
 

@@ -10,6 +10,13 @@ namespace swarmctl::informers {
 // Lists nodes, services and tasks, in that order, and indexes them on the pool. Workloads that are
 // as in `known` are shared with it.
 void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
-                 Callback<std::shared_ptr<state::Store>> then, state::Snapshot known = {});
+                 Callback<std::shared_ptr<state::Store>> then, state::DataRules rules,
+                 state::Snapshot known = {});
+
+// For a command: the same under the rules that the leader has published, unless `rules` is given,
+// and with the stored record of where data is. planning::CatchUpOnData brings that up to date.
+void ListClusterAndData(Loop& loop, clients::Engine& engine, std::stop_token stop,
+                        Callback<std::shared_ptr<state::Store>> then,
+                        std::optional<state::DataRules> rules = std::nullopt);
 
 }  // namespace swarmctl::informers

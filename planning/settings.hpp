@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/time.hpp"
+#include "state/local_data.hpp"
 #include "state/window.hpp"
 
 namespace swarmctl::planning {
@@ -51,6 +52,8 @@ struct Settings {
   std::optional<state::Window> window;
   std::optional<int> max_moves_per_hour;
   bool agent_is_signal = false;  // The phase is 2 or 3, and no other source is set.
+
+  state::DataRules data;
 };
 
 }  // namespace swarmctl::planning

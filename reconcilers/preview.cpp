@@ -12,6 +12,7 @@
 #include "planning/balance/measured_use.hpp"
 #include "planning/balance/memory.hpp"
 #include "planning/balance/planner.hpp"
+#include "planning/data/observe.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/drain/request.hpp"
 #include "planning/model/harm.hpp"
@@ -286,9 +287,10 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
 void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* memory,
                  const planning::Settings& settings, DrainToPreview drain, std::stop_token stop,
                  Callback<Preview> then) {
-  informers::ListCluster(loop, engine, stop, [=, &loop, &engine](const auto& listed) {
+  const auto plan = [=, &loop, &engine](const Result<std::shared_ptr<state::Store>>& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;
+    planning::CatchUpOnData(*store);
     if (!drain.nodes.empty()) return then(PreviewDrain(*store, settings, drain));
     ReadRecords(loop, engine, stop, [=, &loop](const Records& records) {
       if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr, records));
@@ -298,7 +300,8 @@ void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* mem
       signal->Refresh(
           stop, [=](const auto&) { then(PreviewPass(*store, settings, signal.get(), records)); });
     });
-  });
+  };
+  informers::ListClusterAndData(loop, engine, stop, plan, settings.data);
 }
 
 }  // namespace swarmctl::reconcilers

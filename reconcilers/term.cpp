@@ -25,7 +25,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
       log_(dependencies.log.For("leader")),
       started_(dependencies.loop.Now()),
       cluster_(dependencies.loop, dependencies.engine, log_.For("informer"),
-               {settings.poll_interval, settings.services_per_read},
+               {settings.poll_interval, settings.services_per_read, settings.data},
                {.relisted = [this] { Relisted(); },
                 .nodes_read =
                     [this] {

@@ -18,11 +18,13 @@ void Listing::Add(Node node) { nodes_.push_back(std::make_shared<const Node>(std
 void Listing::Add(Service service) {
   const auto known = std::ranges::lower_bound(
       known_, service.id, {}, [](const auto& one) -> auto& { return one->service.id; });
-  has_cluster_volumes_ = has_cluster_volumes_ || !service.cluster_volumes.empty();
+  const bool csi =
+      std::ranges::count(service.mounts, DataMount::Kind::kCluster, &DataMount::kind) > 0;
+  has_cluster_volumes_ = has_cluster_volumes_ || csi;
   workloads_.erase(service.id.text);
   // What its volumes are can change while the service does not.
   if (known != known_.end() && (*known)->service.id == service.id &&
-      (*known)->service.version == service.version && service.cluster_volumes.empty()) {
+      (*known)->service.version == service.version && !csi) {
     workloads_.emplace((*known)->service.id.text, Entry{.known = *known});
   } else {
     const auto workload = std::make_shared<Workload>(Workload{std::move(service), {}});

@@ -53,6 +53,7 @@ json::object EncodeEdits(const SpecEdits& edits) {
   }
   if (!edits.pinned.Empty()) fields["pinned"] = edits.pinned.text;
   if (edits.most_per_node) fields["most_per_node"] = *edits.most_per_node;
+  if (edits.stop_first) fields["stop_first"] = true;
   return fields;
 }
 
@@ -60,7 +61,8 @@ SpecEdits DecodeEdits(JsonView fields) {
   SpecEdits edits{.excluded = DecodeNodeIds(fields["excluded"]),
                   .unplaceable = fields["unplaceable"].Flag(),
                   .ignore_spread = fields["ignore_spread"].Flag(),
-                  .pinned = {fields["pinned"].String()}};
+                  .pinned = {fields["pinned"].String()},
+                  .stop_first = fields["stop_first"].Flag()};
   if (const auto most = fields["most_per_node"]) edits.most_per_node = most.Integer();
   if (const auto updater = fields["updater"]) {
     edits.updater = {updater["start_first"].Flag(), updater["parallelism"].Integer(),

@@ -31,6 +31,7 @@ struct SpecEdits {
   std::optional<Updater> updater;
   NodeId pinned;  // The only node that it may run on.
   std::optional<std::int64_t> most_per_node;
+  bool stop_first = false;  // Its updates and rollbacks stop the old task first.
 
   bool operator==(const SpecEdits&) const = default;
   bool Empty() const { return *this == SpecEdits(); }
@@ -52,6 +53,7 @@ struct MoveRecord {
   // Tasks created later are replacements, and have yet to prove themselves. A record of the first
   // release does not have it.
   std::optional<WallTime> proven_until;
+  // For a pin: until then the command that wrote it is at work, and the controller leaves it alone.
   WallTime deadline;
   std::int64_t writes = 0;  // Makes each write's label differ, which tells ours from others'.
   std::int64_t marks = 0;

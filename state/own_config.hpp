@@ -13,6 +13,7 @@ inline constexpr std::string_view kStatusConfig = "swarmctl-status";
 inline constexpr std::string_view kRoundConfig = "swarmctl-round";
 inline constexpr std::string_view kPacingConfig = "swarmctl-pacing";
 inline constexpr std::string_view kUsageConfig = "swarmctl-usage";
+inline constexpr std::string_view kDataConfig = "swarmctl-data";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
 inline constexpr std::string_view kRevisionConfigPrefix = "swarmctl-revision-";

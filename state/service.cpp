@@ -142,11 +142,11 @@ void DecodeServiceSpec(JsonView spec, Service& service) {
     service.host_ports.push_back(
         fmt::format("{}/{}", port["PublishedPort"].Integer(), protocol.empty() ? "tcp" : protocol));
   }
-  service.local_data = DescribeLocalMounts(task["ContainerSpec"]["Mounts"]);
+  service.mounts = DecodeDataMounts(task["ContainerSpec"]["Mounts"]);
+  service.local_data = Describe(service.mounts);
   service.uses_slot = UsesSlot(task["ContainerSpec"]);
   service.starts_first = spec["UpdateConfig"]["Order"].Text() == "start-first";
   service.restarts = task["RestartPolicy"]["Condition"].Text() != "none";
-  service.cluster_volumes = ClusterVolumesOf(task["ContainerSpec"]["Mounts"]);
   service.lifecycle = DecodeLifecycle(spec);
   service.rolls_back_on_failure = spec["UpdateConfig"]["FailureAction"].Text() == "rollback";
   service.stored_differently_since = StoredDifferentlySince(spec);

@@ -63,7 +63,7 @@ struct Service {
   std::vector<std::string> host_ports;  // As "80/tcp".
 
   std::string local_data;  // Names the mounts that tie it to its node; empty if there are none.
-  std::vector<std::string> cluster_volumes;  // Until the store has sorted them into the above.
+  DataMounts mounts;       // Those mounts. The store takes out the ones that are shared.
   bool uses_slot = false;
   bool starts_first = false;
   bool restarts = true;
@@ -81,6 +81,7 @@ struct Service {
   std::string unreadable;  // Why a label of ours cannot be read. Such a service is never written.
   std::shared_ptr<const Window> window;  // Null if its owner has set none.
   std::optional<std::int64_t> max_moving;
+  std::optional<LocalData> local_data_setting;  // SWARMCTL_LOCAL_DATA, which the store fills in.
 
   // It is pinned to the nodes that hold its data.
   bool Kept() const { return move && move->record.step == MoveStep::kKeep; }

@@ -1,11 +1,13 @@
 #include "state/spec_edits.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace swarmctl::state {
 namespace {
 
 constexpr Duration kStall = std::chrono::hours(1);
+constexpr std::array kRolloutPolicies{"UpdateConfig", "RollbackConfig"};
 
 json::value NoSuchPlatform() { return json::object{{"Architecture", "swarmctl"}, {"OS", "none"}}; }
 
@@ -94,6 +96,11 @@ json::object ApplyEdits(const SpecEdits& edits, json::object& spec) {
     auto& config = ObjectAt(spec, "UpdateConfig");
     for (const auto& field : UpdaterFields(*edits.updater)) config[field.key()] = field.value();
   }
+  for (const auto* policy : kRolloutPolicies) {
+    if (!edits.stop_first || JsonView(spec)[policy]["Order"].Text() != "start-first") continue;
+    ObjectAt(replaced, "StartFirst")[policy] = true;
+    ObjectAt(spec, policy)["Order"] = "stop-first";
+  }
   return replaced;
 }
 
@@ -113,6 +120,10 @@ void UndoEdits(const SpecEdits& edits, JsonView replaced, json::object& spec) {
       if (std::ranges::find(preferences, added) == preferences.end()) preferences.push_back(added);
     }
     if (!preferences.empty()) placement["Preferences"] = std::move(preferences);
+  }
+  for (const auto* policy : kRolloutPolicies) {
+    if (replaced["StartFirst"][policy].Flag() && JsonView(spec)[policy])
+      ObjectAt(spec, policy)["Order"] = "start-first";
   }
   if (edits.updater) UndoUpdater(*edits.updater, replaced["UpdateConfig"], spec);
 }

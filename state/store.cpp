@@ -13,13 +13,17 @@ namespace {
 bool OccupiesNode(const Task& task) { return !task.node.Empty() && !task.Stopped(); }
 
 // A CSI volume counts as local data unless it is known to serve several nodes at once.
-Workload WithVolumesSorted(Workload workload, const SharedVolumes& shared) {
-  auto& data = workload.service.local_data;
-  for (const auto& source : std::exchange(workload.service.cluster_volumes, {})) {
-    if (shared.contains(source)) continue;
-    data += (data.empty() ? "single-node volume " : " and single-node volume ") + Quote(source);
-  }
-  return workload;
+std::shared_ptr<const Workload> UnderRules(std::shared_ptr<const Workload> workload,
+                                           const DataRules& rules) {
+  const auto shared = [&](const DataMount& mount) { return rules.Shares(mount); };
+  const auto& service = workload->service;
+  const bool unset = rules.choice && !service.local_data.empty() && !service.local_data_setting;
+  if (!unset && std::ranges::none_of(service.mounts, shared)) return workload;
+  auto ruled = std::make_shared<Workload>(*workload);
+  if (unset) ruled->service.local_data_setting = rules.choice;
+  if (std::erase_if(ruled->service.mounts, shared) > 0)
+    ruled->service.local_data = Describe(ruled->service.mounts);
+  return ruled;
 }
 
 }  // namespace
@@ -28,9 +32,8 @@ bool Workload::WantedOn(const NodeId& node) const {
   return std::ranges::any_of(tasks, [&](auto& task) { return task.Wanted() && task.node == node; });
 }
 
-Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
-             SharedVolumes shared)
-    : Store(std::move(shared)) {
+Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks, DataRules rules)
+    : Store(std::move(rules)) {
   Listing listing;
   for (auto& node : nodes) listing.Add(std::move(node));
   for (auto& service : services) listing.Add(std::move(service));
@@ -38,7 +41,7 @@ Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks
   std::move(listing).MoveInto(*this);
 }
 
-Store::Store(const Snapshot& cluster) {
+Store::Store(const Snapshot& cluster) : data_(cluster.data) {
   for (const auto& node : cluster.nodes) Put(node);
   for (const auto& workload : cluster.workloads) Put(workload);
 }
@@ -55,8 +58,7 @@ void Store::Put(std::shared_ptr<const Workload> workload) {
   const auto* known = Find(workload->service.id);
   if (known != nullptr && known->service.version > workload->service.version) return;
   Erase(workload->service.id);
-  if (!workload->service.cluster_volumes.empty())
-    workload = std::make_shared<const Workload>(WithVolumesSorted(*workload, shared_volumes_));
+  workload = UnderRules(std::move(workload), rules_);
   for (const auto& task : workload->tasks) {
     if (!OccupiesNode(task)) continue;
     auto& listed = by_node_[task.node];
@@ -134,10 +136,15 @@ std::map<NodeId, std::int64_t> Store::ReplicatedTaskCounts() const {
 }
 
 Snapshot Store::Snap() const {
-  Snapshot snapshot;
+  Snapshot snapshot{.data = data_};
   for (const auto& [id, node] : nodes_) snapshot.nodes.push_back(node);
   for (const auto& [id, workload] : workloads_) snapshot.workloads.push_back(workload);
   return snapshot;
+}
+
+const DataMap& Store::Data() const {
+  static const DataMap nothing;
+  return data_ ? *data_ : nothing;
 }
 
 bool Store::NodesMayReturn() const {

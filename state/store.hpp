@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "state/data_map.hpp"
 #include "state/node.hpp"
 #include "state/service.hpp"
 #include "state/task.hpp"
@@ -24,17 +25,17 @@ struct Workload {
 struct Snapshot {
   std::vector<std::shared_ptr<const Node>> nodes;
   std::vector<std::shared_ptr<const Workload>> workloads;
+  std::shared_ptr<const DataMap> data;
 };
 
 // The cluster as last seen. A pointer into it holds until the next change.
 class Store {
  public:
   Store() = default;
-  explicit Store(SharedVolumes shared) : shared_volumes_(std::move(shared)) {}
+  explicit Store(DataRules rules) : rules_(std::move(rules)) {}
   explicit Store(const Snapshot& cluster);
   // Tasks of a service that is not listed are dropped.
-  Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks,
-        SharedVolumes shared = {});
+  Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks, DataRules rules = {});
 
   // A Put is ignored if the store has a newer version, so a stale reply cannot undo a fresh one.
   void Put(std::shared_ptr<const Node> node);
@@ -54,6 +55,12 @@ class Store {
   std::map<NodeId, std::int64_t> ReplicatedTaskCounts() const;
   Snapshot Snap() const;
 
+  // Where local data is. Empty until it is set; planning::ObserveData makes it.
+  const DataMap& Data() const;
+  const std::shared_ptr<const DataMap>& SharedData() const { return data_; }
+  void SetData(std::shared_ptr<const DataMap> data) { data_ = std::move(data); }
+  const DataRules& Rules() const { return rules_; }
+
   // A task on a node that is down reads as running for a day, so the node has a say.
   bool NodeIsUp(const NodeId& id) const;
   // After a failover every node reads `unknown` for some seconds, and takes no task meanwhile.
@@ -65,7 +72,8 @@ class Store {
   std::string HostnameOf(const NodeId& id) const;
 
  private:
-  SharedVolumes shared_volumes_;
+  DataRules rules_;
+  std::shared_ptr<const DataMap> data_;
   std::map<NodeId, std::shared_ptr<const Node>> nodes_;
   std::map<ServiceId, std::shared_ptr<const Workload>> workloads_;
   std::set<std::pair<std::string, NodeId>> by_address_;

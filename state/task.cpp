@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "state/local_data.hpp"
 #include "state/timestamps.hpp"
 
 namespace swarmctl::state {
@@ -60,6 +61,8 @@ Result<Task> DecodeTask(JsonView task) {
     if (updated > decoded.created && updated > TimeOf(network["CreatedAt"]) + kNetworkSetUp)
       decoded.outlived_leader = true;
   }
+  for (auto& mount : DecodeDataMounts(task["Spec"]["ContainerSpec"]["Mounts"]))
+    decoded.mounted.push_back(std::move(mount.name));
   return decoded;
 }
 

@@ -50,6 +50,8 @@ struct Task {
   Version network_version = 0;   // The newest of those copies; zero if it has none.
   bool outlived_leader = false;  // The rewrite came after the task was created.
   ContainerId container = 0;
+  // The names of its local volumes and paths. Its service may have had others at the time.
+  std::vector<std::string> mounted;
 
   bool operator==(const Task&) const = default;
   // Swarm means it to run.

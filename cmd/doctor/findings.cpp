@@ -6,6 +6,7 @@
 #include "cmd/install/installed.hpp"
 #include "cmd/operator/published.hpp"
 #include "informers/cluster_list.hpp"
+#include "planning/data/observe.hpp"
 #include "planning/doctor/diagnose.hpp"
 #include "stack/plan.hpp"
 
@@ -68,8 +69,9 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
   for (auto& entry : *labels) facts->labels.insert(std::move(entry));
 
   const auto listed = loop.Await<std::shared_ptr<state::Store>>(
-      [&](auto stop, auto then) { informers::ListCluster(loop, engine, stop, then); });
+      [&](auto stop, auto then) { informers::ListClusterAndData(loop, engine, stop, then); });
   if (!listed) return listed.error();
+  planning::CatchUpOnData(**listed);
   const auto& store = **listed;
   // Before it has published anything, the controller is known only by its usual name.
   if (store.Find(facts->controller) == nullptr) {

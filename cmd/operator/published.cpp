@@ -119,7 +119,8 @@ Result<json::object> ReadLeadersRecord(stack::BlockingEngine& engine) {
 Environment WithSettings(JsonView published, Environment environment) {
   for (const auto& [name, value] : published.StringMap()) {
     // A phase needs a memory source too, whose address is not published.
-    const bool plans = name.starts_with("DRAIN_") || name.starts_with("REBALANCE_");
+    const bool plans = name.starts_with("DRAIN_") || name.starts_with("REBALANCE_") ||
+                       name == "SWARMCTL_LOCAL_DATA" || name == "SWARMCTL_SHARED_PATHS";
     if (plans && name != "REBALANCE_PHASE" && Trim(environment[name]).empty())
       environment[name] = value;
   }

@@ -7,6 +7,7 @@
 #include "cmd/operator/published.hpp"
 #include "cmd/terminal.hpp"
 #include "informers/cluster_list.hpp"
+#include "planning/data/observe.hpp"
 #include "reconcilers/bodies.hpp"
 
 namespace swarmctl::cmd {
@@ -66,8 +67,10 @@ Result<std::shared_ptr<state::Store>> ReadCluster(const clients::DockerHost& hos
   clients::AsioLoop loop;
   clients::CurlTransport transport(loop, host.connection);
   clients::Engine engine(loop, transport, host.base_url);
-  return loop.Await<std::shared_ptr<state::Store>>(
-      [&](auto stop, auto then) { informers::ListCluster(loop, engine, stop, then); });
+  auto store = loop.Await<std::shared_ptr<state::Store>>(
+      [&](auto stop, auto then) { informers::ListClusterAndData(loop, engine, stop, then); });
+  if (store) planning::CatchUpOnData(**store);
+  return store;
 }
 
 }  // namespace swarmctl::cmd

@@ -11,7 +11,7 @@ namespace swarmctl::cmd {
 Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment& environment,
                               reconcilers::DrainToPreview drain = {});
 
-// Every node, service and task.
+// Every node, service and task, and where local data is.
 Result<std::shared_ptr<state::Store>> ReadCluster(const clients::DockerHost& host);
 
 }  // namespace swarmctl::cmd

@@ -65,7 +65,7 @@ Source ClusterSource(clients::AsioLoop& loop, const clients::DockerHost& docker)
   const auto transport = std::make_shared<clients::CurlTransport>(loop, docker.connection);
   const auto engine = std::make_shared<clients::Engine>(loop, *transport, docker.base_url);
   return [&loop, transport, engine](Callback<json::value> then) {
-    informers::ListCluster(loop, *engine, {}, [then = std::move(then)](const auto& store) {
+    informers::ListClusterAndData(loop, *engine, {}, [then = std::move(then)](const auto& store) {
       if (!store) return then(store.error());
       then(json::value(ClusterForPage(**store)));
     });

@@ -14,17 +14,32 @@ constexpr std::size_t kMostExcludedForData = 256;
 }  // namespace
 
 std::optional<state::LocalData> ChooseLocalData(const state::Service& service,
-                                                std::optional<state::LocalData> request) {
+                                                const state::DataRequest& request) {
   if (service.local_data.empty()) return state::LocalData::kMove;
   if (service.local_data_label) return service.local_data_label;
-  if (service.rebalance_label == true || service.overlap_label == true)
+  // A CSI volume follows a task that has stopped.
+  const auto csi =
+      std::ranges::count(service.mounts, state::DataMount::Kind::kCluster, &state::DataMount::kind);
+  if (service.rebalance_label == true || (csi > 0 && csi == std::ssize(service.mounts)))
     return state::LocalData::kMove;
-  return request;
+  if (request.choice && !request.by_node) return request.choice;
+  return service.local_data_setting ? service.local_data_setting : request.choice;
 }
 
-bool Keeps(const state::Service& service, std::optional<state::LocalData> request) {
+bool Keeps(const state::Service& service, const state::DataRequest& request) {
   const auto choice = ChooseLocalData(service, request);
-  return choice ? choice == state::LocalData::kKeep : service.Kept();
+  // A pin that stands comes off only if this very request, or a label, says so.
+  const bool by_setting = !request.choice && choice == service.local_data_setting &&
+                          !service.local_data_label && service.rebalance_label != true;
+  if (service.Kept() && !service.local_data.empty() && (!choice || by_setting)) return true;
+  if (choice) return choice == state::LocalData::kKeep;
+  return !request.by_node || !Interchangeable(service);
+}
+
+bool Interchangeable(const state::Service& service) {
+  return service.replicas > 1 && std::ranges::none_of(service.mounts, [](const auto& mount) {
+           return mount.name.find(".Task.Slot") != std::string::npos;
+         });
 }
 
 bool MindsItsData(const state::Service& service) {
@@ -61,6 +76,24 @@ bool PinnedFor(const state::Service& service, const state::NodeId& node) {
          std::ranges::count(service.move->record.from, node) > 0;
 }
 
+std::optional<state::SpecEdits> PinTo(const state::Service& service,
+                                      const std::set<state::NodeId>& homes, std::int64_t per_node,
+                                      const std::vector<state::NodeId>& all_nodes) {
+  if (homes.empty()) return std::nullopt;
+  state::SpecEdits edits;
+  if (homes.size() == 1) {
+    edits.pinned = *homes.begin();
+    if (service.overlap_label == true) return edits;
+  } else {
+    std::ranges::copy_if(all_nodes, std::back_inserter(edits.excluded),
+                         [&](const auto& node) { return !homes.contains(node); });
+    if (edits.excluded.size() > kMostExcludedForData) return std::nullopt;
+  }
+  edits.most_per_node = std::min(per_node, service.most_per_node.value_or(per_node));
+  edits.stop_first = true;
+  return edits;
+}
+
 std::optional<state::SpecEdits> PinFor(const state::Workload& workload,
                                        const std::vector<state::NodeId>& all_nodes) {
   std::map<state::NodeId, std::int64_t> holders;
@@ -68,16 +101,13 @@ std::optional<state::SpecEdits> PinFor(const state::Workload& workload,
     if (task.Wanted() && !task.node.Empty()) ++holders[task.node];
   }
   if (holders.empty()) return std::nullopt;
-  const auto& [first, each] = *holders.begin();
-  if (holders.size() == 1) return state::SpecEdits{.pinned = first};
-
-  state::SpecEdits edits{.most_per_node = each};
-  std::ranges::copy_if(all_nodes, std::back_inserter(edits.excluded),
-                       [&](const auto& node) { return !holders.contains(node); });
-  const bool even =
-      std::ranges::all_of(holders, [&](auto& one) { return one.second == edits.most_per_node; });
-  if (!even || edits.excluded.size() > kMostExcludedForData) return std::nullopt;
-  return edits;
+  const auto each = holders.begin()->second;
+  std::set<state::NodeId> homes;
+  for (const auto& [node, count] : holders) {
+    if (count != each) return std::nullopt;
+    homes.insert(node);
+  }
+  return PinTo(workload.service, homes, each, all_nodes);
 }
 
 }  // namespace swarmctl::planning

@@ -7,15 +7,21 @@
 // Keeping a service with its local data while its node is away.
 namespace swarmctl::planning {
 
-// What a drain does with the service, or nothing if neither its labels nor the request say. Then
-// it moves. A service with no local data always does.
+// What someone has said of the service's data, or nothing if nobody has. The first of these
+// decides: its labels, an operator's request, SWARMCTL_LOCAL_DATA, a node's own request. A service
+// with no local data always moves.
 std::optional<state::LocalData> ChooseLocalData(const state::Service& service,
-                                                std::optional<state::LocalData> request);
+                                                const state::DataRequest& request);
 
-// A service that is pinned already stays so until someone asks for it to move.
-bool Keeps(const state::Service& service, std::optional<state::LocalData> request);
+// Whether it stays with its data in a drain. It does unless someone has said that it may move. A
+// node's own request also moves replicas that are interchangeable.
+bool Keeps(const state::Service& service, const state::DataRequest& request);
 
-// If it starts elsewhere, that is a harm: it has local data, and no label says that it may move.
+// Several replicas that all mount the same names, so that Swarm cannot tell them apart.
+bool Interchangeable(const state::Service& service);
+
+// If it starts elsewhere, that is a harm: it has local data, and neither a label nor
+// SWARMCTL_LOCAL_DATA says that it may move.
 bool MindsItsData(const state::Service& service);
 
 // Its owner's constraints name one node, so it needs no pin of ours.
@@ -26,6 +32,13 @@ bool TiedToItsNodes(const state::Service& service, const state::Store& store);
 
 // We have pinned it for this node, in both of its specs, so that a rollback does not unpin it.
 bool PinnedFor(const state::Service& service, const state::NodeId& node);
+
+// Edits under which its tasks can start only on `homes`, and only `per_node` on each. So that a pin
+// never puts a second task on a volume, its updates stop the old task first, unless its owner
+// allows overlap. Nothing if there is no home, or if too many nodes would have to be excluded.
+std::optional<state::SpecEdits> PinTo(const state::Service& service,
+                                      const std::set<state::NodeId>& homes, std::int64_t per_node,
+                                      const std::vector<state::NodeId>& all_nodes);
 
 // Placement edits under which a stopped task can start only where it was. Constraints apply to a
 // whole service, so with several replicas that takes the same number of them on each of their

@@ -33,7 +33,7 @@ bool IsBack(const MoveFacts& facts, const state::MoveRecord& record) {
 // After a scale-down, the missing tasks may simply have been removed.
 bool HasEscaped(const MoveFacts& facts, const state::MoveRecord& record) {
   const auto deserted = [&](const state::NodeId& id) { return !facts.workload.WantedOn(id); };
-  return record.edits.most_per_node && record.replicas > 0 &&
+  return record.edits.pinned.Empty() && record.replicas > 0 &&
          facts.store.CountReady(facts.workload) >= record.replicas &&
          std::ranges::all_of(record.from, deserted) && record.replicas >= record.on_source;
 }
