@@ -32,7 +32,8 @@ ClusterInformer::ClusterInformer(Loop& loop, clients::Engine& engine, telemetry:
       relist_interval_(options.relist_interval),
       hooks_(std::move(hooks)),
       store_(std::move(options.data_rules)),
-      poller_(loop, engine, options.services_per_read,
+      images_(std::make_shared<ImageCache>(loop, engine)),
+      poller_(loop, engine, *images_, options.services_per_read,
               std::bind_front(&ClusterInformer::PutService, this)) {}
 
 void ClusterInformer::Start() {
@@ -52,7 +53,7 @@ void ClusterInformer::StartRelist() {
   fresh_nodes_.clear();
   fresh_services_.clear();
   ListCluster(loop_, engine_, scope_.Token(), std::bind_front(&ClusterInformer::EndRelist, this),
-              store_.Rules(), store_.Snap());
+              store_.Rules(), store_.Snap(), images_);
 }
 
 void ClusterInformer::EndRelist(const Result<std::shared_ptr<state::Store>>& listed) {
@@ -119,6 +120,7 @@ bool ClusterInformer::PutService(const state::ServiceId& id,
   }
   if (relisting_) fresh_services_.insert(id);
   if (workload) {
+    store_.SetImages(images_->Known());
     store_.Put(std::move(workload));
   } else {
     store_.Erase(id);
@@ -217,7 +219,7 @@ void ClusterInformer::ReadContainer(std::string_view id, std::stop_token stop,
 
 void ClusterInformer::WatchEvents() {
   engine_.Watch({.path = "/events",
-                 .query = {clients::Filter("type", {"node", "service", "config"})},
+                 .query = {clients::Filter("type", {"node", "service", "config", "image"})},
                  .timeout = kLongestWatch},
                 std::bind_front(&ClusterInformer::TakeHint, this), scope_.Token(),
                 [this](const Result<void>& ended) {
@@ -235,6 +237,7 @@ void ClusterInformer::TakeHint(JsonView event) {
   if (type == "config" && name.starts_with(state::kRequestConfigPrefix)) hooks_.request_hinted();
   if (type == "config" && name == state::kRoundConfig) hooks_.round_hinted();
   if (type == "config" && name == state::kDataConfig && hooks_.data_hinted) hooks_.data_hinted();
+  if (type == "image") TakeImageHint(event["Action"].Text());
   if (id.empty() || (type != "node" && type != "service")) return;
   if (hinted_nodes_.empty() && hinted_services_.empty()) {
     loop_.After(OnTheBeat(loop_.Now(), kHintGathering), scope_.Token(), [this] { FollowHints(); });
@@ -244,6 +247,13 @@ void ClusterInformer::TakeHint(JsonView event) {
   } else {
     hinted_services_.insert({id});
   }
+}
+
+// Whoever pulls an image here so that we can see it should not have to wait for the next relist.
+void ClusterInformer::TakeImageHint(std::string_view action) {
+  if (action != "pull" && action != "load" && action != "tag" && action != "import") return;
+  images_->Expire();
+  if (images_->HasUnseen()) Relist(scope_.Token(), [](const auto&) {});
 }
 
 // A read that fails here is made good by the next relist.

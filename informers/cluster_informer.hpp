@@ -70,6 +70,7 @@ class ClusterInformer {
   bool PutService(const state::ServiceId& id, std::shared_ptr<const state::Workload> workload);
   void WatchEvents();
   void TakeHint(JsonView event);
+  void TakeImageHint(std::string_view action);
   void FollowHints();
 
   Loop& loop_;
@@ -78,6 +79,7 @@ class ClusterInformer {
   Duration relist_interval_;
   Hooks hooks_;
   state::Store store_;
+  std::shared_ptr<ImageCache> images_;
   ServicePoller poller_;
 
   std::optional<Time> relisted_at_;

@@ -12,7 +12,8 @@ constexpr Duration kFullListTimeout = std::chrono::seconds(60);
 
 void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
                  Callback<std::shared_ptr<state::Store>> then, state::DataRules rules,
-                 state::Snapshot known) {
+                 state::Snapshot known, std::shared_ptr<ImageCache> images) {
+  if (!images) images = std::make_shared<ImageCache>(loop, engine);
   const auto listing = std::make_shared<state::Listing>(std::move(known));
   const auto list = [&engine, listing, stop, then](const char* path, auto decode,
                                                    std::function<void()> next) {
@@ -27,9 +28,10 @@ void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
       next();
     });
   };
-  const auto index = [&loop, listing, stop, then, rules](state::SharedVolumes shared) {
+  const auto index = [&loop, listing, stop, then, rules, images](state::SharedVolumes shared) {
     const auto store = std::make_shared<state::Store>(
         state::DataRules{rules.choice, rules.shared_paths, std::move(shared)});
+    store->SetImages(images->Known());
     loop.Offload([listing, store] { std::move(*listing).MoveInto(*store); }, stop,
                  [store, then] { then(store); });
   };
@@ -41,15 +43,17 @@ void ListCluster(Loop& loop, clients::Engine& engine, std::stop_token stop,
       index(reply ? state::DecodeSharedVolumes(JsonView(*reply)) : state::SharedVolumes());
     });
   };
+  const auto read_images = [=] { images->Refresh(listing->ImageNames(), stop, list_volumes); };
   list("/nodes", state::DecodeNode, [=] {
     list("/services", state::DecodeService,
-         [=] { list("/tasks", state::DecodeTask, list_volumes); });
+         [=] { list("/tasks", state::DecodeTask, read_images); });
   });
 }
 
 void ListClusterAndData(Loop& loop, clients::Engine& engine, std::stop_token stop,
                         Callback<std::shared_ptr<state::Store>> then,
-                        std::optional<state::DataRules> rules) {
+                        std::optional<state::DataRules> rules,
+                        const std::shared_ptr<ImageCache>& images) {
   const auto list = [=, &loop, &engine](const state::DataRules& chosen) {
     engine.Call(clients::ReadConfigCall(state::kDataConfig), stop, [=, &loop, &engine](auto reply) {
       const auto config = clients::ConfigFrom(reply, state::kDataConfig, state::kDataLabel);
@@ -58,7 +62,7 @@ void ListClusterAndData(Loop& loop, clients::Engine& engine, std::stop_token sto
         if (store) (*store)->SetData(data);
         then(store);
       };
-      ListCluster(loop, engine, stop, with_data, chosen);
+      ListCluster(loop, engine, stop, with_data, chosen, {}, images);
     });
   };
   if (rules) return list(*rules);

@@ -24,8 +24,13 @@ struct ServicePoller::Batch {
   std::vector<ServiceReading> services;
 };
 
-ServicePoller::ServicePoller(Loop& loop, clients::Engine& engine, std::size_t batch_size, Sink sink)
-    : loop_(loop), engine_(engine), batch_size_(batch_size), sink_(std::move(sink)) {}
+ServicePoller::ServicePoller(Loop& loop, clients::Engine& engine, ImageCache& images,
+                             std::size_t batch_size, Sink sink)
+    : loop_(loop),
+      engine_(engine),
+      images_(images),
+      batch_size_(batch_size),
+      sink_(std::move(sink)) {}
 
 void ServicePoller::Read(std::set<state::ServiceId> ids, std::stop_token stop,
                          Callback<Documents> then, Documents known) {
@@ -58,7 +63,7 @@ void ServicePoller::StartBatch() {
         std::erase_if(batch->services, [&](const auto& reading) {
           return !batch->ids.contains(reading.service.id);
         });
-        ReadTasks(batch);
+        ReadImages(batch);
       });
 }
 
@@ -74,6 +79,13 @@ bool ServicePoller::TakeKnownServices(Batch& batch) {
   for (const auto& [id, document] : known)
     batch.services.push_back({state::DecodeService(JsonView(*document)).value(), document});
   return true;
+}
+
+// A service may be drained before any relist has shown its image.
+void ServicePoller::ReadImages(const std::shared_ptr<Batch>& batch) {
+  ImageNames names;
+  for (const auto& reading : batch->services) names.insert(reading.service.image.name);
+  images_.Learn(names, scope_.Token(), [this, batch] { ReadTasks(batch); });
 }
 
 void ServicePoller::ReadTasks(const std::shared_ptr<Batch>& batch) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "clients/engine.hpp"
+#include "informers/image_cache.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::informers {
@@ -30,7 +31,8 @@ class ServicePoller {
   // than one that it has already.
   using Sink = std::function<bool(const state::ServiceId&, std::shared_ptr<const state::Workload>)>;
 
-  ServicePoller(Loop& loop, clients::Engine& engine, std::size_t batch_size, Sink sink);
+  ServicePoller(Loop& loop, clients::Engine& engine, ImageCache& images, std::size_t batch_size,
+                Sink sink);
 
   // The reading begins after this call, so it shows every write that was answered before. A large
   // one takes several batches, so a service in the answer may have left the store since.
@@ -50,11 +52,13 @@ class ServicePoller {
 
   void StartBatch();
   static bool TakeKnownServices(Batch& batch);
+  void ReadImages(const std::shared_ptr<Batch>& batch);
   void ReadTasks(const std::shared_ptr<Batch>& batch);
   void EndBatch(Batch& batch, Result<state::Tasks> tasks);
 
   Loop& loop_;
   clients::Engine& engine_;
+  ImageCache& images_;
   std::size_t batch_size_;
   Sink sink_;
   std::deque<Request> waiting_;

@@ -21,6 +21,7 @@ void Listing::Add(Service service) {
   const bool csi =
       std::ranges::count(service.mounts, DataMount::Kind::kCluster, &DataMount::kind) > 0;
   has_cluster_volumes_ = has_cluster_volumes_ || csi;
+  image_names_.insert(service.image.name);
   workloads_.erase(service.id.text);
   // What its volumes are can change while the service does not.
   if (known != known_.end() && (*known)->service.id == service.id &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -22,6 +23,7 @@ class Listing {
   void Add(Task task);
 
   bool HasClusterVolumes() const { return has_cluster_volumes_; }
+  const std::set<std::string>& ImageNames() const { return image_names_; }
   void MoveInto(Store& store) &&;
 
  private:
@@ -36,6 +38,7 @@ class Listing {
   std::vector<std::shared_ptr<const Workload>> known_;  // In ID order.
   std::vector<std::shared_ptr<const Node>> nodes_;
   std::unordered_map<std::string_view, Entry> workloads_;
+  std::set<std::string> image_names_;
   bool has_cluster_volumes_ = false;
 };
 

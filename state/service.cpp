@@ -144,6 +144,7 @@ void DecodeServiceSpec(JsonView spec, Service& service) {
   }
   service.mounts = DecodeDataMounts(task["ContainerSpec"]["Mounts"]);
   service.local_data = Describe(service.mounts);
+  service.image = DecodeImageUse(task["ContainerSpec"]);
   service.uses_slot = UsesSlot(task["ContainerSpec"]);
   service.starts_first = spec["UpdateConfig"]["Order"].Text() == "start-first";
   service.restarts = task["RestartPolicy"]["Condition"].Text() != "none";
@@ -178,6 +179,17 @@ Result<Service> DecodeService(JsonView service) {
     DecodeServiceSpec(service["Spec"], decoded);
   }
   return decoded;
+}
+
+void ApplyImage(const ImageFacts& facts, Service& service) {
+  for (auto& path : service.image.AnonymousVolumes())
+    std::erase(service.mounts, DataMount{DataMount::Kind::kAnonymous, std::move(path)});
+  service.image.declared = facts;
+  service.image_seen = true;
+  for (auto& path : service.image.AnonymousVolumes())
+    service.mounts.push_back({DataMount::Kind::kAnonymous, std::move(path)});
+  service.local_data = Describe(service.mounts);
+  if (service.image.inherits_health_check) service.lifecycle.health_check = facts.health_check;
 }
 
 }  // namespace swarmctl::state

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "state/image.hpp"
 #include "state/local_data.hpp"
 #include "state/move_record.hpp"
 #include "state/resources.hpp"
@@ -37,7 +38,7 @@ struct NodeNeeds {
 struct Lifecycle {
   std::optional<Duration> soak_label;
   Duration monitor{};                  // Of its update policy.
-  bool health_check = false;           // In its spec. The API does not show an image's own.
+  bool health_check = false;           // In its spec, or in its image if we have seen that.
   std::optional<Duration> stop_grace;  // If its owner has set one.
   Duration restart_delay{};
   Routing routing = Routing::kSwarm;
@@ -82,11 +83,17 @@ struct Service {
   std::shared_ptr<const Window> window;  // Null if its owner has set none.
   std::optional<std::int64_t> max_moving;
   std::optional<LocalData> local_data_setting;  // SWARMCTL_LOCAL_DATA, which the store fills in.
+  ImageUse image;
+  // If not, it may have a volume or a health check that only its image declares.
+  bool image_seen = false;
 
   // It is pinned to the nodes that hold its data.
   bool Kept() const { return move && move->record.step == MoveStep::kKeep; }
 };
 
 Result<Service> DecodeService(JsonView service);
+
+// Adds the image's volumes and health check, in place of any that an earlier call added.
+void ApplyImage(const ImageFacts& facts, Service& service);
 
 }  // namespace swarmctl::state

@@ -12,6 +12,15 @@ namespace {
 
 bool OccupiesNode(const Task& task) { return !task.node.Empty() && !task.Stopped(); }
 
+std::shared_ptr<const Workload> WithImage(std::shared_ptr<const Workload> workload,
+                                          const Images& images) {
+  const auto found = images.find(workload->service.image.name);
+  if (found == images.end() || workload->service.image.declared == found->second) return workload;
+  auto seen = std::make_shared<Workload>(*workload);
+  ApplyImage(found->second, seen->service);
+  return seen;
+}
+
 // A CSI volume counts as local data unless it is known to serve several nodes at once.
 std::shared_ptr<const Workload> UnderRules(std::shared_ptr<const Workload> workload,
                                            const DataRules& rules) {
@@ -58,6 +67,7 @@ void Store::Put(std::shared_ptr<const Workload> workload) {
   const auto* known = Find(workload->service.id);
   if (known != nullptr && known->service.version > workload->service.version) return;
   Erase(workload->service.id);
+  if (images_) workload = WithImage(std::move(workload), *images_);
   workload = UnderRules(std::move(workload), rules_);
   for (const auto& task : workload->tasks) {
     if (!OccupiesNode(task)) continue;
@@ -65,6 +75,14 @@ void Store::Put(std::shared_ptr<const Workload> workload) {
     if (listed.empty() || listed.back() != workload.get()) listed.push_back(workload.get());
   }
   workloads_.emplace(workload->service.id, std::move(workload));
+}
+
+void Store::SetImages(std::shared_ptr<const Images> images) {
+  if (images == images_) return;
+  images_ = std::move(images);
+  for (const auto& workload : Snap().workloads) {
+    if (auto seen = WithImage(workload, *images_); seen != workload) Put(std::move(seen));
+  }
 }
 
 void Store::Erase(const NodeId& id) {

@@ -60,6 +60,8 @@ class Store {
   const std::shared_ptr<const DataMap>& SharedData() const { return data_; }
   void SetData(std::shared_ptr<const DataMap> data) { data_ = std::move(data); }
   const DataRules& Rules() const { return rules_; }
+  // Applies what the images declare to every service, now and whenever one is put.
+  void SetImages(std::shared_ptr<const Images> images);
 
   // A task on a node that is down reads as running for a day, so the node has a say.
   bool NodeIsUp(const NodeId& id) const;
@@ -73,6 +75,7 @@ class Store {
 
  private:
   DataRules rules_;
+  std::shared_ptr<const Images> images_;
   std::shared_ptr<const DataMap> data_;
   std::map<NodeId, std::shared_ptr<const Node>> nodes_;
   std::map<ServiceId, std::shared_ptr<const Workload>> workloads_;

@@ -64,11 +64,13 @@ BlockingRead EventsRead(const clients::DockerHost& docker) {
 Source ClusterSource(clients::AsioLoop& loop, const clients::DockerHost& docker) {
   const auto transport = std::make_shared<clients::CurlTransport>(loop, docker.connection);
   const auto engine = std::make_shared<clients::Engine>(loop, *transport, docker.base_url);
-  return [&loop, transport, engine](Callback<json::value> then) {
-    informers::ListClusterAndData(loop, *engine, {}, [then = std::move(then)](const auto& store) {
+  const auto images = std::make_shared<informers::ImageCache>(loop, *engine);
+  return [&loop, transport, engine, images](Callback<json::value> then) {
+    const auto show = [then = std::move(then)](const auto& store) {
       if (!store) return then(store.error());
       then(json::value(ClusterForPage(**store)));
-    });
+    };
+    informers::ListClusterAndData(loop, *engine, {}, show, std::nullopt, images);
   };
 }
 

@@ -21,9 +21,14 @@ class Informer : public testing::Test, public clients::Transport {
   void Send(clients::HttpRequest request, std::stop_token stop,
             Callback<clients::HttpResponse> then) override {
     const auto path = PathOf(request.url);
-    if (path == "/events") return;
+    if (path == "/events") {
+      send_event = request.stream;
+      return;
+    }
     ++requests[path];
-    loop.After(delays[path], stop, [request, then, body = bodies[path]] {
+    loop.After(delays[path], stop, [request, then, path, body = bodies[path]] {
+      if (path.starts_with("/images/") && body.empty()) return then(clients::HttpResponse{404});
+      if (body == "hangs") return then(Error{"timed out", ErrorKind::kTimeout});
       if (request.stream) request.stream(body);
       then(clients::HttpResponse{200, {{"api-version", "1.41"}}, body});
     });
@@ -38,7 +43,29 @@ class Informer : public testing::Test, public clients::Transport {
     return fmt::format(R"({{"ID":"{}","Version":{{"Index":{}}},"Spec":{{}}}})", id, version);
   }
 
+  // The services s0, s1 and so on, one for each image.
+  void RunImages(const std::vector<std::string>& images) {
+    json::array services;
+    for (const auto& image : images) {
+      json::object service{{"ID", fmt::format("s{}", services.size())}};
+      ObjectAt(service, "Version")["Index"] = 9;
+      ObjectAt(ObjectAt(ObjectAt(service, "Spec"), "TaskTemplate"), "ContainerSpec")["Image"] =
+          image;
+      services.push_back(service);
+    }
+    bodies["/services"] = ToJsonText(services);
+  }
+  const state::Service& First() const {
+    return informer.Store().Find(state::ServiceId{"s0"})->service;
+  }
+  int ImageRequests() const {
+    int count = 0;
+    for (const auto& [path, times] : requests) count += path.starts_with("/images/") ? times : 0;
+    return count;
+  }
+
   test::SimLoop loop;
+  std::function<bool(std::string_view)> send_event;
   std::map<std::string, std::string> bodies{{"/nodes", "[" + Object("n1", 1) + "]"},
                                             {"/services", "[" + Object("s1", 5) + "]"},
                                             {"/tasks", "[]"}};
@@ -87,6 +114,66 @@ TEST_F(Informer, ReadsMadeTogetherShareTheirCallsAndAnOlderAnswerIsRefused) {
   read("s1");
   loop.RunFor(seconds(1));
   EXPECT_THAT(answers, testing::ElementsAre(true, true, false));
+}
+
+constexpr const char* kRedisImage = R"({"Config":{"Volumes":{"/data":{}}}})";
+
+TEST_F(Informer, ANewServiceHasItsImagesVolumeFromItsFirstRead) {
+  RunImages({"redis"});
+  bodies["/images/redis/json"] = kRedisImage;
+  informer.ReadServices({{"s0"}}, {}, [](const auto&) {});
+  loop.RunFor(seconds(1));
+  EXPECT_EQ(First().local_data, R"(anonymous volume "/data")");
+
+  const auto* before = &First();
+  loop.RunFor(std::chrono::minutes(30));
+  EXPECT_EQ(ImageRequests(), 1);
+  EXPECT_EQ(&First(), before);
+
+  // It is pruned from this Engine, and runs on elsewhere.
+  bodies.erase("/images/redis/json");
+  loop.RunFor(std::chrono::hours(2));
+  informer.ReadServices({{"s0"}}, {}, [](const auto&) {});
+  loop.RunFor(seconds(1));
+  EXPECT_EQ(First().local_data, R"(anonymous volume "/data")");
+}
+
+TEST_F(Informer, AMissingImageIsAskedForOnceAndSeenAsSoonAsItIsPulled) {
+  RunImages({"redis"});
+  loop.RunFor(std::chrono::minutes(30));
+  EXPECT_FALSE(First().image_seen);
+  EXPECT_EQ(ImageRequests(), 1);
+
+  bodies["/images/redis/json"] = kRedisImage;
+  send_event(R"({"Type":"image","Action":"pull","Actor":{"ID":"redis:latest"}})"
+             "\n");
+  loop.RunFor(seconds(1));
+  EXPECT_TRUE(First().image_seen);
+  EXPECT_EQ(First().local_data, R"(anonymous volume "/data")");
+}
+
+TEST_F(Informer, OfAThousandImagesOnlyThoseThatTheEngineMayHaveAreAskedFor) {
+  std::vector<std::string> images{"docker.io/library/redis:7@sha256:1", "abc1"};
+  while (images.size() < 1000) images.push_back(fmt::format("registry:5000/app{}", images.size()));
+  RunImages(images);
+  bodies["/images/json"] = R"([{"Id":"sha256:abc123","RepoDigests":["redis@sha256:1"]}])";
+  bodies["/images/" + clients::PercentEncode(images[0]) + "/json"] = kRedisImage;
+  loop.RunFor(std::chrono::minutes(10));
+  EXPECT_TRUE(First().image_seen);
+  EXPECT_EQ(requests["/images/abc1/json"], 1);
+  EXPECT_EQ(ImageRequests(), 3);
+}
+
+TEST_F(Informer, AnImageStoreThatHangsFailsNoListAndIsAskedAgain) {
+  RunImages({"redis", "web"});
+  bodies["/images/redis/json"] = bodies["/images/web/json"] = "hangs";
+  loop.RunFor(seconds(31));
+  EXPECT_THAT(informer.Store().Workloads(), testing::SizeIs(2));
+  EXPECT_EQ(ImageRequests(), 1);
+
+  bodies["/images/redis/json"] = bodies["/images/web/json"] = kRedisImage;
+  loop.RunFor(seconds(31));
+  EXPECT_TRUE(First().image_seen);
 }
 
 }  // namespace

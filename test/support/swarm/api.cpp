@@ -147,6 +147,24 @@ HttpResponse ListConfigs(const ClusterState& view, ListReply list) {
   return list.Finish({"label"});
 }
 
+// An image's name says what the manager knows of it. Any other is there, and declares nothing.
+HttpResponse InspectImage(std::string_view name) {
+  if (name.starts_with("unseen")) return Missing("image", name);
+  json::object config;
+  if (name.starts_with("declares-volume")) config["Volumes"] = {{"/data", json::object()}};
+  if (name.starts_with("declares-health-check"))
+    config["Healthcheck"] = {{"Test", json::array{"CMD", "true"}}};
+  return Found(ToJsonText(json::object{{"Config", config}}));
+}
+
+HttpResponse ListImages(const ClusterState& view, ListReply list) {
+  for (const auto& [id, service] : view.services) {
+    const auto name = service.current->Task()["ContainerSpec"]["Image"].Text();
+    if (InspectImage(name).Ok()) list.Add(fmt::format(R"({{"RepoTags":["{}"]}})", name));
+  }
+  return list.Finish({});
+}
+
 HttpResponse OutOfSequence() {
   return ApiError(500, "rpc error: code = Unknown desc = update out of sequence");
 }
@@ -248,6 +266,8 @@ HttpResponse ServeRead(const ClusterState& view, const std::string& self,
   if (request.path == "/services") return ListServices(view, ListReply(request));
   if (request.path == "/tasks") return ListTasks(view, ListReply(request));
   if (request.path == "/configs") return ListConfigs(view, ListReply(request));
+  if (request.path == "/images/json") return ListImages(view, ListReply(request));
+  if (request.kind == "images") return InspectImage(request.id);
   if (request.kind == "configs") {
     const auto config = view.configs.find(request.id);
     return config == view.configs.end() ? Missing("config", request.id)
