@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/choose_compiler.cmake)
-project(swarmctl VERSION 0.1.0 LANGUAGES CXX)
+project(swarmctl VERSION 0.2.0 LANGUAGES CXX)
 
 option(SWARMCTL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SWARMCTL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

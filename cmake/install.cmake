@@ -35,7 +35,8 @@ foreach(layer base compose)
   install(FILES ${public} DESTINATION "${headers}/${layer}")
 endforeach()
 install(EXPORT swarmctl-targets NAMESPACE swarmctl:: DESTINATION "${package}")
-write_basic_package_version_file(swarmctl-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that was written for an earlier release builds unchanged, so it must find this one.
+write_basic_package_version_file(swarmctl-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/swarmctl-config.cmake "${PROJECT_BINARY_DIR}/swarmctl-config-version.cmake"
         DESTINATION "${package}")
 
