@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cmd/balance/balance_commands.hpp"
 #include "cmd/commands.hpp"
+#include "cmd/data/data_command.hpp"
 #include "cmd/doctor/doctor_command.hpp"
 #include "cmd/engine_choice.hpp"
 #include "cmd/install/install_command.hpp"
@@ -174,6 +175,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
 
   AddBalanceCommands(app, exit_code);
   AddRollCommand(app, exit_code);
+  AddDataCommand(app, exit_code);
   AddDoctorCommand(app, exit_code);
   AddUiCommand(app, exit_code);
   AddStackCommand(app, exit_code);

@@ -43,6 +43,18 @@ groups:
         annotations:
           summary: A pass or a drain did harm of the kind {{ $labels.kind }}.
 
+      - alert: SwarmctlDataAtRisk
+        expr: swarmctl_data_errors{job="swarmctl"} > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A service runs without its data, or waits for a node that is lost.
+
+      - alert: SwarmctlSecondCopyOfData
+        expr: swarmctl_data_other_copies{job="swarmctl"} > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A service ran away from its data, and that copy may have writes of its own.
+
       - alert: SwarmctlServiceKept
         expr: swarmctl_kept_services{job="swarmctl"} > 0
         for: 1h

@@ -31,16 +31,18 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                     [this] {
                       if (Synced()) nodes_.Notice();
                       if (Synced()) round_.Notice();
+                      if (Synced()) services_.NoticePins();
                       MayHaveChanged();
                     },
                 .service_hinted =
                     [this](const state::ServiceId& id) {
                       const auto* workload = cluster_.Store().Find(id);
-                      if (Synced() && workload != nullptr) services_.Notice(workload->service);
+                      if (Synced() && workload != nullptr) services_.Notice(*workload);
                       MayHaveChanged();
                     },
                 .request_hinted = [this] { requests_.Wake(); },
-                .round_hinted = [this] { round_.Wake(); }}),
+                .round_hinted = [this] { round_.Wake(); },
+                .data_hinted = [this] { data_.Reread(); }}),
       memory_(dependencies.memory == nullptr && !settings.agent_is_signal
                   ? nullptr
                   : std::make_unique<informers::MemoryInformer>(
@@ -60,9 +62,10 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
       round_loop_(loop_, instruments.round, log_.For("round"),
                   Observed(1, [this](auto& /*key*/, auto finish) { round_.Reconcile(finish); })),
       report_loop_(loop_, instruments.report, log_.For("report"),
-                   Gated(2,
+                   Gated(3,
                          [this](auto& key, auto finish) {
                            if (key == HistoryWriter::kKey) return history_.Reconcile(finish);
+                           if (key == DataReconciler::kKey) return data_.Reconcile(finish);
                            publisher_.Reconcile(finish);
                          })),
       writer_(dependencies.engine, gate, cluster_),
@@ -112,6 +115,12 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
               .pass_running = [this] { return passes_.Running().has_value(); },
               .start_pass = [this] { return passes_.Request(planning::Trigger::kRound); },
               .shutting_down = shutting_down_}),
+      data_({loop_, cluster_, writer_, events_, report_loop_.Queue(), drains_,
+             [this] {
+               services_.NoticePins();
+               nodes_.Notice();
+               publisher_.Wake();
+             }}),
       publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
                   [&control] { return control.CurrentStatus(); }},
                  dependencies.author),
@@ -129,7 +138,9 @@ ReconcileLoop::Parts Term::Observed(int workers,
 }
 
 void Term::MayHaveChanged() {
-  if (Synced()) publisher_.Wake();
+  if (!Synced()) return;
+  publisher_.Wake();
+  data_.Wake();
 }
 
 ReconcileLoop::Parts Term::Gated(int workers,
@@ -157,8 +168,9 @@ void Term::Relisted() {
                     .details = {{"workers", workers}}});
     history_.Start();
   }
+  data_.Relisted();
   // Services first: a marked slot is the most urgent thing that an earlier leader can leave.
-  for (const auto& [id, workload] : store.Workloads()) services_.Notice(workload->service);
+  for (const auto& [id, workload] : store.Workloads()) services_.Notice(*workload);
   nodes_.Notice();
   round_.Notice();
   FollowUsage();
@@ -235,6 +247,7 @@ void Term::Describe(Status& status) const {
   status.state = Synced() ? passes_.State() : "syncing";
   if (auto why = Synced() ? passes_.WhyWaiting() : ""; !why.empty())
     status.notes.push_back(std::move(why));
+  for (const auto& trouble : data_.Troubles()) status.notes.push_back(trouble.message);
   for (const auto& [what, why] : unreadable_)
     status.notes.push_back(fmt::format("{} is left alone: its {}", what, why));
   for (const auto& service : services_.AwaitingOwners()) {
@@ -290,6 +303,10 @@ void Term::CollectMetrics() const {
   gauges.removable_workers.Set(
       rounds_.Open() != nullptr || drains_.Any() ? 0 : static_cast<double>(shrink_.Count()));
   gauges.kept_services.Set(static_cast<double>(services_.DescribeKept().size()));
+  const auto copies = std::ranges::count(data_.Troubles(), planning::DataTrouble::Kind::kOtherCopy,
+                                         &planning::DataTrouble::kind);
+  gauges.other_copies.Set(static_cast<double>(copies));
+  gauges.data_errors.Set(static_cast<double>(std::ssize(data_.Troubles()) - copies));
   auto moves = services_.DescribeMoves();
   gauges.moves_open.Set(static_cast<double>(moves.size()));
   std::erase_if(moves, [](const Status::Move& move) { return move.awaits_room; });

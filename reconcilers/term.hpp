@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reconcilers/controller.hpp"
+#include "reconcilers/data/data_reconciler.hpp"
 #include "reconcilers/node/node_reconciler.hpp"
 #include "reconcilers/pass/pass_reconciler.hpp"
 #include "reconcilers/report/shrink_gauge.hpp"
@@ -79,6 +80,7 @@ class Term {
   PassReconciler passes_;
   RequestReconciler requests_;
   RoundReconciler round_;
+  DataReconciler data_;
   ShrinkGauge shrink_{loop_, settings_};
   StatusPublisher publisher_;
   UsagePublisher usage_publisher_{loop_, cluster_, writer_};

@@ -182,8 +182,10 @@ Result<std::optional<OpenMove>> ReadMove(JsonView service) {
   if (!stored) return stored.error();
   const bool rolled_back = service["UpdateStatus"]["State"].Text().starts_with("rollback");
   const bool removed = !HasConstraintsOf(stored->record.edits, service["Spec"]);
-  return std::optional(
-      OpenMove{std::move(stored->record), rolled_back || LabelWasKept(service), removed});
+  const bool starts_first = stored->record.edits.stop_first &&
+                            service["Spec"]["UpdateConfig"]["Order"].Text() == "start-first";
+  return std::optional(OpenMove{std::move(stored->record), rolled_back || LabelWasKept(service),
+                                removed, starts_first});
 }
 
 Result<json::object> OwnerSpec(JsonView service) {

@@ -45,11 +45,10 @@ struct RoundMark {
   bool operator==(const RoundMark&) const = default;
 };
 
-// swarmctl.down. Swarm forgets both: a failover rewrites the node's times, and its tasks are
-// deleted after a day.
+// swarmctl.down. A failover rewrites the node's own times.
 struct DownRecord {
   WallTime since;
-  std::set<ServiceId> data;  // The services that had local data on it.
+  std::set<ServiceId> data;  // Services with data there, as noted before swarmctl.data.
 
   bool operator==(const DownRecord&) const = default;
 };

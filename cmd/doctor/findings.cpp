@@ -7,6 +7,7 @@
 #include "cmd/operator/published.hpp"
 #include "informers/cluster_list.hpp"
 #include "planning/data/observe.hpp"
+#include "planning/doctor/data_checks.hpp"
 #include "planning/doctor/diagnose.hpp"
 #include "stack/plan.hpp"
 
@@ -24,6 +25,13 @@ Result<ServiceAndLabels> DecodeTypedLabels(JsonView service) {
   // No owner typed this one: `stack apply` writes it.
   labels.service.erase(std::string(stack::kRegistryAuthLabel));
   return ServiceAndLabels(state::ServiceId{service["ID"].String()}, std::move(labels));
+}
+
+Result<std::size_t> SizeOfConfig(JsonView config) {
+  auto size = config["Spec"]["Data"].Text().size() / 4 * 3;  // It is in base64 here.
+  for (const auto& label : config["Spec"]["Labels"].Object())
+    size += JsonView(label.value()).Text().size();
+  return size;
 }
 
 // The settings, and what the controller says of itself.
@@ -68,8 +76,9 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
   if (!labels) return labels.error();
   for (auto& entry : *labels) facts->labels.insert(std::move(entry));
 
-  const auto listed = loop.Await<std::shared_ptr<state::Store>>(
-      [&](auto stop, auto then) { informers::ListClusterAndData(loop, engine, stop, then); });
+  const auto listed = loop.Await<std::shared_ptr<state::Store>>([&](auto stop, auto then) {
+    informers::ListClusterAndData(loop, engine, stop, then, facts->settings.data);
+  });
   if (!listed) return listed.error();
   planning::CatchUpOnData(**listed);
   const auto& store = **listed;
@@ -78,6 +87,15 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
     for (const auto& [id, workload] : store.Workloads()) {
       if (workload->service.name == install::kService) facts->controller = id;
     }
+  }
+  facts->now = loop.WallNow();
+  if (planning::MayCorruptSnapshots(store)) {
+    const auto sizes = loop.Await<std::vector<std::size_t>>([&](auto stop, auto then) {
+      engine.List<std::size_t>({.path = "/configs", .timeout = kLabelListTimeout}, SizeOfConfig,
+                               stop, then);
+    });
+    if (!sizes) return sizes.error();
+    for (const auto size : *sizes) facts->config_bytes += size;
   }
   return planning::Diagnose(store, *facts);
 }

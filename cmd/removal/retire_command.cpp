@@ -15,11 +15,10 @@ namespace {
 std::string Consequences(const state::Store& store, const std::set<state::NodeId>& nodes) {
   std::string text;
   for (const auto& id : nodes) {
-    for (const auto* service : planning::ServicesWithDataOn(store, *store.Find(id)))
-      text +=
-          Printable(fmt::format("{} loses data: {}.", service->name,
-                                planning::DescribeData(*service, "on " + store.HostnameOf(id)))) +
-          "\n";
+    for (const auto& data : planning::DataOn(store, *store.Find(id)))
+      text += Printable(fmt::format("{} loses data: {}.",
+                                    data.service.empty() ? "A service" : data.service, data.what)) +
+              "\n";
   }
   for (const auto& risk :
        planning::PlanDrain(store.Snap(), nodes, {.local_data = state::LocalData::kMove})

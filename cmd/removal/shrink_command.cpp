@@ -36,10 +36,9 @@ json::object ShrinkJson(const state::Store& store, const planning::ShrinkPlan& p
     notes.emplace_back(
         "a task counts with its measured use where that is above its reservation, and each node "
         "keeps a tenth of its memory free");
-  if (plan.unreserved_tasks > 0 && !removable.empty()) {
+  if (plan.unreserved_tasks > 0 && !plan.by_use) {
     notes.emplace_back(fmt::format(
-        "{} no memory, and so fit anywhere as far as Swarm knows; check the real use before you "
-        "remove a worker",
+        "{} no memory, so the nodes with those count as full, and cannot be removed",
         plan.unreserved_tasks == 1 ? "1 task reserves"
                                    : fmt::format("{} tasks reserve", plan.unreserved_tasks)));
   }

@@ -6,9 +6,13 @@
 
 #include "planning/data/homes.hpp"
 #include "planning/model/keeping.hpp"
+#include "planning/model/slots.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
+
+constexpr Duration kSoonAfterCreation = std::chrono::seconds(3);
 
 using CopyRole = state::DataCopy::Role;
 using EntryKey = std::tuple<std::string, state::DataMount::Kind, std::string>;
@@ -17,6 +21,22 @@ using EntryKey = std::tuple<std::string, state::DataMount::Kind, std::string>;
 bool MayHaveWritten(const state::Task& task) {
   if (task.node.Empty() || task.state < state::TaskState::kStarting) return false;
   return !task.Stopped() || (task.container != 0 && task.state != state::TaskState::kRejected);
+}
+
+// A stop-first update starts a task only when the one before it has stopped. So one that was shut
+// down soon, and before that one had stopped, never ran.
+bool WasTurnedBack(const state::Task& task, const state::Workload& workload,
+                   const state::Store& store) {
+  if (task.state != state::TaskState::kShutdown || workload.service.starts_first ||
+      task.changed - task.created > kSoonAfterCreation)
+    return false;
+  return std::ranges::any_of(workload.tasks, [&](const state::Task& earlier) {
+    if (earlier.slot != task.slot || earlier.created >= task.created) return false;
+    if (IsStopping(earlier, store)) return true;
+    // One on a node that was down was not waited for, and is reported whenever the node returns.
+    return earlier.state == state::TaskState::kShutdown && earlier.changed > task.changed &&
+           earlier.changed < task.created + LongestStop(workload.service);
+  });
 }
 
 // Brings one entry up to date with the tasks that mount its volume.
@@ -28,7 +48,7 @@ class EntryObserver {
     std::ranges::sort(tasks_, {}, &state::Task::created);
     for (const auto* task : tasks_) {
       if (task->Wanted() && !task->node.Empty()) wanted_on_.insert(task->node);
-      if (!MayHaveWritten(*task)) continue;
+      if (!MayHaveWritten(*task) || WasTurnedBack(*task, workload, store)) continue;
       const bool runs = task->Wanted() && !task->Stopped();
       if (runs) in_use_.insert(task->node);
       if (runs || task->created > entry.seen_until) used_.push_back(task->node);
@@ -269,7 +289,11 @@ state::DataMap ObserveData(const state::DataMap& known, const state::Store& stor
   state::DataMap map{.full = known.full, .unreadable = known.unreadable};
   for (auto& [key, entry] : entries) {
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) {
-      return copy.role == CopyRole::kSpare && store.Find(copy.node) == nullptr;
+      const auto* node = store.Find(copy.node);
+      if (node == nullptr) return copy.role == CopyRole::kSpare;
+      // Whoever retired the node has answered for its data.
+      return node->records.retired && node->state == state::NodeState::kDown &&
+             node->availability == state::Availability::kDrain;
     });
     for (auto& copy : entry.copies) {
       if (const auto* node = store.Find(copy.node)) copy.hostname = node->hostname;

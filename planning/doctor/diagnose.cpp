@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "planning/doctor/controller_checks.hpp"
+#include "planning/doctor/data_checks.hpp"
 #include "planning/doctor/label_checks.hpp"
 #include "planning/doctor/room_checks.hpp"
 #include "planning/doctor/service_checks.hpp"
@@ -15,8 +16,9 @@ namespace {
 auto RankOfFinding(const Finding& finding) {
   const bool loses_data = finding.reason == Name(SkipReason::kLocalData) ||
                           finding.reason == Name(SkipReason::kCannotKeep);
-  return std::tuple_cat(std::tuple(finding.severity, !loses_data),
-                        std::tie(finding.reason, finding.service, finding.node, finding.advice));
+  return std::tuple_cat(
+      std::tuple(finding.severity, !finding.reason.starts_with("data_"), !loses_data),
+      std::tie(finding.reason, finding.service, finding.node, finding.advice));
 }
 
 }  // namespace
@@ -41,6 +43,8 @@ Findings Diagnose(const state::Store& store, const DoctorFacts& facts) {
     if (!MindsItsData(service) && !TiedToItsNodes(service, store)) movable.insert(service.id);
   }
   add(CheckRoom(store, movable, facts.settings));
+  add(CheckData(store, facts));
+  add(CheckSnapshotSize(store, facts));
   add(CheckNodeLabels(store));
   add(CheckController(store, facts));
   std::ranges::sort(findings, {}, RankOfFinding);

@@ -28,6 +28,8 @@ struct DoctorFacts {
   std::map<state::ServiceId, TypedLabels> labels;
   state::ServiceId controller;          // Its service; empty if there is none.
   std::optional<LeadersReport> report;  // Nothing if no controller has ever led.
+  WallTime now;
+  std::size_t config_bytes = 0;  // Of all configs. Measured only if MayCorruptSnapshots.
 };
 
 }  // namespace swarmctl::planning

@@ -34,6 +34,8 @@ inline constexpr std::string_view kNoController = "no_controller";
 inline constexpr std::string_view kUnhealthyController = "unhealthy_controller";
 inline constexpr std::string_view kUnseenController = "unseen_controller";
 inline constexpr std::string_view kStopFirstDrains = "stop_first_drains";
+inline constexpr std::string_view kLargeSnapshot = "large_snapshot";
+inline constexpr std::string_view kDroppedByTraefik = "dropped_by_traefik";
 
 // "a", "a and b", "a, b, c, d, e and 7 more". `conjunction` may be "or".
 std::string ListOfNames(const std::set<std::string>& names, std::string_view conjunction = "and");

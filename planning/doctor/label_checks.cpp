@@ -123,10 +123,13 @@ std::string CautionOnData(const state::Service& service, std::string_view name,
                           std::string_view value) {
   if (!MindsItsData(service) || service.local_data_label) return "";
   const auto meant = LabelMeantBy(name);
-  if (meant == state::kRebalanceLabel || meant == state::kOverlapLabel) {
+  if (meant == state::kRebalanceLabel) {
     return fmt::format(". First label it swarmctl.local-data=keep, or true parts it from its {}",
                        service.local_data);
   }
+  if (meant == state::kOverlapLabel)
+    return fmt::format(". Mind that true lets two tasks write to its {} at once",
+                       service.local_data);
   if (meant == state::kLocalDataLabel && EqualsIgnoringCase(Trim(value), "move"))
     return fmt::format(". Use the value keep unless its {} is disposable", service.local_data);
   return "";

@@ -28,7 +28,13 @@ class ServiceChecks {
 
   Findings Run(const state::Store& store) {
     if (!service_.unreadable.empty()) ReportUnreadableLabel();
-    if (TiedToItsNodes(service_, store)) {
+    if (const auto fleeting = AnonymousVolumes(); !fleeting.empty() && MindsItsData(service_)) {
+      Add(Severity::kError, Name(SkipReason::kLocalData),
+          fmt::format(
+              "each new task gets its {} empty, even on the same node; mount a named volume "
+              "there, or label it swarmctl.local-data=move if that data is disposable",
+              Describe(fleeting)));
+    } else if (TiedToItsNodes(service_, store)) {
       CheckPin();
     } else if (MindsItsData(service_)) {
       CheckLocalData();
@@ -47,6 +53,12 @@ class ServiceChecks {
   // Of stopping its tasks on one node before their replacements serve.
   Severity SeverityOfGap() const { return on_one_node_ ? Severity::kError : Severity::kWarning; }
 
+  state::DataMounts AnonymousVolumes() const {
+    auto mounts = service_.mounts;
+    std::erase_if(mounts, [](auto& one) { return one.kind != state::DataMount::Kind::kAnonymous; });
+    return mounts;
+  }
+
   void ReportUnreadableLabel() {
     const auto reason = SkipReason::kUnreadableLabel;
     Add(MindsItsData(service_) ? Severity::kError : SeverityOfGap(), Name(reason),
@@ -57,7 +69,7 @@ class ServiceChecks {
   void CheckPin() {
     // No autoscaler removes a manager, and services that must run on one are common.
     if (first_node_.role == state::Role::kManager) return;
-    if (Keeps(service_, std::nullopt)) return;
+    if (ChooseLocalData(service_, {}) == state::LocalData::kKeep) return;
     const auto* harm = on_one_node_ ? "it stays stopped while its node is drained"
                                     : "it lacks a replica while one of its nodes is drained";
     if (!service_.local_data.empty()) {
@@ -73,18 +85,20 @@ class ServiceChecks {
   }
 
   void CheckLocalData() {
-    if (!service_.local_data_label) {
-      return Add(Severity::kError, Name(SkipReason::kLocalData),
-                 fmt::format("a drain would start it on another node without its {}; {}",
-                             service_.local_data,
-                             service_.replicas > 1 && !CanBeKept()
-                                 ? "run each replica as a service of its own, on its present "
-                                   "node and labelled swarmctl.local-data=keep"
-                                 : "label it swarmctl.local-data=keep, and it waits for its node"));
+    if (!ChooseLocalData(service_, {})) {
+      return Add(
+          Severity::kError, Name(SkipReason::kLocalData),
+          fmt::format("if its node dies, Swarm starts it on another without its {}; {}",
+                      service_.local_data,
+                      service_.replicas > 1 && !CanBeKept()
+                          ? "run each replica as a service of its own, on its present "
+                            "node and labelled swarmctl.local-data=keep"
+                          : "label it swarmctl.local-data=keep, and it waits for its node. If that "
+                            "storage is the same on every node, name it in SWARMCTL_SHARED_PATHS"));
     }
     if (service_.Kept() || CanBeKept()) return;
     Add(Severity::kError, Name(SkipReason::kCannotKeep),
-        "a drain would move it in spite of its label: " +
+        "it cannot be pinned, so Swarm may start a replica without its data: " +
             MakeDrainRisk(service_, SkipReason::kCannotKeep).advice);
   }
 

@@ -44,7 +44,7 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep) {
   if (!upkeep.note_down || node.state == state::NodeState::kReady) {
     records.down.reset();
   } else if (node.state == state::NodeState::kDown && !records.down) {
-    records.down = {node.updated, upkeep.data};
+    records.down = {node.updated};
   }
   records.pending = upkeep.pending.value_or(records.pending);
 

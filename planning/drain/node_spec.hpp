@@ -24,11 +24,10 @@ inline NodeSpec SpecOf(const state::Node& node) { return {node.availability, nod
 
 struct NodeUpkeep {
   bool wants_hold = false;
-  bool excluded = false;            // A constraint of ours excludes it, so a hold must not end yet.
-  std::optional<bool> pending;      // Not given: leave the label as it is.
-  bool unsafe_to_update = false;    // While it is active, any write would get its tasks rejected.
-  bool note_down = false;           // It is a worker that may be reaped.
-  std::set<state::ServiceId> data;  // For that note.
+  bool excluded = false;          // A constraint of ours excludes it, so a hold must not end yet.
+  std::optional<bool> pending;    // Not given: leave the label as it is.
+  bool unsafe_to_update = false;  // While it is active, any write would get its tasks rejected.
+  bool note_down = false;         // It is a worker that may be reaped.
 };
 NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 

@@ -28,6 +28,7 @@ struct MoveFacts {
   bool released = false;  // A drain of a node that it is kept for now says that it is to move.
   std::set<state::NodeId> closing;          // Leaving nodes that are about to be set to drain.
   std::optional<std::int64_t> most_moving;  // In those drains, by MayMoveAtOnce.
+  bool pinned_by_command = false;           // A deploy has pinned it, and is still at work.
 };
 
 struct WaitFor {

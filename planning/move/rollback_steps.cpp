@@ -38,16 +38,13 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
   return rollback.unsaved || marker_missing ? CleanUp::kWriteMarker : CleanUp::kWriteOwnerSpec;
 }
 
-json::object RestoredSpec(json::object saved, const state::Service& current) {
+json::object RestoredSpec(json::object saved, const state::Service& current,
+                          std::optional<state::MoveRecord> pin) {
   // If the two releases differ only in their count or labels, an older counter would restart them.
   ObjectAt(saved, "TaskTemplate")["ForceUpdate"] = current.force_update;
-  if (!current.Kept()) return state::WithRollbackPolicy(std::move(saved));
-  auto record = current.move->record;
-  record.replicas = JsonView(saved)["Mode"]["Replicated"]["Replicas"].Integer();
-  record.withheld = 0;
-  record.owner_wrote = true;
-  ++record.writes;
-  return state::WithMove(std::move(saved), record);
+  if (!pin) return state::WithRollbackPolicy(std::move(saved));
+  pin->replicas = JsonView(saved)["Mode"]["Replicated"]["Replicas"].Integer();
+  return state::WithMove(std::move(saved), *pin);
 }
 
 }  // namespace swarmctl::planning

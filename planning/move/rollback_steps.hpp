@@ -22,6 +22,8 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
                     Duration since_update, const std::set<state::NodeId>& closing);
 
 // The spec that carries out the owner's rollback.  A service that is kept stays pinned.
-json::object RestoredSpec(json::object saved, const state::Service& current);
+// `pin` is from PinForRestart.
+json::object RestoredSpec(json::object saved, const state::Service& current,
+                          std::optional<state::MoveRecord> pin);
 
 }  // namespace swarmctl::planning

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "planning/data/homes.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
@@ -33,31 +34,35 @@ bool WaitsFor(const state::Service& service, const state::NodeId& node) {
   return service.Kept() && std::ranges::count(service.move->record.from, node) > 0;
 }
 
-// Swarm deletes its tasks, and with them the only record of where it ran.
-bool ScaledToNothing(const state::Service& service) {
-  return service.mode == state::Mode::kReplicated && service.replicas == 0;
+// It has not run since the record began, so only its constraints say where its data may be.
+bool MayHaveUnrecordedData(const state::Store& store, const state::Service& service,
+                           const state::Node& node) {
+  if (service.mode != state::Mode::kReplicated || !EntriesOf(store.Data(), service.name).empty())
+    return false;
+  const bool lasts = std::ranges::any_of(service.mounts, &state::DataMount::Lasts);
+  return lasts && NodeFilter(service.needs).Accepts(node) &&
+         (service.replicas == 0 || TiedToItsNodes(service, store));
 }
 
-bool HasDataOn(const state::Store& store, const state::Workload& workload,
-               const state::Node& node) {
+std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
+                                             const state::Workload& workload,
+                                             const state::Node& node) {
   const auto& service = workload.service;
-  if (WaitsFor(service, node.id)) return true;
-  // A global service's volumes are each node's own, unless its owner says that they matter.
-  const bool minds =
-      service.mode == state::Mode::kReplicated
-          ? MindsItsData(service)
-          : !service.local_data.empty() && service.local_data_label == state::LocalData::kKeep;
-  if (!minds) return false;
-  if (ScaledToNothing(service)) return NodeFilter(service.needs).Accepts(node);
-  const auto* successor = SuccessorOf(store, node);
-  if (successor != nullptr && workload.WantedOn(successor->id)) return false;
-  if (node.records.down && node.records.down->data.contains(service.id)) return true;
-  // If the node died, Swarm has started the service elsewhere, and the data is still here.
-  const auto ran_here = [&](const state::Task& task) {
-    return task.node == node.id && (task.Wanted() || !node.Usable());
-  };
-  return std::ranges::any_of(workload.tasks, ran_here) ||
-         (TiedToItsNodes(service, store) && NodeFilter(service.needs).Accepts(node));
+  if (service.local_data.empty() || service.mode != state::Mode::kReplicated) return std::nullopt;
+  const auto name = Quote(node.hostname);
+  const auto use = fmt::format("`swarmctl data use {} --node NODE`", service.name);
+  if (WaitsFor(service, node.id) || (MindsItsData(service) && workload.WantedOn(node.id))) {
+    return DataAtStake{service.name, fmt::format("its {} is on {}", service.local_data, name),
+                       service.replicas > 1 ? "drain the node with --local-data move first"
+                                            : "copy the data to another node and run " + use,
+                       service.local_data_label == state::LocalData::kKeep};
+  }
+  if (!MindsItsData(service) || !MayHaveUnrecordedData(store, service, node)) return std::nullopt;
+  return DataAtStake{service.name,
+                     fmt::format("it {}, so its {} may be on {}",
+                                 service.replicas == 0 ? "is scaled to 0" : "does not run",
+                                 service.local_data, name),
+                     "say where it is with " + use};
 }
 
 // The label may be from an earlier absence, if nobody could take it off while the node was back.
@@ -86,19 +91,28 @@ std::optional<std::string> WhyReap(const state::Store& store, const state::Node&
 
 }  // namespace
 
-std::vector<const state::Service*> ServicesWithDataOn(const state::Store& store,
-                                                      const state::Node& node) {
-  std::vector<const state::Service*> services;
+std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node) {
+  if (const auto& why = store.Data().unreadable; !why.empty())
+    return {{"", "the record of where data is cannot be read: " + why, "see swarmctl doctor"}};
+  std::vector<DataAtStake> found;
   for (const auto& [id, workload] : store.Workloads()) {
-    if (HasDataOn(store, *workload, node)) services.push_back(&workload->service);
+    if (auto data = DataOfLiveService(store, *workload, node)) found.push_back(std::move(*data));
   }
-  return services;
-}
-
-std::string DescribeData(const state::Service& service, std::string_view where) {
-  return ScaledToNothing(service)
-             ? fmt::format("it is scaled to 0, so its {} may be {}", service.local_data, where)
-             : fmt::format("its {} is {}", service.local_data, where);
+  for (const auto& entry : store.Data().entries) {
+    const auto* copy = entry.On(node.id);
+    if (copy == nullptr || copy->role == state::DataCopy::Role::kSpare ||
+        std::ranges::count(found, entry.service, &DataAtStake::service) > 0)
+      continue;
+    found.push_back(
+        {entry.service,
+         fmt::format("{} {} is on {}", copy->IsHome() ? "its" : "a second copy of its",
+                     entry.Describe(), Quote(node.hostname)),
+         fmt::format(
+             "if another node has the true copy, run `swarmctl data use {} --node NODE`; if "
+             "this one no longer matters, `swarmctl data forget --node {} {}`",
+             entry.service, Printable(node.hostname), Printable(entry.name))});
+  }
+  return found;
 }
 
 std::vector<std::string> WhyNotRetire(const state::Store& store,
@@ -110,16 +124,14 @@ std::vector<std::string> WhyNotRetire(const state::Store& store,
     if (node.role == state::Role::kManager)
       reasons.push_back(name + " is a manager; demote it first");
     if (node.records.round) reasons.push_back(name + " is out for a round");
-    for (const auto* service : ServicesWithDataOn(store, node)) {
+    for (const auto& data : DataOn(store, node)) {
       // The label outranks any request, so the drain would pin the service to this node.
-      const bool labelled = service->local_data_label == state::LocalData::kKeep &&
-                            service->mode == state::Mode::kReplicated;
-      if (force && !(labelled && (WaitsFor(*service, id) || store.Find(service->id)->WantedOn(id))))
-        continue;
-      reasons.push_back(
-          fmt::format("{}: {}; {}", service->name, DescribeData(*service, "on " + name),
-                      labelled ? "copy the data, and remove its label swarmctl.local-data=keep"
-                               : "copy the data, or abandon it with --force"));
+      if (force && !data.pinned_by_label) continue;
+      reasons.push_back(fmt::format("{}{}{}; {}, or {}", data.service,
+                                    data.service.empty() ? "" : ": ", data.what, data.way_out,
+                                    data.pinned_by_label
+                                        ? "remove its label swarmctl.local-data=keep"
+                                        : "abandon it with --force"));
     }
   }
   if (force || !reasons.empty()) return reasons;
@@ -158,7 +170,8 @@ bool ManyWentDownTogether(const state::Store& store) {
 }
 
 std::vector<Removal> ChooseRemovals(const state::Store& store, const RemovalFacts& facts) {
-  const bool reaping = facts.reap_after && !store.NodesMayReturn() && !ManyWentDownTogether(store);
+  const bool reaping = facts.reap_after && !store.Data().full && !store.NodesMayReturn() &&
+                       !ManyWentDownTogether(store);
   std::vector<Removal> removals;
   for (const auto& [id, node] : store.Nodes()) {
     if (node->state != NodeState::kDown || node->role == state::Role::kManager ||
@@ -172,7 +185,7 @@ std::vector<Removal> ChooseRemovals(const state::Store& store, const RemovalFact
       if (std::ranges::none_of(store.Workloads(), waits))
         removals.push_back({id, "it was retired", true});
     } else if (auto why = reaping ? WhyReap(store, *node, facts) : std::nullopt) {
-      if (ServicesWithDataOn(store, *node).empty()) removals.push_back({id, std::move(*why)});
+      if (DataOn(store, *node).empty()) removals.push_back({id, std::move(*why)});
     }
   }
   return removals;

@@ -9,11 +9,14 @@
 // When a worker may be retired, and when its entry may be removed.
 namespace swarmctl::planning {
 
-// The services that would lose their data if the node never came back.
-std::vector<const state::Service*> ServicesWithDataOn(const state::Store& store,
-                                                      const state::Node& node);
-// For one of those, as in `its local volume "db" is there`.
-std::string DescribeData(const state::Service& service, std::string_view where);
+// What would be lost if a node never came back.
+struct DataAtStake {
+  std::string service;  // Empty if it is not known whose.
+  std::string what;     // As `its local volume "db" is on "w1"`.
+  std::string way_out;
+  bool pinned_by_label = false;  // No request can make it leave the node.
+};
+std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node);
 
 // Why the workers may not be drained for good, all together. With `force`, only what no operator
 // can overrule.

@@ -22,12 +22,48 @@ std::string Explain(const Skip& why) {
   return fmt::format("{} ({}): {}", why.service, Name(why.reason), why.advice);
 }
 
+constexpr std::string_view kUnknownUse =
+    "nothing shows that the other nodes have room, since some tasks reserve no memory and their "
+    "use "
+    "is not measured; reserve memory for them, or run swarmctl install --agent";
+
+// For each node with no figures, a replicated service that runs there and reserves no memory.
+using UnknownUse = std::map<state::NodeId, std::string>;
+
+UnknownUse NodesOfUnknownUse(const state::Snapshot& cluster, const state::Usage& usage) {
+  UnknownUse nodes;
+  for (const auto& workload : cluster.workloads) {
+    const auto& service = workload->service;
+    if (service.mode != state::Mode::kReplicated || service.reservation.memory_bytes > 0) continue;
+    for (const auto& task : workload->tasks) {
+      if (task.Wanted() && !task.node.Empty() && !usage.nodes.contains(task.node))
+        nodes.try_emplace(task.node, service.name);
+    }
+  }
+  return nodes;
+}
+
+state::Snapshot WithNodesPaused(state::Snapshot cluster, const UnknownUse& nodes) {
+  for (auto& node : cluster.nodes) {
+    if (!nodes.contains(node->id) || !node->MeantActive()) continue;
+    auto paused = std::make_shared<state::Node>(*node);
+    paused->availability = state::Availability::kPause;
+    paused->records.held = false;
+    node = std::move(paused);
+  }
+  return cluster;
+}
+
 class Shrinker {
  public:
   Shrinker(const state::Snapshot& cluster, const Settings& settings, const state::Usage& usage)
-      : settings_(settings), planner_(cluster) {
+      : settings_(settings), planner_(cluster), unknown_use_(NodesOfUnknownUse(cluster, usage)) {
     if (!usage.nodes.empty()) by_use_.emplace(WithUseReserved(cluster, usage));
     plan_.by_use = by_use_.has_value();
+    if (!unknown_use_.empty())
+      by_evidence_.emplace(
+          WithNodesPaused(by_use_ ? WithUseReserved(cluster, usage) : cluster, unknown_use_));
+    store_.SetData(cluster.data);
     for (const auto& node : cluster.nodes) store_.Put(node);
     for (const auto& workload : cluster.workloads) {
       if (!workload->service.local_data.empty()) store_.Put(workload);
@@ -60,10 +96,13 @@ class Shrinker {
 
   std::optional<Skip> WhyUnsafe(const NodeSet& nodes) {
     auto why = planner_.WhyUnsafe(nodes, settings_.drain_timeout);
-    if (why || !by_use_) return why;
-    why = by_use_->WhyUnsafe(nodes, settings_.drain_timeout);
-    if (why)
-      why->advice = "by measured use, the other nodes may have no room for it; see swarmctl top";
+    const auto also = [&](std::optional<DrainPlanner>& planner, std::string_view advice) {
+      if (why || !planner) return;
+      why = planner->WhyUnsafe(nodes, settings_.drain_timeout);
+      if (why) why = Skip{why->service, SkipReason::kNoCapacity, std::string(advice)};
+    };
+    also(by_use_, "by measured use, the other nodes may have no room for it; see swarmctl top");
+    also(by_evidence_, kUnknownUse);
     return why;
   }
 
@@ -109,14 +148,16 @@ class Shrinker {
     if (!node.unreadable.empty()) return "its " + node.unreadable;
     if (nodes_may_return_)
       return "some nodes have yet to report to the leader; ask again in a few seconds";
-    if (const auto services = ServicesWithDataOn(store_, node); !services.empty())
-      return fmt::format("{} (local_data): {}", services.front()->name,
-                         DescribeData(*services.front(), "there"));
+    if (const auto data = DataOn(store_, node); !data.empty())
+      return fmt::format("{} (local_data): {}", data.front().service, data.front().what);
     if (settings_.drain_strategy == DrainStrategy::kSwarm &&
         Model().ReplicatedOn(*Model().Find(node.id)) > 0)
       return "with DRAIN_STRATEGY=swarm every task stops before its replacement starts";
     const auto why = WhyUnsafe({node.id});
-    return why ? Explain(*why) : "";
+    if (why) return Explain(*why);
+    if (const auto unknown = unknown_use_.find(node.id); unknown != unknown_use_.end())
+      return Explain({unknown->second, SkipReason::kNoCapacity, std::string(kUnknownUse)});
+    return "";
   }
 
   void Rank() {
@@ -190,7 +231,9 @@ class Shrinker {
 
   const Settings& settings_;
   DrainPlanner planner_;
+  UnknownUse unknown_use_;
   std::optional<DrainPlanner> by_use_;
+  std::optional<DrainPlanner> by_evidence_;  // With no room on the nodes whose use is unknown.
   bool nodes_may_return_ = false;
   state::Store store_;  // All the nodes, and only the services that have local data.
   std::vector<state::Resources> moving_;  // By node: what its replicated tasks reserve.

@@ -64,10 +64,6 @@ planning::NodeSpec NodeReconciler::AtRest(const state::Node& node) const {
       .wants_hold = in_.holds.WantsPause(node.id),
       .excluded = inherited || in_.holds.Excluded(node.id),
       .note_down = in_.settings.reap_after && node.role == state::Role::kWorker};
-  if (upkeep.note_down && node.state == state::NodeState::kDown && !node.records.down) {
-    for (const auto* service : planning::ServicesWithDataOn(in_.store, node))
-      upkeep.data.insert(service->id);
-  }
   // A worker that has left may never come back for its pass, and must not keep the label for ever.
   const bool left =
       node.availability == state::Availability::kDrain || node.state == state::NodeState::kDown;

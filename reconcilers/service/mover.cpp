@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "planning/data/pins.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
-#include "planning/move/keep_steps.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -59,14 +59,29 @@ void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool
   WriteStep(fresh, write);
 }
 
-bool Mover::Keep(const FreshService& fresh, std::vector<state::NodeId> nodes) {
-  const auto write = planning::BeginKeep(fresh.workload, in_.store, std::move(nodes));
-  if (!write) return false;
+void Mover::Pin(const FreshService& fresh, const planning::WriteMove& write) {
   auto& tracked = tracked_[fresh.Service().id];
   tracked.started = tracked.deadline = in_.loop.Now();
   in_.moves.Set(fresh.Service().id, true);
-  WriteStep(fresh, *write);
-  return true;
+  WriteStep(fresh, write);
+}
+
+// A pin may stand for good, so it is news only while the service waits for its node.
+void Mover::NoteWaitForNode(const state::Workload& workload, Tracked& tracked) {
+  const bool waits = planning::WaitsForItsNode(workload, in_.store);
+  if (std::exchange(tracked.waits_for_node, waits) == waits) return;
+  const auto& service = workload.service;
+  if (!waits) return in_.events.Record({.kind = Event::Kind::kReleased, .service = service.name});
+  const auto& from = service.move->record.from;
+  WallTime last_start;
+  for (const auto& task : workload.tasks) {
+    if (!task.node.Empty()) last_start = std::max(last_start, task.created);
+  }
+  in_.events.Record(
+      {.kind = Event::Kind::kKept,
+       .service = service.name,
+       .details = {{"nodes", Hostnames(in_.store, from)}, {"data", service.local_data}},
+       .subject = "kept/" + service.id.text + "/" + FormatTimestamp(last_start)});
 }
 
 Mover::Tracked& Mover::Track(const state::Workload& workload) {
@@ -110,13 +125,8 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.started = now;
     tracked.deadline = now + in_.settings.move_timeout;
   }
-  if (!tracked.version && service.Kept()) {
-    in_.events.Record(
-        {.kind = Event::Kind::kKept,
-         .service = service.name,
-         .details = {{"nodes", Hostnames(in_.store, record.from)}, {"data", service.local_data}},
-         .subject = SubjectOf("kept", service.id, record)});
-  } else if (!tracked.version) {
+  NoteWaitForNode(workload, tracked);
+  if (!tracked.version && !IsPin(record)) {
     if (tracked.for_pass) {
       for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first))
         Report(service.id, harm, tracked);
@@ -235,6 +245,7 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .up_for = tracked.tasks.UpFor(now)};
   const auto& service = workload.service;
   facts.closing = in_.drains.Closing(now);
+  facts.pinned_by_command = service.Kept() && in_.loop.WallNow() < service.move->record.deadline;
   auto time_left = Duration::max();
   for (const auto& [node, work] : in_.drains.All()) {
     if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))
@@ -266,11 +277,12 @@ void Mover::Conclude(const state::Workload& workload) {
   Forget(id);
 
   if (IsPin(tracked.record)) {
-    in_.events.Record({.kind = Event::Kind::kReleased, .service = workload.service.name});
+    if (tracked.waits_for_node)
+      in_.events.Record({.kind = Event::Kind::kReleased, .service = workload.service.name});
     const auto stays = [&](const state::NodeId& node) { return workload.WantedOn(node); };
     // A deploy has replaced the spec, and the pin with it.
-    if (tracked.record.step == state::MoveStep::kKeep && workload.service.replicas > 0 &&
-        planning::MindsItsData(workload.service) &&
+    if (tracked.waits_for_node && !planning::AlwaysKept(workload.service) &&
+        workload.service.replicas > 0 && planning::MindsItsData(workload.service) &&
         !std::ranges::all_of(tracked.record.from, stays)) {
       in_.Report(id, planning::DataLeft(workload.service));
     }
@@ -382,7 +394,7 @@ std::vector<Status::Kept> Mover::DescribeKept() const {
   std::vector<Status::Kept> kept;
   for (const auto& [id, tracked] : tracked_) {
     const auto* workload = in_.store.Find(id);
-    if (workload == nullptr || !workload->service.Kept()) continue;
+    if (workload == nullptr || !planning::WaitsForItsNode(*workload, in_.store)) continue;
     const auto& service = workload->service;
     kept.push_back(
         {service.name, service.local_data, Hostnames(in_.store, service.move->record.from)});

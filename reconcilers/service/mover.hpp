@@ -22,8 +22,8 @@ class Mover {
   void Expect(const state::Service& service);
 
   void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
-  // Pins the service to those nodes, for its data. Says whether it can.
-  bool Keep(const FreshService& fresh, std::vector<state::NodeId> nodes);
+  // Makes the first write of a pin.
+  void Pin(const FreshService& fresh, const planning::WriteMove& write);
   // Says whether the move now only waits for its tasks to start or to stop.
   bool Continue(const FreshService& fresh);
   // It is looking after the move in this very version of the service.
@@ -63,10 +63,12 @@ class Mover {
     std::optional<planning::WaitFor::Cause> waits_for;
     std::set<planning::Harm::Kind> reported;
     TaskWatch tasks;
+    bool waits_for_node = false;
   };
 
   Tracked& Track(const state::Workload& workload);
   void Watch(const state::Workload& workload, Tracked& tracked);
+  void NoteWaitForNode(const state::Workload& workload, Tracked& tracked);
   Event EndEvent(const state::Workload& workload, const Tracked& tracked) const;
   void NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked);
   void NoteFailure(const state::ServiceId& id, const Tracked& tracked);

@@ -1,5 +1,6 @@
 #include "reconcilers/service/saved_specs.hpp"
 
+#include "planning/move/keep_steps.hpp"
 #include "planning/move/rollback_steps.hpp"
 
 namespace swarmctl::reconcilers {
@@ -105,13 +106,14 @@ bool SavedSpecs::Restore(const FreshService& fresh) {
     }
     RequeueAfterWrite(finish)(restored);
   };
-  in_.cluster.ReadSavedSpec({service.id, service.rollback.marker.saved}, fresh.stop,
-                            [this, service, ended, stop = fresh.stop](Result<json::object> spec) {
-                              if (!spec) return ended(spec.error());
-                              in_.writer.WriteService(
-                                  service, planning::RestoredSpec(std::move(*spec), service), stop,
-                                  ended);
-                            });
+  const auto pin = planning::PinForRestart(fresh.workload, in_.store);
+  in_.cluster.ReadSavedSpec(
+      {service.id, service.rollback.marker.saved}, fresh.stop,
+      [this, service, pin, ended, stop = fresh.stop](Result<json::object> spec) {
+        if (!spec) return ended(spec.error());
+        in_.writer.WriteService(service, planning::RestoredSpec(std::move(*spec), service, pin),
+                                stop, ended);
+      });
   return true;
 }
 

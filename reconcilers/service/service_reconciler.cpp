@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "planning/data/homes.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/side_effects.hpp"
+#include "planning/move/keep_steps.hpp"
 #include "reconcilers/service/force_updater.hpp"
 #include "reconcilers/shared/pass_facts.hpp"
 
@@ -28,12 +30,33 @@ constexpr Duration kLongestPostponement = 30s;
 ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, telemetry::Log log)
     : in_(inputs), queues_(queues), saved_(in_, queues), mover_(in_, saved_, std::move(log)) {}
 
-void ServiceReconciler::Notice(const state::Service& service) {
-  mover_.Expect(service);
+void ServiceReconciler::Notice(const state::Workload& workload) {
+  const auto& service = workload.service;
+  const bool at_rest = planning::PinAtRest(workload, in_.store);
+  if (!at_rest) mover_.Expect(service);
   if (mover_.Follows(service)) return;
-  if (service.move || service.rollback.duty != state::RollbackState::Duty::kNone ||
-      saved_.HasUnused(service.id))
+  if ((service.move ? !at_rest : NextPinStep(workload).has_value()) ||
+      service.rollback.duty != state::RollbackState::Duty::kNone || saved_.HasUnused(service.id))
     queues_.Wake(service.id);
+}
+
+void ServiceReconciler::NoticePins() {
+  for (const auto& [id, workload] : in_.store.Workloads()) {
+    if (!workload->service.mounts.empty()) Notice(*workload);
+  }
+}
+
+// For a service with no move open.
+std::optional<planning::MoveAction> ServiceReconciler::NextPinStep(
+    const state::Workload& workload) const {
+  const auto& service = workload.service;
+  for (const auto& [node, work] : in_.drains.All()) {
+    // That drain takes it away from its data, so a pin would only be in the way.
+    if (!service.mounts.empty() && !planning::Keeps(service, work.local_data) &&
+        planning::HomesOf(service, in_.store).contains(node))
+      return std::nullopt;
+  }
+  return planning::BeginStandingPin(workload, in_.store, in_.loop.WallNow() - service.updated);
 }
 
 void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
@@ -73,6 +96,14 @@ void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
   if (service.move) {
     if (mover_.Continue(fresh)) waiting_[service.id] = std::move(reading);
     return;
+  }
+
+  if (const auto step = NextPinStep(fresh.workload)) {
+    if (const auto* write = std::get_if<planning::WriteMove>(&*step)) {
+      mover_.Conclude(fresh.workload);
+      return mover_.Pin(fresh, *write);
+    }
+    queues_.WakeAfter(service.id, std::get<planning::WaitFor>(*step).delay);
   }
 
   const auto* order = in_.orders.Find(service.id);
@@ -188,7 +219,11 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
                  false);
     return true;
   }
-  if (!keep.empty() && mover_.Keep(fresh, std::move(keep))) return true;
+  if (const auto pin =
+          keep.empty() ? std::nullopt : planning::BeginKeep(workload, in_.store, std::move(keep))) {
+    mover_.Pin(fresh, *pin);
+    return true;
+  }
   mover_.Forget(service.id);
   if (may_start_later) fresh.finish(RequeueAfter{kRolloutPoll});
   return may_start_later;

@@ -13,7 +13,9 @@ class ServiceReconciler {
   ServiceReconciler(ServiceInputs inputs, Queues queues, telemetry::Log log);
 
   // Queues the service if the store shows work of ours in it.
-  void Notice(const state::Service& service);
+  void Notice(const state::Workload& workload);
+  // The same for each service with local data, after a change to the nodes or to where data is.
+  void NoticePins();
   // Call after each relist.
   void Sweep() { saved_.Sweep(); }
   void Reconcile(const state::ServiceId& id, Finish finish);
@@ -29,6 +31,7 @@ class ServiceReconciler {
     Time at;
   };
 
+  std::optional<planning::MoveAction> NextPinStep(const state::Workload& workload) const;
   void Decide(const FreshService& fresh, Reading reading);
   void WriteCleanUp(const FreshService& fresh, planning::CleanUp step);
   // Each of these says whether it has used the reconcile. An order that may not begin is ended.

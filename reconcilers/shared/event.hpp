@@ -48,6 +48,7 @@ struct Event {
     kNodeRemoved,
     kPaused,
     kResumed,
+    kDataTrouble,
   };
 
   Kind kind;

@@ -90,6 +90,12 @@ HistoryEntry HarmEntry(const Event& event) {
   return entry;
 }
 
+HistoryEntry DataTroubleEntry(const Event& event) {
+  auto entry = Warning(event.subject, "data", JsonView(event.details)["warning"].String());
+  entry.details = {{"reason", event.result}};
+  return entry;
+}
+
 HistoryEntry RoundEntry(const Event& event) {
   const JsonView details(event.details);
   const auto type = details["kind"].String();
@@ -173,6 +179,8 @@ std::optional<HistoryEntry> Sentence(const Event& event) {
                       (details["until"] ? details["until"].String() : "they are resumed"));
     case kResumed:
       return Info("", "pause", "automatic passes and turns are resumed");
+    case kDataTrouble:
+      return DataTroubleEntry(event);
     // The next leader tells of an interrupted pass. The others are steps, or repeat a harm.
     case kPassInterrupted:
     case kServiceSkipped:

@@ -93,6 +93,8 @@ EventFormat FormatOf(Event::Kind kind) {
       return {"rebalance", "paused"};
     case kResumed:
       return {"rebalance", "resumed"};
+    case kDataTrouble:
+      return warn({"data", "local data needs a person", nullptr, nullptr, "reason"});
     case kUndrained:
       break;
   }

@@ -32,11 +32,16 @@ Instruments::Instruments(telemetry::Metrics& metrics)
                         "Services and nodes with a label of ours that we cannot read.")),
       active_drains(metrics.Gauge("swarmctl_active_drains", "Drains under way.")),
       kept_services(metrics.Gauge("swarmctl_kept_services",
-                                  "Services that are pinned to the node with their data.")),
+                                  "Services that wait for the node with their data.")),
       round_stopped(metrics.Gauge("swarmctl_round_stopped",
                                   "1 while a round or a turn has stopped and waits for a person.")),
       removable_workers(metrics.Gauge("swarmctl_removable_workers",
                                       "Workers that could safely be removed together.")),
+      data_errors(metrics.Gauge("swarmctl_data_errors",
+                                "Services that run without their data or wait for a lost node, and "
+                                "a record of data that is full or unreadable.")),
+      other_copies(metrics.Gauge("swarmctl_data_other_copies",
+                                 "Copies that a service left where it ran away from its data.")),
       metrics_(metrics) {
   for (std::size_t i = 0; i < planning::kExitReasons; ++i) {
     Passes(Name(static_cast<planning::ExitReason>(i)));
@@ -102,9 +107,9 @@ prometheus::Counter& Instruments::Harms(std::string_view kind) {
 }
 
 void Instruments::ClearGauges() {
-  for (auto* gauge :
-       {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open, &oldest_move_age,
-        &unreadable_labels, &active_drains, &kept_services, &round_stopped, &removable_workers}) {
+  for (auto* gauge : {&task_spread, &memory_variance, &cache_age, &signal_age, &moves_open,
+                      &oldest_move_age, &unreadable_labels, &active_drains, &kept_services,
+                      &round_stopped, &removable_workers, &data_errors, &other_copies}) {
     gauge->Set(0);
   }
 }

@@ -43,6 +43,8 @@ class Instruments {
   prometheus::Gauge& kept_services;
   prometheus::Gauge& round_stopped;
   prometheus::Gauge& removable_workers;
+  prometheus::Gauge& data_errors;
+  prometheus::Gauge& other_copies;
 
  private:
   telemetry::Metrics& metrics_;

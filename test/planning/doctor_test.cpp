@@ -129,7 +129,9 @@ TEST(Doctor, HasNothingToSayOfWhatIsSoundOrAccepted) {
       [](Patient&) {},
       [](Patient& p) { OneReplica(p), p.web.StartFirst(); },
       [](Patient& p) { Database(p), LabelKeep(p), p.web.NoHealthCheck().Reserve(8 * kGiB); },
-      [](Patient& p) { Database(p), p.web.Label("swarmctl.overlap", "true"); },
+      [](Patient& p) {
+        Database(p), p.web.Label("swarmctl.overlap", "true").Label("swarmctl.rebalance", "true");
+      },
       [](Patient& p) { Database(p), AcceptGap(p), p.web.Label("swarmctl.local-data", "Move"); },
       [](Patient& p) { p.web.Global().LocalVolume().NoHealthCheck(); },
       [](Patient& p) { p.counts = {}, p.web.LocalVolume().NoHealthCheck(); },
@@ -156,6 +158,20 @@ TEST(Doctor, NamesDataAtRisk) {
       {Database, "error local_data web@w1", "label it swarmctl.local-data=keep", LabelKeep},
       {[](Patient& p) { p.web.LocalVolume(); }, "error local_data web@",
        "label it swarmctl.local-data=keep", LabelKeep},
+      {[](Patient& p) { Database(p), p.web.Label("swarmctl.overlap", "true"); },
+       "error local_data web@w1", "if its node dies", LabelKeep},
+      {[](Patient& p) {
+         OneReplica(p), LabelKeep(p);
+         p.web.Append("TaskTemplate/ContainerSpec/Mounts",
+                      json::object{{"Type", "volume"}, {"Target", "/data"}});
+       },
+       "error local_data web@w1", "mount a named volume",
+       [](Patient& p) {
+         p.web.Set("TaskTemplate/ContainerSpec/Mounts", json::array()).LocalVolume();
+       }},
+      {[](Patient& p) { p.Node("m2").engine_version = "29.4.3", p.facts.config_bytes = 3 << 20; },
+       "warning large_snapshot @m2", "upgrade the managers",
+       [](Patient& p) { p.Node("m2").engine_version = "29.7.2"; }},
       // The next worker to join could take it.
       {[](Patient& p) { Database(p), p.nodes.erase(p.nodes.begin() + 1, p.nodes.begin() + 3); },
        "error local_data web@w1", "swarmctl.local-data=keep", LabelKeep},

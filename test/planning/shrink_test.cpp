@@ -21,7 +21,9 @@ TEST(PlanShrink, ALargeClusterKeepsRoomInEachZoneAndItsData) {
     service.needs.constraints = {std::string("node.labels.zone==") + zone};
     service.reservation.memory_bytes = 2 * test::kGiB;
   }
-  cluster.Add("db", {1}).local_data = "volume";
+  auto& db = cluster.Add("db", {1});
+  db.local_data = "volume";
+  db.reservation.memory_bytes = 2 * test::kGiB;
   const auto plan = PlanShrink(cluster.Snap(), {});
   // Twenty tasks of a zone need five of its workers.
   EXPECT_THAT(plan.removable, testing::SizeIs(30));
@@ -31,6 +33,20 @@ TEST(PlanShrink, ALargeClusterKeepsRoomInEachZoneAndItsData) {
   EXPECT_EQ(plan.candidates.back().node.text, "w1");
   for (const auto& one : plan.candidates)
     EXPECT_EQ(one.reason.empty(), std::ranges::count(plan.removable, one.node) == 1);
+}
+
+TEST(PlanShrink, UnknownUseIsNotZero) {
+  test::Sketch cluster(4);
+  cluster.Add("web", {1, 1});
+  cluster.Add("api", {0, 1, 1}).reservation.memory_bytes = test::kGiB;
+  const auto plan = PlanShrink(cluster.Snap(), {});
+  // Either of these has room for the other's tasks, and nothing shows that w1 has.
+  ASSERT_THAT(plan.removable, testing::SizeIs(1));
+  EXPECT_THAT(plan.removable[0].text, testing::AnyOf("w3", "w4"));
+  for (const auto& one : plan.candidates) {
+    EXPECT_EQ(one.safe, one.node.text >= "w3") << one.node.text;
+    if (!one.safe) EXPECT_THAT(one.reason, testing::HasSubstr("reserve no memory"));
+  }
 }
 
 }  // namespace

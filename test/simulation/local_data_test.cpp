@@ -6,11 +6,9 @@ namespace {
 
 using reconcilers::DrainStatus;
 using state::LocalData;
-using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::Field;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
@@ -33,7 +31,7 @@ class Keeping : public Scenario {
 
 TEST_F(Keeping, ADatabaseWaitsForItsNodeThroughARebootAndAFailover) {
   DeployOn("w1", {Spec("db").LocalVolume(),
-                  Spec("cache").LocalVolume().Label("swarmctl.overlap", "true")});
+                  Spec("cache").LocalVolume().Label("swarmctl.local-data", "move")});
   const auto before = swarm.Service("db").current->spec;
   Begin();
   const auto report = Drain("w1", LocalData::kKeep);
@@ -63,15 +61,13 @@ TEST_F(Keeping, TheLabelDecidesBeforeTheRequest) {
   Reboot("w1");
 }
 
-TEST_F(Keeping, WithNoChoiceItMovesAndThatIsSaid) {
-  DeployOn("w1", {Spec("db").LocalVolume()});
+TEST_F(Keeping, WithNoChoiceItStays) {
+  DeployOn("w1", {Spec("db").LocalVolume().Label("swarmctl.overlap", "true")});
   Begin();
-  using Entry = reconcilers::Preview::LocalData;
-  EXPECT_THAT(Plan({"w1"}).local_data,
-              ElementsAre(AllOf(Field(&Entry::kept, false), Field(&Entry::decided, false))));
-  EXPECT_THAT(Drain("w1", std::nullopt).warnings,
-              Contains(HasSubstr("db starts on another node without")));
-  EXPECT_THAT(Harms(), Contains("data_left"));
+  EXPECT_THAT(Drain("w1", std::nullopt).kept, SizeIs(1));
+  Reboot("w1");
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+  EXPECT_THAT(Harms(), Not(Contains("data_left")));
 }
 
 TEST_F(Keeping, AnOperatorReleasesItByDrainingAgainWithMove) {
@@ -142,7 +138,7 @@ TEST_F(Keeping, ADrainThatFindsNoRoomStillSaysThatDataMayBeLeftAndCountsNoMove) 
   loop.RunFor(1min);
   ASSERT_EQ(swarm.Placement("web"), (Counts{{"w1", 3}}));
   Begin();
-  const auto report = DrainItself("w1", {.timeout = 10s});
+  const auto report = DrainItself("w1", {.timeout = 10s, .local_data = LocalData::kMove});
   EXPECT_EQ(report.status, reconcilers::DrainStatus::kTimedOut);
   EXPECT_EQ(report.moved, 0);
   EXPECT_THAT(Harms(), testing::Contains("data_left"));

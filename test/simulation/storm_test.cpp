@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "test/simulation/seeds.hpp"
+#include "test/simulation/storm/data_storm.hpp"
 #include "test/simulation/storm/maintenance_storm.hpp"
 
 namespace swarmctl::test {
@@ -41,6 +42,14 @@ TEST(Storm, MaintenanceLosesNoQuorumAndRemovesNoNodeThatMatters) {
   for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
   for (const std::string work : {"restarts of managers", "restarts of workers", "turns",
                                  "retired workers removed", "workers reaped"})
+    EXPECT_GT((*counts)["work: " + work], 0) << work;
+}
+
+TEST(Storm, NoWriteOfOursLeadsToAnEmptyStaleOrSharedVolume) {
+  auto counts = RunSeeds(RunDataStorm, 8, 2'000);
+  if (!counts) return;
+  for (const std::string work : {"drains", "node deaths", "nodes cut off", "whole-spec deploys",
+                                 "updates", "rollbacks", "removals", "failovers", "passes"})
     EXPECT_GT((*counts)["work: " + work], 0) << work;
 }
 

@@ -264,6 +264,12 @@ std::vector<std::string> Rig::Leftovers() const {
         label && !state::OpenRecord(state::kMoveLabel, label.Text())) {
       continue;
     }
+    // With `keep`, a pin stands for good.
+    const auto labels = service.current->View()["Labels"];
+    const auto choice = labels[state::kLocalDataLabel].Text();
+    if (labels[state::kMoveLabel].Text().find(R"("step":"keep")") != std::string_view::npos &&
+        (choice == "keep" || (choice.empty() && settings.data.choice == state::LocalData::kKeep)))
+      continue;
     if (moving(service.current)) found.push_back(service.name + " has a move");
     if (service.current->View()["Labels"][state::kRollbackLabel])
       found.push_back(service.name + " has a marker");

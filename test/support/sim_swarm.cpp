@@ -94,8 +94,14 @@ void SimSwarm::Heartbeat(const std::string& id, Duration after) {
 
 void SimSwarm::Kill(std::string_view name, Duration unnoticed) {
   auto& node = *cluster_.EditNode(Node(name).id);
-  node.alive = false;
+  ++node.boots;
   agents_.LoseContainers(node.id);
+  Cut(name, unnoticed);
+}
+
+void SimSwarm::Cut(std::string_view name, Duration unnoticed) {
+  auto& node = *cluster_.EditNode(Node(name).id);
+  node.alive = false;
   Heartbeat(node.id, unnoticed);
   if (node.id == cluster_.leader) LoseLeader();
 }

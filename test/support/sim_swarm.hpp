@@ -25,6 +25,8 @@ class SimSwarm {
   std::string Join(Machine machine);
   // The machine dies with its containers. Swarm calls it down after `unnoticed`.
   void Kill(std::string_view node, Duration unnoticed = std::chrono::seconds(15));
+  // The same, but its containers run on.
+  void Cut(std::string_view node, Duration unnoticed = std::chrono::seconds(15));
   void Revive(std::string_view node);
   void RemoveNode(std::string_view node);
   void Upgrade(std::string_view node, std::string engine);

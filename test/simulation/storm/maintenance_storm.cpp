@@ -5,6 +5,7 @@
 
 #include "test/simulation/storm/faults.hpp"
 #include "test/simulation/storm/node_referee.hpp"
+#include "test/simulation/storm/volume_referee.hpp"
 #include "test/support/sim_runner.hpp"
 
 namespace swarmctl::test {
@@ -101,10 +102,10 @@ class MaintenanceStorm {
     if (machines_.Rebooting(node) || !rig_.swarm.Node(node).alive) return;
     gone_.insert(node);
     if (retire) {
+      const bool force = random_.Percent(30);
+      if (force) volumes_.NoteMoveAllowed(node);
       PutRequest(rig_, node,
-                 {.command = state::Request::Command::kRetire,
-                  .nodes = {node},
-                  .force = random_.Percent(30)});
+                 {.command = state::Request::Command::kRetire, .nodes = {node}, .force = force});
     }
     rig_.loop.After(random_.Span(0s, retire ? 40s : 1s), scope_.Token(), [=, this] {
       if (rig_.swarm.State().Node(node) == nullptr || rig_.swarm.State().leader.empty()) return;
@@ -159,6 +160,7 @@ class MaintenanceStorm {
   Findings& findings_;
   Owners owners_{rig_, random_};
   Referee referee_{rig_, owners_, findings_};
+  VolumeReferee volumes_{rig_, findings_};
   Faults faults_{rig_, random_, owners_, referee_, findings_};
   Machines machines_{rig_};
   NodeReferee nodes_{rig_, machines_, referee_, findings_};

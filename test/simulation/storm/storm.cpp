@@ -6,6 +6,7 @@
 #include "test/simulation/storm/last_passes.hpp"
 #include "test/simulation/storm/leavers.hpp"
 #include "test/simulation/storm/twin_drains.hpp"
+#include "test/simulation/storm/volume_referee.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -122,6 +123,7 @@ class Storm {
   Findings& findings_;
   Owners owners_{rig_, random_};
   Referee referee_{rig_, owners_, findings_};
+  VolumeReferee volumes_{rig_, findings_};
   Faults faults_{rig_, random_, owners_, referee_, findings_};
   int workers_ = 0;
   std::set<std::string> leaving_;

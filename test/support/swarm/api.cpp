@@ -240,7 +240,7 @@ bool ApiRequest::IsReport() const {
     return id.starts_with(name) || body.starts_with(fmt::format(R"({{"Name":"{})", name));
   };
   return kind == "configs" && (names(state::kStatusConfig) || names(state::kUsageConfig) ||
-                               names(state::kEventsConfigPrefix));
+                               names(state::kDataConfig) || names(state::kEventsConfigPrefix));
 }
 
 json::object ConfigDocument(const SimConfig& config) {

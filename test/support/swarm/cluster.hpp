@@ -41,6 +41,7 @@ struct SimNode {
 
   // The truth, which the API does not show.
   bool alive = true;
+  int boots = 0;      // Goes up each time that its containers die with it.
   Time hidden_until;  // A container whose task was deleted runs until then.
 
   std::string_view Availability() const { return JsonView(spec)["Availability"].Text(); }

@@ -1,0 +1,96 @@
+#include "cmd/data/corrections.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "clients/own_configs.hpp"
+#include "cmd/operator/published.hpp"
+#include "cmd/operator/read_plan.hpp"
+#include "cmd/terminal.hpp"
+#include "planning/data/observe.hpp"
+#include "planning/model/constraints.hpp"
+#include "planning/model/timing.hpp"
+
+namespace swarmctl::cmd {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The leader writes the record too, whenever a task starts somewhere new.
+constexpr int kTriesToCorrect = 5;
+// The leader reads the record again at each relist, should it miss the event.
+constexpr Duration kTimeToPin = 1min;
+constexpr Duration kTimeToStartAtHome = 5min;
+
+std::optional<std::string> WhyItCannotStart(const state::Service& service,
+                                            const state::Node& node) {
+  if (!planning::NodeFilter(service.needs).Accepts(node))
+    return "its constraints exclude that node; change them, and deploy it";
+  if (!node.MeantActive())
+    return fmt::format("that node's availability is {}; `swarmctl undrain {}` starts it there",
+                       Name(node.availability), Printable(node.hostname));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host,
+                                                 const CorrectData& correct, bool yes) {
+  stack::BlockingEngine engine(host);
+  std::optional<std::vector<std::string>> agreed;
+  for (int tries = 1;; ++tries) {
+    // Read first, so that a write by the leader after this makes ours fail.
+    const auto config =
+        clients::ConfigFrom(engine.Call(clients::ReadConfigCall(state::kDataConfig)),
+                            state::kDataConfig, state::kDataLabel);
+    const auto store = config ? ReadCluster(host) : config.error();
+    if (!store) return store.error();
+    if (!(*store)->Data().unreadable.empty()) return Error{(*store)->Data().unreadable};
+    const auto correction = correct(**store);
+    if (!correction) return correction.error();
+    if (!yes && !correction->consequences.empty() && agreed != correction->consequences) {
+      std::string text;
+      for (const auto& line : correction->consequences) text += Printable(line) + "\n";
+      if (!Confirm(text, "Go on?")) return Error{"cancelled; nothing was changed"};
+      agreed = correction->consequences;
+    }
+    const auto record =
+        EncodeDataMap(planning::WithinBound(correction->map, DecodeDataMap(config)));
+    const auto written = engine.Call(clients::WriteConfigCall(*config, state::kDataLabel, record));
+    if (written) return correction->consequences;
+    const auto kind = written.error().kind;
+    if (tries == kTriesToCorrect || (kind != ErrorKind::kConflict && kind != ErrorKind::kExists))
+      return written.error();
+  }
+}
+
+Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::ServiceId& service,
+                            const state::NodeId& node) {
+  stack::BlockingEngine engine(host);
+  const auto began = engine.Now();
+  for (;; engine.Pause(1s)) {
+    const auto store = ReadCluster(host);
+    if (!store) return store.error();
+    const auto* workload = (*store)->Find(service);
+    if (workload == nullptr || (*store)->Find(node) == nullptr)
+      return Error{"the service or the node has been removed"};
+    const auto& spec = workload->service;
+    const auto there = [&](const auto& task) {
+      return task.node == node && (*store)->IsReady(task);
+    };
+    const bool idle = spec.mode == state::Mode::kJob ||
+                      (spec.mode == state::Mode::kReplicated && spec.replicas == 0);
+    if (idle || std::ranges::any_of(workload->tasks, there)) return {};
+    if (const auto why = WhyItCannotStart(spec, *(*store)->Find(node))) return Error{*why};
+
+    const auto waited = engine.Now() - began;
+    const bool sent =
+        workload->WantedOn(node) || (spec.Kept() && spec.move->record.edits.pinned == node);
+    if (!sent && (waited > kTimeToPin || !ReadStatusConfig(engine)))
+      return Error{"no controller has acted on that; one will as soon as it runs"};
+    if (waited > kTimeToStartAtHome + planning::LongestStop(spec))
+      return Error{fmt::format("`docker service ps --no-trunc {}` says why", spec.name)};
+  }
+}
+
+}  // namespace swarmctl::cmd

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cmd/engine_choice.hpp"
+
+namespace swarmctl::cmd {
+
+// `swarmctl data`, with `use` and `forget`. If one runs, it sets `exit_code`.
+void AddDataCommand(CLI::App& app, int& exit_code);
+
+}  // namespace swarmctl::cmd
