@@ -98,6 +98,28 @@ tests:
           - exp_labels: {severity: warning, job: swarmctl}
             exp_annotations: {summary: A service has waited an hour for the node with its data.}
 
+  - name: local data that needs a person
+    interval: 1m
+    input_series:
+      - series: swarmctl_data_errors{job="swarmctl"}
+        values: 0x4 1x5
+      - series: swarmctl_data_other_copies{job="swarmctl"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - {eval_time: 4m, alertname: SwarmctlDataAtRisk}
+      - eval_time: 5m
+        alertname: SwarmctlDataAtRisk
+        exp_alerts:
+          - exp_labels: {severity: critical, job: swarmctl}
+            exp_annotations:
+              summary: A service runs without its data, or waits for a node that is lost.
+      - eval_time: 5m
+        alertname: SwarmctlSecondCopyOfData
+        exp_alerts:
+          - exp_labels: {severity: warning, job: swarmctl}
+            exp_annotations:
+              summary: A service ran away from its data, and that copy may have writes of its own.
+
   - name: gauges that grow past their limits
     interval: 1m
     input_series:

@@ -12,7 +12,7 @@
 namespace swarmctl::planning {
 namespace {
 
-const state::Workload* WorkloadNamed(const state::Store& store, std::string_view name) {
+const state::Workload* LiveServiceCalled(const state::Store& store, std::string_view name) {
   for (const auto& [id, workload] : store.Workloads()) {
     if (workload->service.name == name) return workload.get();
   }
@@ -90,7 +90,7 @@ Result<Correction> ForgetData(const state::Store& store, std::string_view node,
   bool found = false;
   for (auto& entry : correction.map.entries) {
     if (!volume.empty() && entry.name != volume) continue;
-    const auto* workload = WorkloadNamed(store, entry.service);
+    const auto* workload = LiveServiceCalled(store, entry.service);
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) {
       if (!named(copy)) return false;
       if (workload != nullptr && workload->WantedOn(copy.node) && store.NodeIsUp(copy.node) &&

@@ -97,11 +97,17 @@ bool MayOutlastSwarmsWait(const state::Service& service) {
 state::SpecEdits WithOneWriter(const Pin& pin, const state::Workload& workload,
                                const state::Store& store, bool writing) {
   auto edits = pin.edits;
-  // Otherwise its tasks share the volume by design.
-  if (edits.most_per_node != 1) return edits;
   const auto& service = workload.service;
   const bool single = service.replicas <= 1;
-  const bool stray = single && HasStrayTask(workload, pin);
+  const auto spent = NodesWithSpentReplicas(workload);
+  // Its tasks may share the volume, and barring their node would stop them all.
+  if (edits.most_per_node != 1) {
+    if (single && spent.contains(edits.pinned)) edits.excluded.push_back(edits.pinned);
+    return edits;
+  }
+  // With a second task, as in a start-first update, a write makes Swarm stop the first at once.
+  const bool doubled = writing && std::ranges::count_if(workload.tasks, &state::Task::Wanted) > 1;
+  const bool stray = single && (doubled || HasStrayTask(workload, pin));
   const bool stopping = single && std::ranges::any_of(workload.tasks, [&](const auto& task) {
                           return IsStopping(task, store);
                         });
@@ -115,7 +121,8 @@ state::SpecEdits WithOneWriter(const Pin& pin, const state::Workload& workload,
     const bool barred = service.Kept() && Lists(service.move->record.from, home) &&
                         Lists(service.move->record.edits.excluded, home);
     const bool unawaited = writing || !store.NodeIsUp(home) || MayOutlastSwarmsWait(service);
-    if (stray || (barred ? lingers || stopping || !ready : lingers && unawaited))
+    if (stray || spent.contains(home) ||
+        (barred ? lingers || stopping || !ready : lingers && unawaited))
       edits.excluded.push_back(home);
   }
   return edits;
@@ -136,7 +143,7 @@ bool WaitsForItsNode(const state::Workload& workload, const state::Store& store)
          std::max<std::int64_t>(std::ssize(homes) - service.replicas, 0);
 }
 
-std::int64_t CountNotRestarted(const state::Workload& workload) {
+std::set<state::NodeId> NodesWithSpentReplicas(const state::Workload& workload) {
   std::map<std::int64_t, const state::Task*> newest;
   std::set<std::int64_t> live;
   for (const auto& task : workload.tasks) {
@@ -144,11 +151,13 @@ std::int64_t CountNotRestarted(const state::Workload& workload) {
     if (known == nullptr || known->created < task.created) known = &task;
     if (task.Wanted()) live.insert(task.slot);
   }
-  const auto stopped = std::ranges::count_if(newest, [&](const auto& slot) {
-    return !live.contains(slot.first) && slot.second->state == state::TaskState::kShutdown &&
-           slot.second->desired == state::TaskState::kShutdown;
-  });
-  return std::clamp<std::int64_t>(workload.service.replicas - std::ssize(live), 0, stopped);
+  std::set<state::NodeId> nodes;
+  for (const auto& [slot, task] : newest) {
+    if (std::ssize(live) < workload.service.replicas && !live.contains(slot) &&
+        task->state == state::TaskState::kShutdown && task->desired == state::TaskState::kShutdown)
+      nodes.insert(task->node);
+  }
+  return nodes;
 }
 
 }  // namespace swarmctl::planning

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "state/store.hpp"
@@ -33,14 +34,16 @@ bool HasStrayTask(const state::Workload& workload, const Pin& pin);
 bool MayOutlastSwarmsWait(const state::Service& service);
 
 // The pin's edits, with each home barred on which an old container may still be writing. Swarm does
-// not wait for one on a node that was cut off, nor after a write, which `writing` announces.
+// not wait for one on a node that was cut off, nor after a write, which `writing` announces. A home
+// with a spent replica is barred too, since that makes Swarm create a task for it.
 state::SpecEdits WithOneWriter(const Pin& pin, const state::Workload& workload,
                                const state::Store& store, bool writing);
 
 // It is pinned to a node that is away, or is about to be.
 bool WaitsForItsNode(const state::Workload& workload, const state::Store& store);
 
-// Replicas whose task was shut down and not replaced, because the restart policy allows no more.
-std::int64_t CountNotRestarted(const state::Workload& workload);
+// The nodes of replicas whose task was shut down and not replaced, because the restart policy
+// allows no more. Swarm counts a stop by a drain as an attempt.
+std::set<state::NodeId> NodesWithSpentReplicas(const state::Workload& workload);
 
 }  // namespace swarmctl::planning

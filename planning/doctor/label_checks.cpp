@@ -128,7 +128,7 @@ std::string CautionOnData(const state::Service& service, std::string_view name,
                        service.local_data);
   }
   if (meant == state::kOverlapLabel)
-    return fmt::format(". Mind that true lets two tasks write to its {} at once",
+    return fmt::format(". Mind that true lets two tasks write to its {} at once, even with keep",
                        service.local_data);
   if (meant == state::kLocalDataLabel && EqualsIgnoringCase(Trim(value), "move"))
     return fmt::format(". Use the value keep unless its {} is disposable", service.local_data);

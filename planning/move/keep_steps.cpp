@@ -64,13 +64,13 @@ std::optional<WriteMove> RestartPinnedByOwner(const state::Workload& workload,
   const auto& service = workload.service;
   if (service.mode != state::Mode::kReplicated || !service.restarts ||
       !service.unreadable.empty() || service.rollout == state::Rollout::kPaused ||
-      !PinnedByOwner(service) || CountNotRestarted(workload) == 0)
+      !PinnedByOwner(service) || NodesWithSpentReplicas(workload).empty())
     return std::nullopt;
   const auto pin = PinToHomes(workload, store);
   const auto usable = [&](const auto& id) { return store.Find(id) && store.Find(id)->Usable(); };
   if (!pin || !std::ranges::all_of(pin->homes, usable)) return std::nullopt;
   auto write = FirstPin(workload, store, *pin);
-  write.record.withheld = CountNotRestarted(workload);
+  if (write.record.edits == pin->edits) return std::nullopt;
   return write;
 }
 
@@ -102,7 +102,6 @@ class KeepSteps {
       return Wait(kLookAtAbsentNode);
     // The second write puts the pin into the previous spec too, where a rollback would find none.
     if (record_.writes < 2 || pin_ != recorded_) return Write();
-    if (CountNotRestarted(workload_) > 0) return Write(CountNotRestarted(workload_));
     if (auto room = AwaitRoom(facts_, record_))
       return std::holds_alternative<WriteMove>(*room) ? *room : Wait(kLookAtAbsentNode);
     if (standing_)
@@ -113,12 +112,11 @@ class KeepSteps {
  private:
   static WaitFor Wait(Duration delay) { return {delay, WaitFor::Cause::kNode}; }
 
-  // With `withheld`, those replicas are taken off and put back, which makes Swarm start them anew.
-  WriteMove Write(std::int64_t withheld = 0) const {
+  WriteMove Write() const {
     auto write =
         Advance(record_, MoveStep::kKeep, WithOneWriter(pin_, workload_, facts_.store, true));
     write.record.from = pin_.homes;
-    write.record.withheld = withheld;
+    write.record.withheld = 0;
     return write;
   }
 
@@ -168,12 +166,7 @@ class KeepSteps {
     if (record_.edits.unplaceable && HasStrayTask(workload_, pin_) &&
         facts_.unchanged_for < kOrchestratorLag)
       return Poll(facts_);
-    // A task that died with its node may have used up the last restart.
-    const auto lacking =
-        record_.replicas - std::ranges::count_if(workload_.tasks, &state::Task::Wanted);
-    auto write = Write();
-    if (write.record.edits == pin_.edits)
-      write.record.withheld = std::clamp<std::int64_t>(lacking, 0, record_.replicas);
+    const auto write = Write();
     if (write.record.edits != record_.edits) return write;
     const auto up = [&](const auto& node) { return facts_.store.NodeIsUp(node); };
     return Wait(std::ranges::all_of(pin_.homes, up) ? kLookAtOldTask : kLookAtAbsentNode);

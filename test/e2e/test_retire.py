@@ -11,7 +11,7 @@ from harness.services import database
 @pytest.mark.lab(workers=4)
 def test_the_chosen_worker_is_retired_and_dead_entries_are_reaped(lab, control, tmp_path):
     with lab.only_on("w1"):
-        lab.deploy(database())
+        lab.deploy(database(memory=lab.memory(1)))
     with lab.only_on("w2", "w3", "w4"):
         lab.deploy(service_spec("web", 3, labels=NO_SOAK, memory=lab.memory(40)))
     controller, laptop = control(SWARMCTL_REAP_AFTER="2s"), Laptop(lab["m1"], tmp_path)
@@ -39,6 +39,8 @@ def test_the_chosen_worker_is_retired_and_dead_entries_are_reaped(lab, control, 
     stays("a node with data, and a live one, to stay", lambda: {"w1", "w3"} <= set(lab.nodes()), 6)
 
     lab.api.delete("/services/db")
+    stays("a removed service's data to be protected", lambda: "w1" in lab.nodes(), 3)
+    laptop.run("data", "forget", "--node", "w1")
     wait_for("w1 to be reaped", lambda: "w1" not in lab.nodes())
     wait_for(
         "the history",

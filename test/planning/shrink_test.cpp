@@ -23,7 +23,8 @@ TEST(PlanShrink, ALargeClusterKeepsRoomInEachZoneAndItsData) {
   }
   auto& db = cluster.Add("db", {1});
   db.local_data = "volume";
-  db.reservation.memory_bytes = 2 * test::kGiB;
+  db.reservation.memory_bytes = test::kGiB;
+  cluster.nodes[0].capacity.memory_bytes += test::kGiB;
   const auto plan = PlanShrink(cluster.Snap(), {});
   // Twenty tasks of a zone need five of its workers.
   EXPECT_THAT(plan.removable, testing::SizeIs(30));

@@ -161,7 +161,7 @@ TEST_F(Keeping, DataIsNotSaidToBeLeftWhenOnlyItsNodeHasTheLabelThatItNeeds) {
 
   label("w2");
   loop.RunFor(5s);
-  EXPECT_FALSE(Plan({"w1"}).local_data.at(0).kept);
+  EXPECT_FALSE(Plan({"w1"}, {.local_data = LocalData::kMove}).local_data.at(0).kept);
   Drain("w1", LocalData::kMove);
   EXPECT_THAT(Harms(), Contains("data_left"));
 }

@@ -17,11 +17,20 @@ def _comparable(spec: Json) -> Json:
     return spec
 
 
+def has_standing_pin(service: Json) -> bool:
+    """A service that is labelled `keep` has a pin for good, with nothing else of ours."""
+    labels = service["Spec"]["Labels"]
+    move = json.loads(labels.get("swarmctl.move", "{}"))
+    return labels.get("swarmctl.local-data") == "keep" and move.get("step") == "keep"
+
+
 def leftovers(lab: Lab, written: dict[str, Json], rollbacks: bool = True) -> list[str]:
     """How the Swarm differs from the specs that the owners wrote, which Lab.specs() gave."""
     found = []
     for name, spec in written.items():
         service = lab.service(name)
+        if has_standing_pin(service):
+            continue
         if _comparable(service["Spec"]) != _comparable(spec):
             found.append(f"{name} is {json.dumps(service['Spec'])}, not {json.dumps(spec)}")
         elif rollbacks and "swarmctl.move" in service.get("PreviousSpec", spec)["Labels"]:

@@ -98,10 +98,13 @@ class Writer:
     Like a careless application, it makes its table in a database that has none.
     """
 
-    def __init__(self, lab: Lab, service: str = "db", pause: float = 0.5) -> None:
+    def __init__(
+        self, lab: Lab, service: str = "db", pause: float = 0.5, after: "Writer | None" = None
+    ) -> None:
         self.lab = lab
         self.service = service
-        self.acknowledged: dict[int, str] = {}  # The node that took each row.
+        # The node that took each row, an earlier writer's included.
+        self.acknowledged: dict[int, str] = dict(after.acknowledged) if after else {}
         self.most_servers = 0  # That were seen running on one node at once.
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._write, args=(pause,), daemon=True)
@@ -134,7 +137,7 @@ class Writer:
             return ""
 
     def _write(self, pause: float) -> None:
-        number = 0
+        number = max(self.acknowledged, default=0)
         while not self._stopped.wait(pause):
             for host, address in self.servers():
                 number += 1

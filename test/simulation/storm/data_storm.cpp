@@ -157,7 +157,7 @@ class DataStorm {
   }
 
   void Settle() {
-    rig_.loop.RunUntil([&] { return pending_ == 0; }, 10min);
+    while (pending_ > 0) rig_.loop.RunFor(5s);
     std::string wrong;
     for (int looks = 0; looks < 30 && findings_.violations.empty(); ++looks) {
       rig_.loop.RunFor(20s);

@@ -67,6 +67,7 @@ void VolumeReferee::Notice(const Change& change) {
 
 void VolumeReferee::NoticeSpec(const SimService& service) {
   auto& volume = volumes_[service.name];
+  if (service.tasks.empty()) volume.we_stopped_it = false;
   const bool pinned = HoldsPin(*service.current);
   if (std::exchange(volume.pinned, pinned) && !pinned && !SentByController(*service.current))
     volume.pin_was_dropped = true;
