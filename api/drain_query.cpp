@@ -20,10 +20,13 @@ Result<planning::DrainOptions> ParseDrainQuery(std::string_view target) {
       const auto timeout = planning::ParseDrainTimeout(value);
       if (!timeout) return Error{"timeout: " + timeout.error().message};
       options.timeout = *timeout;
-    } else if (name == "at_most") {
+    } else if (name == "at_most" || name == "force") {
       if (value != "true" && value != "false")
-        return Error{"at_most: " + Quote(value) + " is neither true nor false"};
-      options.at_most = value == "true";
+        return Error{name + ": " + Quote(value) + " is neither true nor false"};
+      (name == "force" ? options.purpose.force : options.at_most) = value == "true";
+    } else if (name == "with") {
+      if (value.empty()) return Error{"with: the name of the node is empty"};
+      options.with.push_back(value);
     } else if (name == "local_data" || name == "local-data") {
       // The label and the flag have a hyphen. To ignore that spelling here would cost the data.
       const auto choice = state::ParseLocalData(value);

@@ -61,8 +61,11 @@ std::vector<const char*> WithEngineFlagsLast(std::span<const char* const> argume
 std::vector<CLI::Option*> AddDrainOptions(CLI::App& command, planning::DrainOptions& options) {
   return {
       AddParsedOption(command, "--timeout", options.timeout, planning::ParseDrainTimeout,
-                      "How long the drain may take, in place of DRAIN_TIMEOUT")
+                      "How long to wait before the node is put back; 15m by default, or with "
+                      "--force DRAIN_TIMEOUT")
           ->type_name("DURATION"),
+      command.add_flag("--force", options.purpose.force,
+                       "Drain even what cannot move, and stop whatever remains at the timeout"),
       AddParsedOption(
           command, "--local-data", options.local_data, state::ParseLocalData,
           "Whether a service with local data waits for its node, or starts elsewhere without it")
@@ -156,7 +159,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
                        [&] { return RunDrain(call(), to_drain, drain_options, yes); });
   AddNodeOption(*drain, "node", to_drain, "The hostname or ID of each")->required();
   AddDrainOptions(*drain, drain_options);
-  drain->add_flag("-y,--yes", yes, "Do not ask before a service parts with its local data");
+  drain->add_flag("-y,--yes", yes,
+                  "Ask nothing, and refuse if nobody has decided on a service's local data");
 
   auto* undrain = report("undrain", "Make a drained node active again",
                          [&] { return RunUndrain(call(), node); });
@@ -166,11 +170,12 @@ int RunCommandLine(std::span<const char* const> arguments) {
       report("retire", "Drain workers for good, and remove their entries once they have gone",
              [&] { return RunRetire(call(), retirement); });
   AddNodeOption(*retire, "node", retirement.nodes, "The hostname or ID of each")->required();
-  AddParsedOption(*retire, "--timeout", retirement.timeout, planning::ParseDrainTimeout,
-                  "How long the drain may take, in place of DRAIN_TIMEOUT")
+  AddParsedOption(
+      *retire, "--timeout", retirement.timeout, planning::ParseDrainTimeout,
+      "How long to wait before the node is put back; 15m by default, or with --force DRAIN_TIMEOUT")
       ->type_name("DURATION");
   retire->add_flag("--force", retirement.force,
-                   "Abandon local data, and accept tasks with nowhere to run");
+                   "Abandon local data, and stop whatever remains at the timeout");
   retire->add_flag("-y,--yes", retirement.yes, "Do not ask first");
 
   AddBalanceCommands(app, exit_code);

@@ -27,7 +27,8 @@ json::object DrainJson(const Status::Drain& drain) {
           {"step", drain.step},
           {"tasks_left", drain.tasks_left},
           {"age_seconds", Seconds(drain.age)},
-          {"rollouts", json::array(drain.rollouts.begin(), drain.rollouts.end())}};
+          {"rollouts", json::array(drain.rollouts.begin(), drain.rollouts.end())},
+          {"jobs", json::array(drain.jobs.begin(), drain.jobs.end())}};
 }
 
 json::object FinishedDrainJson(const Status::FinishedDrain& drain) {
@@ -81,6 +82,7 @@ json::object ToJson(const DrainReport& report) {
                     {"kept", ToJsonArray(report.kept, KeptByDrainJson)},
                     {"warnings", json::array(report.warnings.begin(), report.warnings.end())}};
   if (report.in_round) body["in_round"] = true;
+  if (report.put_back) body["put_back"] = true;
   return body;
 }
 
@@ -132,8 +134,10 @@ json::object ToJson(const Preview& preview) {
     return object;
   };
   const auto data_json = [](const Preview::LocalData& one) {
-    return json::object{
+    json::object object{
         {"service", one.service}, {"data", one.data}, {"kept", one.kept}, {"decided", one.decided}};
+    if (one.anonymous) object["anonymous"] = true;
+    return object;
   };
   const auto skip_json = [](const auto& skip) { return ToJson(skip); };
   json::object plan{
@@ -145,6 +149,8 @@ json::object ToJson(const Preview& preview) {
       {"proxy_retries", json::array(preview.retried.begin(), preview.retried.end())},
       {"notes", json::array(preview.notes.begin(), preview.notes.end())}};
   if (preview.safe) plan["safe"] = *preview.safe;
+  if (preview.safe)
+    plan["refusals"] = json::array(preview.refusals.begin(), preview.refusals.end());
   if (!preview.safe) plan["held_by"] = ToJsonArray(preview.held_by, HeldByJson);
   return plan;
 }

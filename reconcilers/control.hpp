@@ -42,6 +42,8 @@ struct DrainReport {
   std::vector<std::string> warnings;
   std::vector<planning::Kept> kept;
   bool in_round = false;  // A round expects the node back, so it must not leave the Swarm.
+  bool put_back =
+      false;  // The drain gave up, and the node has the availability that it had before.
 };
 
 struct UndrainReport {

@@ -14,10 +14,12 @@
 #include "planning/balance/planner.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/drain/drain_plan.hpp"
+#include "planning/drain/obstacles.hpp"
 #include "planning/drain/request.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/staying.hpp"
 #include "reconcilers/report/rules_report.hpp"
 
 namespace swarmctl::reconcilers {
@@ -107,9 +109,11 @@ void NoteOnLocalData(const planning::DrainPlan& drain, const state::Store& store
     const auto& service = store.Find(id)->service;
     if (service.local_data.empty()) continue;
     const bool keep = step.method == planning::DrainMethod::kKeep;
-    preview.local_data.push_back({service.name, service.local_data,
-                                  keep || planning::TiedToItsNodes(service, store),
-                                  planning::ChooseLocalData(service, request).has_value()});
+    const auto keepable = planning::KeepableData(service);
+    preview.local_data.push_back({service.name, keep ? keepable : service.local_data, keep,
+                                  planning::ChooseLocalData(service, request).has_value() ||
+                                      (keep && planning::TiedToItsNodes(service, store)),
+                                  keepable.empty()});
     for (auto& move : preview.moves)
       move.kept = move.kept || (keep && move.service == service.name);
     if (step.why) continue;
@@ -159,7 +163,9 @@ void ListEmptyNodes(const state::Store& store, const std::set<state::NodeId>& le
 Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
                              const DrainToPreview& asked) {
   std::set<state::NodeId> leaving;
-  for (const auto& name : asked.nodes) {
+  auto names = asked.nodes;
+  std::ranges::copy(asked.options.with, std::back_inserter(names));
+  for (const auto& name : names) {
     const auto node = ResolveTarget(store, planning::Named{name});
     if (const auto* refusal = std::get_if<planning::Refused>(&node)) {
       return Error{refusal->message, refusal->why == planning::Refusal::kNoSuchNode
@@ -168,17 +174,17 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
     }
     leaving.insert(std::get<state::NodeId>(node));
   }
-  auto drain = planning::PlanDrain(
-      store.Snap(), leaving,
-      {settings.drain_strategy, ChooseDrainTimeout(asked.options, settings, false),
-       asked.options.local_data});
+  const bool force = asked.options.purpose.force;
+  auto drain = planning::PlanDrain(store.Snap(), leaving, OperatorsPolicy(asked.options, settings));
+  auto refusals = ObstaclesTo(drain, leaving, force);
   DropRestingTasks(store, drain);
   ListEmptyNodes(store, leaving, drain.plan);
   auto preview = WithNames(drain.plan, store);
-  if (std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
-                         &planning::Skip::reason) > 0) {
+  preview.refusals = std::move(refusals);
+  if (force && std::ranges::count(drain.plan.skipped, planning::SkipReason::kRolloutInProgress,
+                                  &planning::Skip::reason) > 0) {
     preview.notes.emplace_back(
-        "if a rollout has not finished shortly before DRAIN_TIMEOUT, its tasks on the node stop "
+        "if a rollout has not finished shortly before the timeout, its tasks on the node stop "
         "first");
   }
   if (settings.drain_strategy == planning::DrainStrategy::kSwarm && !preview.moves.empty()) {

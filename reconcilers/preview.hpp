@@ -29,7 +29,8 @@ struct Preview {
     std::string service;
     std::string data;
     bool kept = false;
-    bool decided = false;  // By a label or the request.
+    bool decided = false;    // By a label, a setting, the request or its constraints.
+    bool anonymous = false;  // All of it is in anonymous volumes, so it cannot be kept.
   };
   struct Node {
     std::string hostname;
@@ -50,6 +51,7 @@ struct Preview {
   std::vector<std::string> notes;  // Such as a missing memory signal.
   std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
   std::vector<Status::HeldBy> held_by;  // For a pass, were it automatic.
+  std::vector<std::string> refusals;    // For a drain: the services over which it would be refused.
 };
 
 struct DrainToPreview {

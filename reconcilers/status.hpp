@@ -44,6 +44,7 @@ struct Status {
     std::int64_t tasks_left = 0;
     Duration age{};
     std::vector<std::string> rollouts;  // The services whose rollout it waits for.
+    std::vector<std::string> jobs;      // Those that it waits for.
   };
   struct FinishedDrain {
     WallTime time;

@@ -89,6 +89,8 @@ std::string EncodeMove(const MoveRecord& record, json::object replaced) {
   if (record.wave) fields["wave"] = true;
   if (record.saved != 0) fields["saved"] = record.saved;
   if (!record.engine.empty()) fields["engine"] = record.engine;
+  if (record.began) fields["began"] = FormatTimestamp(*record.began);
+  if (!record.back_to.Empty()) fields["back_to"] = record.back_to.text;
   return SealRecord(fields);
 }
 
@@ -115,7 +117,9 @@ Result<StoredMove> DecodeMove(std::string_view text) {
                     .abandoned = fields["abandoned"].String(),
                     .edits = DecodeEdits(fields["edits"]),
                     .saved = fields["saved"].Integer(),
-                    .engine = fields["engine"].String()};
+                    .engine = fields["engine"].String(),
+                    .began = ParseTimestamp(fields["began"].Text()),
+                    .back_to = {fields["back_to"].String()}};
   if (const auto until = fields["proven_until"])
     record.proven_until = WallTime(Duration(until.Integer()));
   for (const auto& [name, member] : kMoveCounts) {

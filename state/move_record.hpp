@@ -64,6 +64,8 @@ struct MoveRecord {
   SpecEdits edits;
   Version saved = 0;  // As in RollbackMarker.
   std::string engine;
+  std::optional<WallTime> began;  // Absent in a pin, and in a record of an earlier release.
+  NodeId back_to;  // Its replacements did not start, so it returns to this node, which it had left.
 
   // The count in the spec.
   std::int64_t Written() const { return replicas + extra - withheld; }

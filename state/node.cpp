@@ -19,32 +19,50 @@ NodeState DecodeNodeState(std::string_view text) {
   return text == "down" ? NodeState::kDown : NodeState::kUnknown;
 }
 
+std::map<ServiceId, std::int64_t> DecodeTaskCounts(JsonView fields) {
+  std::map<ServiceId, std::int64_t> counts;
+  for (const auto& service : fields.Object())
+    counts[ServiceId{service.key()}] = JsonView(service.value()).Integer();
+  return counts;
+}
+
+json::object EncodeTaskCounts(const std::map<ServiceId, std::int64_t>& counts) {
+  json::object fields;
+  for (const auto& [service, count] : counts) fields[service.text] = count;
+  return fields;
+}
+
 DrainRecord DecodeDrain(JsonView record) {
   DrainRecord drain{.deadline = TimeOf(record["deadline"]),
                     .was = DecodeAvailability(record["was"].Text()),
                     .by_itself = record["by_itself"].Flag(),
-                    .tasks = record["tasks"].Integer()};
-  for (const auto& service : record["wanted"].Object()) {
-    drain.wanted[ServiceId{service.key()}] = JsonView(service.value()).Integer();
-  }
+                    .wanted = DecodeTaskCounts(record["wanted"]),
+                    .tasks = record["tasks"].Integer(),
+                    .waits = record["waits"].Flag(),
+                    .unready = DecodeTaskCounts(record["unready"])};
   if (const auto timeout = ParseDuration(record["timeout"].Text());
       timeout && *timeout > Duration())
     drain.timeout = *timeout;
-  if (const auto choice = ParseLocalData(record["local_data"].Text())) drain.local_data = *choice;
+  if (const auto choice = ParseLocalData(record["local_data"].Text()))
+    drain.local_data.choice = *choice;
+  const auto by_node = record["local_data_by_node"];
+  drain.local_data.by_node = by_node ? by_node.Flag() : drain.by_itself;
   drain.began = ParseTimestamp(record["began"].Text());
   return drain;
 }
 
 json::object EncodeDrain(const DrainRecord& drain) {
-  json::object wanted;
-  for (const auto& [service, count] : drain.wanted) wanted[service.text] = count;
   json::object fields{{"deadline", FormatTimestamp(drain.deadline)},
                       {"was", Name(drain.was)},
                       {"by_itself", drain.by_itself},
                       {"tasks", drain.tasks},
-                      {"wanted", std::move(wanted)}};
+                      {"wanted", EncodeTaskCounts(drain.wanted)}};
   if (drain.timeout) fields["timeout"] = FormatDuration(*drain.timeout);
-  if (drain.local_data) fields["local_data"] = Name(*drain.local_data);
+  if (drain.local_data.choice) fields["local_data"] = Name(*drain.local_data.choice);
+  if (drain.local_data.by_node != drain.by_itself)
+    fields["local_data_by_node"] = drain.local_data.by_node;
+  if (drain.waits) fields["waits"] = true;
+  if (!drain.unready.empty()) fields["unready"] = EncodeTaskCounts(drain.unready);
   if (drain.began) fields["began"] = FormatTimestamp(*drain.began);
   return fields;
 }

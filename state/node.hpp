@@ -29,10 +29,15 @@ struct DrainRecord {
   bool by_itself = false;
   // For each service that had tasks on the node, how many ready tasks it must end up with.
   std::map<ServiceId, std::int64_t> wanted;
-  std::int64_t tasks = 0;               // Replicated tasks that the node held.
-  std::optional<Duration> timeout;      // Absent in a record of the first release: DRAIN_TIMEOUT.
-  std::optional<LocalData> local_data;  // What the request said, if anything.
+  std::int64_t tasks = 0;           // Replicated tasks that the node held.
+  std::optional<Duration> timeout;  // Absent in a record of the first release: DRAIN_TIMEOUT.
+  DataRequest local_data;
   std::optional<WallTime> began;  // Names the drain in the history. Absent in the first release.
+  // At the deadline the node is put back. Without this, what is still on it is stopped.
+  bool waits = false;
+  // How many of the `wanted` tasks were not ready at the start. Their lack is not the drain's
+  // doing.
+  std::map<ServiceId, std::int64_t> unready;
 
   bool operator==(const DrainRecord&) const = default;
 };

@@ -41,7 +41,7 @@ struct Request {
   // A report for each node, or one for the pass. A refusal is {"error": ...}.
   std::optional<json::array> answers;
 
-  // Written by the command: for kRetire, for kMove, and for kPause.
+  // Written by the command: for kDrain and kRetire, for kMove, and for kPause.
   bool force = false;
   std::string service;
   std::optional<Duration> pause_for;

@@ -26,9 +26,11 @@ class ControllerLink {
   virtual ~ControllerLink() = default;
 
   virtual Result<json::value> Status() = 0;
+  // The plan also covers the nodes in `options.with`.
   virtual Result<json::value> PlanDrain(const std::string& node,
                                         const planning::DrainOptions& options) = 0;
-  // The nodes are requested together, so that no task moves to one that is about to leave.
+  // The nodes are requested together, so that no task moves to one that is about to leave. If
+  // the drain of one is refused by its check, so are all.
   virtual Result<Answers> Drain(const std::set<std::string>& nodes,
                                 const planning::DrainOptions& options,
                                 const Progress& progress) = 0;

@@ -15,13 +15,16 @@ namespace swarmctl::cmd {
 // "?timeout=25s&local_data=keep", or nothing.
 std::string DrainQuery(const planning::DrainOptions& options);
 
-// The services that would start elsewhere without their data.
-struct DataLeftBehind {
-  std::vector<std::string> lines;  // One for each.
-  bool undecided = false;          // For some, neither a label nor the request has asked for that.
+// What a drain's plan says of local data, with a line for each service.
+struct DataInPlan {
+  explicit DataInPlan(JsonView plan);
 
-  void Add(std::string_view node, JsonView plan);
+  std::vector<std::string> undecided;    // It could wait or move, and nobody has said which.
+  std::vector<std::string> left_behind;  // Someone has said that it moves.
 };
+
+// Why a drain that cannot ask does not begin.
+Error UndecidedError(const DataInPlan& data);
 
 // Asks until it gets an answer. Nothing means cancel, which the end of the input does too.
 std::optional<state::LocalData> AskAboutLocalData(std::istream& answers, std::ostream& questions);

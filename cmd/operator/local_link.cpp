@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "cmd/operator/controller_link.hpp"
 #include "cmd/operator/drain_request.hpp"
@@ -30,8 +31,10 @@ class LocalLink final : public ControllerLink {
     const Scope scope;
     Answers answers;
     for (const auto& node : nodes) {
+      auto together = options;
+      std::ranges::remove_copy(nodes, std::back_inserter(together.with), node);
       api_.Start(
-          "POST", NodePath(node, "drain") + DrainQuery(options), kLongestDrain, scope.Token(),
+          "POST", NodePath(node, "drain") + DrainQuery(together), kLongestDrain, scope.Token(),
           [&, node](const Result<json::value>& one) {
             answers.emplace(
                 node,

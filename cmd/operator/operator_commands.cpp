@@ -69,16 +69,18 @@ class Operator {
   }
 
   int Drain(const std::vector<std::string>& nodes, planning::DrainOptions options, bool may_ask) {
-    if (const auto settled = SettleLocalData(nodes, options, may_ask); !settled) {
-      return Fail(settled.error());
-    }
+    auto together = options;
+    std::ranges::remove_copy(nodes, std::back_inserter(together.with), nodes.front());
+    const auto settled =
+        SettleLocalData(link_->PlanDrain(nodes.front(), together), options, may_ask);
+    if (!settled) return FailForNodes(nodes, settled.error());
     const auto answers = link_->Drain({nodes.begin(), nodes.end()}, options, ShowProgress());
-    return answers ? ReportDrains(nodes, *answers) : Fail(answers.error());
+    return answers ? ReportDrains(nodes, *answers) : FailForNodes(nodes, answers.error());
   }
 
   int Undrain(const std::string& node) {
     const auto answer = link_->Undrain(node);
-    if (!answer) return Fail(answer.error());
+    if (!answer) return FailForNodes({node}, answer.error());
     const JsonView report(*answer);
     Report(*answer, fmt::format("{}: {}\n", Printable(report["hostname"].Text()),
                                 style_.Paint(report["availability"].Text(), Colour::kGreen)));
@@ -86,37 +88,38 @@ class Operator {
   }
 
  private:
-  // Names the services that would part with their data, and lets a person choose otherwise.
-  Result<void> SettleLocalData(const std::vector<std::string>& nodes,
-                               planning::DrainOptions& options, bool may_ask) {
-    DataLeftBehind left;
-    for (const auto& node : std::set(nodes.begin(), nodes.end())) {
-      const auto plan = link_->PlanDrain(node, options);
-      if (plan) {
-        left.Add(node, JsonView(*plan));
-      } else if (plan.error().kind == ErrorKind::kNotFound) {
-        // The controller is older than the route, or the drain will say that the node is unknown.
-        if (options == planning::DrainOptions()) continue;
-        Complain(fmt::format(
-            "no plan for {}: {}; an older controller ignores --timeout and --local-data", node,
-            plan.error().message));
-      } else if (plan.error().kind == ErrorKind::kUnreachable || (may_ask && !options.local_data)) {
-        return plan.error();
-      } else {
-        Complain(fmt::format("cannot check {} for local data: {}", node, plan.error().message));
-      }
-    }
-    std::ranges::for_each(left.lines, Complain);
-    if (!left.undecided || !may_ask) return {};
+  // Lets a person say what becomes of local data that nobody has decided on. The controller makes
+  // the other checks.
+  static Result<void> SettleLocalData(const Result<json::value>& plan,
+                                      planning::DrainOptions& options, bool may_ask) {
+    if (!plan) return Error{"nothing was drained: " + plan.error().message};
+    const DataInPlan data{JsonView(*plan)};
+    if (!data.undecided.empty() && !may_ask) return UndecidedError(data);
+    std::ranges::for_each(data.left_behind, Complain);
+    if (data.undecided.empty()) return {};
+    std::ranges::for_each(data.undecided, Complain);
     options.local_data = AskAboutLocalData(std::cin, std::cerr);
     if (!options.local_data) return Error{"cancelled; nothing was drained"};
     return {};
+  }
+
+  // In the shape that the answers would have had.
+  int FailForNodes(const std::vector<std::string>& nodes, const Error& error) const {
+    json::array errors;
+    for (const auto& node : nodes) errors.push_back(NodeError(node, error));
+    if (as_json_) PrintJson(nodes.size() > 1 ? json::value(errors) : errors.front());
+    return Fail(error);
+  }
+
+  static json::object NodeError(const std::string& node, const Error& error) {
+    return {{"node", ValidUtf8(node)}, {"error", ValidUtf8(error.message)}};
   }
 
   int ReportDrains(const std::vector<std::string>& nodes,
                    const ControllerLink::Answers& answers) const {
     const bool several = nodes.size() > 1;
     json::array reports;
+    std::set<std::string> said;
     bool drained = true;
     for (const auto& node : nodes) {
       const auto& answer = answers.at(node);
@@ -126,10 +129,11 @@ class Operator {
         if (!several || !as_json_) Report(*answer, DrainText(style_, JsonView(*answer)));
         continue;
       }
-      Error error = answer.error();
-      reports.push_back(json::object{{"node", node}, {"error", error.message}});
-      if (several) error.message.insert(0, node + ": ");
-      Fail(error);
+      if (!several) return FailForNodes(nodes, answer.error());
+      reports.push_back(NodeError(node, answer.error()));
+      // Nodes that were refused together have one reason.
+      if (said.insert(answer.error().message).second)
+        Complain(node + ": " + answer.error().message);
     }
     if (several && as_json_) PrintJson(reports);
     return drained ? kExitSuccess : kExitFailure;

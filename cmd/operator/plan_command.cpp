@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/text.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/operator/read_plan.hpp"
 #include "cmd/operator/views.hpp"
@@ -13,8 +14,12 @@ int RunPlan(const Invocation& call, const std::vector<std::string>& drain,
   ComplainOfUnknownVariables(call.environment);
 
   const auto plan = ReadPlan(config->docker, call.environment, {drain, options});
-  if (!plan)
-    return Fail({fmt::format("cannot plan for {}: {}", config->docker.name, plan.error().message)});
+  if (!plan) {
+    const Error error{
+        fmt::format("cannot plan for {}: {}", config->docker.name, plan.error().message)};
+    if (call.as_json) PrintJson({{"error", ValidUtf8(error.message)}});
+    return Fail(error);
+  }
   if (call.as_json) {
     PrintJson(*plan);
   } else {

@@ -38,8 +38,6 @@ class SwarmLink final : public ControllerLink {
                                 const planning::DrainOptions& options) override {
     // Only the controller's settings apply to the drain, whatever this shell has.
     auto plan = ReadPlan(host_, {}, {{node}, options});
-    // The drain itself will say that the node is unknown.
-    if (!plan && plan.error().kind == ErrorKind::kNotFound) return json::value();
     if (!plan) return plan.error();
     return json::value(std::move(*plan));
   }
@@ -48,10 +46,11 @@ class SwarmLink final : public ControllerLink {
                         const Progress& progress) override {
     if (nodes.size() > state::Request::kMostNodes)
       return Error{fmt::format("one command drains {} nodes at most", state::Request::kMostNodes)};
-    request_.emplace(
-        engine_,
-        state::Request{
-            Command::kDrain, {nodes.begin(), nodes.end()}, options.timeout, options.local_data});
+    request_.emplace(engine_, state::Request{.command = Command::kDrain,
+                                             .nodes = {nodes.begin(), nodes.end()},
+                                             .timeout = options.timeout,
+                                             .local_data = options.local_data,
+                                             .force = options.purpose.force});
     const auto answered = AwaitAnswers(progress);
     if (!answered) return answered.error();
     Answers answers;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cmd/operator/drain_request.hpp"
 #include "cmd/operator/view_parts.hpp"
 
 namespace swarmctl::cmd {
@@ -101,11 +102,14 @@ Row MoveInFlightRow(JsonView move) {
           TextCell(move["step"]), SecondsCell(move["age_seconds"])};
 }
 
-// "the rollout of web", or empty.
+// "the rollout of web and the job backup", or empty.
 std::string AwaitedBy(JsonView drain) {
-  std::vector<std::string_view> names;
-  for (const auto name : drain["rollouts"].Items()) names.push_back(name.Text());
-  return names.empty() ? "" : fmt::format("the rollout of {}", fmt::join(names, ", "));
+  std::vector<std::string> parts;
+  if (const auto names = drain["rollouts"].Strings(); !names.empty())
+    parts.push_back(fmt::format("the rollout of {}", fmt::join(names, ", ")));
+  if (const auto names = drain["jobs"].Strings(); !names.empty())
+    parts.push_back(fmt::format("the job {}", fmt::join(names, ", ")));
+  return fmt::to_string(fmt::join(parts, " and "));
 }
 
 Row DrainInFlightRow(JsonView drain) {
@@ -165,6 +169,12 @@ std::string PlanSummary(JsonView plan) {
   return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"), outlook);
 }
 
+std::string UndecidedText(JsonView plan) {
+  if (DataInPlan(plan).undecided.empty()) return "";
+  return "The drain needs --local-data keep or move, or asks on a terminal. This plan is for "
+         "keep.\n";
+}
+
 std::string Verdict(const Style& style, JsonView safe) {
   if (!safe) return "";
   return (safe.Flag() ? style.Paint("Safe to drain.", Colour::kGreen)
@@ -189,7 +199,8 @@ std::string PlanText(const Style& style, JsonView plan) {
                PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
        SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "Note:", plan["notes"]) + PlanSummary(plan) + Verdict(style, plan["safe"])});
+       Remarks(style, "Note:", plan["notes"]) + Remarks(style, "Refused:", plan["refusals"]) +
+           UndecidedText(plan) + PlanSummary(plan) + Verdict(style, plan["safe"])});
 }
 
 std::string StatusText(const Style& style, JsonView status) {
@@ -244,7 +255,10 @@ std::string DrainText(const Style& style, JsonView report) {
          TableOf(style, report["remaining"], {"REMAINING", "REASON"}, remaining_row) +
          fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
                      style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),
-                     Counted(report["moved"].Integer(), "task"));
+                     Counted(report["moved"].Integer(), "task")) +
+         (report["put_back"].Flag() ? "The node was put back. Cure what remains and drain again, "
+                                      "or use --force to stop it.\n"
+                                    : "");
 }
 
 std::string AgeText(JsonView status) {

@@ -20,7 +20,7 @@ ForceUpdateChoice ChooseForceUpdates(const state::Snapshot& cluster, const PassP
         })) {
       reason = SkipReason::kNotOnHotNode;
     }
-    if (reason == SkipReason::kNeverRestarts) {
+    if (reason == SkipReason::kNeverRestarts || reason == SkipReason::kOverlapForbidden) {
       // MakeSkip would offer REBALANCE_ALLOW_INTERRUPTION, which this strategy ignores.
       choice.skipped.push_back({.service = workload->service.name,
                                 .reason = *reason,

@@ -8,12 +8,13 @@
 namespace swarmctl::planning {
 
 bool Strands(const DrainStep& step) {
-  if (step.method != DrainMethod::kLeaveToSwarm || !step.why) return false;
+  if (!step.why) return false;
   using enum SkipReason;
   const auto reason = step.why->reason;
+  if (step.method != DrainMethod::kLeaveToSwarm) return reason == kAnonymousVolume;
   return reason == kConstrained || reason == kNoCapacity || reason == kHostPort ||
          reason == kReplicaCap || reason == kNoOtherNode || reason == kCannotKeep ||
-         reason == kRolloutPaused || reason == kUnreadableLabel;
+         reason == kRolloutPaused || reason == kUnreadableLabel || reason == kAnonymousVolume;
 }
 
 std::optional<std::string> WhyTooSlow(const state::Workload& workload, Duration timeout) {

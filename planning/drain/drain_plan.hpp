@@ -13,7 +13,7 @@ namespace swarmctl::planning {
 enum class DrainMethod {
   kOverlap,
   kStopFirst,
-  kKeep,          // It is pinned to the node, and its tasks stop when the node is set to drain.
+  kKeep,          // It waits for the node, and its tasks stop when the node is set to drain.
   kLeaveToSwarm,  // Its tasks stop when the node is set to drain.
 };
 
@@ -21,9 +21,11 @@ struct DrainStep {
   DrainMethod method = DrainMethod::kLeaveToSwarm;
   std::optional<Skip> why;  // Why its tasks will be interrupted, if some will.
   Steering steering;        // Keeps its new tasks off the nodes that the policy avoids.
+  bool needs_pin = false;   // Only a pin of ours keeps it with its data. Without kKeep, none can.
 };
 
-// The step leaves a task with nowhere to run, or stops one that its owner could have spared.
+// The step leaves a task with nowhere to run, loses data that nobody has given up, or stops a task
+// that its owner could have spared.
 bool Strands(const DrainStep& step);
 
 struct DrainPlan {
@@ -38,8 +40,10 @@ struct DrainPlan {
 struct DrainPolicy {
   DrainStrategy strategy = DrainStrategy::kStartFirst;
   Duration timeout = Settings().drain_timeout;
-  std::optional<state::LocalData> local_data;
+  state::DataRequest local_data;
   std::set<state::NodeId> avoid;  // A round has yet to restart these, so a task there moves twice.
+  // The tasks will stop in any case, so one that loses an anonymous volume moves as well as it can.
+  bool must_leave = false;
 };
 
 // Places every task of `leaving` on the other nodes, as Swarm's scheduler would. A node that is

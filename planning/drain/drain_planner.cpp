@@ -28,8 +28,8 @@ state::Snapshot WithUnknownNodesReady(state::Snapshot cluster) {
 
 Skip JobRuns(const state::Service& job) {
   return {job.name, SkipReason::kJob,
-          "a job is running on the node, and is neither moved nor waited for; let it finish before "
-          "the node goes down"};
+          "a job is running on the node, and cannot be moved; an operator's drain waits for it to "
+          "finish, but a machine that is going down does not"};
 }
 
 }  // namespace
@@ -38,6 +38,7 @@ DrainPlanner::DrainPlanner(const state::Snapshot& cluster)
     : cluster_(WithUnknownNodesReady(cluster)),
       model_(cluster_),
       engines_(EnginesOf(cluster_)),
+      nodes_(state::Snapshot{.nodes = cluster_.nodes}),
       services_on_(model_.NodeCount()) {
   for (const auto& node : cluster_.nodes) {
     all_nodes_.push_back(node->id);
@@ -45,6 +46,7 @@ DrainPlanner::DrainPlanner(const state::Snapshot& cluster)
   }
   for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
     if (model_.ServiceAt(service).mode == state::Mode::kGlobal) continue;
+    if (model_.ServiceAt(service).Kept()) pinned_.push_back(service);
     for (const auto& holding : model_.Holders(service))
       services_on_[holding.node].push_back(service);
   }
@@ -63,13 +65,36 @@ std::vector<ServiceIndex> DrainPlanner::Begin(const std::set<state::NodeId>& lea
     model_.Close(node);
     std::ranges::copy(services_on_[node], std::back_inserter(services));
   }
+  AddReleasedTasks(services);
   std::ranges::sort(services);
   services.erase(std::unique(services.begin(), services.end()), services.end());
   return services;
 }
 
+// A kept service has no task on its drained node. If this drain releases it, it leaves that node
+// all the same, and needs room.
+void DrainPlanner::AddReleasedTasks(std::vector<ServiceIndex>& services) {
+  for (const auto service : pinned_) {
+    const auto& spec = model_.ServiceAt(service);
+    if (HowItStays(service) != Staying::kNo) continue;
+    auto waiting = spec.replicas;
+    for (const auto& holding : model_.Holders(service)) waiting -= holding.count;
+    for (const auto& id : spec.move->record.from) {
+      const auto node = model_.Find(id);
+      if (!node || !leaving_.contains(*node) || model_.CountOn(service, *node) > 0) continue;
+      for (auto here = spec.move->record.edits.most_per_node.value_or(waiting);
+           here > 0 && waiting > 0; --here, --waiting) {
+        model_.Add(service, *node, 1);
+        released_.emplace_back(service, *node);
+        services.push_back(service);
+      }
+    }
+  }
+}
+
 void DrainPlanner::End() {
   for (const auto& [service, node] : std::exchange(forgotten_, {})) model_.Add(service, node, 1);
+  for (const auto& [service, node] : std::exchange(released_, {})) model_.Add(service, node, -1);
   for (const auto node : leaving_) model_.Reopen(node);
 }
 
@@ -114,7 +139,7 @@ std::optional<Skip> DrainPlanner::WhyUnsafe(const std::set<state::NodeId>& leavi
     if (Sources(service).empty()) continue;
     if (spec.mode == state::Mode::kJob) {
       why = JobRuns(spec);
-    } else if (Keeps(spec, std::nullopt)) {
+    } else if (HowItStays(service) != Staying::kNo) {
       why = MakeDrainRisk(spec, SkipReason::kKept);
     } else {
       ForgetReplacedTasks(service);
@@ -151,21 +176,34 @@ std::vector<NodeIndex> DrainPlanner::Sources(ServiceIndex service) const {
   return sources;
 }
 
+Staying DrainPlanner::HowItStays(ServiceIndex service) const {
+  return planning::HowItStays(model_.ServiceAt(service), policy_.local_data, nodes_);
+}
+
 // Says whether the service stays with its data. Its tasks then need no room elsewhere.
 bool DrainPlanner::PlanKeep(ServiceIndex service) {
   const auto& spec = model_.ServiceAt(service);
-  if (!Keeps(spec, policy_.local_data) || WhyNotKeep(service)) return false;
-  const auto risk = MakeDrainRisk(spec, SkipReason::kKept);
+  const auto staying = HowItStays(service);
+  if (staying == Staying::kNo) return false;
+  const bool pin = staying == Staying::kByPin && !WhyNotKeep(service);
+  if (!pin && !TiedToItsNodes(spec, nodes_)) return false;
+  const bool loses_some = LosesAnonymousData(spec, policy_.local_data);
+  auto risk = MakeDrainRisk(spec, loses_some ? SkipReason::kAnonymousVolume : SkipReason::kKept);
+  if (!loses_some && TiedToItsNodes(spec, nodes_)) {
+    risk.advice = fmt::format(
+        "its constraints keep it with its {}, so it stays stopped until the node is active again",
+        KeepableData(spec));
+  }
   for (const auto from : Sources(service))
     builder_->AddMove(service, from, {}, MoveReason::kDrain, true);
   builder_->AddSkip(risk);
-  drain_.steps[spec.id] = {DrainMethod::kKeep, risk};
+  drain_.steps[spec.id] = {.method = DrainMethod::kKeep, .why = risk, .needs_pin = pin};
   return true;
 }
 
 std::optional<SkipReason> DrainPlanner::WhyNotKeep(ServiceIndex service) const {
   const auto& workload = model_.WorkloadAt(service);
-  if (workload.service.Kept() || PinnedByOwner(workload.service)) return std::nullopt;
+  if (workload.service.Kept()) return std::nullopt;
   const auto refusal = Admit({.service = workload.service.id, .reason = MoveReason::kDrain},
                              {.keep = true, .workload = &workload});
   if (refusal) return EndsByItself(*refusal) ? std::nullopt : refusal;
@@ -206,13 +244,23 @@ std::optional<SkipReason> DrainPlanner::WhyNoRoom(ServiceIndex service) const {
   return rules_out_staying || (accepting == 1 && rules_out_any) ? reason : SkipReason::kNoOtherNode;
 }
 
+// For a service that is not kept.
 DrainStep DrainPlanner::ChooseStep(ServiceIndex service) const {
+  const auto& spec = model_.ServiceAt(service);
+  if (HowItStays(service) != Staying::kNo)
+    return {.why = MakeDrainRisk(spec, *WhyNotKeep(service)), .needs_pin = true};
+  if (!LosesAnonymousData(spec, policy_.local_data)) return ChooseHowItLeaves(service);
+  auto step = policy_.must_leave ? ChooseHowItLeaves(service) : DrainStep();
+  if (!Strands(step)) step.why = MakeDrainRisk(spec, SkipReason::kAnonymousVolume);
+  return step;
+}
+
+DrainStep DrainPlanner::ChooseHowItLeaves(ServiceIndex service) const {
   const auto& workload = model_.WorkloadAt(service);
   const auto& spec = workload.service;
   const auto leave = [&](SkipReason reason) {
     return DrainStep{DrainMethod::kLeaveToSwarm, MakeDrainRisk(spec, reason)};
   };
-  if (Keeps(spec, policy_.local_data)) return leave(*WhyNotKeep(service));
   for (const auto node : Sources(service)) {
     const auto refusal =
         Admit({spec.id, model_.NodeAt(node).id, {}, MoveReason::kDrain}, {.workload = &workload});
@@ -254,7 +302,7 @@ void DrainPlanner::PlanService(ServiceIndex service, bool sure_to_fit, bool stee
     builder_->AddMove(service, from, candidates, MoveReason::kDrain, interrupts);
     unplaced += candidates.empty() ? 1 : 0;
   }
-  if (unplaced > 0 && unplaced < sources.size()) {
+  if (unplaced > 0 && unplaced < sources.size() && !step.needs_pin) {
     step.why = MakeDrainRisk(spec, WhyNoRoom(service).value_or(SkipReason::kNoCapacity));
     step.why->advice = fmt::format("{} of its {} tasks here will not fit; {}", unplaced,
                                    sources.size(), step.why->advice);
@@ -276,6 +324,8 @@ std::optional<Skip> DrainPlanner::TooSlow(ServiceIndex service) const {
 // Why a service may be interrupted although the plan moves it cleanly.
 std::optional<Skip> DrainPlanner::Doubt(ServiceIndex service, bool sure_to_fit) const {
   const auto& spec = model_.ServiceAt(service);
+  if (MindsItsData(spec) || (spec.Kept() && !spec.local_data.empty()))
+    return MakeDrainRisk(spec, SkipReason::kLocalData);
   if (!StartFirst()) return std::nullopt;
   if (InOwnersRollout(spec)) return MakeDrainRisk(spec, SkipReason::kRolloutInProgress);
   if (model_.ReadyAtStart(service) < spec.replicas)

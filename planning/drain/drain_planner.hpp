@@ -3,6 +3,7 @@
 #include "planning/drain/drain_plan.hpp"
 #include "planning/model/plan_builder.hpp"
 #include "planning/model/side_effects.hpp"
+#include "planning/model/staying.hpp"
 
 namespace swarmctl::planning {
 
@@ -29,11 +30,14 @@ class DrainPlanner {
   void End();
   bool StartFirst() const { return policy_.strategy == DrainStrategy::kStartFirst; }
   std::vector<NodeIndex> Sources(ServiceIndex service) const;
+  void AddReleasedTasks(std::vector<ServiceIndex>& services);
+  Staying HowItStays(ServiceIndex service) const;
   bool PlanKeep(ServiceIndex service);
   std::optional<SkipReason> WhyNotKeep(ServiceIndex service) const;
   void ForgetReplacedTasks(ServiceIndex service);
   std::optional<SkipReason> WhyNoRoom(ServiceIndex service) const;
   DrainStep ChooseStep(ServiceIndex service) const;
+  DrainStep ChooseHowItLeaves(ServiceIndex service) const;
   void PlanService(ServiceIndex service, bool sure_to_fit, bool steer);
   std::optional<Skip> TooSlow(ServiceIndex service) const;
   std::optional<Skip> Doubt(ServiceIndex service, bool sure_to_fit) const;
@@ -41,6 +45,8 @@ class DrainPlanner {
   state::Snapshot cluster_;
   SchedulerModel model_;
   Engines engines_;
+  state::Store nodes_;  // The cluster's nodes alone.
+  std::vector<ServiceIndex> pinned_;
   std::vector<state::NodeId> all_nodes_;
   std::set<NodeIndex> being_drained_;
   std::vector<std::vector<ServiceIndex>> services_on_;  // By node. Carry leaves stale entries.
@@ -50,6 +56,7 @@ class DrainPlanner {
   std::set<NodeIndex> leaving_;
   std::set<NodeIndex> avoided_;
   std::vector<std::pair<ServiceIndex, NodeIndex>> forgotten_;  // By ForgetReplacedTasks.
+  std::vector<std::pair<ServiceIndex, NodeIndex>> released_;   // By AddReleasedTasks.
   std::optional<PlanBuilder> builder_;
   DrainPlan drain_;
 };

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/staying.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -31,15 +34,37 @@ std::int64_t CountDone(const state::Workload& workload, state::Version since) {
   });
 }
 
-bool IsKept(const state::Service& service, const state::NodeId& node,
-            const state::DrainRecord& record) {
-  return Keeps(service, record.local_data) && (PinnedFor(service, node) || PinnedByOwner(service));
+// A stop-first move has no soak, since no old task is left to fall back on. But a drain that waits
+// can still send the service back, so it does not believe a task that has only just started.
+std::int64_t CountSoaking(const state::Workload& workload, const state::DrainRecord& record,
+                          const std::map<state::TaskId, Duration>& up_for) {
+  if (!record.waits || !record.began || !WhyNotOverlap(workload.service)) return 0;
+  return std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
+    const auto up = up_for.find(task.id);
+    return task.created > *record.began && up != up_for.end() &&
+           up->second < SoakTime(workload.service);
+  });
+}
+
+bool IsKept(const state::Service& service, const state::Store& store, const state::NodeId& id,
+            const state::DataRequest& request) {
+  if (service.mode == state::Mode::kJob || KeepableData(service).empty()) return false;
+  if (service.Kept() && std::ranges::count(service.move->record.from, id) > 0 &&
+      Keeps(service, request))
+    return true;
+  const auto* node = store.Find(id);
+  // Each task of a global service stays on its node. Its owner says whether its data matters.
+  const bool global_and_kept =
+      service.mode == state::Mode::kGlobal && service.local_data_label == state::LocalData::kKeep;
+  return (global_and_kept || TiedToItsNodes(service, store)) &&
+         (node == nullptr || NodeFilter(service.needs).Accepts(*node));
 }
 
 bool StartsElsewhere(const state::Workload& workload, const state::NodeId& node) {
   const auto placed = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && !task.node.Empty(); });
-  return !workload.WantedOn(node) && placed > 0 && placed >= workload.service.replicas;
+  return workload.service.mode == state::Mode::kReplicated && !workload.WantedOn(node) &&
+         placed > 0 && placed >= workload.service.replicas;
 }
 
 // Empty if the replacement may simply need more time.
@@ -57,6 +82,19 @@ std::string WhyNoReplacement(const state::Workload& workload, const state::Store
 
 }  // namespace
 
+std::vector<Kept> KeptFor(const state::Store& store, const state::NodeId& node,
+                          const state::DataRequest& request) {
+  std::vector<Kept> kept;
+  if (store.Find(node) == nullptr) return kept;
+  for (const auto& [id, workload] : store.Workloads()) {
+    const auto& service = workload->service;
+    if (IsKept(service, store, node, request) && !StartsElsewhere(*workload, node))
+      kept.push_back({service.name, KeepableData(service)});
+  }
+  std::ranges::sort(kept, {}, &Kept::service);
+  return kept;
+}
+
 void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node,
                           state::DrainRecord& record) {
   std::map<state::ServiceId, std::int64_t> arrivals;
@@ -71,6 +109,8 @@ void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node
   for (const auto& [id, unready] : arrivals) {
     const auto& workload = *store.Find(id);
     record.wanted[id] = std::min(workload.service.replicas, store.CountReady(workload) + unready);
+    if (const auto lacking = record.wanted[id] - store.CountReady(workload); lacking > 0)
+      record.unready[id] = lacking;
   }
 }
 
@@ -109,7 +149,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
         progress.remaining.push_back(
             {task.service.text, "it was removed, and a task of it is still stopping"});
     } else if (workload->service.mode == state::Mode::kJob) {
-      progress.warnings.push_back(workload->service.name + " is a job, and is not waited for");
+      progress.jobs.insert(workload->service.name);
     } else {
       ++progress.on_node[task.service];
     }
@@ -140,35 +180,57 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
     const auto* workload = store.Find(id);
     if (workload == nullptr) continue;
     const bool elsewhere = StartsElsewhere(*workload, node);
-    const bool kept = !elsewhere && IsKept(workload->service, node, record);
-    if (kept) progress.kept.push_back({workload->service.name, workload->service.local_data});
+    const bool kept = !elsewhere && IsKept(workload->service, store, node, record.local_data);
+    if (kept && !workload->WantedOn(node) && !AnonymousData(workload->service).empty())
+      progress.data_left.push_back(AnonymousDataLost(workload->service));
     if (elsewhere && MindsItsData(workload->service))
       progress.data_left.push_back(DataLeft(workload->service));
     // It has no node yet, and Swarm will start it on the first that has room.
     if (!elsewhere && !workload->WantedOn(node) && workload->service.replicas > 0 &&
-        !Keeps(workload->service, record.local_data) && !TiedToItsNodes(workload->service, store)) {
+        HowItStays(workload->service, record.local_data, store) == Staying::kNo) {
       std::ranges::copy(HarmsOfRestart(workload->service, false),
                         std::back_inserter(progress.data_left));
     }
     if (progress.on_node.contains(id)) continue;
     const auto unproven = UnprovenRestarts(*workload, {node}, since, up_for);
-    const auto missing = wanted_now(workload->service) - store.CountReady(*workload) -
-                         CountDone(*workload, since) + std::ssize(unproven);
+    const auto soaking = CountSoaking(*workload, record, up_for);
+    const auto present = store.CountReady(*workload) + CountDone(*workload, since);
+    const auto missing =
+        wanted_now(workload->service) - present + std::max(std::ssize(unproven), soaking);
     if (missing <= 0) continue;
     progress.moved -= missing;
     if (kept) continue;
     const auto error =
         unproven.empty() ? WhyNoReplacement(*workload, store, since) : unproven.front();
+    const auto lacked = record.unready.contains(id) ? record.unready.at(id) : 0;
+    if (present - soaking < std::min(wanted - lacked, workload->service.replicas))
+      progress.lost[id] = WhyNoReplacement(*workload, store, since);
     all_stuck = all_stuck && !error.empty();
-    progress.remaining.push_back(
-        {workload->service.name, error.empty() ? "its replacement is not running yet" : error});
+    const auto* so_far = soaking > 0 ? "its replacement has only just started"
+                                     : "its replacement is not running yet";
+    progress.remaining.push_back({workload->service.name, error.empty() ? so_far : error});
   }
   progress.moved = std::max<std::int64_t>(progress.moved, 0);
   progress.stuck = all_stuck && !progress.remaining.empty();
   std::ranges::sort(progress.rollouts);
-  std::ranges::sort(progress.kept, {}, &Kept::service);
   std::ranges::sort(progress.remaining, {}, &Remaining::service);
   return progress;
+}
+
+Duration WriterMayStopFor(const state::Store& store, const state::Tasks& on_node) {
+  Duration longest{};
+  for (const auto& task : on_node) {
+    const auto* workload = store.Find(task.service);
+    const auto* node = store.Find(task.node);
+    // Swarm may not have acted on the node's availability yet.
+    const bool told = IsStopping(task, store) ||
+                      (node != nullptr && node->availability == state::Availability::kDrain &&
+                       task.Wanted() && !task.Stopped() && store.NodeIsUp(task.node));
+    if (workload != nullptr && workload->service.mode != state::Mode::kJob && told &&
+        task.state >= state::TaskState::kStarting && NeedsSoleWriter(workload->service))
+      longest = std::max(longest, LongestStop(workload->service));
+  }
+  return longest;
 }
 
 void ExcuseWhatStays(const state::Store& store, const std::map<state::ServiceId, DrainStep>& steps,

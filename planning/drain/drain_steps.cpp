@@ -19,6 +19,8 @@ constexpr Duration kLongestGathering = 2s;
 constexpr Duration kReplanAfter = 1s;
 // How long failed replacements get to come good before the answer is `degraded`.
 constexpr Duration kPatience = 3s;
+// The same before a service goes back. It covers one restart after Docker's default delay.
+constexpr Duration kPatienceBeforeGoingBack = 10s;
 
 constexpr std::string_view kBySwarm =
     "stops before its replacement starts, as DRAIN_STRATEGY=swarm asks";
@@ -38,9 +40,28 @@ bool AwaitsPin(const ServiceLeaving& service) {
   return service.keep && !service.pinned && service.method != DrainMethod::kLeaveToSwarm;
 }
 
+bool AwaitsJobs(const DrainFacts& facts) {
+  return facts.jobs_run && IsPatient(facts.schedule, facts.purpose);
+}
+
+// Whoever asked for this drain is not going down, so a service's data counts for more than it does.
+bool WouldPartFromData(const DrainFacts& facts) {
+  return !facts.by_itself && facts.purpose.kind != DrainPurpose::Kind::kRound &&
+         std::ranges::any_of(facts.services, [](auto& one) { return one.keep && !one.pinned; });
+}
+
+bool MustGiveUp(const DrainFacts& facts, bool drained) {
+  const bool late = facts.now >= facts.schedule.deadline;
+  if (!facts.schedule.waits) return late && !drained && WouldPartFromData(facts);
+  if (drained && facts.complete) return false;
+  return late ||
+         (facts.failing_since && facts.now >= *facts.failing_since + kPatienceBeforeGoingBack);
+}
+
 // The node is paused, and its services are moving.
 DrainAction WhilePaused(const DrainFacts& facts) {
   const bool start_first = facts.strategy == DrainStrategy::kStartFirst;
+  if (!start_first && AwaitsJobs(facts)) return {Kind::kWait, kDrainPoll};
   std::vector<Harm> warnings;
   const auto warn = [&](const ServiceLeaving& service, std::string_view what) {
     warnings.push_back(
@@ -81,10 +102,15 @@ DrainAction WhilePaused(const DrainFacts& facts) {
       given_up.push_back(&service);
     }
   }
-  // A round can wait, and gives up before this drain does. So it stops no task that ought to move.
-  const bool patient = facts.purpose.kind == DrainPurpose::Kind::kRound && !facts.purpose.force;
+  // Swarm's own drain is as good as a stop-first move that we could not make.
+  const bool spares = std::ranges::any_of(given_up, [&](const ServiceLeaving* service) {
+    return !facts.schedule.waits || service->method != DrainMethod::kStopFirst ||
+           service->refusal != SkipReason::kMovesFailed || !service->restarts;
+  });
   const bool stranded = std::ranges::any_of(facts.services, &ServiceLeaving::stranded);
-  if (patient && (!given_up.empty() || stranded)) wait = true;
+  if (IsPatient(facts.schedule, facts.purpose) && (spares || stranded || facts.jobs_run))
+    wait = true;
+  if (facts.schedule.waits && (facts.replacements_missing || facts.nodes_may_return)) wait = true;
   // Swarm's own replacements must not take the room that the plan gave to another node's tasks.
   if (stranded && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
     wait = true;
@@ -95,17 +121,34 @@ DrainAction WhilePaused(const DrainFacts& facts) {
 
 // The node is set to drain, or is gone.
 DrainAction WhileDrained(const DrainFacts& facts) {
-  const bool given_up = facts.stuck_since && facts.now >= *facts.stuck_since + kPatience;
-  const bool over = (facts.complete || given_up) && !facts.moves_open;
+  const bool given_up =
+      facts.stuck_since && facts.now >= *facts.stuck_since + kPatience &&
+      !(facts.schedule.waits && facts.replacements_missing && facts.node != nullptr);
+  const bool over =
+      (facts.complete || given_up) && (!facts.moves_open || facts.now >= facts.schedule.deadline);
   if (!over && !facts.answered) return {Kind::kWait, kDrainPoll};
   return {facts.node != nullptr && facts.node->records.drain ? Kind::kRemoveRecord : Kind::kAnswer};
 }
 
 }  // namespace
 
+bool MayInterrupt(const DrainFacts& facts) {
+  const auto goes_first = [](const ServiceLeaving& service) {
+    return !service.method || service.stranded ||
+           (service.method == DrainMethod::kOverlap && !service.stopping);
+  };
+  return !facts.schedule.waits || (!facts.jobs_run && !facts.nodes_may_return &&
+                                   std::ranges::none_of(facts.services, goes_first));
+}
+
 DrainAction NextDrainAction(const DrainFacts& facts) {
   const auto* node = facts.node;
-  if (node == nullptr) return WhileDrained(facts);
+  if (facts.gave_up) {
+    if (node == nullptr || !node->records.drain) return {Kind::kAnswer};
+    return facts.may_put_back ? DrainAction{Kind::kPutBack} : DrainAction{Kind::kWait, kDrainPoll};
+  }
+  if (node == nullptr)
+    return MustGiveUp(facts, true) ? DrainAction{Kind::kGiveUp} : WhileDrained(facts);
   const bool drained =
       node->availability == Availability::kDrain || (facts.seen_drained && StaysPaused(*node));
   if (!drained && (facts.seen_drained || (node->records.drain && !node->BeingDrained()))) {
@@ -114,15 +157,19 @@ DrainAction NextDrainAction(const DrainFacts& facts) {
   if (!facts.by_itself && WithOperatorsDrain(*node, facts.purpose) != SpecOf(*node))
     return {Kind::kRecordOperator};
   if (facts.record_outdated) return {Kind::kUpdateRecord};
+  if (MustGiveUp(facts, drained)) return {Kind::kGiveUp};
   if (drained) return WhileDrained(facts);
   if (node->records.drain) {
     auto action = WhilePaused(facts);
+    if (action.kind == Kind::kSetDrain && WouldPartFromData(facts))
+      return {Kind::kWait, kDrainPoll};
     if (action.kind == Kind::kSetDrain && StaysPaused(*node)) action.kind = Kind::kLeavePaused;
     return action;
   }
   if (facts.purpose.kind == DrainPurpose::Kind::kRound) return {Kind::kPause};
   if (node->state == state::NodeState::kDown) return {Kind::kDrainAtOnce};
-  if (facts.strategy != DrainStrategy::kSwarm || std::ranges::any_of(facts.services, AwaitsPin))
+  if (facts.strategy != DrainStrategy::kSwarm || AwaitsJobs(facts) ||
+      std::ranges::any_of(facts.services, AwaitsPin))
     return {Kind::kPause};
   return {Kind::kDrainAtOnce, {}, WhilePaused(facts).interruptions};
 }

@@ -24,6 +24,7 @@ struct ServiceLeaving {
   bool keep = false;                  // It is to stay with its data,
   bool pinned = false;                // and Swarm cannot start it elsewhere.
   bool stranded = false;              // It is left to Swarm although it cannot move; see Strands.
+  bool restarts = true;
 };
 
 struct DrainFacts {
@@ -43,7 +44,24 @@ struct DrainFacts {
   std::optional<Time> stuck_since;  // The node is empty, and the missing replacements have failed.
   DrainPurpose purpose;
   bool others_draining = false;
+  bool jobs_run = false;  // On the node.
+
+  // For a drain that waits.
+  bool nodes_may_return = false;      // As after a failover, when a replacement would have no node.
+  bool replacements_missing = false;  // For tasks that served, and have been stopped.
+  std::optional<Time> failing_since;  // One of those has failed, and has not come good.
+  bool gave_up = false;
+  bool may_put_back = false;  // No task with data is stopping, and what must go back is on its way.
 };
+
+// It stops no task that ought to move, and no job. A round gives up before its drain does.
+inline bool IsPatient(const DrainSchedule& schedule, DrainPurpose purpose) {
+  return schedule.waits || (purpose.kind == DrainPurpose::Kind::kRound && !purpose.force);
+}
+
+// Whether the services that move stop-first may be stopped yet. A drain that waits leaves them
+// until all else has moved, so that none is interrupted for a drain that then fails.
+bool MayInterrupt(const DrainFacts& facts);
 
 struct DrainAction {
   enum class Kind {
@@ -58,6 +76,8 @@ struct DrainAction {
     kRemoveRecord,
     kAnswer,
     kCancel,  // Someone has changed the node's availability.
+    kGiveUp,  // Begin no more moves, and send back the services whose replacements failed.
+    kPutBack,
   };
 
   Kind kind;

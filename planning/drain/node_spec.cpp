@@ -85,6 +85,7 @@ NodeSpec WithDrainTerms(const state::Node& node, const state::DrainRecord& recor
     drain->deadline = record.deadline;
     drain->timeout = record.timeout;
     drain->local_data = record.local_data;
+    drain->waits = record.waits;
   }
   return spec;
 }
@@ -93,6 +94,13 @@ NodeSpec WithDrainEnded(const state::Node& node) {
   auto spec = SpecOf(node);
   spec.records.drain.reset();
   return spec;
+}
+
+NodeSpec WithNodePutBack(const state::Node& node) {
+  const auto& records = node.records;
+  if (!node.BeingDrained()) return WithDrainEnded(node);
+  return {records.drain->was,
+          {.pending = records.pending, .round = records.round, .down = records.down}};
 }
 
 NodeSpec WithOperatorsDrain(const state::Node& node, DrainPurpose purpose) {

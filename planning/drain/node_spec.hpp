@@ -35,9 +35,12 @@ NodeSpec WithUpkeep(const state::Node& node, const NodeUpkeep& upkeep);
 NodeSpec WithDrainBegun(const state::Node& node, state::DrainRecord record, bool at_once,
                         DrainPurpose purpose = {});
 NodeSpec WithDrainSet(const state::Node& node);
-// Takes the deadline and the choice on local data from `record`, if a drain is recorded.
+// Takes the deadline, what happens then, and the choice on local data from `record`, if a drain is
+// recorded.
 NodeSpec WithDrainTerms(const state::Node& node, const state::DrainRecord& record);
 NodeSpec WithDrainEnded(const state::Node& node);
+// Gives it the availability that it had before a drain that has not ended.
+NodeSpec WithNodePutBack(const state::Node& node);
 // An operator has asked for the drain too, so it is no longer the node's own to undo.
 NodeSpec WithOperatorsDrain(const state::Node& node, DrainPurpose purpose = {});
 // Gives it the availability that it had before a round, unless someone else has chosen one since.

@@ -14,8 +14,13 @@ Result<Duration> ParseDrainTimeout(std::string_view text) {
   return timeout;
 }
 
+bool Waits(const DrainOptions& options, bool by_itself) {
+  return !by_itself && !options.purpose.force && options.purpose.kind != DrainPurpose::Kind::kRound;
+}
+
 Duration ChooseDrainTimeout(const DrainOptions& options, const Settings& settings, bool by_itself) {
-  const auto timeout = options.timeout.value_or(settings.drain_timeout);
+  const auto timeout =
+      options.timeout.value_or(Waits(options, by_itself) ? kDefaultWait : settings.drain_timeout);
   if (options.at_most) return std::min(timeout, settings.drain_timeout);
   if (!by_itself) return timeout;
   return std::min(timeout, std::max(settings.drain_max_timeout, settings.drain_timeout));

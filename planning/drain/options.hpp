@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "planning/settings.hpp"
 #include "state/local_data.hpp"
@@ -16,7 +18,7 @@ struct DrainPurpose {
   };
 
   Kind kind = Kind::kPlain;
-  bool force = false;  // A round may stop tasks that cannot be moved.
+  bool force = false;  // It may stop tasks that cannot be moved.
 
   bool operator==(const DrainPurpose&) const = default;
 };
@@ -27,9 +29,17 @@ struct DrainOptions {
   bool at_most = false;  // The timeout may only shorten DRAIN_TIMEOUT.
   std::optional<state::LocalData> local_data;
   DrainPurpose purpose;
+  // Nodes that leave with it, by hostname or ID. If they cannot all go, the drain is refused.
+  std::vector<std::string> with;
 
   bool operator==(const DrainOptions&) const = default;
 };
+
+inline constexpr Duration kDefaultWait = std::chrono::minutes(15);
+
+// The drain stops no task for want of time: at its timeout it puts the node back. Only a machine
+// that is going down cannot wait, and a round keeps its own time.
+bool Waits(const DrainOptions& options, bool by_itself);
 
 // From 1s to 24h.
 Result<Duration> ParseDrainTimeout(std::string_view text);

@@ -13,7 +13,9 @@ constexpr Duration kLongestMargin = 10s;
 
 }  // namespace
 
-Time DrainSchedule::Cutoff() const { return deadline - std::max(margin, time_to_stop); }
+Time DrainSchedule::Cutoff() const {
+  return waits ? Time::max() : deadline - std::max(margin, time_to_stop);
+}
 
 Time DrainSchedule::LastCall() const { return Cutoff() - std::min<Duration>(1s, margin); }
 

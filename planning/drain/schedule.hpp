@@ -13,6 +13,7 @@ struct DrainSchedule {
   Duration margin{};  // Left at the end, for Swarm to stop whatever remains.
   // Left instead, if it is more, for a task with a long grace period. See WithTimeToStop.
   Duration time_to_stop{};
+  bool waits = false;  // The two times below never come.
 
   // Tasks are told to stop, whatever has become of their replacements.
   Time Cutoff() const;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
@@ -56,9 +58,13 @@ std::optional<SkipReason> WhyNotWrite(const state::Service& service) {
 }
 
 // A pass moves tasks by choice, so it takes no risk that the owner has not accepted.
-std::optional<SkipReason> WhyNotWorthTheRisk(const AdmissionFacts& facts) {
+std::optional<SkipReason> WhyNotWorthTheRisk(const Move& move, const AdmissionFacts& facts) {
   const auto& service = facts.workload->service;
-  if (!service.local_data.empty() && service.rebalance_label != true) return SkipReason::kLocalData;
+  // `move` is about when its node is away. Only this label gives up its data for the sake of
+  // balance.
+  if (!service.local_data.empty() && service.rebalance_label != true &&
+      move.reason != MoveReason::kByHand)
+    return SkipReason::kLocalData;
   if (facts.ready != service.replicas) return SkipReason::kDegraded;
   const auto no_overlap = WhyNotOverlap(service);
   if (!no_overlap || !facts.allow_interruption) return no_overlap;
@@ -101,6 +107,11 @@ bool HasSpareEndedSlot(const state::Workload& workload) {
   return std::ssize(slots) > workload.service.replicas;
 }
 
+// Its own update may start the new task on the same node while the old one still writes.
+bool UpdateMayShareVolume(const state::Service& service) {
+  return NeedsSoleWriter(service) && (service.starts_first || StopOutlastsSwarmsWait(service));
+}
+
 bool StillAsPlanned(const Move& move, const state::Workload& workload) {
   return workload.WantedOn(move.from) &&
          move.stop_first == WhyNotOverlap(workload.service).has_value() &&
@@ -132,12 +143,12 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
   if (const auto reason = WhyNotWrite(service)) return reason;
   if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;
-  if (!for_drain && !service.local_data.empty() &&
-      service.local_data_label == state::LocalData::kKeep)
-    return SkipReason::kLocalData;
+  if (!for_drain && MindsItsData(service)) return SkipReason::kLocalData;
   if (for_drain && HasRestingSlotOn(*facts.workload, move.from)) return SkipReason::kResting;
   if (move.reason == MoveReason::kForceUpdate && HasSpareEndedSlot(*facts.workload))
     return SkipReason::kNeverRestarts;
+  if (move.reason == MoveReason::kForceUpdate && UpdateMayShareVolume(service))
+    return SkipReason::kOverlapForbidden;
   // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
   if (for_drain) return WhyNotYet(for_drain, facts);
   if (move.reason == MoveReason::kForceUpdate) {
@@ -145,7 +156,7 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
     return reason ? reason : WhyNotYet(for_drain, facts);
   }
 
-  if (const auto reason = WhyNotWorthTheRisk(facts)) return reason;
+  if (const auto reason = WhyNotWorthTheRisk(move, facts)) return reason;
   if (!move.from.Empty() && !StillAsPlanned(move, *facts.workload))
     return SkipReason::kPlanOutdated;
   if (const auto reason = WhyNotAutomatically(facts)) return reason;

@@ -5,6 +5,7 @@
 
 #include "planning/model/keeping.hpp"
 #include "planning/model/skip.hpp"
+#include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
@@ -30,6 +31,11 @@ Harm Interrupted(const state::Service& service, std::string_view how) {
 Harm DataLeft(const state::Service& service) {
   return Describe(Harm::Kind::kDataLeft, service,
                   fmt::format("starts on another node without its {}", service.local_data));
+}
+
+Harm AnonymousDataLost(const state::Service& service) {
+  return Describe(Harm::Kind::kDataLeft, service,
+                  fmt::format("starts again without what was in its {}", AnonymousData(service)));
 }
 
 Harm SoakShortened(const state::Service& service, Duration by) {

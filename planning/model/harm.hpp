@@ -35,6 +35,7 @@ std::string_view Name(Harm::Kind kind);
 inline constexpr std::string_view kNotInTime = "had not left in time, and was stopped";
 Harm Interrupted(const state::Service& service, std::string_view how);
 Harm DataLeft(const state::Service& service);
+Harm AnonymousDataLost(const state::Service& service);
 Harm SoakShortened(const state::Service& service, Duration by);
 Harm StartCutShort(const state::Service& service);
 Harm TasksReplaced(const state::Service& service);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "planning/model/safety.hpp"
+#include "planning/model/staying.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -77,6 +78,9 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
     {"cannot_keep",
      "Swarm can pin several replicas only if each of their nodes has the same number, and 256 "
      "other nodes at most; run each replica as a service of its own"},
+    {"anonymous_volume",
+     "each new task gets an empty one, even on the same node; mount a named volume at that path, "
+     "or if its contents are disposable, label the service swarmctl.local-data=move"},
     {"resting",
      "a replica on the node has ended and is not due to run yet, and a move would start it; it is "
      "left to Swarm"},
@@ -107,24 +111,27 @@ bool LabelWouldAllowOverlap(const state::Service& service) {
   return reason == SkipReason::kSingleReplica || reason == SkipReason::kOverlapForbidden;
 }
 
+// For advice to let tasks overlap, which takes for granted that they have no data.
+std::string_view DoubtAboutImage(const state::Service& service) {
+  if (service.image_seen) return "";
+  return "; but swarmctl cannot see its image, which may declare a volume that a new task would "
+         "get empty: docker pull it on the managers to find out";
+}
+
 std::string AdviceFor(const state::Service& service, SkipReason reason) {
   const auto advice = UsualAdvice(reason);
+  if (reason == SkipReason::kSingleReplica || reason == SkipReason::kOverlapForbidden)
+    return fmt::format("{}{}", advice, DoubtAboutImage(service));
   if (reason == SkipReason::kBadLabel) return fmt::format("{}; {}", service.bad_label, advice);
   if (reason != SkipReason::kUnreadableLabel) return std::string(advice);
   return fmt::format("{}; {}", service.unreadable, advice);
 }
 
 // Whatever else keeps such a service from moving, curing that would start it without its data.
-std::string AdviceOnLocalData(const state::Service& service, SkipReason reason) {
-  if (reason == SkipReason::kConstrained) {
-    return fmt::format(
-        "its constraints keep it with its {}, so it stays stopped until the node is active again",
-        service.local_data);
-  }
+std::string AdviceOnLocalData(const state::Service& service) {
   return fmt::format(
       "its {} does not follow a task, so on another node it starts without that data; to keep the "
-      "two together, drain with --local-data keep, label it swarmctl.local-data=keep, or pin it to "
-      "its node with a constraint",
+      "two together, drain with --local-data keep, or label it swarmctl.local-data=keep",
       service.local_data);
 }
 
@@ -154,6 +161,7 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
       advice += ", and swarmctl.overlap=true if two tasks may run side by side";
   } else if (reason == SkipReason::kHostPort && LabelWouldAllowOverlap(service)) {
     advice += "; if one has it free, swarmctl.overlap=true lets the service move";
+    advice += DoubtAboutImage(service);
   }
   return {service.name, reason, std::move(advice)};
 }
@@ -161,11 +169,26 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
 Skip MakeDrainRisk(const state::Service& service, SkipReason reason) {
   if (reason == SkipReason::kKept || reason == SkipReason::kCannotKeep) {
     return {service.name, reason,
-            fmt::format("it has the {}; {}", service.local_data, UsualAdvice(reason))};
+            fmt::format("it has the {}; {}", KeepableData(service), UsualAdvice(reason))};
   }
-  if (!service.local_data.empty() && service.rebalance_label != true &&
-      service.local_data_label != state::LocalData::kMove) {
-    return {service.name, reason, AdviceOnLocalData(service, reason)};
+  if (reason == SkipReason::kAnonymousVolume) {
+    return {service.name, reason,
+            fmt::format("it loses its {}: {}", AnonymousData(service), UsualAdvice(reason))};
+  }
+  if (!AnonymousData(service).empty() && KeepableData(service).empty() &&
+      reason == SkipReason::kOverlapForbidden && service.overlap_label != false) {
+    return {service.name, reason,
+            fmt::format("a new task starts without what is in its {}; {}", service.local_data,
+                        AdviceFor(service, reason))};
+  }
+  // A lack of room, say, is named as such: the cure for it is not to keep the service.
+  const bool about_data = reason == SkipReason::kLocalData || reason == SkipReason::kUsesSlot ||
+                          reason == SkipReason::kOverlapForbidden ||
+                          reason == SkipReason::kNeverRestarts;
+  if (about_data && !KeepableData(service).empty() &&
+      (reason == SkipReason::kLocalData ||
+       (service.rebalance_label != true && service.local_data_label != state::LocalData::kMove))) {
+    return {service.name, reason, AdviceOnLocalData(service)};
   }
   if (reason == SkipReason::kHostPort) {
     return {service.name, reason,

@@ -45,6 +45,7 @@ enum class SkipReason {
   kBadLabel,
   kKept,
   kCannotKeep,
+  kAnonymousVolume,
   kResting,
   kTaskStopping,
   kJustDeployed,

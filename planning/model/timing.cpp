@@ -33,6 +33,8 @@ Duration StopTimeOrDefault(const state::Service& service) {
   return service.lifecycle.stop_grace.value_or(kDefaultStopGrace) + kSignalDelay;
 }
 
+bool StopOutlastsSwarmsWait(const state::Service& service) { return StopTime(service) > 1min; }
+
 std::optional<Duration> LastStartTime(const state::Workload& workload) {
   std::optional<Duration> least;
   for (const auto& task : workload.tasks) {

@@ -11,6 +11,7 @@ namespace {
 using state::MoveStep;
 
 constexpr Duration kSoakPoll = std::chrono::milliseconds(500);
+constexpr Duration kDeadlineExtension = std::chrono::minutes(2);
 
 class AddSteps : OpenMove {
  public:
@@ -118,6 +119,14 @@ class AddSteps : OpenMove {
     // would make the scheduler give up on it.
     if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
       return Advance(record_, MoveStep::kAdd);
+    // Others take a move that has passed its recorded deadline for one that has no controller.
+    const auto needed_until = facts_.wall_now + (soaking ? SoakLeft() : Duration());
+    if (record_.deadline < needed_until && (soaking || ForDrain()) &&
+        Count(&Slot::Unplaceable) == 0) {
+      auto write = Advance(record_, MoveStep::kAdd);
+      write.record.deadline = needed_until + LongestStop(Service()) + kDeadlineExtension;
+      return write;
+    }
     if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};
     return Poll();
   }
@@ -142,7 +151,10 @@ class AddSteps : OpenMove {
     if (!ForDrain() || !record_.abandoned.empty() || unplaceable == 0) return std::nullopt;
     const auto starting =
         Count([](const Slot& slot) { return !slot.ready && !slot.resting && !slot.Unplaceable(); });
-    if (!Forced() && (Settling() || NodesMayReturn() || starting > 0)) return std::nullopt;
+    // The others may be waiting for an address too: one for their node, which these would take.
+    const bool await_others =
+        starting > 0 && Count([](const Slot& slot) { return slot.error == kNoAddress; }) == 0;
+    if (!Forced() && (Settling() || RoomMayReturn() || await_others)) return std::nullopt;
     record_.wave = true;
     if (unplaceable == record_.extra)
       return Abandon(std::ranges::find_if(slots_, &Slot::Unplaceable)->error);

@@ -29,6 +29,7 @@ struct MoveFacts {
   std::set<state::NodeId> closing;          // Leaving nodes that are about to be set to drain.
   std::optional<std::int64_t> most_moving;  // In those drains, by MayMoveAtOnce.
   bool pinned_by_command = false;           // A deploy has pinned it, and is still at work.
+  WallTime wall_now;
 };
 
 struct WaitFor {

@@ -2,12 +2,18 @@
 
 #include <algorithm>
 
+#include "planning/model/safety.hpp"
 #include "planning/model/side_effects.hpp"
+#include "planning/model/staying.hpp"
+#include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
 
 using state::MoveRecord;
 using state::MoveStep;
+
+// Each is a constraint in the spec, and in every task made from it.
+constexpr std::size_t kMostExcludedToGoBack = 256;
 
 bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node) {
   return std::ranges::find(nodes, node) != nodes.end();
@@ -31,7 +37,8 @@ MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
   return record;
 }
 
-WriteMove Launch(MoveRecord record, const Steering& steering, bool guarded) {
+WriteMove Launch(MoveRecord record, const state::Service& service, const Steering& steering,
+                 bool guarded) {
   state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
   if (!record.stop_first) {
     record.extra = record.count;
@@ -40,6 +47,7 @@ WriteMove Launch(MoveRecord record, const Steering& steering, bool guarded) {
   }
   edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
   edits.updater = {.start_first = false, .parallelism = record.count, .stall = true};
+  edits.unplaceable = StopOutlastsSwarmsWait(service);
   auto write = Advance(std::move(record), MoveStep::kEvict, std::move(edits));
   write.pause = write.record.from;
   return write;
@@ -53,7 +61,8 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
                            .stop_first = request.stop_first,
                            .replicas = service.replicas,
                            .deadline = request.deadline,
-                           .engine = service.rollback.marker.engine},
+                           .engine = service.rollback.marker.engine,
+                           .began = request.began},
                           workload, store);
   const auto engines = EnginesOf(store);
   const bool may_replace = WriteMayReplaceTasks(service, engines);
@@ -61,8 +70,47 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
   const bool edits_placement = request.stop_first || !request.steering.Empty();
   const bool all_go =
       request.stop_first && record.count == std::ssize(SlotsOf(workload, store, record.since));
-  if (!edits_placement || all_go) return Launch(record, request.steering, may_replace);
+  if (!edits_placement || all_go) return Launch(record, service, request.steering, may_replace);
   return Advance(record, MoveStep::kProbe, {.unplaceable = true, .updater = {{.stall = true}}});
+}
+
+std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const state::Store& store,
+                                       const state::NodeId& node, const MoveRequest& request) {
+  const auto& service = workload.service;
+  std::set<state::NodeId> serving;
+  std::set<state::NodeId> failing;
+  std::int64_t count = 0;
+  for (const auto& slot : SlotsOf(workload, store, 0)) {
+    if (slot.node.Empty()) continue;
+    (slot.ready ? serving : failing).insert(slot.node);
+    count += slot.ready ? 0 : 1;
+  }
+  failing.erase(node);
+  // A change of placement can restart the replicas that serve, and would put several on one volume.
+  const bool risky =
+      (!serving.empty() && service.restarts) || (service.replicas > 1 && NeedsSoleWriter(service));
+  if (failing.empty() || risky || InOwnersRollout(service)) return std::nullopt;
+
+  state::SpecEdits edits{.updater = {{.start_first = false, .parallelism = count, .stall = true}}};
+  if (serving.empty()) edits.pinned = node;
+  for (const auto& [id, other] : store.Nodes()) {
+    if (!serving.empty() && id != node && !serving.contains(id)) edits.excluded.push_back(id);
+  }
+  // Swarm judges a slot that never restarts by the task that ended last. That may be the one that
+  // stopped on this node, so the node is excluded too until Swarm has made a new task.
+  if (!service.restarts) edits.excluded.push_back(node);
+  if (edits.excluded.size() > kMostExcludedToGoBack) return std::nullopt;
+  auto record = WithStart({.from = {failing.begin(), failing.end()},
+                           .stop_first = true,
+                           .replicas = service.replicas,
+                           .deadline = request.deadline,
+                           .engine = service.rollback.marker.engine,
+                           .began = request.began,
+                           .back_to = node},
+                          workload, store);
+  record.count = record.on_source = count;
+  record.ready = std::min(record.replicas, record.ready + count);
+  return Advance(std::move(record), MoveStep::kEvict, std::move(edits));
 }
 
 }  // namespace swarmctl::planning

@@ -13,11 +13,17 @@ struct MoveRequest {
   bool stop_first = false;
   Steering steering;
   WallTime deadline;
+  std::optional<WallTime> began;
 };
 
 // The first write of a move, for a service that has a task on those nodes.
 WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
                     const MoveRequest& request);
+
+// The first write of a move that returns the service to `node`, because the tasks that replaced
+// those there do not run. Nothing if Swarm's own restarts must do that, once the node is active.
+std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const state::Store& store,
+                                       const state::NodeId& node, const MoveRequest& request);
 
 // Takes the service as it is now for the start of a move, or of another round of one.
 state::MoveRecord WithStart(state::MoveRecord record, const state::Workload& workload,
@@ -25,7 +31,8 @@ state::MoveRecord WithStart(state::MoveRecord record, const state::Workload& wor
 
 // The first write that makes Swarm start a task. With `guarded`, it may also make Swarm replace the
 // others, so the update order is start-first until we have seen whether it does.
-WriteMove Launch(state::MoveRecord record, const Steering& steering, bool guarded);
+WriteMove Launch(state::MoveRecord record, const state::Service& service, const Steering& steering,
+                 bool guarded);
 
 bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node);
 std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state::NodeId>& nodes);

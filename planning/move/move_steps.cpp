@@ -40,7 +40,8 @@ class MoveMachine : OpenMove {
       case MoveStep::kMark:
         return NextAfterMark(*this);
       case MoveStep::kEvict:
-        return AfterEvict();
+        if (!record_.back_to.Empty()) return AfterMoveBack();
+        return record_.edits.unplaceable ? AwaitExit() : AfterEvict();
       case MoveStep::kKeep:
         return NextKeepAction(facts_);
       case MoveStep::kRetire:
@@ -52,8 +53,9 @@ class MoveMachine : OpenMove {
   // A stopping task is left in peace, unless edits of ours must come out of the spec at once.
   bool MustWaitForStop(const MoveAction& action) const {
     const auto& edits = record_.edits;
-    const bool urgent = edits.unplaceable || !edits.excluded.empty() || record_.withheld > 0 ||
-                        record_.step == MoveStep::kKeep || (overwritten_ && !edits.Empty());
+    const bool urgent = edits.unplaceable || !edits.excluded.empty() || !edits.pinned.Empty() ||
+                        record_.withheld > 0 || record_.step == MoveStep::kKeep ||
+                        (overwritten_ && !edits.Empty());
     if (std::holds_alternative<WaitFor>(action) || urgent) return false;
     const auto* write = std::get_if<WriteMove>(&action);
     const auto count = write == nullptr ? record_.replicas : write->record.Written();
@@ -67,7 +69,8 @@ class MoveMachine : OpenMove {
     if (Count([](const Slot& slot) { return slot.twinned && slot.ready; }) > 0) {
       // Or an older Engine last wrote it. Then undoing the probe would replace its tasks as well,
       // by the owner's policy, so the move goes on without steering.
-      if (!record_.stop_first && !record_.engine.empty()) return Launch(record_, {}, true);
+      if (!record_.stop_first && !record_.engine.empty())
+        return Launch(record_, Service(), {}, true);
       return Abandon("a placement change would restart it, as after a new registry credential");
     }
     if (!facts_.intent || facts_.cancelled) return Abandon("interrupted before it began");
@@ -75,17 +78,51 @@ class MoveMachine : OpenMove {
     if (!facts_.intent->Empty() && !MaySteer(facts_.workload, *facts_.intent)) {
       return Abandon("its tasks changed places meanwhile");
     }
-    return Launch(record_, *facts_.intent, false);
+    return Launch(record_, Service(), *facts_.intent, false);
   }
 
   MoveAction AfterEvict() {
     const bool left = CountLiveOn(slots_, record_.from) <= record_.on_source - record_.count;
     if (left && Count(&Slot::GoesFirst) == 0) return Retire();
-    if (!Settling() && !NodesMayReturn() && Count(&Slot::Unplaceable) > 0) {
+    if (!Settling() && !RoomMayReturn() && Count(&Slot::Unplaceable) > 0) {
       return Abandon(FirstError());
     }
     if (facts_.unchanged_for > kLongestCleanUp) return Abandon("Swarm did not replace the task");
     return Poll();
+  }
+
+  // The replacement fits nowhere until the old task has exited, so the two never run together.
+  MoveAction AwaitExit() {
+    const bool evicted = CountLiveOn(slots_, record_.from) <= record_.on_source - record_.count;
+    if (!evicted && facts_.unchanged_for > kLongestCleanUp)
+      return Abandon("Swarm did not replace the task");
+    const auto stopping = [&](const state::Task& task) {
+      return Among(record_.from, task.node) && IsStopping(task, facts_.store);
+    };
+    if (!evicted || (std::ranges::any_of(facts_.workload.tasks, stopping) &&
+                     facts_.unchanged_for < LongestStop(Service())))
+      return Poll();
+    auto edits = record_.edits;
+    edits.unplaceable = false;
+    return Advance(record_, MoveStep::kEvict, std::move(edits));
+  }
+
+  // The drain makes the node active only after this move's first write.
+  MoveAction AfterMoveBack() {
+    if (auto edits = record_.edits; std::erase(edits.excluded, record_.back_to) > 0) {
+      if (Settling() && Count(&Slot::live) < record_.replicas) return Poll();
+      return Advance(record_, MoveStep::kEvict, std::move(edits));
+    }
+    const auto* node = facts_.store.Find(record_.back_to);
+    if (node != nullptr && node->BeingDrained() && node->records.drain->waits) return Poll();
+    if (node == nullptr || !node->MeantActive() || !facts_.store.NodeIsUp(node->id))
+      return Abandon("the node that it was to go back to takes no tasks");
+    const auto arrived = CountLiveOn(slots_, {node->id});
+    if (Count(&Slot::GoesFirst) == 0 && arrived > 0 && (arrived >= record_.count || !Settling()))
+      return Retire();
+    const bool serves = Count(&Slot::ready) >= record_.ready;
+    return facts_.late || serves ? Abandon("Swarm did not take it back to its node")
+                                 : MoveAction(Poll());
   }
 
   bool overwritten_;

@@ -15,6 +15,7 @@ inline constexpr Duration kMarkPoll = std::chrono::milliseconds(20);
 inline constexpr Duration kLongestCleanUp = std::chrono::seconds(30);
 inline constexpr std::string_view kCutShort =
     "the leader changed while its replacement was starting";
+inline constexpr std::string_view kNoAddress = "its overlay network has no free address";
 
 // One look at an open move: the questions that several of its steps ask, and the writes they share.
 class OpenMove {
@@ -24,6 +25,7 @@ class OpenMove {
         record_(facts.workload.service.move->record),
         slots_(SlotsOf(facts.workload, facts.store, record_.since)) {
     record_.owner_wrote = facts.workload.service.move->OwnerWrote();
+    NoteTasksWithoutAddress();
   }
 
  protected:
@@ -37,6 +39,13 @@ class OpenMove {
   // Even a move that is late gives Swarm time to act on the last write.
   bool Patient() const { return !facts_.late || facts_.unchanged_for < kLongestCleanUp; }
   bool NodesMayReturn() const { return facts_.store.NodesMayReturn(); }
+  // Another move has paused a node for a moment, so what fits nowhere now may soon fit there.
+  bool RoomMayReturn() const {
+    const auto held = [&](const auto& entry) {
+      return entry.second->records.held && !Among(record_.from, entry.first);
+    };
+    return NodesMayReturn() || (ForDrain() && std::ranges::any_of(facts_.store.Nodes(), held));
+  }
   bool ForDrain() const {
     return std::ranges::any_of(record_.from, [&](auto& id) { return facts_.leaving.contains(id); });
   }
@@ -86,6 +95,21 @@ class OpenMove {
   const MoveFacts& facts_;
   state::MoveRecord record_;
   std::vector<Slot> slots_;
+
+ private:
+  // A task for which its network has no address left stays `new`, and Swarm gives it no error.
+  void NoteTasksWithoutAddress() {
+    auto left = std::ranges::count_if(facts_.workload.tasks, [&](const state::Task& task) {
+      return task.Wanted() && task.node.Empty() && task.state == state::TaskState::kNew &&
+             facts_.wall_now - task.created > kOrchestratorLag;
+    });
+    // A marked slot's twin is such a task too, but that slot has a node.
+    if (AnyTwin()) return;
+    for (auto& slot : slots_) {
+      if (slot.live && slot.node.Empty() && slot.error.empty() && left-- > 0)
+        slot.error = kNoAddress;
+    }
+  }
 };
 
 }  // namespace swarmctl::planning

@@ -67,11 +67,12 @@ class RetireSteps : OpenMove {
       return std::nullopt;
     }
     record.abandoned.clear();
+    record.back_to = {};
     record.stop_first = record.forced = record.wave = false;
     record.marks = record.withheld = 0;
     record = WithStart(std::move(record), facts_.workload, facts_.store);
     if (record.count == 0) return std::nullopt;
-    auto write = Launch(std::move(record), {}, false);
+    auto write = Launch(std::move(record), Service(), {}, false);
     if (Count(&Slot::cut_short) > 0) write.harm = StartCutShort(Service());
     return write;
   }

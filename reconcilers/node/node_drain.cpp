@@ -7,6 +7,7 @@
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
+#include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 #include "reconcilers/bodies.hpp"
 
@@ -15,12 +16,36 @@ namespace {
 
 using planning::DrainMethod;
 
+constexpr Duration kLongestRetryDelay = std::chrono::minutes(2);
+// For the writes that send services back. Swarm may refuse every update of one.
+constexpr Duration kTimeToSendBack = std::chrono::seconds(40);
+constexpr Duration kEngineSilence = std::chrono::seconds(10);
+
+planning::DrainSchedule ScheduleOf(const DrainRequest& request) {
+  auto schedule = planning::ScheduleDrain(request.started, request.timeout);
+  schedule.waits = Waits(request.options, request.by_itself);
+  return schedule;
+}
+
+// An operator or a round has taken the node out. What they keep there, the node cannot release.
+bool IsOutForSomeoneElse(const state::Node& node) {
+  return node.OutForRound() || (node.availability == state::Availability::kDrain &&
+                                !node.records.drained_from && !node.records.drain);
+}
+
+state::DataRequest DataRequestOf(const DrainRequest& request, bool node_has_no_say) {
+  if (request.by_itself && node_has_no_say) return {};
+  return {request.options.local_data, request.by_itself};
+}
+
 planning::DrainSchedule FirstSchedule(const state::Node& node, const DrainRequest& request,
                                       WallTime now) {
   const auto& record = node.records.drain;
-  if (!record) return planning::ScheduleDrain(request.started, request.timeout);
-  return planning::ScheduleDrain(request.started, record->timeout.value_or(request.timeout),
-                                 record->deadline - now);
+  if (!record) return ScheduleOf(request);
+  auto schedule = planning::ScheduleDrain(
+      request.started, record->timeout.value_or(request.timeout), record->deadline - now);
+  schedule.waits = record->waits;
+  return schedule;
 }
 
 // How long ago an earlier leader began the drain. Its clock may have been far from ours.
@@ -51,11 +76,13 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
                              .by_itself = request.by_itself,
                              .wanted = request.unfinished,
                              .timeout = request.timeout,
-                             .local_data = request.options.local_data,
-                             .began = in_.loop.WallNow()})),
+                             .local_data = DataRequestOf(request, IsOutForSomeoneElse(node)),
+                             .began = in_.loop.WallNow(),
+                             .waits = schedule_.waits})),
       subject_(fmt::format("drain/{}/{}", id_.text,
                            FormatTimestamp(record_.began.value_or(record_.deadline)))),
-      purpose_(PurposeOf(node, request)) {
+      purpose_(PurposeOf(node, request)),
+      data_is_operators_(IsOutForSomeoneElse(node)) {
   const Event start{.kind = Event::Kind::kDrainStarted,
                     .details = {{"by", record_.by_itself ? "the node"
                                        : ForRound()      ? "a round"
@@ -64,6 +91,7 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
   Record(node.records.drain ? Event{Event::Kind::kDrainResumed} : start);
   in_.drains.Open(id_);
   in_.drains.ChooseLocalData(id_, record_.local_data);
+  in_.drains.AllowInterruptions(id_, !record_.waits);
   if (node.records.drain) RecallInterruptions();
   if (node.records.drain && node.state == state::NodeState::kUnknown) AllowForHiddenStops();
   // A move that an earlier leader began must know at once that it is this drain's.
@@ -76,27 +104,45 @@ NodeDrain::NodeDrain(const NodeInputs& inputs, const state::Node& node, const Dr
 // On a timer of its own, so that the caller is answered in time even if the Engine hangs.
 void NodeDrain::AwaitDeadline() {
   in_.loop.After(schedule_.deadline - in_.loop.Now(), deadline_timer_.Reset(), [this] {
-    AnswerNow();
+    record_.waits ? AnswerIfEngineIsLost() : AnswerNow();
     in_.queues.Wake(id_);
+  });
+}
+
+// The answer normally follows the write that puts the node back.
+void NodeDrain::AnswerIfEngineIsLost() {
+  in_.loop.After(kEngineSilence, deadline_timer_.Reset(), [this] {
+    if (last_error_.empty() && in_.loop.Now() < observed_at_ + kEngineSilence)
+      return AnswerIfEngineIsLost();
+    AnswerNow();
   });
 }
 
 void NodeDrain::Amend(const DrainRequest& request) {
   // A node that asks is going down, however long an operator meant to give it.
-  const auto schedule = planning::ScheduleDrain(request.started, request.timeout);
-  if ((request.by_itself || request.options.timeout) && schedule.deadline < schedule_.deadline) {
+  const auto schedule = ScheduleOf(request);
+  const bool ends_waiting = schedule_.waits && !schedule.waits;
+  const bool sooner = schedule.waits == schedule_.waits && schedule.deadline < schedule_.deadline &&
+                      (request.by_itself || request.options.timeout);
+  if (ends_waiting) {
+    failure_.reset();
+    in_.drains.SendBack(id_, {});
+  }
+  if (ends_waiting || sooner) {
     schedule_ = schedule;
+    record_.waits = schedule.waits;
     record_.timeout = request.timeout;
     record_.deadline = in_.loop.WallNow() + (schedule.deadline - in_.loop.Now());
     record_outdated_ = true;
     AwaitDeadline();
   }
-  const auto choice = request.options.local_data;
-  const bool overruled = request.by_itself && !record_.by_itself && record_.local_data;
-  if (choice && choice != record_.local_data && !overruled) {
-    record_.local_data = choice;
+  const auto said = DataRequestOf(request, data_is_operators_ || ForRound());
+  const auto& standing = record_.local_data;
+  const bool overruled = said.by_node && standing.choice && !standing.by_node;
+  if (said.choice && said != standing && !overruled) {
+    record_.local_data = said;
     record_outdated_ = true;
-    in_.drains.ChooseLocalData(id_, choice);
+    in_.drains.ChooseLocalData(id_, said);
   }
 }
 
@@ -154,7 +200,9 @@ void NodeDrain::ReadServices(state::Tasks on_node, const Finish& finish) {
       }
     }
     Observe(on_node);
-    Act(planning::NextDrainAction(GatherFacts()), finish);
+    const auto facts = GatherFacts();
+    in_.drains.AllowInterruptions(id_, planning::MayInterrupt(facts));
+    Act(planning::NextDrainAction(facts), finish);
   });
 }
 
@@ -178,7 +226,17 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
   for (const auto& [service, stop] : vanishing_.Observe(on_node, in_.store, set_to_drain))
     in_.drains.NoteUnseenStop(id_, service, in_.loop.Now() + stop);
   planning::RecordServicesOnNode(in_.store, on_node, record_);
-  progress_ = planning::AssessDrain(in_.store, id_, on_node, record_, *since_, WatchReadyTasks());
+  const auto before = std::exchange(
+      progress_,
+      planning::AssessDrain(in_.store, id_, on_node, record_, *since_, WatchReadyTasks()));
+  observed_at_ = in_.loop.Now();
+  writer_stop_ = planning::WriterMayStopFor(in_.store, on_node);
+  if (before) RetryFailedMoves(*before);
+  for (const auto& job :
+       planning::IsPatient(schedule_, purpose_) ? progress_->jobs : std::set<std::string>()) {
+    progress_->remaining.push_back({job, "it is a job, and is still running on the node"});
+    progress_->stuck = false;
+  }
   for (const auto& [service, exited_by] : Work().unseen_stops) {
     if (in_.loop.Now() >= exited_by) continue;
     progress_->remaining.push_back(
@@ -194,17 +252,83 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
     }
     // Its task has no node only because of the pin, which this drain is about to have removed.
     progress_->stuck = false;
+    if (progress_->lost.contains(id)) progress_->lost[id].clear();
     in_.queues.Wake(id);
   }
+  WatchFailures();
+  WarnOfServicesThatHaveLeft();
   const bool left_paused = seen_drained_ && node != nullptr && planning::StaysPaused(*node);
   if (left_paused) planning::ExcuseWhatStays(in_.store, Work().steps, *progress_);
   if (node == nullptr || node->availability == state::Availability::kDrain || left_paused) {
-    if (!std::exchange(seen_drained_, true)) WarnOfServicesLeftToSwarm();
+    if (!std::exchange(seen_drained_, true)) WarnOfServicesThatSwarmStops();
     in_.drains.StopMoving(id_);
     stuck_since_ = progress_->stuck ? stuck_since_.value_or(in_.loop.Now()) : std::optional<Time>();
-  } else if (node->BeingDrained() && !seen_drained_) {
+  } else if (node->BeingDrained() && !seen_drained_ && !failure_) {
     in_.drains.StartMoving(id_, WithTimeToStop());
   }
+}
+
+// Failures count only since a task of the service last left. A drain that waits never runs out of
+// tries, since room may come, but it makes them further and further apart.
+void NodeDrain::RetryFailedMoves(const planning::DrainProgress& before) {
+  std::vector<state::ServiceId> failed;
+  for (const auto& [id, count] : progress_->on_node) {
+    if (Work().MethodFor(id) != DrainMethod::kOverlap) continue;
+    if (before.on_node.contains(id) && count < before.on_node.at(id))
+      in_.drains.Forgive(id_, id, 0);
+    if (Work().FailedMoves(id) >= planning::kMostFailedMoves) failed.push_back(id);
+  }
+  if (!record_.waits || failed.empty()) return;
+  if (!retry_at_) retry_at_ = in_.loop.Now() + retry_after_;
+  if (in_.loop.Now() < *retry_at_) return;
+  for (const auto& id : failed) in_.drains.Forgive(id_, id, planning::kMostFailedMoves - 1);
+  retry_at_.reset();
+  retry_after_ = std::min(2 * retry_after_, kLongestRetryDelay);
+}
+
+// A task in a crash loop runs part of the time, so a failure is forgotten only once the drain is
+// done with its service.
+void NodeDrain::WatchFailures() {
+  for (const auto& [id, error] : progress_->lost) {
+    if (!error.empty() && !in_.store.NodesMayReturn())
+      failing_since_.try_emplace(id, in_.loop.Now());
+  }
+  std::erase_if(failing_since_, [&](const auto& entry) {
+    return std::ranges::count(progress_->remaining, in_.store.NameOf(entry.first),
+                              &Remaining::service) == 0;
+  });
+}
+
+void NodeDrain::GiveUp() {
+  failure_ = MakeReport();
+  gave_up_at_ = in_.loop.Now();
+  const bool late = gave_up_at_ >= schedule_.deadline;
+  failure_->status = late ? DrainStatus::kTimedOut : DrainStatus::kDegraded;
+  in_.drains.StopMoving(id_);
+  const auto* node = in_.store.Find(id_);
+  if (node == nullptr || !node->BeingDrained()) return;
+  failure_->put_back = true;
+  failure_->kept.clear();
+  std::set<state::ServiceId> back;
+  for (const auto& [id, count] : record_.wanted) {
+    const auto* workload = in_.store.Find(id);
+    if (workload == nullptr) continue;
+    if (workload->service.move && !workload->service.Kept()) in_.drains.CallOff(id);
+    const bool stopped_first = Work().MethodFor(id) != DrainMethod::kOverlap;
+    if (stopped_first && (progress_->lost.contains(id) || failing_since_.contains(id)))
+      back.insert(id);
+  }
+  if (node->records.drain->was == state::Availability::kActive && in_.store.NodeIsUp(id_))
+    in_.drains.SendBack(id_, std::move(back));
+}
+
+bool NodeDrain::HiddenWriterMayRun() const {
+  return std::ranges::any_of(record_.wanted, [&](const auto& entry) {
+    const auto* workload = in_.store.Find(entry.first);
+    if (workload == nullptr || !planning::NeedsSoleWriter(workload->service)) return false;
+    const auto stop = Work().unseen_stops.find(workload->service.name);
+    return stop != Work().unseen_stops.end() && in_.loop.Now() < stop->second;
+  });
 }
 
 // The tasks that no move will stop are signalled only when the node is set to drain.
@@ -229,25 +353,52 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
     const auto* node = in_.store.Find(entry.first);
     return node != nullptr && node->MeantActive();
   };
-  planning::DrainFacts facts{.node = in_.store.Find(id_),
-                             .now = in_.loop.Now(),
-                             .schedule = WithTimeToStop(),
-                             .strategy = Strategy(),
-                             .by_itself = record_.by_itself,
-                             .record_outdated = record_outdated_,
-                             .seen_drained = seen_drained_,
-                             .answered = report_.has_value(),
-                             .others_to_pause = in_.drains.Expecting() ||
-                                                std::ranges::any_of(in_.drains.All(), still_active),
-                             .planned_at = planned_at_,
-                             .complete = progress_->remaining.empty(),
-                             .stuck_since = stuck_since_,
-                             .purpose = purpose_,
-                             .others_draining = in_.drains.All().size() > 1};
+  planning::DrainFacts facts{
+      .node = in_.store.Find(id_),
+      .now = in_.loop.Now(),
+      .schedule = WithTimeToStop(),
+      .strategy = Strategy(),
+      .by_itself = record_.by_itself,
+      .record_outdated = record_outdated_,
+      .seen_drained = seen_drained_,
+      .answered = report_.has_value(),
+      .others_to_pause =
+          in_.drains.Expecting() || std::ranges::any_of(in_.drains.All(), still_active),
+      .planned_at = planned_at_,
+      .complete = progress_->remaining.empty(),
+      .stuck_since = stuck_since_,
+      .purpose = purpose_,
+      .others_draining = in_.drains.All().size() > 1,
+      .jobs_run = !progress_->jobs.empty(),
+      .nodes_may_return = in_.store.NodesMayReturn(),
+      .replacements_missing = !progress_->lost.empty() || !failing_since_.empty(),
+      .gave_up = failure_.has_value()};
+  for (const auto& [id, error] : progress_->lost) {
+    const auto since = failing_since_.find(id);
+    if (since != failing_since_.end() && !error.empty())
+      facts.failing_since = std::min(since->second, facts.failing_since.value_or(Time::max()));
+  }
+  // A move that waits for room stays open, and gets it when the node is active.
+  const bool sending = std::ranges::any_of(Work().to_send_back, [&](const state::ServiceId& id) {
+    const auto* workload = in_.store.Find(id);
+    return workload != nullptr && (!workload->service.move || in_.moves.Has(id));
+  });
+  facts.may_put_back = facts.now >= gave_up_at_ + writer_stop_ && !HiddenWriterMayRun() &&
+                       !in_.holds.Excluded(id_) &&
+                       (!sending || facts.now >= gave_up_at_ + kTimeToSendBack);
   for (const auto& [id, count] : record_.wanted) {
     facts.moves_open = facts.moves_open || in_.moves.Has(id);
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr || !progress_->on_node.contains(id)) continue;
+    const auto staying = planning::HowItStays(workload->service, record_.local_data, in_.store);
+    const auto step = Work().steps.find(id);
+    const bool planned = step != Work().steps.end();
+    const bool tied =
+        staying == planning::Staying::kByConstraints ||
+        (planned && step->second.method == DrainMethod::kKeep && !step->second.needs_pin);
+    // The command that has pinned it for a deploy will take that pin off again.
+    const bool deploying = planning::IsPatient(schedule_, purpose_) && workload->service.Kept() &&
+                           in_.loop.WallNow() < workload->service.move->record.deadline;
     facts.services.push_back(
         {.name = workload->service.name,
          .method = Work().MethodFor(id),
@@ -257,10 +408,10 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
          .refusal =
              planning::Admit({.service = id, .from = id_, .reason = planning::MoveReason::kDrain},
                              {.workload = workload, .failed_moves = Work().FailedMoves(id)}),
-         .keep = planning::Keeps(workload->service, record_.local_data),
-         .pinned = planning::PinnedFor(workload->service, id_) ||
-                   planning::PinnedByOwner(workload->service),
-         .stranded = Work().steps.contains(id) && Strands(Work().steps.at(id))});
+         .keep = staying != planning::Staying::kNo,
+         .pinned = tied || (planning::PinnedFor(workload->service, id_) && !deploying),
+         .stranded = planned && Strands(step->second),
+         .restarts = workload->service.restarts});
   }
   return facts;
 }
@@ -303,6 +454,19 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
             in_.writer.WriteNode(id_, planning::WithDrainEnded, scope_.Token(),
                                  RequeueAfterWrite(finish));
           });
+    case kGiveUp:
+      GiveUp();
+      break;
+    case kPutBack:
+      return in_.events.RememberBefore(EndEvent(*failure_), scope_.Token(), [this, finish] {
+        const auto put_back = [this](const state::Node& node) {
+          // To make a node active while a move excludes it gets that service's tasks there
+          // rejected.
+          return failure_ && !in_.holds.Excluded(id_) ? planning::WithNodePutBack(node)
+                                                      : planning::SpecOf(node);
+        };
+        in_.writer.WriteNode(id_, put_back, scope_.Token(), RequeueAfterWrite(finish));
+      });
     case kAnswer:
       AnswerNow();
       ended_ = true;
@@ -319,23 +483,26 @@ void NodeDrain::Plan(const Finish& finish) {
   const auto plan = std::make_shared<planning::DrainPlan>();
   const planning::DrainPolicy policy{Strategy(), schedule_.deadline - schedule_.started,
                                      record_.local_data,
-                                     ForRound() ? in_.rounds.Waiting() : std::set<state::NodeId>()};
-  in_.loop.Offload([plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(),
-                    policy] { *plan = planning::PlanDrain(cluster, leaving, policy); },
-                   scope_.Token(),
-                   [=, this] {
-                     if (policy.local_data != record_.local_data) return finish(RequeueAfter());
-                     planned_at_ = in_.loop.Now();
-                     for (const auto& [service, count] : progress_->on_node) {
-                       // A service that the plan does not have is stopping already, and is left to
-                       // Swarm.
-                       const auto& step = plan->steps[service];
-                       const bool taken = in_.drains.Assign(id_, service, step);
-                       if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm)
-                         Warn(*step.why);
-                     }
-                     finish(RequeueAfter());
-                   });
+                                     ForRound() ? in_.rounds.Waiting() : std::set<state::NodeId>(),
+                                     !planning::IsPatient(schedule_, purpose_)};
+  in_.loop.Offload(
+      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(), policy] {
+        *plan = planning::PlanDrain(cluster, leaving, policy);
+      },
+      scope_.Token(),
+      [=, this] {
+        if (policy.local_data != record_.local_data) return finish(RequeueAfter());
+        planned_at_ = in_.loop.Now();
+        for (const auto& [service, count] : progress_->on_node) {
+          // A service that the plan does not have is stopping already, and is left to
+          // Swarm.
+          const auto& step = plan->steps[service];
+          const bool taken = in_.drains.Assign(id_, service, step);
+          if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm && !record_.waits)
+            Warn(*step.why);
+        }
+        finish(RequeueAfter());
+      });
 }
 
 // What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
@@ -345,8 +512,10 @@ void NodeDrain::RecallInterruptions() {
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr) continue;
     const auto& service = workload->service;
+    if (record_.waits && workload->WantedOn(id_)) continue;
     if (const auto reason = planning::WhyNotOverlap(service)) {
-      const bool keep = planning::Keeps(service, record_.local_data);
+      const bool keep =
+          planning::HowItStays(service, record_.local_data, in_.store) != planning::Staying::kNo;
       Warn(MakeDrainRisk(service, keep ? planning::SkipReason::kKept : *reason));
     }
   }
@@ -366,15 +535,28 @@ void NodeDrain::AllowForHiddenStops() {
 }
 
 // These are named late, because until the node is set to drain a new plan may still move them.
-void NodeDrain::WarnOfServicesLeftToSwarm() {
+void NodeDrain::WarnOfServicesThatSwarmStops() {
   for (const auto& [service, step] : Work().steps) {
-    if (step.why && step.method == DrainMethod::kLeaveToSwarm) Warn(*step.why);
+    if (step.why &&
+        (step.method == DrainMethod::kLeaveToSwarm || step.method == DrainMethod::kKeep))
+      Warn(*step.why);
+  }
+}
+
+// A drain that waits may never come to stop a service, so it names one only once it has.
+void NodeDrain::WarnOfServicesThatHaveLeft() {
+  for (const auto& [id, step] : Work().steps) {
+    const auto* workload = in_.store.Find(id);
+    const bool moves =
+        step.method == DrainMethod::kStopFirst || step.method == DrainMethod::kOverlap;
+    if (step.why && moves && workload != nullptr && !workload->WantedOn(id_)) Warn(*step.why);
   }
 }
 
 void NodeDrain::Warn(const planning::Skip& why) {
-  const auto* what = why.reason == planning::SkipReason::kKept
-                         ? "is stopped until the node is back"
+  const auto* what = why.reason == planning::SkipReason::kKept ? "is stopped until the node is back"
+                     : why.reason == planning::SkipReason::kAnonymousVolume
+                         ? "is restarted"
                          : "stops before its replacement starts";
   Warn(planning::Harm{
       planning::Harm::Kind::kInterruption, why.service,
@@ -390,19 +572,29 @@ void NodeDrain::Warn(const planning::Harm& harm) {
 }
 
 DrainReport NodeDrain::MakeReport() {
-  WarnOfServicesLeftToSwarm();
+  // Otherwise the node is put back, and they are not stopped.
+  if (seen_drained_ || !record_.waits) WarnOfServicesThatSwarmStops();
   for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
   for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>())
     Warn(harm);
   DrainReport report{id_.text, hostname_, DrainStatus::kTimedOut};
   report.warnings = warnings_;
+  report.kept = planning::KeptFor(in_.store, id_, record_.local_data);
   if (const auto* node = in_.store.Find(id_)) report.in_round = node->OutForRound();
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
   if (progress_) {
     report.moved = progress_->moved;
     report.remaining = progress_->remaining;
-    report.kept = progress_->kept;
-    std::ranges::copy(progress_->warnings, std::back_inserter(report.warnings));
+    for (const auto& [id, step] : Work().steps) {
+      const auto left =
+          std::ranges::find(report.remaining, in_.store.NameOf(id), &Remaining::service);
+      if (!seen_drained_ && Strands(step) && left != report.remaining.end())
+        left->reason += "; " + step.why->advice;
+    }
+    for (const auto& job : progress_->jobs) {
+      if (!planning::IsPatient(schedule_, purpose_))
+        report.warnings.push_back(job + " is a job, and is not waited for");
+    }
     if (seen_drained_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
     if (seen_drained_ && progress_->stuck) report.status = DrainStatus::kDegraded;
   }
@@ -411,7 +603,8 @@ DrainReport NodeDrain::MakeReport() {
 
 void NodeDrain::AnswerNow() {
   if (report_ || ended_) return;
-  report_ = MakeReport();
+  const auto* node = in_.store.Find(id_);
+  report_ = failure_ && (node == nullptr || !node->BeingDrained()) ? *failure_ : MakeReport();
   in_.events.Record(EndEvent(*report_));
   on_answer_(*report_);
 }
@@ -444,12 +637,16 @@ std::map<state::ServiceId, std::int64_t> NodeDrain::Unfinished() const {
 
 Status::Drain NodeDrain::Describe() const {
   const bool moving = Work().moving.has_value();
-  const auto* step = moving ? "moving" : "starting";
-  Status::Drain drain{id_.text, hostname_, seen_drained_ ? "stopping" : step, 0,
-                      in_.loop.Now() - started_};
+  const auto* step = failure_        ? "putting back"
+                     : seen_drained_ ? "stopping"
+                     : moving        ? "moving"
+                                     : "starting";
+  Status::Drain drain{id_.text, hostname_, step, 0, in_.loop.Now() - started_};
   if (!progress_) return drain;
   for (const auto& [service, count] : progress_->on_node) drain.tasks_left += count;
   if (moving) drain.rollouts = progress_->rollouts;
+  if (planning::IsPatient(schedule_, purpose_))
+    drain.jobs = {progress_->jobs.begin(), progress_->jobs.end()};
   return drain;
 }
 

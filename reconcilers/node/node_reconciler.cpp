@@ -81,7 +81,7 @@ bool NodeReconciler::NeedsUpkeep(const state::Node& node) const {
 }
 
 void NodeReconciler::Reconcile(const state::NodeId& id, Finish finish) {
-  if (undrains_.contains(id)) return UndoDrain(id, finish);
+  if (undrains_.contains(id)) return UndoDrainOnceStopped(id, finish);
   if (const auto drain = drains_.find(id); drain != drains_.end()) {
     if (!drain->second->Ended()) return drain->second->Step(std::move(finish));
     CloseDrain(id);
@@ -127,7 +127,37 @@ void NodeReconciler::Drain(Target target, const planning::DrainOptions& options,
   LookUp(
       std::move(target), request.timeout,
       [=](const Refused& refusal) { WaitingCaller(caller, reply).Tell(refusal); },
-      [=, this](const state::Node& node) { JoinDrain(node, request, {caller, reply}); });
+      [=, this](const state::Node& node) { CheckAndJoin(node, request, {caller, reply}); });
+}
+
+std::optional<Refused> NodeReconciler::WhyNotJoin(const state::Node& node,
+                                                  const DrainRequest& request) const {
+  // A round may empty the leader, and a node that it has taken out asks too as it shuts down.
+  const bool of_round = request.options.purpose.kind == planning::DrainPurpose::Kind::kRound ||
+                        (request.by_itself && node.records.round);
+  if (auto refusal = planning::WhyNotDrain(node, in_.gate.Self());
+      refusal && (!of_round || !node.unreadable.empty()))
+    return refusal;
+  if (!undrains_.contains(node.id)) return std::nullopt;
+  return Refused{Refusal::kConflict, Quote(node.hostname) + " is being undrained"};
+}
+
+// A node that asks is going down whatever we find, and a round has made its own check.
+void NodeReconciler::CheckAndJoin(const state::Node& node, const DrainRequest& request,
+                                  const WaitingCaller<DrainReport>& caller) {
+  if (request.by_itself || request.options.purpose.kind == planning::DrainPurpose::Kind::kRound ||
+      node.BeingDrained() || WhyNotJoin(node, request))
+    return JoinDrain(node, request, caller);
+  checks_.Check(node.id, request.options, [=, this, id = node.id](const auto& refusal) {
+    const auto* found = in_.store.Find(id);
+    if (refusal || found == nullptr) {
+      return WaitingCaller(caller).Tell(
+          refusal.value_or(Refused{Refusal::kNoSuchNode, "the node has been removed"}));
+    }
+    auto checked = request;
+    checked.started = in_.loop.Now();
+    JoinDrain(*found, checked, caller);
+  });
 }
 
 void NodeReconciler::CloseDrain(const state::NodeId& id) {
@@ -150,21 +180,16 @@ void NodeReconciler::JoinDrain(const state::Node& node, const DrainRequest& requ
   const auto conflict = [&](const std::string& why) {
     caller.Tell(Refused{Refusal::kConflict, Quote(node.hostname) + why});
   };
-  // A round may empty the leader, and a node that it has taken out asks too as it shuts down.
-  const bool of_round = request.options.purpose.kind == planning::DrainPurpose::Kind::kRound ||
-                        (request.by_itself && node.records.round);
-  if (const auto refusal = planning::WhyNotDrain(node, in_.gate.Self());
-      refusal && (!of_round || !node.unreadable.empty()))
-    return caller.Tell(*refusal);
-  if (undrains_.contains(node.id)) return conflict(" is being undrained");
+  if (const auto refusal = WhyNotJoin(node, request)) return caller.Tell(*refusal);
   auto& drain = OpenDrain(node, request);
   in_.queues.Wake(node.id);
   // Even an operator who cannot wait for the answer has said that the node is to stay drained.
   if (!request.by_itself) drain.NoteOperator(request.options.purpose);
   if (drain.Report()) return caller.Tell(*drain.Report());
   const bool taken = callers_[node.id].Waits();
-  // A node that is refused goes down all the same.
-  if (request.by_itself || !taken) drain.Amend(request);
+  // A node that asks is shutting down, so its deadline counts even if it gets no answer. So does
+  // --force, which is how an operator ends another's wait.
+  if (request.by_itself || request.options.purpose.force || !taken) drain.Amend(request);
   if (taken) {
     const std::string busy = " is being drained, and another caller is waiting";
     return conflict(request.by_itself ? busy : busy + "; only an operator can undrain it now");
@@ -186,18 +211,52 @@ void NodeReconciler::Undrain(Target target, std::stop_token caller, Reply<Undrai
       });
 }
 
+Answer<planning::NodeSpec> NodeReconciler::Undone(const state::Node& node,
+                                                  const UndrainRequest& request) const {
+  if (request.for_round) return planning::WithRoundEnded(node);
+  const auto drain = drains_.find(node.id);
+  if (request.by_itself && drain != drains_.end() && !drain->second->ByItself())
+    return Refused{Refusal::kConflict, Quote(node.hostname) + " is being drained by someone else"};
+  return planning::WithDrainUndone(node, request.by_itself);
+}
+
+// The node takes no task while one with local data is still stopping there. Nor is it made active
+// in the moment that a move excludes it, which would get that service's tasks there rejected.
+void NodeReconciler::UndoDrainOnceStopped(const state::NodeId& id, const Finish& finish) {
+  auto& request = undrains_.lower_bound(id)->second;
+  const auto* node = in_.store.Find(id);
+  if (node == nullptr || node->MeantActive() ||
+      std::holds_alternative<Refused>(Undone(*node, request)))
+    return UndoDrain(id, finish);
+  in_.cluster.ReadTasksOn(id, scope_.Token(), [=, this, &request](const auto& tasks) {
+    const auto now = in_.loop.Now();
+    const RequeueAfter again{5 * planning::kDrainPoll};
+    if (!tasks && now < request.give_up_at) return finish(again);
+    if (!tasks) {
+      auto caller = std::move(undrains_.extract(undrains_.lower_bound(id)).mapped().caller);
+      finish(RequeueAfter());
+      return caller.Tell(Refused{Refusal::kUnavailable, tasks.error().message});
+    }
+    const bool hidden = drains_.contains(id) && drains_.at(id)->HiddenWriterMayRun();
+    const auto stop = planning::WriterMayStopFor(in_.store, *tasks);
+    const auto wait = std::max(stop, in_.holds.Excluded(id) ? kUndrainPatience : Duration());
+    if (!hidden && now >= request.waits_since.value_or(now) + wait) return UndoDrain(id, finish);
+    if (!request.waits_since && stop > Duration()) {
+      log_.Info("an undrain waits for a task with local data to exit",
+                {{"node", in_.store.HostnameOf(id)}});
+    }
+    request.waits_since = request.waits_since.value_or(now);
+    if (drains_.contains(id)) in_.drains.StopMoving(id);
+    request.give_up_at = now + kUndrainPatience;
+    finish(again);
+  });
+}
+
 void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
   const auto request = undrains_.lower_bound(id);
   const auto refusal = std::make_shared<std::optional<Refused>>();
-  const auto choose = [this, refusal, by_itself = request->second.by_itself,
-                       for_round = request->second.for_round](const state::Node& node) {
-    if (for_round) return planning::WithRoundEnded(node);
-    const auto drain = drains_.find(node.id);
-    auto spec = planning::WithDrainUndone(node, by_itself);
-    if (by_itself && drain != drains_.end() && !drain->second->ByItself()) {
-      spec =
-          Refused{Refusal::kConflict, Quote(node.hostname) + " is being drained by someone else"};
-    }
+  const auto choose = [this, refusal, request](const state::Node& node) {
+    const auto spec = Undone(node, request->second);
     const auto* refused = std::get_if<Refused>(&spec);
     *refusal = refused == nullptr ? std::nullopt : std::optional(*refused);
     return refused == nullptr ? std::get<planning::NodeSpec>(spec) : planning::SpecOf(node);
@@ -226,6 +285,7 @@ void NodeReconciler::UndoDrain(const state::NodeId& id, const Finish& finish) {
 
 void NodeReconciler::RefuseAll(const Refused& refusal) {
   scope_.Reset();
+  checks_.RefuseAll(refusal);
   for (const auto& refuse : std::exchange(lookups_, {})) refuse(refusal);
   for (auto& [id, request] : std::exchange(undrains_, {})) request.caller.Tell(refusal);
   for (auto& [id, caller] : std::exchange(callers_, {})) caller.Tell(refusal);
@@ -240,7 +300,7 @@ std::vector<Status::Drain> NodeReconciler::DescribeDrains() const {
 }
 
 bool NodeReconciler::Busy() const {
-  return !drains_.empty() || !undrains_.empty() || !lookups_.empty() ||
+  return !drains_.empty() || !undrains_.empty() || !lookups_.empty() || checks_.Any() ||
          std::ranges::any_of(in_.store.Nodes(),
                              [&](const auto& entry) { return NeedsUpkeep(*entry.second); });
 }

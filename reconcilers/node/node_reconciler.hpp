@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "reconcilers/node/drain_checks.hpp"
 #include "reconcilers/node/node_drain.hpp"
 #include "reconcilers/node/node_remover.hpp"
 #include "reconcilers/shared/waiting_caller.hpp"
@@ -36,6 +37,7 @@ class NodeReconciler {
     bool for_round;
     Time give_up_at;  // If the Engine keeps failing.
     WaitingCaller<UndrainReport> caller;
+    std::optional<Time> waits_since;  // For a task with local data to exit.
   };
 
   void NoticeInheritedHolds();
@@ -43,8 +45,13 @@ class NodeReconciler {
               std::function<void(const state::Node&)> then);
   NodeDrain& OpenDrain(const state::Node& node, DrainRequest request);
   void CloseDrain(const state::NodeId& id);
+  std::optional<Refused> WhyNotJoin(const state::Node& node, const DrainRequest& request) const;
+  void CheckAndJoin(const state::Node& node, const DrainRequest& request,
+                    const WaitingCaller<DrainReport>& caller);
   void JoinDrain(const state::Node& node, const DrainRequest& request,
                  WaitingCaller<DrainReport> caller);
+  Answer<planning::NodeSpec> Undone(const state::Node& node, const UndrainRequest& request) const;
+  void UndoDrainOnceStopped(const state::NodeId& id, const Finish& finish);
   void UndoDrain(const state::NodeId& id, const Finish& finish);
   planning::NodeSpec AtRest(const state::Node& node) const;
   bool NeedsUpkeep(const state::Node& node) const;
@@ -52,6 +59,7 @@ class NodeReconciler {
   NodeInputs in_;
   telemetry::Log log_;
   NodeRemover remover_{in_};
+  DrainChecks checks_{in_};
   std::list<Refuse> lookups_;
   // A drain goes on whether or not anyone waits for it, so its caller is kept apart.
   std::map<state::NodeId, WaitingCaller<DrainReport>> callers_;

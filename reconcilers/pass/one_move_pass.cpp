@@ -23,11 +23,7 @@ class OneMovePass final : public PassStrategy {
     if (pass_.exit) return finish(RequeueAfter());
     const auto& move = planned_->move;
     const auto* source = in_.store.Find(move.from);
-    if (ordered_) {
-      if (planned_->hold_source && !Placed()) return finish(RequeueAfter{kOneMovePoll});
-      Hold({});
-      return finish(Done());
-    }
+    if (ordered_) return finish(StandBy() ? Outcome(RequeueAfter{kOneMovePoll}) : Done());
     if (planned_->hold_source && source != nullptr &&
         source->availability == state::Availability::kActive) {
       if (in_.loop.Now() >= planned_at_ + kTimeToPauseSource)
@@ -39,6 +35,14 @@ class OneMovePass final : public PassStrategy {
       if (ordered_) in_.orders.Give(planned_->move, in_.loop.Now());
       finish(RequeueAfter{kOneMovePoll});
     });
+  }
+
+  // The source is paused only until the new task has a node: a drain may need its room.
+  bool StandBy() override {
+    if (ordered_ && holding_ && !Placed()) return true;
+    Hold({});
+    if (!ordered_) planned_.reset();
+    return false;
   }
 
   void Take(const OrderResult& result) override {
@@ -75,7 +79,10 @@ class OneMovePass final : public PassStrategy {
   }
 
   // Under no service's name, since the service reconciler has holds of its own for that.
-  void Hold(std::set<state::NodeId> nodes) { in_.holds.Set({}, {std::move(nodes), true}); }
+  void Hold(std::set<state::NodeId> nodes) {
+    holding_ = !nodes.empty();
+    in_.holds.Set({}, {std::move(nodes), true});
+  }
 
   const PassInputs& in_;
   Pass& pass_;
@@ -83,6 +90,7 @@ class OneMovePass final : public PassStrategy {
   std::optional<planning::OneMove> planned_;
   Time planned_at_;
   bool ordered_ = false;
+  bool holding_ = false;
   Scope scope_;
 };
 

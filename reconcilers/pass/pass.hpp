@@ -72,6 +72,8 @@ class PassStrategy {
 
   // Gives orders, or sets the pass's exit.
   virtual void Step(Finish finish) = 0;
+  // Called in place of Step while the pass may start no move. Says whether to call it again soon.
+  virtual bool StandBy() { return false; }
   virtual void Take(const OrderResult& result) = 0;
 };
 

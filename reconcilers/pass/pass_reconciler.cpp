@@ -25,6 +25,8 @@ std::string FirstFew(std::span<const std::string> names) {
                      more == 0 ? "" : fmt::format(" and {} more", more));
 }
 
+constexpr Duration kStandByPoll = std::chrono::milliseconds(100);
+
 std::string SubjectOf(const Status::Pass& pass) {
   return fmt::format("pass/{}/{}", FormatTimestamp(pass.started), pass.number);
 }
@@ -43,8 +45,11 @@ PassReconciler::PassReconciler(PassInputs inputs, telemetry::Log log, PassHistor
 void PassReconciler::Reconcile(Finish finish) {
   if (!pass_) return AwaitTrigger(finish);
   TakeResults();
+  const auto stand_by = [&] {
+    return strategy_ && strategy_->StandBy() ? Outcome(RequeueAfter{kStandByPoll}) : Done();
+  };
   if (pass_->exit) {
-    if (!in_.orders.Open().empty()) return finish(Done());
+    if (!in_.orders.Open().empty()) return finish(stand_by());
     Close();
     return finish(RequeueAfter());
   }
@@ -56,7 +61,7 @@ void PassReconciler::Reconcile(Finish finish) {
       return finish(RequeueAfter());
     }
     pass_->reread_at = pass_->reread_at.value_or(now);
-    return finish(Done());
+    return finish(stand_by());
   }
   if (!pass_->reread_at) return strategy_->Step(std::move(finish));
   if (now < *pass_->reread_at) return finish(RequeueAfter{*pass_->reread_at - now});

@@ -146,10 +146,14 @@ void RequestReconciler::StartRetiring(Work& work, const state::OwnConfig& config
 
 void RequestReconciler::StartOnNodes(Work& work, const state::OwnConfig& config,
                                      const state::Request& request, bool again) {
-  DrainOptions options{.timeout = request.timeout, .local_data = request.local_data};
+  DrainOptions options{.timeout = request.timeout,
+                       .local_data = request.local_data,
+                       .purpose = {.force = request.force},
+                       .with = request.nodes};
   if (request.command == Command::kRetire) {
     options.purpose.kind = planning::DrainPurpose::Kind::kRetire;
-    options.local_data = request.force ? state::LocalData::kMove : state::LocalData::kKeep;
+    // The node never returns, so to force its retirement is to abandon the data on it.
+    if (request.force && !options.local_data) options.local_data = state::LocalData::kMove;
   }
   for (std::size_t i = 0; i < request.nodes.size(); ++i) {
     const Named node{request.nodes[i]};

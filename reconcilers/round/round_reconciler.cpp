@@ -153,7 +153,7 @@ void RoundReconciler::EmptyAndPutBack() {
       continue;
     const auto policy = planning::RoundPolicy(*round);
     const DrainOptions options{.timeout = policy.timeout,
-                               .local_data = policy.local_data,
+                               .local_data = policy.local_data.choice,
                                .purpose = {planning::DrainPurpose::Kind::kRound, round->force}};
     in_.control.Drain(planning::InRound{id}, options, emptying_[id].Token(),
                       [this, id](const Answer<DrainReport>& answer) {

@@ -20,12 +20,13 @@ void MoveTrace::Note(const state::MoveRecord& record, Duration move_timeout, con
                      const Drains& drains) {
   sources_.insert(record.from.begin(), record.from.end());
   // A move that grew out of a pin has no deadline.
-  const auto began =
-      record.deadline == WallTime() ? record.proven_until : record.deadline - move_timeout;
+  const auto began = record.began                    ? record.began
+                     : record.deadline == WallTime() ? record.proven_until
+                                                     : record.deadline - move_timeout;
   began_ = std::min(began_, began.value_or(WallTime::max()));
   const auto drained = [&](const state::NodeId& node) { return drains.All().contains(node); };
   const auto drain = Name(planning::MoveReason::kDrain);
-  if (std::ranges::any_of(record.from, drained)) why_ = drain;
+  if (std::ranges::any_of(record.from, drained) || !record.back_to.Empty()) why_ = drain;
   if (order != nullptr && why_ != drain) why_ = Name(order->move.reason);
 }
 

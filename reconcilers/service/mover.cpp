@@ -41,18 +41,37 @@ void Mover::Expect(const state::Service& service) {
   RequestHolds(service.id, service.move->record, false);
 }
 
-void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass) {
-  const auto& service = fresh.Service();
-  const auto timeout = in_.settings.move_timeout;
-  request.deadline = in_.loop.WallNow() + timeout;
-  const auto write = BeginMove(fresh.workload, in_.store, request);
+// A soak and a slow stop do not count against the timeout, and whoever reads the label must know.
+planning::MoveRequest Mover::Timed(planning::MoveRequest request,
+                                   const state::Service& service) const {
+  request.began = in_.loop.WallNow();
+  request.deadline = *request.began + in_.settings.move_timeout + planning::StopTime(service) +
+                     (request.stop_first ? Duration() : planning::SoakTime(service));
+  return request;
+}
 
+void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass) {
+  request = Timed(std::move(request), fresh.Service());
+  Start(fresh, BeginMove(fresh.workload, in_.store, request), request.steering, for_pass);
+}
+
+bool Mover::SendBack(const FreshService& fresh, const state::NodeId& node) {
+  const auto write =
+      BeginMoveBack(fresh.workload, in_.store, node, Timed({.stop_first = true}, fresh.Service()));
+  if (write) Start(fresh, *write, {}, false);
+  return write.has_value();
+}
+
+void Mover::Start(const FreshService& fresh, const planning::WriteMove& write,
+                  const planning::Steering& steering, bool for_pass) {
+  const auto& service = fresh.Service();
   auto& tracked = tracked_[service.id];
   tracked.started = in_.loop.Now();
-  tracked.deadline = tracked.started + timeout;
+  tracked.deadline = tracked.started + in_.settings.move_timeout +
+                     (write.record.stop_first ? planning::StopTime(service) : Duration());
   tracked.for_pass = for_pass;
   tracked.record = write.record;
-  tracked.intent = request.steering;
+  tracked.intent = steering;
   for (const auto& task : fresh.workload.tasks) tracked.earlier_tasks.insert(task.id);
   in_.moves.Set(service.id, true);
   if (AwaitHolds(service.id, write, tracked)) return fresh.finish(RequeueAfter{kHoldPoll});
@@ -117,6 +136,11 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
                        .service = service.name,
                        .details = {{"reason", tracked.record.abandoned}}});
   }
+  // Each wave of a drain has the time of one move.
+  if (!resumed && !tracked.for_pass && record.since != tracked.record.since)
+    tracked.deadline = std::max(tracked.deadline, now + in_.settings.move_timeout);
+  if (in_.drains.TakeCallOff(service.id) && record.back_to.Empty()) tracked.deadline = now;
+  if (!record.back_to.Empty()) in_.drains.NoteSentBack(service.id);
   tracked.record = record;
   tracked.trace.Note(record, in_.settings.move_timeout, in_.orders.Find(service.id), in_.drains);
   Watch(workload, tracked);
@@ -242,7 +266,8 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .cancelled = tracked.for_pass ? in_.orders.Cancelled()
                                                           : in_.shutting_down && !in_.drains.Any(),
                             .intent = tracked.intent,
-                            .up_for = tracked.tasks.UpFor(now)};
+                            .up_for = tracked.tasks.UpFor(now),
+                            .wall_now = in_.loop.WallNow()};
   const auto& service = workload.service;
   facts.closing = in_.drains.Closing(now);
   facts.pinned_by_command = service.Kept() && in_.loop.WallNow() < service.move->record.deadline;
@@ -319,6 +344,7 @@ Event Mover::EndEvent(const state::Workload& workload, const Tracked& tracked) c
 
 void Mover::Forget(const state::ServiceId& id) {
   tracked_.erase(id);
+  in_.drains.TakeCallOff(id);
   in_.holds.Set(id, {});
   in_.moves.Set(id, false);
 }

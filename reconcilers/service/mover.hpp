@@ -22,6 +22,8 @@ class Mover {
   void Expect(const state::Service& service);
 
   void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
+  // Returns the service to a node that it has just left. Says whether it can.
+  bool SendBack(const FreshService& fresh, const state::NodeId& node);
   // Makes the first write of a pin.
   void Pin(const FreshService& fresh, const planning::WriteMove& write);
   // Says whether the move now only waits for its tasks to start or to stop.
@@ -66,6 +68,9 @@ class Mover {
     bool waits_for_node = false;
   };
 
+  planning::MoveRequest Timed(planning::MoveRequest request, const state::Service& service) const;
+  void Start(const FreshService& fresh, const planning::WriteMove& write,
+             const planning::Steering& steering, bool for_pass);
   Tracked& Track(const state::Workload& workload);
   void Watch(const state::Workload& workload, Tracked& tracked);
   void NoteWaitForNode(const state::Workload& workload, Tracked& tracked);

@@ -190,12 +190,18 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
   auto time_left = Duration::max();
   bool may_start_later = false;
   for (const auto& [node, work] : in_.drains.All()) {
+    if (work.to_send_back.contains(service.id)) {
+      if (mover_.SendBack(fresh, node)) return true;
+      in_.drains.NoteSentBack(service.id);
+    }
     const auto method = work.MethodFor(service.id).value_or(DrainMethod::kLeaveToSwarm);
     if (!work.moving || method == DrainMethod::kLeaveToSwarm || !workload.WantedOn(node)) continue;
     planning::AdmissionFacts facts{.out_of_time = in_.loop.Now() >= work.LastCallFor(workload),
                                    .keep = method == DrainMethod::kKeep,
                                    .failed_moves = work.FailedMoves(service.id)};
-    if (facts.keep && planning::PinnedByOwner(service)) continue;
+    if (facts.keep && !work.steps.at(service.id).needs_pin) continue;
+    may_start_later = true;
+    if (!facts.keep && stop_first && !work.may_interrupt) continue;
     const auto here = std::ranges::count_if(
         workload.tasks,
         [&, id = node](const state::Task& task) { return task.Wanted() && task.node == id; });
@@ -208,7 +214,6 @@ bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
                facts))
       (facts.keep ? keep : from).push_back(node);
     time_left = std::min(time_left, work.LastCallFor(workload) - in_.loop.Now());
-    may_start_later = true;
   }
   if (!from.empty()) {
     mover_.Begin(fresh,

@@ -17,13 +17,34 @@ Time DrainWork::LastCallFor(const state::Workload& workload) const {
   return std::min(moving->LastCall(), ScheduleFor(*moving, workload).LastCall());
 }
 
-void Drains::ChooseLocalData(const state::NodeId& node, std::optional<state::LocalData> choice) {
+void Drains::ChooseLocalData(const state::NodeId& node, const state::DataRequest& request) {
   auto& work = open_.at(node);
-  work.local_data = choice;
+  work.local_data = request;
   // A service that may overlap has no data to keep, and its move must not be disturbed.
   std::erase_if(work.steps, [](const auto& entry) {
     return entry.second.method != planning::DrainMethod::kOverlap;
   });
+}
+
+void Drains::Forgive(const state::NodeId& node, const state::ServiceId& service, int failures) {
+  auto& work = open_.at(node);
+  if (work.FailedMoves(service) <= failures) return;
+  work.failed_moves[service] = failures;
+  queues_.Wake(service);
+}
+
+void Drains::CallOff(const state::ServiceId& service) {
+  called_off_.insert(service);
+  queues_.Wake(service);
+}
+
+void Drains::SendBack(const state::NodeId& node, std::set<state::ServiceId> services) {
+  for (const auto& service : services) queues_.Wake(service);
+  open_.at(node).to_send_back = std::move(services);
+}
+
+void Drains::NoteSentBack(const state::ServiceId& service) {
+  for (auto& [node, work] : open_) work.to_send_back.erase(service);
 }
 
 bool Drains::Assign(const state::NodeId& node, const state::ServiceId& service,

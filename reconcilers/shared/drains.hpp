@@ -15,10 +15,12 @@ namespace swarmctl::reconcilers {
 struct DrainWork {
   // Set while the node is paused, which is when its services move.
   std::optional<planning::DrainSchedule> moving;
-  std::optional<state::LocalData> local_data;  // What the request said.
+  bool may_interrupt = true;  // See planning::MayInterrupt.
+  state::DataRequest local_data;
   std::map<state::ServiceId, planning::DrainStep> steps;
   std::map<state::ServiceId, int> failed_moves;
-  std::vector<planning::Harm> harms;  // Done by its moves, and not yet taken for its answer.
+  std::set<state::ServiceId> to_send_back;  // By a drain that has given up.
+  std::vector<planning::Harm> harms;        // Done by its moves, and not yet taken for its answer.
   // Services with a task here that Swarm no longer shows, and when its container must have exited.
   std::map<std::string, Time> unseen_stops;
 
@@ -43,8 +45,16 @@ class Drains {
     open_.at(node).moving = schedule;
   }
   void StopMoving(const state::NodeId& node) { open_.at(node).moving.reset(); }
+  void AllowInterruptions(const state::NodeId& node, bool allowed) {
+    open_.at(node).may_interrupt = allowed;
+  }
+  // The service may be tried again, as if only `failures` of its moves had failed.
+  void Forgive(const state::NodeId& node, const state::ServiceId& service, int failures);
+  // The service's open move is to wait no longer for its replacements.
+  void CallOff(const state::ServiceId& service);
+  void SendBack(const state::NodeId& node, std::set<state::ServiceId> services);
   // Drops the steps that were planned under another choice.
-  void ChooseLocalData(const state::NodeId& node, std::optional<state::LocalData> choice);
+  void ChooseLocalData(const state::NodeId& node, const state::DataRequest& request);
   std::vector<planning::Harm> TakeHarms(const state::NodeId& node) {
     return std::exchange(open_.at(node).harms, {});
   }
@@ -57,6 +67,10 @@ class Drains {
   // Says whether any drain is moving the service, and so will report it.
   bool NoteHarm(const state::ServiceId& service, const planning::Harm& harm);
   void NoteUnseenStop(const state::NodeId& node, const std::string& service, Time exited_by);
+  // Says so only once for each CallOff.
+  bool TakeCallOff(const state::ServiceId& service) { return called_off_.erase(service) > 0; }
+  // The service is on its way back, or cannot be sent.
+  void NoteSentBack(const state::ServiceId& service);
 
   const std::map<state::NodeId, DrainWork>& All() const { return open_; }
   std::set<state::NodeId> Nodes() const;
@@ -68,6 +82,7 @@ class Drains {
  private:
   Queues queues_;
   std::map<state::NodeId, DrainWork> open_;
+  std::set<state::ServiceId> called_off_;
   int lookups_ = 0;
 };
 

@@ -71,6 +71,9 @@ def test_the_verdict_of_a_drain_plan_is_what_the_drain_then_does(lab, control):
 
     assert not plan("w2")["safe"]
     answer = controller.cli("drain", "w2", "--json", check=False)
+    assert answer.returncode == 1 and "no_capacity" in json.loads(answer.stdout)["error"]
+    assert lab.nodes()["w2"]["Spec"]["Availability"] == "active"
+    answer = controller.cli("drain", "w2", "--force", "--json", check=False)
     assert answer.returncode == 1 and "no_capacity" in json.loads(answer.stdout)["warnings"][0]
     assert lab.placement() == {"w3": 2}
 
@@ -152,7 +155,7 @@ def test_work_that_fails_or_is_cancelled_exits_1(lab, control):
     with lab.only_on("w1"):
         lab.create("web", 2, ready_after=1, script=HANGS_AWAY_FROM_W1)
     written, tasks = lab.specs(), lab.task_ids()
-    controller = control(DRAIN_TIMEOUT="4s")
+    controller = control()
     assert controller.cli("rebalance", "--cancel", check=False).returncode == 1
 
     wait = controller.host.command(*controller.command("rebalance", "--wait", "--json"))
@@ -165,5 +168,8 @@ def test_work_that_fails_or_is_cancelled_exits_1(lab, control):
     await_clean(lab, written)
     assert lab.task_ids() == tasks
 
-    drain = controller.cli("drain", "w1", check=False)
+    drain = controller.cli("drain", "w1", "--timeout", "4s", check=False)
     assert drain.returncode == 1 and "REMAINING" in drain.stdout and "web" in drain.stdout
+    assert "put back" in drain.stdout
+    await_clean(lab, written)
+    assert lab.task_ids() == tasks

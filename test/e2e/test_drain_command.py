@@ -11,8 +11,8 @@ import pytest
 from harness import binary
 from harness.stub import StubServer
 
-DATABASE = {"service": "db", "data": "the volume pgdata", "kept": False, "decided": False}
-NAMED = "db will start elsewhere without its data on w1: the volume pgdata"
+DATABASE = {"service": "db", "data": "the volume pgdata", "kept": True, "decided": False}
+NAMED = "db has local data: the volume pgdata"
 QUESTION = "keep, move or cancel?"
 
 
@@ -69,11 +69,11 @@ def leader(tmp_path):
 
 
 def test_the_options_reach_the_plan_and_the_drain(leader):
-    ended = leader.drain("w1", "--timeout", "25s", "--local-data", "keep", "--json")
+    ended = leader.drain("w1", "--timeout", "25s", "--local-data", "keep", "--force", "--json")
     assert (ended.returncode, ended.stderr) == (0, "")
     assert json.loads(ended.stdout) == {"hostname": "w1", "status": "drained"}
-    assert leader.asked("GET") == ["/nodes/w1/plan?timeout=25s&local_data=keep"]
-    assert leader.asked() == ["/nodes/w1/drain?timeout=25s&local_data=keep"]
+    assert leader.asked("GET") == ["/nodes/w1/plan?timeout=25s&local_data=keep&force=true"]
+    assert leader.asked() == ["/nodes/w1/drain?timeout=25s&local_data=keep&force=true"]
 
 
 @pytest.mark.parametrize("other, code", [("w1", 0), ("slow", 1), ("unknown", 1)])
@@ -84,6 +84,8 @@ def test_several_nodes_are_requested_together_and_all_must_be_drained(leader, ot
     assert ended.returncode == code and first == {"hostname": "w2", "status": "drained"}
     assert second.get("hostname", second.get("node")) == other
     assert ("error" in second) == ("unknown: no such node" in ended.stderr) == (other == "unknown")
+    assert leader.asked("GET") == [f"/nodes/w2/plan?with={other}"]
+    assert f"/nodes/{other}/drain?with=w2" in leader.asked()
     assert "w2: drained" in leader.drain("w2", other).stdout
 
 
@@ -92,11 +94,20 @@ def test_a_node_named_twice_is_requested_once(leader):
     assert leader.asked() == ["/nodes/w1/drain"]
 
 
-def test_without_a_terminal_it_names_the_data_and_goes_on(leader):
-    leader.plan = 200, {"local_data": [DATABASE, DATABASE | {"service": "queue", "kept": True}]}
-    ended = leader.drain("w1")
-    assert (ended.returncode, ended.stderr) == (0, f"swarmctl: {NAMED}\n")
-    assert leader.asked() == ["/nodes/w1/drain"]
+@pytest.mark.parametrize("flags", [[], ["--yes"], ["--force"]])
+def test_without_a_terminal_it_refuses_undecided_data_and_names_the_choices(leader, flags):
+    leader.plan = 200, {"local_data": [DATABASE, DATABASE | {"service": "queue", "decided": True}]}
+    ended = leader.drain("w1", "--json", *flags)
+    error = json.loads(ended.stdout)["error"]
+    assert ended.returncode == 1 and NAMED in error and "queue" not in error
+    assert "--local-data keep" in error and "--local-data move" in error
+    assert not leader.asked()
+
+
+def test_yes_on_a_terminal_refuses_too(leader):
+    leader.plan = 200, {"local_data": [DATABASE]}
+    code, shown = leader.drain_on_a_terminal("", "w1", "--yes")
+    assert code == 1 and NAMED in shown and QUESTION not in shown and not leader.asked()
 
 
 @pytest.mark.parametrize(
@@ -111,24 +122,16 @@ def test_on_a_terminal_it_asks(leader, typed, choice):
     assert leader.asked() == ([f"/nodes/w1/drain?local_data={choice}"] if choice else [])
 
 
-@pytest.mark.parametrize("decided, arguments", [(True, []), (False, ["--yes"])])
-def test_it_does_not_ask_what_has_been_answered(leader, decided, arguments):
-    leader.plan = 200, {"local_data": [DATABASE | {"decided": decided}]}
-    code, shown = leader.drain_on_a_terminal("", "w1", *arguments)
-    assert code == 0 and NAMED in shown and QUESTION not in shown
+def test_it_does_not_ask_what_has_been_answered(leader):
+    leader.plan = 200, {"local_data": [DATABASE | {"decided": True, "kept": False}]}
+    code, shown = leader.drain_on_a_terminal("", "w1")
+    assert code == 0 and "db will start elsewhere without" in shown and QUESTION not in shown
     assert leader.asked() == ["/nodes/w1/drain"]
 
 
-def test_an_older_controller_still_drains(leader):
-    leader.plan = 404, {"error": "no such route"}
-    assert leader.drain_on_a_terminal("", "w1")[0] == 0
-    assert leader.drain("w1").stderr == ""
-    ended = leader.drain("w1", "--local-data=keep")
-    assert ended.returncode == 0 and "an older controller ignores" in ended.stderr
-
-
-def test_a_plan_that_fails_stops_only_someone_who_would_have_been_asked(leader):
-    leader.plan = 500, {"error": "the Engine failed"}
-    assert leader.drain_on_a_terminal("", "w1")[0] == 1 and not leader.asked()
-    ended = leader.drain("w1")
-    assert ended.returncode == 0 and "cannot check w1 for local data" in ended.stderr
+@pytest.mark.parametrize("status", [404, 500])
+def test_nothing_is_drained_without_a_plan(leader, status):
+    leader.plan = status, {"error": "the Engine failed"}
+    ended = leader.drain("w1", "w2", "--json")
+    assert ended.returncode == 1 and not leader.asked()
+    assert ["the Engine failed" in one["error"] for one in json.loads(ended.stdout)] == [True] * 2

@@ -37,7 +37,7 @@ def test_a_replica_that_fits_nowhere_starts_once_there_is_room(lab, control):
             lab.create(f"large-{node}", memory=lab.memory(60), ready_after=1, start_first=True)
     written = lab.specs()
     controller = control(DRAIN_TIMEOUT="20s", REBALANCE_MOVE_TIMEOUT="3s")
-    reports = controller.ask("drain", "w1", "w2")
+    reports = controller.ask("drain", "w1", "w2", "--force")
     assert sorted(report["status"] for report in reports) == ["degraded", "drained"], reports
     # Once it has placed another task, Swarm forgets an unplaced one whose service was written.
     lab.create("unrelated")
@@ -60,7 +60,7 @@ def test_a_hung_neighbour_does_not_use_up_a_services_time_to_stop(lab, control, 
     controller = control(DRAIN_TIMEOUT="10m")
     with Observer(lab) as seen:
         began = time.monotonic()
-        report = controller.ask("drain", "w1", "--timeout", f"{timeout}s")
+        report = controller.ask("drain", "w1", "--force", "--timeout", f"{timeout}s")
         assert time.monotonic() - began < timeout + 30, "the request sets the timeout"
         # Signalled only at the drain's usual cut-off, it would run for some 7 s more.
         wait_for("w1 to be empty", lambda: not lab["w1"].containers(), timeout=3)
@@ -118,7 +118,7 @@ def test_the_plan_names_a_job_and_a_slow_starter_with_the_timeout_that_would_do(
     (timeout,) = re.findall(r"--timeout (\w+)", str(plan["skipped"]))
     assert at_risk(controller.ask("plan", "--drain", "w1", "--timeout", timeout)) == {"job": "job"}
     with Observer(lab) as seen:
-        report = controller.ask("drain", "w1", "--timeout", timeout)
+        report = controller.ask("drain", "w1", "--force", "--timeout", timeout)
     assert (report["status"], seen.replica_seconds_missing) == ("drained", 0), report
     assert report["warnings"] == ["job is a job, and is not waited for"]
 
@@ -131,7 +131,7 @@ def test_replacements_that_fit_start_first_and_the_rest_wait_for_room(lab, contr
         lab.create("web", 3, memory=lab.memory(30), ready_after=1)
     written, controller = lab.specs(), control()
     with Observer(lab) as seen:
-        report = controller.ask("drain", "w1")
+        report = controller.ask("drain", "w1", "--force")
     assert report["status"] == "degraded" and "1 of its 3 tasks" in report["warnings"][0], report
     assert (seen.restarts, seen.fewest["web"], lab.running("web")) == (2, 2, {"w2": 2})
     lab.create("unrelated")

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import Observer, Traffic, await_clean, stays, wait_for
+from harness import NO_SOAK, Observer, Traffic, await_clean, stays, wait_for
 from harness.services import database
 
 
@@ -26,7 +26,7 @@ def says_data_was_left(report):
 
 def test_a_database_waits_for_its_node_until_an_operator_lets_it_go(lab, control):
     with lab.only_on("w1"):
-        lab.deploy(database())
+        lab.deploy(database(labels=NO_SOAK))
     written, client, controller = lab.specs(), Traffic(lab), control()
     data = served(client)
 
@@ -52,11 +52,22 @@ def test_a_database_waits_for_its_node_until_an_operator_lets_it_go(lab, control
     await_clean(lab, written)
 
 
-def test_with_no_choice_it_moves_and_is_named_before_and_after(lab, control):
+def test_with_no_choice_it_refuses_and_with_move_it_is_named_before_and_after(lab, control):
     with lab.only_on("w1"):
-        lab.deploy(database(), database("labelled", labels={"swarmctl.local-data": "keep"}))
+        keep = {"swarmctl.local-data": "keep"}
+        lab.deploy(database(labels=NO_SOAK), database("labelled", labels=keep))
     controller = control()
-    finished = controller.cli("drain", "w1", "--json")
+    for flags in [], ["--yes"], ["--force"]:
+        refusal = controller.ask("drain", "w1", *flags)["error"]
+        assert "db-data" in refusal and "--local-data keep" in refusal and "labelled" not in refusal
+    assert lab.nodes()["w1"]["Spec"]["Availability"] == "active"
+
+    report = controller.local("POST", "/nodes/w1/drain").json
+    assert kept(report) == ["db", "labelled"] and not lab["w2"].containers()
+    plan = controller.cli("plan", "--drain", "w1", "--local-data", "move", "--check", check=False)
+    assert plan.returncode == 1 and "Not safe" in plan.stdout
+
+    finished = controller.cli("drain", "w1", "--local-data", "move", "--json")
     assert "db will start elsewhere" in finished.stderr and "db-data" in finished.stderr
     assert "labelled" not in finished.stderr
     report = json.loads(finished.stdout)

@@ -34,7 +34,7 @@ def test_a_drain_shortens_a_soak_to_meet_its_deadline_and_says_so(lab, control):
         lab.create("web", 2, labels={"swarmctl.soak": "5m"})
     controller = control()
     with Observer(lab) as seen:
-        report = controller.ask("drain", "w1", "--timeout", "21s")
+        report = controller.ask("drain", "w1", "--force", "--timeout", "21s")
     assert report["status"] == "drained" and lab["w1"].containers() == [], report
     assert ["soak shortened" in warning for warning in report["warnings"]] == [True], report
     assert controller.metric("swarmctl_harm_total", kind="soak_shortened") == 1

@@ -98,7 +98,21 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
          r.service.overlap_label = true;
          r.facts.allow_interruption = true;
        },
+       "local_data", "local_data", nullptr},
+      {"data that may be left",
+       [](auto& r) {
+         r.service.local_data = "v";
+         r.service.local_data_label = state::LocalData::kMove;
+       },
        "local_data", nullptr, nullptr},
+      {"the same, and its update would share the volume",
+       [](auto& r) {
+         r.service.local_data = "v";
+         r.service.mounts = {{.name = "v"}};
+         r.service.starts_first = true;
+         r.service.local_data_label = state::LocalData::kMove;
+       },
+       "local_data", "overlap_not_allowed", nullptr},
       {"degraded", [](auto& r) { r.facts.ready = 1; }, "degraded", nullptr, nullptr},
       {"never restarts, and was scaled down",
        [](auto& r) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "planning/drain/obstacles.hpp"
 #include "planning/drain/room.hpp"
 #include "test/planning/sketch.hpp"
 #include "test/support/random.hpp"
@@ -33,14 +34,76 @@ TEST(DrainPlan, ChoosesAMethodForEachServiceAndAvoidsOtherLeavers) {
   Sketch cluster(3);
   cluster.Add("web", {2}).rebalance_label = false;
   cluster.Add("db", {1}).local_data = "volume";
+  cluster.Add("single", {1});
   cluster.Add("pinned", {2}).needs.constraints = {"node.hostname!=w3"};
   const auto drain = DrainOf(cluster, {{"w1"}, {"w2"}});
   EXPECT_EQ(drain.steps.at({"web"}).method, DrainMethod::kOverlap);
-  EXPECT_EQ(drain.steps.at({"db"}).method, DrainMethod::kStopFirst);
+  EXPECT_EQ(drain.steps.at({"db"}).method, DrainMethod::kKeep);
+  EXPECT_EQ(drain.steps.at({"single"}).method, DrainMethod::kStopFirst);
   EXPECT_EQ(drain.steps.at({"pinned"}).method, DrainMethod::kLeaveToSwarm);
   EXPECT_THAT(drain.plan.nodes,
               ElementsAre(Field(&NodeChange::after, 0), Field(&NodeChange::after, 3)));
   EXPECT_FALSE(drain.safe);
+}
+
+state::Service& AddMounting(Sketch& cluster, const std::vector<int>& counts,
+                            state::DataMounts mounts) {
+  auto& service = cluster.Add("db", counts);
+  service.mounts = std::move(mounts);
+  service.local_data = Describe(service.mounts);
+  return service;
+}
+
+std::vector<std::string> ObstaclesOf(const Sketch& cluster, const DrainOptions& options = {}) {
+  const auto drain = PlanDrain(cluster.Snap(), {{"w1"}}, OperatorsPolicy(options, {}));
+  return ObstaclesTo(drain, {{"w1"}}, options.purpose.force);
+}
+
+TEST(DrainObstacles, AnAnonymousVolumeNeedsForceOrMoveAndIsNeverSaidToBeKept) {
+  const state::DataMount anonymous{state::DataMount::Kind::kAnonymous, "/cache"};
+  for (const bool named_too : {false, true}) {
+    Sketch cluster(2);
+    state::DataMounts mounts{anonymous};
+    if (named_too) mounts.push_back({.name = "pg"});
+    AddMounting(cluster, {1}, mounts);
+    const auto step = DrainOf(cluster).steps.at({"db"});
+    EXPECT_TRUE(Strands(step));
+    EXPECT_EQ(step.method == DrainMethod::kKeep, named_too);
+    EXPECT_THAT(ObstaclesOf(cluster),
+                ElementsAre(testing::HasSubstr("loses its anonymous volume")));
+    EXPECT_THAT(ObstaclesOf(cluster, {.purpose = {.force = true}}), ElementsAre());
+    EXPECT_THAT(ObstaclesOf(cluster, {.local_data = state::LocalData::kMove}), ElementsAre());
+  }
+}
+
+TEST(DrainObstacles, ForceDoesNotPartAServiceThatCannotBePinnedFromItsData) {
+  Sketch cluster(3);
+  AddMounting(cluster, {2, 1}, {{.name = "pg"}});
+  for (const bool force : {false, true}) {
+    EXPECT_THAT(ObstaclesOf(cluster, {.purpose = {.force = force}}),
+                ElementsAre(testing::HasSubstr("cannot_keep")));
+  }
+  EXPECT_THAT(ObstaclesOf(cluster, {.local_data = state::LocalData::kMove}), ElementsAre());
+}
+
+TEST(DrainObstacles, AServiceTiedToItsNodeWaitsOnlyIfItHasData) {
+  Sketch cluster(2);
+  cluster.nodes[0].labels["db"] = "1";
+  AddMounting(cluster, {1}, {{.name = "pg"}}).needs.constraints = {"node.labels.db==1"};
+  EXPECT_THAT(ObstaclesOf(cluster), ElementsAre());
+  EXPECT_THAT(ObstaclesOf(cluster, {.local_data = state::LocalData::kMove}), ElementsAre());
+  cluster.Add("proxy", {1}).needs.constraints = {"node.labels.db==1"};
+  EXPECT_THAT(ObstaclesOf(cluster), ElementsAre(testing::StartsWith("proxy would have nowhere")));
+}
+
+TEST(DrainPlan, AdviceToOverlapSaysWhenTheImageCannotBeSeen) {
+  for (const bool seen : {true, false}) {
+    Sketch cluster(2);
+    cluster.Add("redis", {1}).image_seen = seen;
+    const auto advice = DrainOf(cluster).plan.skipped.at(0).advice;
+    EXPECT_THAT(advice, testing::HasSubstr("swarmctl.overlap=true"));
+    EXPECT_EQ(advice.find("cannot see its image") == std::string::npos, seen);
+  }
 }
 
 TEST(DrainPlan, NamesARunningRolloutAsARiskAndStillMeansToOverlap) {

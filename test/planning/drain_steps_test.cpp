@@ -20,6 +20,10 @@ struct DrainScene : DrainFacts {
   }
   ServiceLeaving& Web() { return services.front(); }
   void Active() { own = {.state = state::NodeState::kReady}; }
+  void Waits() {
+    by_itself = own.records.drain->by_itself = false;
+    schedule.waits = true;
+  }
   void Drained() {
     own.availability = Availability::kDrain;
     services.clear();
@@ -130,6 +134,67 @@ TEST(NextDrainAction, FollowsTheTable) {
          s.now = Time(4min);
        },
        kWait},
+      {"an operator's has no cutoff",
+       [](auto& s) {
+         s.Waits();
+         s.now = Time(44s);
+       },
+       kWait},
+      {"an operator's times out",
+       [](auto& s) {
+         s.Waits();
+         s.now = Time(45s);
+       },
+       kGiveUp},
+      {"an operator's moves failed",
+       [&](auto& s) {
+         s.Waits();
+         idle(s, SkipReason::kMovesFailed);
+       },
+       kWait},
+      {"a job runs",
+       [](auto& s) {
+         s.Waits();
+         s.services.clear();
+         s.jobs_run = true;
+       },
+       kWait},
+      {"a job runs on a node that is going down",
+       [](auto& s) {
+         s.services.clear();
+         s.jobs_run = true;
+       },
+       kSetDrain},
+      {"a stop-first replacement starts",
+       [](auto& s) {
+         s.Waits();
+         s.services.clear();
+         s.replacements_missing = true;
+       },
+       kWait},
+      {"it keeps failing",
+       [](auto& s) {
+         s.Waits();
+         s.failing_since = s.now - 10s;
+       },
+       kGiveUp},
+      {"given up, a writer stopping", [](auto& s) { s.gave_up = true; }, kWait},
+      {"given up", [](auto& s) { s.gave_up = s.may_put_back = true; }, kPutBack},
+      {"put back",
+       [](auto& s) {
+         s.gave_up = true;
+         s.Active();
+       },
+       kAnswer},
+      {"forced, and the pin was never written",
+       [](auto& s) {
+         s.Waits();
+         s.schedule.waits = false;
+         s.Web() = {.name = "db", .method = DrainMethod::kKeep, .keep = true};
+         s.now = Time(45s);
+         s.answered = true;
+       },
+       kGiveUp},
       {"replacements starting", [](auto& s) { s.Drained(); }, kWait},
       {"complete",
        [](auto& s) {

@@ -20,6 +20,7 @@ struct MoveScene {
     service.replicas = 2;
     service.move = {
         {.from = {{"w1"}}, .count = 1, .on_source = 2, .replicas = 2, .extra = 1, .ready = 2}};
+    Record().deadline = WallTime() + 5min;
     New().state = TaskState::kStarting;
   }
 
@@ -137,6 +138,23 @@ TEST(NextMoveAction, FollowsTheTable) {
       {"steered and placed", [](auto& s) { s.Record().edits.ignore_spread = true; }, "add +1"},
       {"healthy", [](auto& s) { s.Healthy(); }, "mark +1, pausing"},
       {"soaking", [](auto& s) { s.Soaking(9s); }, "soak"},
+      {"soaking past the recorded deadline",
+       [](auto& s) {
+         s.Soaking(9s);
+         s.Record().deadline = {};
+       },
+       "add +1"},
+      {"in a drain, one of two has no address",
+       [](auto& s) {
+         s.Draining();
+         s.Record().extra = s.Record().count = 2;
+         s.cluster.tasks.push_back({.service = {"web"},
+                                    .slot = 4,
+                                    .desired = TaskState::kRunning,
+                                    .created = WallTime() - 4s});
+         s.unchanged_for = 4s;
+       },
+       "add +1"},
       {"soaked", [](auto& s) { s.Soaking(10s); }, "mark +1, pausing"},
       {"a soak outlasts the timeout",
        [](auto& s) {

@@ -25,6 +25,7 @@ struct Sketch {
   // the next Add.
   state::Service& Add(const std::string& name, const std::vector<int>& counts) {
     auto& service = services.emplace_back(state::Service{.id = {name}, .name = name});
+    service.image_seen = true;
     for (std::size_t node = 0; node < counts.size(); ++node) {
       for (int i = 0; i < counts[node]; ++i) {
         tasks.push_back({.service = {name},

@@ -26,7 +26,7 @@ TEST_F(DrainLimits, ARequestSetsTheTimeoutUpToACapForWorkers) {
     return std::chrono::round<std::chrono::seconds>(Await(drain).took);
   };
   EXPECT_EQ(took(CallerAt("w1"), {.timeout = 1h}), 2min);
-  EXPECT_EQ(took(reconcilers::Named{"w1"}, {.timeout = 4min}), 4min);
+  EXPECT_EQ(took(reconcilers::Named{"w1"}, {.timeout = 4min, .purpose = {.force = true}}), 4min);
   EXPECT_EQ(took(CallerAt("w1"), {.timeout = 25s, .at_most = true}), 25s);
   EXPECT_EQ(took(CallerAt("w1"), {.timeout = 90s, .at_most = true}), settings.drain_timeout);
 }
@@ -167,8 +167,9 @@ TEST_F(DrainLimits, APlanNamesTheTimeoutThatASlowStarterNeeds) {
   Behave("web", {.start = 90s});
   DeployOn("w1", {Spec("web", 2)});
   Begin();
-  EXPECT_THAT(Plan({"w1"}).skipped, ElementsAre(Field(&reconcilers::Status::Skip::advice,
-                                                      HasSubstr("use --timeout 2m10s"))));
+  EXPECT_THAT(
+      Plan({"w1"}, {.timeout = 45s}).skipped,
+      ElementsAre(Field(&reconcilers::Status::Skip::advice, HasSubstr("use --timeout 2m10s"))));
   EXPECT_EQ(Plan({"w1"}, {.timeout = 130s}).safe, true);
   EXPECT_EQ(DrainItself("w1", {.timeout = 130s}).status, DrainStatus::kDrained);
   EXPECT_THAT(Interrupted(), IsEmpty());

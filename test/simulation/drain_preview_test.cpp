@@ -41,8 +41,7 @@ TEST_F(DrainPreview, TheLastWorkerIsToldThatNoOtherIsActive) {
 TEST_F(DrainPreview, APinnedDatabaseIsNotToldToLeaveItsData) {
   Deploy({Spec("db").LocalVolume().Constraint("node.hostname==w1")});
   const auto stays =
-      RiskIs("placement_constraints",
-             AllOf(HasSubstr("keep it with its local volume"), Not(HasSubstr("loosen"))));
+      RiskIs("kept", AllOf(HasSubstr("keep it with its local volume"), Not(HasSubstr("loosen"))));
   EXPECT_THAT(Plan({"w1"}).skipped, stays);
   EXPECT_THAT(Plan({"w1", "w2", "w3"}).skipped, stays);
   swarm.EditService(
@@ -51,16 +50,19 @@ TEST_F(DrainPreview, APinnedDatabaseIsNotToldToLeaveItsData) {
 }
 
 TEST_F(DrainPreview, DataThatALabelLetsStayBehindIsNamed) {
-  DeployOn("w1", {Spec("cache").LocalVolume().Label("swarmctl.overlap", "true")});
+  DeployOn("w1", {Spec("cache")
+                      .LocalVolume()
+                      .Label("swarmctl.overlap", "true")
+                      .Label("swarmctl.local-data", "move")});
   EXPECT_THAT(Plan({"w1"}).notes,
               ElementsAre(HasSubstr("cache will start on another node without its local volume")));
 }
 
-TEST_F(DrainPreview, ADatabaseThatIsFreeToMoveIsToldHowToStay) {
+TEST_F(DrainPreview, ADatabaseThatIsToldToMoveIsToldHowToStay) {
   DeployOn("w1", {Spec("db").LocalVolume()});
-  EXPECT_THAT(Plan({"w1"}).skipped,
+  EXPECT_THAT(Plan({"w1"}, {.local_data = state::LocalData::kMove}).skipped,
               RiskIs("overlap_not_allowed",
-                     AllOf(HasSubstr("constraint"), Not(HasSubstr("swarmctl.overlap")),
+                     AllOf(HasSubstr("--local-data keep"), Not(HasSubstr("swarmctl.overlap")),
                            Not(HasSubstr("REBALANCE_ALLOW_INTERRUPTION")))));
 }
 

@@ -77,7 +77,7 @@ TEST_F(Drains, TheAnswerWaitsForASlowContainerToStop) {
 }
 
 TEST_F(Drains, WhatMayNotOverlapMovesStopFirstWithAWarning) {
-  DeployOn("w1", {Spec("web", 3), Spec("db").LocalVolume(),
+  DeployOn("w1", {Spec("web", 3), Spec("db").LocalVolume().Label("swarmctl.local-data", "move"),
                   Spec("once").Set("TaskTemplate/RestartPolicy/Condition", "none")});
   Begin();
   const auto report = DrainItself("w1");
@@ -93,7 +93,7 @@ TEST_F(Drains, AResumedDrainNamesWhatTheEarlierLeaderInterrupted) {
   });
   DeployOn("w1", {Spec("web", 2), Spec("db").LocalVolume()});
   Begin();
-  const auto first = Leader().Drain(CallerAt("w1"));
+  const auto first = Leader().Drain(CallerAt("w1"), {.local_data = state::LocalData::kMove});
   ASSERT_TRUE(AwaitLog("move complete"));
   Failover("m2");
   ASSERT_TRUE(AwaitLog("resuming a drain"));

@@ -154,7 +154,7 @@ TEST_F(Keeping, DataIsNotSaidToBeLeftWhenOnlyItsNodeHasTheLabelThatItNeeds) {
   DeployOn("w1", {Spec("db").LocalVolume().Constraint("node.labels.db==1")});
   Begin();
   EXPECT_TRUE(Plan({"w1"}).local_data.at(0).kept);
-  EXPECT_EQ(Drain("w1", LocalData::kMove).status, DrainStatus::kDegraded);
+  EXPECT_THAT(Drain("w1", LocalData::kMove).kept, SizeIs(1));
   EXPECT_THAT(Harms(), Not(Contains("data_left")));
   Reboot("w1");
   EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));

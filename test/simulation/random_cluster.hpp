@@ -40,9 +40,11 @@ class RandomCluster {
     });
     std::vector<PendingDrain> drains;
     drains.reserve(nodes.size());
-    for (const auto& node : nodes) drains.push_back(rig.Leader().Drain(reconcilers::Named{node}));
+    for (const auto& node : nodes)
+      drains.push_back(
+          rig.Leader().Drain(reconcilers::Named{node}, {.timeout = 45s, .with = nodes}));
     for (const auto& drain : drains) {
-      EXPECT_TRUE(rig.loop.RunUntil([&] { return drain->answer.has_value(); }, 1min));
+      EXPECT_TRUE(rig.loop.RunUntil([&] { return drain->answer.has_value(); }, 2min));
       lost = lost || drain->Report() == nullptr ||
              drain->Report()->status != reconcilers::DrainStatus::kDrained;
     }

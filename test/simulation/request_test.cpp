@@ -39,11 +39,11 @@ class Requests : public Scenario {
 TEST_F(Requests, ADrainIsAnsweredAfterTheStatusAndTheHistoryShowIt) {
   DeployNine();
   Begin();
-  Put({Command::kDrain, {"w1", "nobody"}});
+  Put({Command::kDrain, {"w1", "m2"}});
   ASSERT_TRUE(loop.RunUntil([&] { return Read().answers.has_value(); }, 10s));
   const auto answers = Read().answers.value_or(json::array());
   EXPECT_EQ(JsonView(answers.at(0))["moved"].Integer(), 8);
-  EXPECT_THAT(JsonView(answers.at(1))["error"].String(), HasSubstr("nobody"));
+  EXPECT_EQ(JsonView(answers.at(1))["status"].Text(), "drained");
   EXPECT_EQ(StoredHistory().back().message, "drained w1: 8 tasks moved");
   EXPECT_EQ(JsonView(Configs(state::kStatusLabel).at(0).record)["status"]["state"].Text(), "idle");
 }
@@ -60,10 +60,17 @@ TEST_F(Requests, ADrainOutlivesItsLeader) {
   EXPECT_EQ(JsonView(answer)["moved"].Integer(), 8);
 }
 
+TEST_F(Requests, ANameThatNoNodeHasRefusesTheDrainOfTheOthers) {
+  Begin();
+  Put({Command::kDrain, {"w1", "nobody"}});
+  EXPECT_THAT(JsonView(AwaitAnswer())["error"].String(), HasSubstr("nobody"));
+  EXPECT_EQ(AvailabilityOf("w1"), "active");
+}
+
 TEST_F(Requests, ACommandThatComesBackLateIsToldWhatItsDrainCameTo) {
   DeployOn("w1", {Spec("pinned", 1).Constraint("node.hostname==w1")});
   Begin();
-  Put({Command::kDrain, {"w1"}});
+  Put({.command = Command::kDrain, .nodes = {"w1"}, .force = true});
   ASSERT_TRUE(AwaitLog("draining"));
   loop.RunFor(500ms);
   Leader().Crash();

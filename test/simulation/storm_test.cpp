@@ -36,6 +36,13 @@ TEST(Storm, TheInvariantsHoldUnderFaults) {
   for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
 }
 
+TEST(Storm, OperatorsDrainsCostNoReplicaForLackOfTimeOrRoom) {
+  auto counts = RunSeeds(RunOperatorsStorm, 12, 2'000);
+  if (!counts) return;
+  for (const std::string work : {"drains drained", "drains refused", "nodes put back"})
+    EXPECT_GT((*counts)["work: " + work], 0) << work;
+}
+
 TEST(Storm, MaintenanceLosesNoQuorumAndRemovesNoNodeThatMatters) {
   auto counts = RunSeeds(RunMaintenanceStorm, 6, 1'000);
   if (!counts) return;

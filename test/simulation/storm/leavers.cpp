@@ -4,10 +4,11 @@ namespace swarmctl::test {
 
 using namespace std::chrono_literals;
 
-void Leavers::Add(const std::string& node) {
-  referee_.NoteDrainAsked(node);
-  rig_.Trace(node + " asks to be drained");
-  Ask(leavers_.insert(leavers_.end(), {.node = node, .caller = rig_.CallerAt(node)}));
+void Leavers::Add(const std::string& node, bool by_operator) {
+  referee_.NoteDrainAsked(node, by_operator);
+  rig_.Trace(by_operator ? "an operator drains " + node : node + " asks to be drained");
+  Ask(leavers_.insert(leavers_.end(),
+                      {.node = node, .caller = rig_.CallerAt(node), .by_operator = by_operator}));
 }
 
 void Leavers::Ask(std::list<Leaver>::iterator leaver) {
@@ -15,9 +16,19 @@ void Leavers::Ask(std::list<Leaver>::iterator leaver) {
   if (leaver->drain && leaver->drain->answer) {
     const auto drain = std::move(leaver->drain);
     referee_.JudgeDrain(leaver->node, *drain);
-    if (drain->Report() != nullptr) return Leave(leaver);
+    const auto* report = drain->Report();
+    const bool failed = report != nullptr
+                            ? report->status != reconcilers::DrainStatus::kDrained
+                            : drain->Refused()->why != planning::Refusal::kUnavailable;
+    if (leaver->by_operator && failed) {
+      leavers_.erase(leaver);
+      return;
+    }
+    if (report != nullptr) return Leave(leaver);
   }
-  if (leaver->drain && rig_.loop.Now() - leaver->since > 2 * rig_.settings.drain_timeout) {
+  const auto longest =
+      2 * rig_.settings.drain_timeout + (leaver->by_operator ? Duration(2min) : Duration());
+  if (leaver->drain && rig_.loop.Now() - leaver->since > longest) {
     referee_.Violate("late drain: no answer for " + leaver->node);
     return Leave(leaver);
   }
@@ -26,7 +37,9 @@ void Leavers::Ask(std::list<Leaver>::iterator leaver) {
     leaver->asked = &instance;
     leaver->life = instance.Life();
     leaver->since = rig_.loop.Now();
-    leaver->drain = instance.Drain(leaver->caller);
+    leaver->drain = leaver->by_operator ? instance.Drain(reconcilers::Named{leaver->node},
+                                                         {.timeout = rig_.settings.drain_timeout})
+                                        : instance.Drain(leaver->caller);
   }
   rig_.loop.After(100ms, scope_.Token(), [this, leaver] { Ask(leaver); });
 }

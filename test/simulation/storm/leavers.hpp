@@ -6,7 +6,8 @@
 
 namespace swarmctl::test {
 
-// Workers' shutdown hooks, each of which tries every manager in turn until one takes its request.
+// Workers' shutdown hooks and operators, each of which tries every manager in turn until one takes
+// its request.
 class Leavers {
  public:
   // `on_answer` is given the node's ID, and its address.
@@ -15,13 +16,15 @@ class Leavers {
   Leavers(Rig& rig, Referee& referee, OnAnswer on_answer)
       : rig_(rig), referee_(referee), on_answer_(std::move(on_answer)) {}
 
-  void Add(const std::string& node);
+  // `on_answer` follows an operator's drain only if it succeeds.
+  void Add(const std::string& node, bool by_operator = false);
   bool Empty() const { return leavers_.empty(); }
 
  private:
   struct Leaver {
     std::string node;
     reconcilers::Caller caller;
+    bool by_operator = false;
     std::size_t tries = 0;
     Instance* asked = nullptr;
     std::int64_t life = 0;

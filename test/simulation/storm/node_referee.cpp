@@ -36,7 +36,9 @@ void NodeReferee::Notice(const Change& change) {
   if (node.machine.manager && node.Availability() == "drain")
     referee_.Violate("drained the manager " + node.id);
   if (node.Labels()["swarmctl.round"] || node.Labels()["swarmctl.retired"]) {
-    if (marked_.insert(node.id).second) referee_.NoteDrainAsked(node.id);
+    if (marked_.insert(node.id).second)
+      referee_.NoteDrainAsked(node.id, node.Labels()["swarmctl.drain"].Text().find(
+                                           R"("waits":true)") != std::string_view::npos);
   } else if (marked_.erase(node.id) > 0) {
     referee_.NoteDrainOver(node.id);
   }

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 constexpr Duration kOldestNews = 12s;
 constexpr Duration kLongestFrozenView = 4s;
 constexpr Duration kAnswerSlack = 1s;
+// An operator's drain lists the cluster first, and answers once it has put the node back.
+constexpr Duration kOperatorsAnswerSlack = 2min;
 
 bool ByController(const Revision& revision) { return revision.sender.name != Sender().name; }
 bool HoldsMove(const Revision& revision) { return !!revision.View()["Labels"]["swarmctl.move"]; }
@@ -79,8 +81,8 @@ void Referee::NoteNodeLabel(const std::string& node, std::string value) {
   node_labels_[node] = std::move(value);
 }
 
-void Referee::NoteDrainAsked(const std::string& node) {
-  drains_[node] = {rig_.loop.Now()};
+void Referee::NoteDrainAsked(const std::string& node, bool waits) {
+  drains_[node] = {rig_.loop.Now(), waits};
   NoticeRoom();
 }
 
@@ -297,7 +299,7 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
     return "a cancelled move left a task that a failover had cut short";
   }
   const auto& intent = owners_.IntentOf(service);
-  if (const auto* drain = RecentDrain(task.node)) {
+  if (const auto* drain = RecentDrain(task.node); drain != nullptr && !drain->waits) {
     // A task that is slow to stop brings the whole node's cutoff forward.
     const auto tenths = HoldsSlowStopper(rig_.swarm.State().services, task.node) ? 4 : 6;
     const bool overdue = clock_jumped_ || rig_.loop.Now() - drain->asked >=
@@ -338,13 +340,24 @@ void Referee::JudgeStop(const SimService& service, const SimTask& task, StopCaus
 }
 
 void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::DrainReport>& drain) {
-  if (drain.took > rig_.settings.drain_timeout + kAnswerSlack) {
+  const bool waits = drains_.contains(id) && drains_.at(id).waits;
+  if (drain.took > rig_.settings.drain_timeout + (waits ? kOperatorsAnswerSlack : kAnswerSlack)) {
     Violate(fmt::format("late drain: {} waited {}", id, FormatDuration(drain.took)));
   }
   const auto* report = drain.Report();
+  if (report == nullptr && drain.Refused()->message.starts_with("nothing was drained")) {
+    ++findings_.counts["work: drains refused"];
+    NoteDrainOver(id);
+  }
   if (report == nullptr) return;
   ++findings_.counts[fmt::format("work: drains {}", Name(report->status))];
   const auto* node = rig_.swarm.State().Node(id);
+  if (report->put_back) {
+    ++findings_.counts["work: nodes put back"];
+    NoteDrainOver(id);
+    if (node != nullptr && node->Labels()["swarmctl.drain"])
+      Violate("false answer: " + id + " was put back but is being drained");
+  }
   if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive)
     return;
   const auto still = [&](const std::string& what) {

@@ -22,7 +22,8 @@ class Referee {
   void NoteFault() { faulted_ = true; }
   void NoteClockJump() { clock_jumped_ = true; }
   void NoteFailover() { failed_over_ = rig_.loop.Now(); }
-  void NoteDrainAsked(const std::string& node);
+  // With `waits` an operator has asked, so a lack of time or room excuses nothing.
+  void NoteDrainAsked(const std::string& node, bool waits = false);
   // A round has put the node back.
   void NoteDrainOver(const std::string& node) {
     drains_[node].ended = rig_.loop.Now();
@@ -54,6 +55,7 @@ class Referee {
   };
   struct DrainWatch {
     Time asked;
+    bool waits = false;
     std::optional<Time> ended;
     bool seen_down = false;
   };

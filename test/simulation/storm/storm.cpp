@@ -18,8 +18,11 @@ constexpr Duration kLongestCalm = 6min;
 
 class Storm {
  public:
-  Storm(std::uint64_t seed, Findings& findings)
-      : random_(seed), rig_({.managers = 3, .workers = 0, .seed = seed}), findings_(findings) {}
+  Storm(std::uint64_t seed, Findings& findings, bool operators_drain = false)
+      : random_(seed),
+        rig_({.managers = 3, .workers = 0, .seed = seed}),
+        findings_(findings),
+        operators_drain_(operators_drain) {}
 
   void Run() {
     ChooseSettings();
@@ -89,7 +92,7 @@ class Storm {
     if (staying.size() < 2) return;
     const auto id = random_.Pick(staying);
     leaving_.insert(id);
-    leavers_.Add(id);
+    leavers_.Add(id, operators_drain_);
   }
 
   // The machine goes for good, or stays drained, or reboots and asks to come back.
@@ -121,6 +124,7 @@ class Storm {
   Random random_;
   Rig rig_;
   Findings& findings_;
+  bool operators_drain_;
   Owners owners_{rig_, random_};
   Referee referee_{rig_, owners_, findings_};
   VolumeReferee volumes_{rig_, findings_};
@@ -139,6 +143,16 @@ Findings RunStorm(std::uint64_t seed) {
   try {
     Storm(seed, findings).Run();
     if (findings.violations.empty()) CompareWithSwarmsDrain(seed, findings);
+  } catch (const std::exception& error) {
+    findings.violations.push_back(fmt::format("exception: {}", error.what()));
+  }
+  return findings;
+}
+
+Findings RunOperatorsStorm(std::uint64_t seed) {
+  Findings findings;
+  try {
+    Storm(seed, findings, true).Run();
   } catch (const std::exception& error) {
     findings.violations.push_back(fmt::format("exception: {}", error.what()));
   }

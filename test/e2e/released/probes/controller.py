@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import HANGS_AWAY_FROM_W1, Controller, Json, Lab, Reply, service_spec, wait_for
+from harness import HANGS_AWAY_FROM_W1, IMAGE, Controller, Json, Lab, Reply, service_spec, wait_for
 from harness.web import serve
 
 from .memory_sources import MemorySources
@@ -231,12 +231,18 @@ class Tour:
 
     def drains_with_no_room(self) -> None:
         """Each way to ask for a drain has a worker of its own, so that all wait together."""
-        self.lab.deploy(
-            *(
-                service_spec(f"on-{w}", constraints=[f"node.hostname=={w}"])
-                for w in self.lab.workers
-            )
-        )
+        self.lab.deploy(service_spec("on-w1", constraints=["node.hostname==w1"]))
+        # An operator's drain refuses a lack of room, but cannot know that an image is missing.
+        for w in "w2", "w3":
+            spec = service_spec(f"on-{w}", constraints=[])
+            self.lab[w].docker("tag", IMAGE, f"lab.invalid/only-{w}")
+            spec["TaskTemplate"]["ContainerSpec"]["Image"] = f"lab.invalid/only-{w}"
+            spec["TaskTemplate"]["Placement"]["Constraints"] = [
+                f"node.hostname!={o}" for o in self.lab.workers if o != w
+            ]
+            self.lab.update_node("m1", Availability="pause")
+            self.lab.deploy(spec)
+            self.lab.update_node("m1", Availability="active")
         with ThreadPoolExecutor() as pool:
             drains = [
                 pool.submit(self.worker_calls, "POST"),

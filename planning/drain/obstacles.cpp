@@ -1,0 +1,46 @@
+#include "planning/drain/obstacles.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+namespace swarmctl::planning {
+
+DrainPolicy OperatorsPolicy(const DrainOptions& options, const Settings& settings) {
+  return {.strategy = settings.drain_strategy,
+          .timeout = ChooseDrainTimeout(options, settings, false),
+          .local_data = options.local_data,
+          .must_leave = options.purpose.force};
+}
+
+std::vector<std::string> ObstaclesTo(const DrainPlan& drain, const std::set<state::NodeId>& nodes,
+                                     bool force) {
+  // The plan also has the tasks of nodes that others are draining.
+  std::map<state::ServiceId, bool> unplaced;
+  for (const auto& move : drain.plan.moves) {
+    if (nodes.contains(move.from)) unplaced[move.service] |= move.to.Empty();
+  }
+  std::vector<std::string> obstacles;
+  for (const auto& [id, nowhere] : unplaced) {
+    const auto& step = drain.steps.at(id);
+    if (!step.why) continue;
+    const auto add = [&](std::string_view what, std::string_view way_out) {
+      obstacles.push_back(fmt::format("{} {} ({}): {}; {}", step.why->service, what,
+                                      Name(step.why->reason), step.why->advice, way_out));
+    };
+    if (step.needs_pin && step.method != DrainMethod::kKeep) {
+      add("cannot be kept with its data", "--local-data move starts it elsewhere without");
+    } else if (force) {
+      continue;
+    } else if (step.why->reason == SkipReason::kAnonymousVolume) {
+      add("would lose data", "--force accepts that");
+    } else if (nowhere && step.method != DrainMethod::kKeep) {
+      add("would have nowhere to run", "--force stops it all the same");
+    } else if (Strands(step)) {
+      add("cannot be moved", "--force stops it all the same");
+    }
+  }
+  std::ranges::sort(obstacles);
+  return obstacles;
+}
+
+}  // namespace swarmctl::planning
