@@ -11,6 +11,7 @@ function(swarmctl_install_files)
   install(FILES worker/swarmctl-worker.service worker/swarmctl-reboot.service
                 worker/swarmctl-reboot.timer worker/swarmctl-agent.service
           DESTINATION lib/systemd/system ${ARGN})
+  install(DIRECTORY "worker/wg-quick@.service.d" DESTINATION lib/systemd/system ${ARGN})
   install(FILES compose.yml worker/worker.env DESTINATION "${data}" ${ARGN})
   install(DIRECTORY monitoring DESTINATION "${data}" ${ARGN} PATTERN "*_test.yml" EXCLUDE)
   install(DIRECTORY docs TYPE DOC ${ARGN})

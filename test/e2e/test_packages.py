@@ -49,6 +49,7 @@ def test_the_deb_rebalances_a_lab(lab, monkeypatch, packages, tmp_path):
     assert os.access(usr / "bin/swarmctl-worker-hook", os.X_OK) and "curl" in depends
     for unit in "worker.service", "reboot.service", "reboot.timer", "agent.service":
         assert (usr / f"lib/systemd/system/swarmctl-{unit}").is_file()
+    assert (usr / "lib/systemd/system/wg-quick@.service.d/swarmctl-worker.conf").is_file()
     assert os.listdir(usr / "share/swarmctl/monitoring") and not (usr / "include").exists()
     check_it_rebalances(lab, monkeypatch, usr / "bin/swarmctl")
 

@@ -1,5 +1,6 @@
 """The worker hook, against managers that are stubs. test_self_deployment.py has the real ones."""
 
+import fcntl
 import re
 import shutil
 import socket
@@ -24,21 +25,27 @@ class Worker:
         self.queries = []  # Of the same requests.
         self.verdict = "drained"
         self.in_round = False
+        self.kept = []
         self.route = "/drain"
         self.env = {
             "PATH": f"{folder}:/usr/bin:/bin",
             "SWARMCTL_DRAIN_TOKEN_FILE": str(folder / "token"),
             "SWARMCTL_HOOK_ENV_FILE": str(folder / "worker.env"),
+            "SWARMCTL_REBOOT_LOCKS": f"{folder}/missing,{folder}/lock",
             "http_proxy": "http://127.0.0.1:9",
         }
         (folder / "token").write_text(f" {TOKEN}\r\n")
-        self.system_is("stopping")
+        self.system_is("stopping", "9 poweroff.target start waiting")
+        self.logind_blocks("")
         curl = shutil.which("curl")
         stub_program(folder, "curl", f'echo "$@" >>{folder}/arguments; exec {curl} "$@"')
 
     def system_is(self, state, jobs=""):
         script = f'if [[ $1 == list-jobs ]]; then echo "{jobs}"; else echo {state}; fi'
         stub_program(self.folder, "systemctl", script)
+
+    def logind_blocks(self, what):
+        stub_program(self.folder, "busctl", f"echo 's \"{what}\"'")
 
     def docker_says(self, info):
         script = f'[[ $1 == info ]] && {info}; [[ $* != "swarm leave" ]] || >{self.folder}/left'
@@ -77,6 +84,7 @@ class Worker:
             return status, {
                 "status": self.verdict,
                 "left_early": self.left,
+                "kept": self.kept,
                 "in_round": self.in_round,
             }
 
@@ -110,7 +118,6 @@ def worker(tmp_path):
         pytest.param([[503], [503, 200]], [1, 2, 1, 2], id="election"),
         pytest.param([[409, 200]], [1, 1], id="conflict"),
         pytest.param([[401], [503, 200]], [1, 2, 1, 2], id="token rolling out"),
-        pytest.param([[404], [200]], [1], id="unknown node"),
     ],
 )
 def test_it_finds_the_leader_and_then_leaves(worker, managers, asked):
@@ -122,11 +129,57 @@ def test_it_finds_the_leader_and_then_leaves(worker, managers, asked):
 
 
 @pytest.mark.parametrize("manager", [DOWN, FROZEN, [HANGS], [503]], ids=str)
-def test_it_leaves_when_the_budget_is_spent(worker, manager):
+def test_it_stays_when_no_leader_answers(worker, manager):
     worker.managers(manager)
     assert worker.run("stop", SWARMCTL_HOOK_BUDGET="4") == 1
     assert "no leader answered in 4 s" in worker.log
-    assert worker.left
+    assert "stays in the Swarm" in worker.log and not worker.left
+
+
+def test_it_stays_when_the_leader_does_not_know_it(worker):
+    worker.managers([404], [200])
+    assert worker.run("stop") == 0
+    assert worker.asked == [(1, "POST")] and not worker.left
+
+
+def test_half_an_answer_is_no_answer(worker):
+    worker.managers([200])
+    half = """printf '{"status":"drained","ke\\n200'; exit 18"""
+    stub_program(worker.folder, "curl", f"[[ $* != *POST* ]] || {{ {half}; }}")
+    assert worker.run("stop", SWARMCTL_HOOK_BUDGET="2") == 1
+    assert not worker.left
+
+
+@pytest.mark.parametrize(
+    "mode, target, leaves",
+    [
+        ("", "poweroff", True),
+        ("", "halt", True),
+        ("", "reboot", False),
+        ("", "kexec", False),
+        ("", "shutdown", False),
+        ("auto", "poweroff", True),
+        ("auto", "reboot", False),
+        ("leave", "reboot", True),
+        ("drain", "poweroff", False),
+    ],
+)
+def test_the_mode_and_the_kind_of_shutdown_say_whether_it_leaves(worker, mode, target, leaves):
+    worker.managers([200])
+    worker.system_is("stopping", f"9 {target}.target start waiting")
+    assert worker.run("stop", SWARMCTL_HOOK_MODE=mode) == 0
+    assert worker.left == leaves
+    assert worker.queries[0].get("local_data") == (None if leaves else "keep")
+
+
+@pytest.mark.parametrize("mode", ["auto", "leave", "drain"])
+def test_it_never_leaves_while_a_service_is_kept_for_it(worker, mode):
+    worker.managers([200])
+    worker.kept = [{"service": "db", "data": 'local volume "kept":[]'}]
+    worker.env["SWARMCTL_HOOK_MODE"] = mode
+    assert worker.run("stop") == 0
+    assert worker.run("leave") == 1 and "a service is kept" in worker.log
+    assert not worker.left
 
 
 def test_a_hung_docker_does_not_hang_it(worker):
@@ -135,11 +188,11 @@ def test_a_hung_docker_does_not_hang_it(worker):
     assert "Docker names no manager" in worker.log
 
 
-def test_a_wrong_or_missing_token_leaves_at_once(worker):
+def test_a_wrong_or_missing_token_gives_up_at_once(worker):
     worker.managers([200], [200])
     (worker.folder / "token").write_text("another-token")
     assert worker.run("stop") == 1
-    assert "the drain token is wrong" in worker.log and worker.left
+    assert "the drain token is wrong" in worker.log and not worker.left
     (worker.folder / "token").unlink()
     assert worker.run("stop") == 1
     assert "no usable drain token" in worker.log
@@ -163,7 +216,7 @@ def test_configured_managers_come_first(worker):
 def test_it_does_nothing_where_there_is_no_worker(worker, info):
     worker.managers([200])
     worker.docker_says(f"echo {info}")
-    assert worker.run("stop") == 0
+    assert worker.run("stop") == worker.run("start") == 0
     assert not worker.asked and not worker.left
 
 
@@ -180,7 +233,7 @@ def test_a_node_that_the_leader_calls_a_manager_stays(worker):
 def test_stopping_the_unit_without_a_shutdown_does_nothing(worker, state):
     worker.managers([200])
     worker.system_is(state, jobs="7 shutdown.target stop waiting")
-    assert worker.run("start") == worker.run("stop") == 0
+    assert worker.run("stop") == 0
     assert not worker.asked and not worker.left
 
 
@@ -195,7 +248,7 @@ def test_a_shutdown_during_the_boot_drains(worker):
     worker.managers([200])
     worker.system_is("starting", jobs="412 shutdown.target start waiting")
     assert worker.run("stop") == 0
-    assert worker.asked and worker.left
+    assert worker.asked == [(1, "POST")]
 
 
 @pytest.mark.parametrize(
@@ -205,10 +258,9 @@ def test_a_shutdown_during_the_boot_drains(worker):
 def test_by_hand_only_drained_is_a_success(worker, answer, verdict):
     worker.managers([answer])
     worker.verdict = verdict
-    assert worker.run("drain") == 1 and not worker.left
-    assert worker.run("leave") == 1 and worker.left == (answer != 403)
-    (worker.folder / "left").unlink(missing_ok=True)
+    assert worker.run("drain") == worker.run("leave") == 1
     assert worker.run("stop") == 0
+    assert not worker.left
 
 
 def test_by_hand_a_manager_is_not_taken_for_drained(worker):
@@ -251,13 +303,14 @@ def test_a_chosen_budget_sets_the_timeouts_of_the_drain_and_the_unit(worker, bud
         ("stop", "drain", "", "keep"),
         ("drain", "drain", "", "keep"),
         ("drain", "", 'SWARMCTL_HOOK_MODE=leave\nSWARMCTL_HOOK_MODE="drain"\n', "keep"),
-        ("drain", "", "#SWARMCTL_HOOK_MODE=drain\n", None),
+        ("drain", "", "#SWARMCTL_HOOK_MODE=leave\n", "keep"),
+        ("drain", "", "SWARMCTL_HOOK_MODE=leave\n", None),
         ("drain", "leave", "SWARMCTL_HOOK_MODE=drain\n", None),
         ("stop", "leave", "", None),
         ("leave", "drain", "", None),
     ],
 )
-def test_local_data_is_kept_only_for_a_node_that_comes_back(worker, command, mode, in_file, asks):
+def test_only_a_node_that_comes_back_asks_to_keep_all(worker, command, mode, in_file, asks):
     worker.managers([200])
     (worker.folder / "worker.env").write_text(in_file)
     assert worker.run(command, SWARMCTL_HOOK_MODE=mode) == 0
@@ -265,9 +318,11 @@ def test_local_data_is_kept_only_for_a_node_that_comes_back(worker, command, mod
 
 
 @pytest.mark.parametrize("at_boot", [200, 409], ids=["drained itself", "drained by an operator"])
-def test_drain_mode_stays_and_undrains_at_boot(worker, at_boot):
+@pytest.mark.parametrize("mode", ["auto", "leave", "drain"])
+def test_a_node_that_stayed_undrains_at_boot(worker, mode, at_boot):
     worker.managers([200, 503, at_boot])
-    worker.env["SWARMCTL_HOOK_MODE"] = "drain"
+    worker.kept = [{"service": "db", "data": 'local volume "db"'}]
+    worker.env["SWARMCTL_HOOK_MODE"] = mode
     assert worker.run("stop") == worker.run("start") == 0
     assert [method for _, method in worker.asked] == ["POST", "DELETE", "DELETE"]
     assert not worker.left
@@ -323,3 +378,45 @@ def test_it_reboots_only_when_it_is_told_to(worker, answers, status, reboots):
     needed.touch()
     assert worker.run("turn", **settings) == status
     assert told.exists() == reboots
+
+
+@pytest.fixture
+def rebooted(worker):
+    """The file that the reboot command leaves, on a worker that needs a reboot."""
+    worker.route, worker.verdict = "/turn", "reboot"
+    worker.managers([200])
+    (worker.folder / "needed").touch()
+    worker.env["SWARMCTL_REBOOT_FILE"] = str(worker.folder / "needed")
+    worker.env["SWARMCTL_REBOOT_COMMAND"] = f": >{worker.folder}/told"
+    return worker.folder / "told"
+
+
+def test_it_asks_for_no_turn_while_packages_are_being_installed(worker, rebooted):
+    with open(worker.folder / "lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)  # As dpkg does.
+        assert worker.run("turn") == 0
+    assert "lock is held" in worker.log and not worker.asked and not rebooted.exists()
+    assert worker.run("turn") == 0 and rebooted.exists()
+
+
+def test_it_asks_for_no_turn_while_shutdown_is_inhibited(worker, rebooted):
+    worker.logind_blocks("shutdown:sleep")
+    assert worker.run("turn") == 0
+    assert "inhibited" in worker.log and not worker.asked and not rebooted.exists()
+    worker.logind_blocks("sleep:handle-lid-switch")
+    assert worker.run("turn") == 0 and rebooted.exists()
+
+
+def test_work_that_begins_during_its_turn_puts_the_reboot_off(worker, rebooted):
+    worker.verdict = "wait"
+    log = worker.folder / "log"
+    with log.open("w") as output:
+        turn = subprocess.Popen([HOOK, "turn"], env=worker.env, stderr=output)
+    worker.cleanups.callback(turn.kill)
+    wait_for("the first request", lambda: worker.asked)
+    with open(worker.folder / "lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        worker.verdict = "reboot"
+        wait_for("it to notice", lambda: "lock is held" in log.read_text())
+        assert not rebooted.exists()
+    assert turn.wait(30) == 0 and rebooted.exists()

@@ -40,13 +40,15 @@ class Machine:
         for name in "sysinit", "basic", "shutdown", "network-online":
             self.write(f"{name}.target", BARE)
         self.write("multi-user.target", BARE + "Wants=swarmctl-worker.service")
-        self.write("off.target", BARE + "Requires=shutdown.target\nAfter=shutdown.target")
+        for name in "reboot", "poweroff":
+            self.write(f"{name}.target", BARE + "Requires=shutdown.target\nAfter=shutdown.target")
         (folder / "token").write_text("a-token")
-        stub_program(folder, "docker", "echo active false 192.0.2.1:2377")
+        leave = f"[[ $1 != swarm ]] || >{folder}/left"
+        stub_program(folder, "docker", f"{leave}; echo active false 192.0.2.1:2377")
         # The drain outlasts the unit's own timeout, which is cut to 2 s below.
         drain = f"""echo asked >>{folder}/log; sleep 5; echo answered >>{folder}/log
             printf '{{"status":"drained"}}\\n200'"""
-        stub_program(folder, "curl", f"[[ $* != */drain* ]] || {{ {drain}; }}")
+        stub_program(folder, "curl", f"if [[ $* == *POST* ]]; then {drain}; else echo 200; fi")
         self.write(
             "swarmctl-worker.service.d/test.conf",
             f"[Service]\nTimeoutStopSec=2\nEnvironment=PATH={folder}:/usr/bin:/bin\n"
@@ -98,20 +100,32 @@ def machine(tmp_path):
         yield Machine(tmp_path, cleanups)
 
 
-def check_a_shutdown(machine):
+def check_a_shutdown(machine, target="reboot.target"):
     """The container outlasts a drain, which takes longer than the unit's own timeout."""
     wait_for("the container", lambda: machine.log)
     machine.run("systemctl", "restart", "swarmctl-worker")
     state = ["systemctl", "show", "--value", "-p", "SubState", "swarmctl-worker"]
     wait_for("the unit to start", lambda: machine.run(*state) == "exited")
     assert machine.log == ["started"]
-    machine.run("systemctl", "start", "off.target")
+    machine.run("systemctl", "start", target)
     assert machine.log[:3] == ["started", "asked", "answered"]
 
 
-@pytest.mark.parametrize("unit", ["docker.service", "snap.docker.dockerd.service"])
-def test_docker_outlasts_the_drain(machine, unit):
-    machine.write(unit, f"[Service]\nExecStart={machine.folder}/serve")
+@pytest.mark.parametrize("target, leaves", [("reboot.target", False), ("poweroff.target", True)])
+def test_by_default_it_leaves_only_at_a_power_off(machine, target, leaves):
+    machine.write("docker.service", f"[Service]\nExecStart={machine.folder}/serve")
+    machine.boot()
+    machine.run("systemctl", "start", "docker")
+    check_a_shutdown(machine, target)
+    assert (machine.folder / "left").exists() == leaves
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["docker.service", "snap.docker.dockerd.service", "wg-quick@wg0.service", "tailscaled.service"],
+)
+def test_docker_and_tunnels_outlast_the_drain(machine, unit):
+    machine.write(unit.replace("@wg0", "@"), f"[Service]\nExecStart={machine.folder}/serve")
     machine.boot()
     machine.run("systemctl", "start", unit)
     check_a_shutdown(machine)
