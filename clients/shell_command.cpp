@@ -6,12 +6,42 @@
 #include <unistd.h>
 #include <array>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
 #include <system_error>
 #include <vector>
 
 #include "clients/docker_host.hpp"
 
 namespace swarmctl::clients {
+namespace {
+
+// Those that have a living process. A shell's own group is not enough: timeout(1) makes another.
+std::set<pid_t> GroupsOfSession(pid_t session) {
+  std::set<pid_t> groups;
+  std::error_code error;
+  for (std::filesystem::directory_iterator process("/proc", error), end; !error && process != end;
+       process.increment(error)) {
+    std::string stat;
+    std::getline(std::ifstream(process->path() / "stat"), stat, '\0');
+    // The fields follow the program's name, which is in parentheses and may hold anything.
+    const auto name_end = stat.rfind(')');
+    if (name_end == std::string::npos) continue;
+    std::istringstream fields(stat.substr(name_end + 1));
+    char state = 0;
+    pid_t parent = 0;
+    pid_t group = 0;
+    pid_t its_session = 0;
+    if (fields >> state >> parent >> group >> its_session && its_session == session && group > 1 &&
+        state != 'Z')
+      groups.insert(group);
+  }
+  return groups;
+}
+
+}  // namespace
 
 Result<ShellCommand> ShellCommand::Start(std::string command,
                                          const std::map<std::string, std::string>& variables) {
@@ -40,7 +70,7 @@ Result<ShellCommand> ShellCommand::Start(std::string command,
   sigemptyset(&usual);
   sigaddset(&usual, SIGPIPE);
   posix_spawnattr_setsigdefault(&attributes, &usual);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
   pid_t pid = 0;
   const int code =
       posix_spawn(&pid, shell.c_str(), &actions, &attributes, arguments.data(), pointers.data());
@@ -57,8 +87,12 @@ std::optional<int> ShellCommand::ExitCode() {
   return exit_code_;
 }
 
+bool ShellCommand::AnyProcessLeft() const { return !GroupsOfSession(pid_).empty(); }
+
 void ShellCommand::Signal(int signal) const {
-  if (!exit_code_) kill(pid_, signal);
+  auto groups = GroupsOfSession(pid_);
+  if (!exit_code_) groups.insert(pid_);
+  for (const auto group : groups) killpg(group, signal);
 }
 
 }  // namespace swarmctl::clients

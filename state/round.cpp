@@ -75,7 +75,8 @@ Result<Round> DecodeFields(JsonView fields) {
               .stopped = fields["stopped"].String(),
               .waits_for = fields["waits_for"].String(),
               .warnings = fields["warnings"].Strings(),
-              .pass = fields["pass"].Object()};
+              .pass = fields["pass"].Object(),
+              .rebuilt = fields["rebuilt"].Flag()};
   if (!ReadName(fields["phase"], kPhaseNames, round.phase))
     return Error{"the unknown phase " + Quote(fields["phase"].Text())};
   for (const auto item : fields["nodes"].Items()) {
@@ -114,27 +115,29 @@ json::object EncodeRound(const Round& round) {
   for (const auto& node : round.nodes) nodes.emplace_back(EncodeRoundNode(node));
   json::object turns;
   for (const auto& [node, time] : round.turns) turns[node.text] = FormatTimestamp(time);
-  return {{"turn", round.turn},
-          {"began", FormatTimestamp(round.began)},
-          {"selection", round.selection},
-          {"nodes", std::move(nodes)},
-          {"parallel", round.parallel},
-          {"settle", FormatDuration(round.settle)},
-          {"timeout", FormatDuration(round.timeout)},
-          {"force", round.force},
-          {"runner", round.runner},
-          {"runs", round.runs},
-          {"asked", round.asked},
-          {"cancelled", round.cancelled},
-          {"reported", round.reported},
-          {"heard", round.heard},
-          {"phase", kPhaseNames.at(static_cast<std::size_t>(round.phase))},
-          {"ended", FormatTimestamp(round.ended)},
-          {"stopped", round.stopped},
-          {"waits_for", round.waits_for},
-          {"warnings", json::array(round.warnings.begin(), round.warnings.end())},
-          {"pass", round.pass},
-          {"turns", std::move(turns)}};
+  json::object fields{{"turn", round.turn},
+                      {"began", FormatTimestamp(round.began)},
+                      {"selection", round.selection},
+                      {"nodes", std::move(nodes)},
+                      {"parallel", round.parallel},
+                      {"settle", FormatDuration(round.settle)},
+                      {"timeout", FormatDuration(round.timeout)},
+                      {"force", round.force},
+                      {"runner", round.runner},
+                      {"runs", round.runs},
+                      {"asked", round.asked},
+                      {"cancelled", round.cancelled},
+                      {"reported", round.reported},
+                      {"heard", round.heard},
+                      {"phase", kPhaseNames.at(static_cast<std::size_t>(round.phase))},
+                      {"ended", FormatTimestamp(round.ended)},
+                      {"stopped", round.stopped},
+                      {"waits_for", round.waits_for},
+                      {"warnings", json::array(round.warnings.begin(), round.warnings.end())},
+                      {"pass", round.pass},
+                      {"turns", std::move(turns)}};
+  if (round.rebuilt) fields["rebuilt"] = true;
+  return fields;
 }
 
 Result<std::optional<Round>> DecodeRound(const OwnConfig& config) {

@@ -78,6 +78,8 @@ struct Round {
   std::vector<std::string> warnings;
   json::object pass;                 // The result of the last pass.
   std::map<NodeId, WallTime> turns;  // When each node last had one. It passes to the next round.
+  // The record was removed, and this one only holds the nodes that were out. It cannot be resumed.
+  bool rebuilt = false;
 
   bool Open() const { return phase != Phase::kEnded; }
   const RoundNode* Find(const NodeId& id) const;

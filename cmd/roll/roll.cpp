@@ -43,6 +43,8 @@ class Roll {
     round.runner = fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()());
     const auto store = ReadCluster(host_);
     if (!store) return Refuse("cannot list the cluster: " + store.error().message);
+    if (const auto lost = latest ? std::nullopt : planning::RebuildRound(**store, {}))
+      return Refuse(WhyNotResume(*lost, same, request.dry_run));
     if (resuming) {
       Say(fmt::format("Resuming the round that began at {}.\n\n", FormatTimestamp(latest->began)));
       round = planning::Resumed(*latest, round, **store);
@@ -60,7 +62,7 @@ class Roll {
     if (!plan["refusals"].Array().empty()) {
       return Refuse(
           "the round is refused; cure that, or leave nodes out with --role or --node. --force "
-          "accepts all but a loss of quorum");
+          "accepts an interruption, or the loss of a volume that has no name");
     }
     if (request.dry_run) return End({{"status", "planned"}}, kExitSuccess);
     if (!request.yes && !Confirm("", "Go on?")) return Refuse("cancelled; nothing was done");
@@ -74,7 +76,7 @@ class Roll {
   }
 
   int Cancel(bool yes) {
-    const auto found = link_.Read();
+    const auto found = ReadOrRebuild();
     if (!found) return Refuse(found.error().message);
     if (!*found || !(*found)->Open()) return Refuse("no round or turn is open");
     if (!yes && !Confirm("Every node that is out gets its availability back, patched or not.\n",
@@ -92,11 +94,26 @@ class Roll {
   }
 
  private:
+  // The leader rebuilds a record that was removed, but may not have got to it yet.
+  Result<std::optional<state::Round>> ReadOrRebuild() {
+    auto found = link_.Read();
+    if (!found || *found) return found;
+    const auto nodes = link_.ListNodes();
+    if (!nodes) return nodes.error();
+    const auto rebuilt = planning::RebuildRound(*nodes, link_.Engine().WallNow());
+    if (!rebuilt) return found;
+    const auto written = link_.Write(*rebuilt);
+    found = link_.Read();
+    if (!written && found && !*found) return written.error();
+    return found;
+  }
+
   std::string WhyNotResume(const state::Round& open, bool same_nodes, bool dry_run) {
     if (open.turn)
       return fmt::format("{} is taking its turn to reboot; wait, or end that with --cancel",
                          open.nodes.front().hostname);
     if (open.cancelled) return "the last round is being cancelled; see swarmctl status";
+    if (open.rebuilt) return open.stopped + ", and then run swarmctl roll --cancel";
     if (!same_nodes) {
       return fmt::format(
           "a round of other nodes ({}) is open; resume it with that choice, or end it with "
@@ -168,8 +185,12 @@ class Roll {
     const auto result = ResultOf(round);
     const auto status = JsonView(result)["status"].Text();
     if (const auto error = JsonView(result)["error"].Text(); !error.empty()) Complain(error);
-    if (status == "stopped")
-      Complain("run the same command to go on, or swarmctl roll --cancel to put every node back");
+    if (status == "stopped") {
+      Complain(
+          round.rebuilt
+              ? "a node that had been emptied stays out until swarmctl roll --cancel"
+              : "run the same command to go on, or swarmctl roll --cancel to put every node back");
+    }
     return End(result, status == "completed" ? kExitSuccess : kExitFailure);
   }
 

@@ -53,7 +53,8 @@ void AddRollCommand(CLI::App& app, int& exit_code) {
                "How long a node may take to empty, or to come back"),
       duration("--exec-timeout", request.command_timeout, "How long the command may run"),
       roll.add_flag("--force", request.settings.force,
-                    "Stop tasks that have nowhere to run, or cannot be moved"),
+                    "Stop jobs, and tasks that have nowhere to run, cannot be moved, or have a "
+                    "volume with no name"),
       roll.add_flag("--dry-run", request.dry_run,
                     "Only show the order, the restarts and the interruptions")};
   auto* cancel = roll.add_flag("--cancel", arguments->cancel,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "planning/model/timing.hpp"
 #include "planning/round/readiness.hpp"
 
 namespace swarmctl::cmd {
@@ -10,10 +11,15 @@ namespace {
 
 using EntryStep = state::RoundNode::Step;
 
+// A shorter one hardly changes how long a round takes.
+constexpr Duration kLongSoak = std::chrono::minutes(1);
+
 // Each is a service that will be interrupted, or with `certain` false may be.
-void AddInterruptions(const state::Store& store, const planning::Batch& batch,
+void AddInterruptions(const state::Store& store, const planning::Batch& batch, bool force,
                       json::array& interruptions) {
   for (const auto& risk : batch.drain.plan.skipped) {
+    const bool job = risk.reason == planning::SkipReason::kJob;
+    if (job && !force) continue;
     std::set<std::string> from;
     bool certain = false;
     for (const auto& move : batch.drain.plan.moves) {
@@ -28,21 +34,29 @@ void AddInterruptions(const state::Store& store, const planning::Batch& batch,
                      {"node", fmt::to_string(fmt::join(from, ", "))},
                      {"certain", certain},
                      {"reason", Name(risk.reason)},
-                     {"advice", kept ? "it waits for its node, with its data" : risk.advice}});
+                     {"advice", kept  ? "it waits for its node, with its data"
+                                : job ? "a forced round does not wait for it to finish"
+                                      : risk.advice}});
   }
 }
 
-json::array RoundNotes(const state::Store& store, const planning::RoundPlan& plan) {
+json::array RoundNotes(const state::Store& store, const planning::RoundPlan& plan, bool force) {
   std::set<std::string> unchecked;
+  std::set<std::string> soaking;
+  std::set<std::string> jobs;
   std::set<std::string> global;
   for (const auto& batch : plan.batches) {
     for (const auto& move : batch.drain.plan.moves) {
       const auto& service = store.Find(move.service)->service;
       if (!move.stop_first && !service.lifecycle.health_check) unchecked.insert(service.name);
+      if (const auto soak = planning::SoakTime(service); !move.stop_first && soak >= kLongSoak)
+        soaking.insert(fmt::format("{} ({})", service.name, FormatDuration(soak)));
     }
     for (const auto& entry : batch.nodes) {
       for (const auto* workload : store.WorkloadsOn(entry.id)) {
         if (workload->service.mode == state::Mode::kGlobal) global.insert(workload->service.name);
+        if (workload->service.mode == state::Mode::kJob && !force)
+          jobs.insert(workload->service.name);
       }
     }
   }
@@ -50,6 +64,12 @@ json::array RoundNotes(const state::Store& store, const planning::RoundPlan& pla
   if (!global.empty())
     notes.emplace_back(
         fmt::format("a global service's task stops with its node: {}", fmt::join(global, ", ")));
+  if (!jobs.empty())
+    notes.emplace_back(fmt::format("a node waits for its jobs to finish, up to --timeout: {}",
+                                   fmt::join(jobs, ", ")));
+  if (!soaking.empty())
+    notes.emplace_back(
+        fmt::format("each move waits out its service's soak: {}", fmt::join(soaking, ", ")));
   if (!unchecked.empty()) {
     notes.emplace_back(
         fmt::format("no health check in the spec of {}: unless the image has one, requests to a "
@@ -90,7 +110,7 @@ json::object RoundPlanJson(const state::Store& store, const state::Round& round,
                                                                    &planning::Move::from)}});
     }
     restarts += std::ssize(batch.drain.plan.moves);
-    AddInterruptions(store, batch, interruptions);
+    AddInterruptions(store, batch, round.force, interruptions);
     for (const auto& obstacle : batch.obstacles) refusals.emplace_back(obstacle);
   }
   for (const auto& entry : round.nodes) {
@@ -112,7 +132,7 @@ json::object RoundPlanJson(const state::Store& store, const state::Round& round,
           {"last_pass_restarts", plan.last_pass.moves.size()},
           {"interruptions", std::move(interruptions)},
           {"refusals", std::move(refusals)},
-          {"notes", RoundNotes(store, plan)}};
+          {"notes", RoundNotes(store, plan, round.force)}};
 }
 
 json::object RoundResultJson(const state::Round& round, const state::Store* nodes) {

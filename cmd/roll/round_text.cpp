@@ -20,6 +20,12 @@ std::string ProgressOf(const state::RoundNode& entry, const state::Round& round)
     case kRunning:
       return "running the command";
     case kReturning:
+      if (entry.restart == state::RoundNode::Restart::kReconnected) {
+        return fmt::format(
+            "has reconnected; waiting until it is steady, or up to {} if that was during the "
+            "command",
+            FormatDuration(round.settle));
+      }
       return restarted
                  ? "has gone away; waiting until it is back and steady"
                  : fmt::format("waiting up to {} for it to restart", FormatDuration(round.settle));

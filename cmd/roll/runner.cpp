@@ -24,6 +24,8 @@ constexpr int kSilenceBeforeActivating = 8;
 constexpr int kLongestSilence = 120;
 constexpr Duration kTimeToPutBack = 10s;
 constexpr Duration kTimeToTerminate = 10s;
+// Ctrl-C also ends the ssh through which the Engine is reached, and the next call starts another.
+constexpr Duration kTimeToReconnect = 5s;
 // As timeout(1) and the shell give them.
 constexpr int kExitTimedOut = 124;
 constexpr int kExitNotStarted = 127;
@@ -45,7 +47,8 @@ class Runner {
       if (going && !*going && running_.empty()) break;
       if (going || going.error().kind == ErrorKind::kConflict) {
         working_at = Now();
-      } else if (Now() >= working_at + round_.timeout || Interrupts::Any()) {
+      } else if (Now() >= working_at + (Interrupts::Any() && running_.empty() ? kTimeToReconnect
+                                                                              : round_.timeout)) {
         Lose("lost the Swarm: " + going.error().message);
       }
     }
@@ -57,6 +60,7 @@ class Runner {
     clients::ShellCommand command;
     Time deadline;
     bool overdue = false;
+    int signals = 0;  // How many it has been sent.
   };
 
   Time Now() { return link_.Engine().Now(); }
@@ -68,13 +72,17 @@ class Runner {
     return false;
   }
 
+  bool LoseRecord() {
+    round_.rebuilt = true;
+    return Lose("the round's record was removed or replaced");
+  }
+
   // Says whether there is more to do.
   Result<bool> Step() {
     const auto read = link_.Read();
     if (!read && read.error().kind == ErrorKind::kInvalid) return Lose(read.error().message);
     if (!read) return read.error();
-    if (!*read || (*read)->began != round_.began)
-      return Lose("the round's record was removed or replaced");
+    if (!*read || (*read)->began != round_.began) return LoseRecord();
     round_ = **read;
     if (round_.runner.empty()) return false;
     if (round_.runner != name_) return Lose("another swarmctl roll has taken the round over");
@@ -161,21 +169,28 @@ class Runner {
 
   void WatchCommands() {
     for (auto entry = running_.begin(); entry != running_.end();) {
-      auto& [command, deadline, overdue] = entry->second;
-      if (const auto code = command.ExitCode()) {
-        exits_[entry->first] = overdue ? kExitTimedOut : *code;
-        entry = running_.erase(entry);
-        continue;
-      }
-      if (Now() >= deadline) {
-        if (!overdue)
-          Complain(fmt::format("ending the command for {}, which has outlasted --exec-timeout",
-                               round_.Find(entry->first)->hostname));
-        command.Signal(std::exchange(overdue, true) ? SIGKILL : SIGTERM);
-        deadline = Now() + kTimeToTerminate;
-      }
-      ++entry;
+      const auto code = ExitCodeOf(entry->second, round_.Find(entry->first)->hostname);
+      if (code) exits_[entry->first] = *code;
+      entry = code ? running_.erase(entry) : std::next(entry);
     }
+  }
+
+  // A node whose command has failed may be put back at once, so nothing that the command started
+  // may be left to act on it. One that succeeded may have left its reboot in the background.
+  std::optional<int> ExitCodeOf(Running& running, std::string_view hostname) {
+    auto& [command, deadline, overdue, signals] = running;
+    const auto code = command.ExitCode();
+    overdue = overdue || (!code && Now() >= deadline);
+    if (!overdue && !(code && planning::MeansFailure(*code))) return code;
+    if (code && !command.AnyProcessLeft()) return overdue ? kExitTimedOut : *code;
+    if (signals > 0 && Now() < deadline) return std::nullopt;
+    const auto* why = signals > 0 ? "has not ended yet"
+                      : overdue   ? "has outlasted --exec-timeout"
+                                  : "has failed, and left processes running";
+    Complain(fmt::format("ending the command for {}, which {}", hostname, why));
+    command.Signal(signals++ == 0 ? SIGTERM : SIGKILL);
+    deadline = Now() + kTimeToTerminate;
+    return std::nullopt;
   }
 
   RoundLink& link_;

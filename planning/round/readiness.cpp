@@ -53,6 +53,23 @@ std::optional<std::string> WhyNotRestart(const state::Store& store, const state:
   return WhyQuorumNeeds(store, *node);
 }
 
+std::optional<std::string> WhyTasksRemain(const state::Store& store, const state::Tasks& on_node,
+                                          bool force) {
+  for (const auto& task : on_node) {
+    if (task.state < state::TaskState::kAssigned || task.Stopped() || task.Wanted()) continue;
+    const auto name = store.NameOf(task.service);
+    // Only a job's task is meant to complete.
+    if (task.desired != state::TaskState::kComplete)
+      return fmt::format("a task of {} is still stopping", name);
+    if (!force) return JobStillRuns(name);
+  }
+  return std::nullopt;
+}
+
+std::string JobStillRuns(std::string_view job) {
+  return fmt::format("the job {} still runs; raise --timeout, or give it up with --force", job);
+}
+
 std::optional<std::string> WhyNotRestored(const state::Store& store,
                                           const state::RoundNode& entry) {
   const auto* node = store.Find(entry.id);

@@ -18,6 +18,12 @@ std::optional<std::string> WhyQuorumNeeds(const state::Store& store, const state
 std::optional<std::string> WhyNotRestart(const state::Store& store, const state::Round& round,
                                          const state::NodeId& id);
 
+// Of the tasks on a node that has been drained, one has yet to stop, or is a job that `force` would
+// give up. A manager is only paused, so the tasks that are meant to stay there do not count.
+std::optional<std::string> WhyTasksRemain(const state::Store& store, const state::Tasks& on_node,
+                                          bool force);
+std::string JobStillRuns(std::string_view job);
+
 // A service that waited for the node does not run yet.
 std::optional<std::string> WhyNotRestored(const state::Store& store, const state::RoundNode& entry);
 

@@ -8,6 +8,7 @@
 #include "planning/drain/drain_planner.hpp"
 #include "planning/drain/request.hpp"
 #include "planning/model/safety.hpp"
+#include "planning/round/obstacles.hpp"
 #include "planning/round/readiness.hpp"
 
 namespace swarmctl::planning {
@@ -110,25 +111,6 @@ void NoteAwaited(const SchedulerModel& model, const DrainPlan& drain, state::Rou
   }
 }
 
-void NoteStranded(const SchedulerModel& model, Batch& batch) {
-  std::set<state::ServiceId> named;
-  for (const auto& move : batch.drain.plan.moves) {
-    const auto& step = batch.drain.steps.at(move.service);
-    const auto& node = model.NodeAt(*model.Find(move.from));
-    const bool kept = step.method == DrainMethod::kKeep;
-    const bool stranded = kept ? !node.MeantActive() : move.to.Empty() || Strands(step);
-    if (!stranded || !named.insert(move.service).second) continue;
-    const auto& name = model.ServiceAt(*model.Find(move.service)).name;
-    batch.obstacles.push_back(
-        kept ? fmt::format(
-                   "{} has its data on {}, which is paused, so it could not start there again",
-                   name, node.hostname)
-             : fmt::format("{} {} while {} is out: {}", name,
-                           move.to.Empty() ? "has nowhere to run" : "cannot be moved safely",
-                           node.hostname, step.why ? step.why->advice : "add a node"));
-  }
-}
-
 // Swarm starts no controller on a manager that is not active, and it may win the election.
 void NoteManagersWithoutController(const state::Store& store, const state::Node& leader,
                                    Batch& batch) {
@@ -157,7 +139,7 @@ Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::R
     if (!node.unreadable.empty())
       batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
   }
-  if (!round.force) NoteStranded(model, batch);
+  std::ranges::move(ObstaclesOfServices(model, round, batch), std::back_inserter(batch.obstacles));
   if (batch.nodes.size() > 1) {
     for (auto& obstacle : batch.obstacles) obstacle += "; a lower --parallel may do";
   }
@@ -232,7 +214,8 @@ Result<std::vector<state::RoundNode>> OrderNodes(const state::Store& store,
 DrainPolicy RoundPolicy(const state::Round& round) {
   // The round cancels a drain that outlasts its own timeout. The drain's deadline, which would stop
   // the tasks, must not come first.
-  DrainPolicy policy{.timeout = std::chrono::hours(24), .local_data = state::LocalData::kKeep};
+  // It says nothing of local data, which is then kept unless a label or a setting says otherwise.
+  DrainPolicy policy{.timeout = std::chrono::hours(24), .must_leave = round.force};
   for (const auto& entry : round.nodes) {
     if (entry.step == Step::kWaiting) policy.avoid.insert(entry.id);
   }

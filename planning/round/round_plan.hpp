@@ -23,8 +23,7 @@ struct NodeSelection {
 Result<std::vector<state::RoundNode>> OrderNodes(const state::Store& store,
                                                  const NodeSelection& selection);
 
-// How a round's nodes are drained: start-first, with their data kept, and away from those that
-// wait.
+// How a round's nodes are drained: start-first, and away from those that wait.
 DrainPolicy RoundPolicy(const state::Round& round);
 
 // Nodes that are taken out together.

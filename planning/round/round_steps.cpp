@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "planning/round/readiness.hpp"
+#include "planning/round/runner_steps.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -13,8 +14,6 @@ using state::RoundNode;
 using Restart = RoundNode::Restart;
 using Step = RoundNode::Step;
 
-// ssh exits with this when its connection drops, and also when it cannot connect.
-constexpr int kConnectionLost = 255;
 // After this long without a word from the runner, a node that waits for it is put back.
 constexpr Duration kRunnerGone = std::chrono::minutes(2);
 
@@ -22,6 +21,28 @@ constexpr Duration kRunnerGone = std::chrono::minutes(2);
 bool HasGone(const state::Node& node) {
   return node.state == state::NodeState::kDown ||
          (node.role == state::Role::kManager && !node.reachable);
+}
+
+// Swarm writes a node when its Engine connects, and nothing else writes an empty worker and leaves
+// its spec alone. A manager still has tasks, whose networks make Swarm write it too.
+bool HasReconnected(const state::Node& before, const state::Node& node) {
+  return node.role == state::Role::kWorker && IsUp(before) && IsUp(node) &&
+         node.version > before.version && node.labels == before.labels &&
+         node.availability == before.availability;
+}
+
+// What a drain that has not ended is waiting for.
+std::string WhatStays(const state::Store& store, const state::NodeId& node) {
+  std::vector<std::string_view> unmoved;
+  for (const auto* workload : store.WorkloadsOn(node)) {
+    const auto& service = workload->service;
+    if (service.mode == state::Mode::kJob) return JobStillRuns(service.name);
+    if (service.mode == state::Mode::kReplicated && !service.Kept())
+      unmoved.emplace_back(service.name);
+  }
+  if (unmoved.empty())
+    return "a task is still stopping, or a replacement does not run; see docker service ls";
+  return fmt::format("{} did not move; see docker service ps", fmt::join(unmoved, ", "));
 }
 
 bool AnyUnderWay(const Round& round) {
@@ -92,8 +113,10 @@ class RoundMachine {
       NoteRestart(entry, *node, watch);
     switch (entry.step) {
       case Step::kEmptying:
-        return WhileEmptying(entry, watch, overdue);
+        return WhileEmptying(entry, *node, watch, overdue);
       case Step::kEmpty:
+        // Its return must not be taken for the command's doing.
+        if (HasGone(*node) && node->OutForRound()) entry.step = Step::kEmptying;
         if (!node->OutForRound())
           Stop("someone made " + entry.hostname + " active while it was out");
         if (overdue)
@@ -118,54 +141,69 @@ class RoundMachine {
     }
   }
 
-  void WhileEmptying(RoundNode& entry, const NodeWatch& watch, bool overdue) {
+  bool Steady(const NodeWatch& watch) const {
+    return watch.up_since && facts_.now >= *watch.up_since + std::min(kSteadyAfter, round_.settle);
+  }
+
+  // A forced round accepts the services that its plan showed would not be replaced.
+  bool DrainFailed(const RoundNode& entry, const NodeWatch::Emptied& emptied) const {
+    const auto foreseen = [&](const std::string& name) {
+      return std::ranges::any_of(entry.awaited,
+                                 [&](auto& one) { return facts_.store.NameOf(one.first) == name; });
+    };
+    const auto& missing = emptied.not_replaced;
+    return !emptied.failure.empty() &&
+           (!round_.force || missing.empty() || !std::ranges::all_of(missing, foreseen));
+  }
+
+  // A drain takes a node that is down for empty, but one that was only cut off still runs its
+  // tasks.
+  std::optional<std::string> WhyNotEmpty(const state::Node& node, const NodeWatch& watch) const {
+    if (!IsUp(node)) return DescribeNode(facts_.store, *round_.Find(node.id));
+    if (!watch.emptied || !watch.tasks) return WhatStays(facts_.store, node.id);
+    if (watch.seen_away && !Steady(watch)) return "it was away, and has only just come back";
+    return WhyTasksRemain(facts_.store, *watch.tasks, round_.force);
+  }
+
+  void WhileEmptying(RoundNode& entry, const state::Node& node, const NodeWatch& watch,
+                     bool overdue) {
     if (watch.emptied) {
       for (const auto& warning : watch.emptied->warnings) Warn(entry.hostname + ": " + warning);
-      const auto foreseen = [&](const std::string& name) {
-        return std::ranges::any_of(
-            entry.awaited, [&](auto& one) { return facts_.store.NameOf(one.first) == name; });
-      };
-      const auto& missing = watch.emptied->not_replaced;
-      if (watch.emptied->failure.empty() ||
-          (round_.force && !missing.empty() && std::ranges::all_of(missing, foreseen))) {
-        entry.step = Step::kEmpty;
-      } else {
-        Stop(fmt::format("{} could not be emptied: {}", entry.hostname, watch.emptied->failure));
-      }
+      if (DrainFailed(entry, *watch.emptied))
+        return Stop(
+            fmt::format("{} could not be emptied: {}", entry.hostname, watch.emptied->failure));
+    }
+    const auto why = WhyNotEmpty(node, watch);
+    if (!why) {
+      entry.step = Step::kEmpty;
     } else if (overdue) {
-      std::vector<std::string_view> left;
-      for (const auto* workload : facts_.store.WorkloadsOn(entry.id)) {
-        if (workload->service.mode == state::Mode::kReplicated && !workload->service.Kept())
-          left.emplace_back(workload->service.name);
-      }
-      Stop(fmt::format(
-          "{} was not empty within {}: {}", entry.hostname, FormatDuration(round_.timeout),
-          left.empty()
-              ? "a replacement does not run; see docker service ls"
-              : fmt::format("{} did not move; see docker service ps", fmt::join(left, ", "))));
+      Stop(fmt::format("{} was not empty within {}: {}", entry.hostname,
+                       FormatDuration(round_.timeout), *why));
     }
   }
 
   static void NoteRestart(RoundNode& entry, const state::Node& node, const NodeWatch& watch) {
+    // The nodes are read before the record, so this reading may be from before the command.
+    if (node.version < entry.version) return;
     // Swarm writes a node when its Engine connects. Little else writes one that is empty.
     const bool written =
-        node.version > entry.version && (entry.led || watch.labels == OperatorsLabels(node));
+        watch.reconnected ||
+        (node.version > entry.version && (entry.led || watch.labels == OperatorsLabels(node)));
     entry.restart = std::max(entry.restart, HasGone(node) ? Restart::kWentDown
                                             : written     ? Restart::kReconnected
                                                           : Restart::kNotSeen);
   }
 
   // A reboot's command ends before the node goes. So the node is back only once it has been seen to
-  // go since then, or has stayed for all the time that a restart has to begin.
+  // go or to reconnect since then, or has stayed for all the time that a restart has to begin.
   void WhileReturning(RoundNode& entry, const state::Node& node, const NodeWatch& watch) {
     const auto code = entry.exit_code;
-    if (code && *code != 0 && *code != kConnectionLost) {
+    if (code && MeansFailure(*code)) {
       entry.step = Step::kFailed;
       return Stop(fmt::format("the command for {} exited with {}", entry.hostname, *code));
     }
-    const bool steady =
-        watch.up_since && facts_.now >= *watch.up_since + std::min(kSteadyAfter, round_.settle);
-    if (!steady || (!watch.seen_away && facts_.now < watch.since + round_.settle)) {
+    const bool restarted = watch.seen_away || watch.reconnected;
+    if (!Steady(watch) || (!restarted && facts_.now < watch.since + round_.settle)) {
       if (round_.cancelled && node.state == state::NodeState::kDown) entry.step = Step::kWaiting;
       if (facts_.now >= watch.since + round_.timeout && !watch.up_since)
         Stop(fmt::format("{} did not come back within {}", entry.hostname,
@@ -245,11 +283,18 @@ class RoundMachine {
 NodeWatch Watch(NodeWatch watch, const RoundNode& entry, const state::Node* node, Time now) {
   if (watch.step != entry.step)
     watch = {.step = entry.step, .since = now, .labels = std::move(watch.labels)};
+  watch.tasks.reset();
   if (node == nullptr) return watch;
   if (entry.step <= Step::kEmpty) watch.labels = OperatorsLabels(*node);
   if (node->state == state::NodeState::kUnknown) watch.labels.reset();
   watch.up_since = IsUp(*node) ? watch.up_since.value_or(now) : std::optional<Time>();
   watch.seen_away = watch.seen_away || HasGone(*node);
+  if (entry.step != Step::kReturning || !entry.exit_code) return watch;
+  if (watch.labels && watch.last && HasReconnected(*watch.last, *node)) {
+    watch.reconnected = true;
+    watch.up_since = now;
+  }
+  watch.last = *node;
   return watch;
 }
 
@@ -257,6 +302,23 @@ bool WantsBatch(const Round& round, const state::Store& store) {
   return round.phase == Round::Phase::kRolling && !round.cancelled && round.stopped.empty() &&
          !AnyUnderWay(round) && !AnyMarked(store) &&
          !std::ranges::all_of(round.nodes, &RoundNode::Finished);
+}
+
+std::optional<Round> RebuildRound(const state::Store& nodes, WallTime now) {
+  Round round{.began = std::chrono::floor<std::chrono::milliseconds>(now), .rebuilt = true};
+  std::vector<std::string_view> names;
+  for (const auto& [id, node] : nodes.Nodes()) {
+    if (!node->OutForRound() || node->BeingDrained()) continue;
+    round.nodes.push_back(
+        {.id = id, .hostname = node->hostname, .step = Step::kFailed, .version = node->version});
+    names.emplace_back(node->hostname);
+  }
+  if (names.empty()) return std::nullopt;
+  round.stopped = fmt::format(
+      "the round's record was removed, and the command for {} may still be running; make sure that "
+      "it is not",
+      fmt::join(names, ", "));
+  return round;
 }
 
 bool AnyMarked(const state::Store& store) {

@@ -18,6 +18,9 @@ struct NodeWatch {
   Time since;
   std::optional<Time> up_since;
   bool seen_away = false;
+  // Its Engine has connected anew since the command ended. `last` is the reading to compare with.
+  bool reconnected = false;
+  std::optional<state::Node> last;
   // The operator's labels before the command began. Not set if this leader came later, since a
   // failover changes every node's version, as an edit of the labels does.
   std::optional<state::Labels> labels;
@@ -29,6 +32,7 @@ struct NodeWatch {
     std::vector<std::string> not_replaced;  // If the node is empty, and that is all that failed.
   };
   std::optional<Emptied> emptied;
+  std::optional<state::Tasks> tasks;  // Those on the node, just read. Given once it is `emptied`.
 };
 
 // `watch` brought up to date. `node` is null if it has been removed.
@@ -52,6 +56,10 @@ bool WantsBatch(const state::Round& round, const state::Store& store);
 // The record as the leader should write it. All else follows from the record: a node at kEmptying
 // is drained, one that is not out is put back, and at kEvening a pass runs.
 state::Round NextRound(state::Round round, const RoundFacts& facts);
+
+// For a round whose record is gone. A command may still be running for each node that had been
+// emptied, so this holds them out until someone cancels. Nothing if there is no such node.
+std::optional<state::Round> RebuildRound(const state::Store& nodes, WallTime now);
 
 // Some node is out for a round, or has yet to be put back.
 bool AnyMarked(const state::Store& store);

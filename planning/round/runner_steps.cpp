@@ -8,6 +8,9 @@ namespace {
 
 using Step = state::RoundNode::Step;
 
+// ssh exits with this when its connection drops, and also when it cannot connect.
+constexpr int kConnectionLost = 255;
+
 }  // namespace
 
 bool AwaitsReport(const state::Round& round, WallTime now) {
@@ -50,6 +53,8 @@ std::vector<state::NodeId> ClaimNodes(state::Round& round, const state::Store& n
   }
   return claimed;
 }
+
+bool MeansFailure(int exit_code) { return exit_code != 0 && exit_code != kConnectionLost; }
 
 void NoteExit(state::Round& round, const state::NodeId& node, int exit_code) {
   auto* entry = round.Find(node);

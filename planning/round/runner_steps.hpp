@@ -19,6 +19,9 @@ state::Round Resumed(state::Round round, const state::Round& wanted, const state
 // start once that has been written. `nodes` must have just been listed.
 std::vector<state::NodeId> ClaimNodes(state::Round& round, const state::Store& nodes);
 
+// It is neither 0 nor 255, which ssh gives when a reboot drops its connection.
+bool MeansFailure(int exit_code);
+
 void NoteExit(state::Round& round, const state::NodeId& node, int exit_code);
 
 // Swarm starts no task on a paused node. So if a manager comes back as the leader, it has no

@@ -6,6 +6,7 @@
 #include "planning/drain/drain_planner.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/round/readiness.hpp"
+#include "planning/round/round_plan.hpp"
 #include "planning/round/runner_steps.hpp"
 
 namespace swarmctl::planning {
@@ -80,6 +81,9 @@ Answer<state::Round> GrantTurn(const state::Store& store, const state::NodeId& i
     return NotNow(fmt::format("its drain would not be safe for {} ({}): {}", Quote(why->service),
                               Name(why->reason), why->advice));
   }
+  // The turn would wait for these in vain, and would count all the same.
+  auto obstacles = NextBatch(store, round).obstacles;
+  if (!obstacles.empty()) return NotNow(std::move(obstacles.front()));
   return round;
 }
 

@@ -73,22 +73,42 @@ void RoundReconciler::ReadRecord(bool nodes_read, const Finish& finish) {
         if (!nodes_read)
           return finish(in_.rounds.Open() == nullptr ? Outcome(Done())
                                                      : RequeueAfter{kRoundPoll / 4});
+        if (const auto rebuilt =
+                *round ? std::nullopt : planning::RebuildRound(in_.store, in_.loop.WallNow()))
+          return WriteAndLookAgain(*rebuilt, finish);
         WatchNodes();
         EmptyAndPutBack();
         if (turns_.Any())
           return turns_.Serve(watches_, std::bind_front(&RoundReconciler::Write, this), finish);
         if (in_.rounds.Open() == nullptr) return finish(Done());
-        std::set<state::ServiceId> awaited;
-        for (const auto& entry : in_.rounds.Open()->nodes) {
-          for (const auto& [service, count] : entry.awaited) {
-            if (entry.step == NodeStep::kRestoring) awaited.insert(service);
-          }
-        }
-        if (awaited.empty()) return Step(finish);
-        in_.cluster.ReadServices(awaited, scope_.Token(), [=, this](const auto& read) {
-          read ? Step(finish) : finish(Retry{read.error()});
-        });
+        ReadTasks(finish);
       });
+}
+
+// Of each node whose drain has ended, and then of the services that wait for a node that is back.
+void RoundReconciler::ReadTasks(const Finish& finish) {
+  const auto unread = std::ranges::find_if(watches_, [this](const auto& entry) {
+    // Swarm refuses to list the tasks of a node that has been removed.
+    return entry.second.emptied && !entry.second.tasks && in_.store.Find(entry.first) != nullptr;
+  });
+  if (unread != watches_.end()) {
+    return in_.cluster.ReadTasksOn(unread->first, scope_.Token(),
+                                   [finish, this, id = unread->first](Result<state::Tasks> tasks) {
+                                     if (!tasks) return finish(Retry{tasks.error()});
+                                     watches_.at(id).tasks = std::move(*tasks);
+                                     ReadTasks(finish);
+                                   });
+  }
+  std::set<state::ServiceId> awaited;
+  for (const auto& entry : in_.rounds.Open()->nodes) {
+    for (const auto& [service, count] : entry.awaited) {
+      if (entry.step == NodeStep::kRestoring) awaited.insert(service);
+    }
+  }
+  if (awaited.empty()) return Step(finish);
+  in_.cluster.ReadServices(awaited, scope_.Token(), [=, this](const auto& read) {
+    read ? Step(finish) : finish(Retry{read.error()});
+  });
 }
 
 void RoundReconciler::Take(std::optional<state::Round> round) {
@@ -153,7 +173,6 @@ void RoundReconciler::EmptyAndPutBack() {
       continue;
     const auto policy = planning::RoundPolicy(*round);
     const DrainOptions options{.timeout = policy.timeout,
-                               .local_data = policy.local_data.choice,
                                .purpose = {planning::DrainPurpose::Kind::kRound, round->force}};
     in_.control.Drain(planning::InRound{id}, options, emptying_[id].Token(),
                       [this, id](const Answer<DrainReport>& answer) {
@@ -203,7 +222,11 @@ void RoundReconciler::Step(const Finish& finish) {
     const bool idle = !facts.runner_present && !round.stopped.empty();
     return finish(RequeueAfter{idle ? kIdleRoundPoll : kRoundPoll});
   }
-  Write(next, [finish](const Result<void>& written) {
+  WriteAndLookAgain(next, finish);
+}
+
+void RoundReconciler::WriteAndLookAgain(const state::Round& round, const Finish& finish) {
+  Write(round, [finish](const Result<void>& written) {
     // The runner writes too, so a conflict is no fault.
     finish(written || written.error().kind == ErrorKind::kConflict ? Outcome(RequeueAfter())
                                                                    : Retry{written.error()});

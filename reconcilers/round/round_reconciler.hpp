@@ -23,6 +23,7 @@ class RoundReconciler {
 
  private:
   void ReadRecord(bool nodes_read, const Finish& finish);
+  void ReadTasks(const Finish& finish);
   void Take(std::optional<state::Round> round);
   void WatchNodes();
   void EmptyAndPutBack();
@@ -31,6 +32,7 @@ class RoundReconciler {
   planning::RoundFacts GatherFacts();
   std::optional<json::object> FollowPass();
   void Write(const state::Round& round, Callback<void> then);
+  void WriteAndLookAgain(const state::Round& round, const Finish& finish);
 
   RoundInputs in_;
   TurnDesk turns_{in_};

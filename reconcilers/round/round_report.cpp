@@ -51,9 +51,9 @@ void DescribeRound(const state::Round& round, Status& status) {
   status.notes.push_back(fmt::format("{} is open, and holds automatic passes back{}", what, steps));
   if (!round.waits_for.empty()) status.notes.push_back("it waits, because " + round.waits_for);
   if (round.stopped.empty()) return;
-  status.notes.push_back(fmt::format("it has stopped: {}; {}swarmctl roll --cancel ends it",
-                                     round.stopped,
-                                     round.turn ? "" : "swarmctl roll resumes it, and "));
+  status.notes.push_back(
+      fmt::format("it has stopped: {}; {}swarmctl roll --cancel ends it", round.stopped,
+                  round.turn || round.rebuilt ? "" : "swarmctl roll resumes it, and "));
 }
 
 }  // namespace swarmctl::reconcilers

@@ -1,14 +1,19 @@
 """`swarmctl roll` on a real Swarm. test/simulation/round_test.cpp has the rarer cases."""
 
 import json
+import os
 import shlex
 import signal
+import subprocess
+import time
+from pathlib import Path
 
 import pytest
-from harness import NO_SOAK, Observer, Traffic, await_clean, service_spec, wait_for
+from harness import NO_SOAK, Observer, Traffic, await_clean, binary, service_spec, stays, wait_for
 from harness.deployer import container
 from harness.installer import Installer
 from harness.laptop import Laptop
+from harness.postgres import Writer, postgres_spec
 from harness.reboots import Reboots
 from harness.services import database
 
@@ -103,6 +108,161 @@ def test_what_a_command_did_is_reported_truly(lab, control, tmp_path):
         laptop, "--node=w1", "--settle=12s", "--exec", f"{restart}; exit 255", expect=0
     )
     assert result["nodes"][0]["restarted"]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except FileNotFoundError:
+        return True
+
+
+def test_nothing_of_a_command_that_timed_out_or_failed_acts_later(lab, control, tmp_path):
+    control()
+    laptop, pids = Laptop(lab["m1"], tmp_path), tmp_path / "pids"
+    later = shlex.quote(f"echo $$ >>{pids}; sleep 25; : >{tmp_path}/acted")
+    for script, code in (f"sh -c {later}; true", 124), (f"sh -c {later} & sleep 0.5; exit 3", 3):
+        result = outcome(laptop, "--node=w1", "--exec-timeout=2s", "--exec", script, expect=1)
+        assert result["nodes"][0]["exit_code"] == code
+    assert not (tmp_path / "acted").exists()
+    first, second = map(int, pids.read_text().split())
+    assert has_ended(first) and has_ended(second)
+
+
+@pytest.mark.parametrize("ssh", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_ctrl_c_waits_for_the_command(lab, control, tmp_path, ssh):
+    control()
+    laptop, began, go = Laptop(lab["m1"], tmp_path, ssh), tmp_path / "began", tmp_path / "go"
+    script = f": >{began}; until [ -e {go} ]; do sleep 0.1; done"
+    words = laptop.command(binary(), "roll", "--json", "--role=worker", "--settle=1s", "--exec")
+    roll = subprocess.Popen(
+        lab.hub.command(*words, script),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+    lab.cleanups.callback(roll.kill)
+    lab.cleanups.callback(go.touch)
+    wait_for("the command", began.exists)
+    os.killpg(roll.pid, signal.SIGINT)  # As a terminal does.
+    wait_for("the round to stop", lambda: record(lab)["stopped"])
+    stays("the command runs on", lambda: record(lab)["nodes"][0]["step"] == "running", 1)
+    go.touch()
+    result = json.loads(roll.communicate(timeout=60)[0])
+    assert (roll.returncode, result["error"]) == (1, "swarmctl roll was interrupted")
+    assert [node["exit_code"] for node in result["nodes"]] == [0, None]
+    wait_for("every node", lambda: set(availability(lab).values()) == {"active"})
+
+
+def test_a_node_stays_out_if_the_record_is_removed_while_the_command_runs(lab, control, tmp_path):
+    control()
+    laptop = Laptop(lab["m1"], tmp_path)
+    arguments = ["--node=w1", "--exec", "docker config rm swarmctl-round; sleep 3"]
+    assert "was removed" in outcome(laptop, *arguments, expect=1)["error"]
+    assert "--cancel" in outcome(laptop, *arguments, expect=1)["error"]
+    assert availability(lab)["w1"] == "drain"
+    assert outcome(laptop, "--cancel", expect=0)["status"] == "cancelled"
+    assert availability(lab)["w1"] == "active"
+
+
+@pytest.mark.full
+def test_a_node_that_is_cut_off_is_emptied_first_and_has_not_restarted(lab, control, tmp_path):
+    with lab.only_on("w1"):
+        lab.create("web", 2, labels=OVERLAPS, ready_after=3, stop_after=5)
+    control()
+    left = tmp_path / "left"
+    script = f"docker --host unix://{lab['w1'].socket} ps --quiet >{left}; exit 255"
+    arguments = ["--node=w1", "--settle=25s", "--exec", script]
+    roll = Laptop(lab["m1"], tmp_path).begin("roll", *arguments, output=tmp_path / "output")
+    wait_for("the drain", lambda: availability(lab)["w1"] == "pause")
+    lab.cut("w1")
+    stays("no command", lambda: not left.exists(), 25)
+    assert "w1" not in lab.ready()
+    lab.heal("w1")
+    assert roll.wait(300) == 1
+    assert "the node was not seen to restart" in (tmp_path / "output").read_text()
+    assert left.read_text() == ""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("mode", ["ReplicatedJob", "GlobalJob"])
+def test_a_job_is_waited_for(lab, control, tmp_path, mode):
+    job = service_spec("job", script="sleep 30; exit 0", constraints=["node.hostname==w1"])
+    lab.api.post("/services/create", job | {"Mode": {mode: {}}})
+    wait_for("the job", lambda: lab.containers("job"))
+    control()
+    laptop, left = Laptop(lab["m1"], tmp_path), tmp_path / "left"
+    plan = outcome(laptop, "--node=w1", "--dry-run", expect=0)["plan"]
+    assert not plan["interruptions"] and "waits for its jobs" in str(plan["notes"])
+    forced = outcome(laptop, "--node=w1", "--dry-run", "--force", expect=0)["plan"]
+    assert [one["service"] for one in forced["interruptions"]] == ["job"]
+
+    script = f"docker --host unix://{lab['w1'].socket} ps --quiet >{left}"
+    arguments = ["--node=w1", "--settle=1s", "--exec", script]
+    assert "job job still runs" in outcome(laptop, "--timeout=3s", *arguments, expect=1)["error"]
+    assert not left.exists()
+    outcome(laptop, *arguments, expect=0)
+    assert left.read_text() == ""
+    tasks = lab.api.get("/tasks", filters={"service": ["job"]})
+    assert [task["Status"]["State"] for task in tasks] == ["complete"]
+
+
+@pytest.mark.full
+def test_a_database_stops_first_and_is_back_soon_after_a_quick_restart(lab, control, tmp_path):
+    with lab.only_on("w1"):
+        lab.deploy(postgres_spec(stop_after=90))
+    control()
+    writer, asked = Writer(lab), tmp_path / "asked"
+    writer.await_row()
+    script = (
+        f"docker --host unix://{lab['w1'].socket} ps --quiet >{asked}.new; mv {asked}.new {asked}"
+    )
+    roll = Laptop(lab["m1"], tmp_path).begin(
+        "roll", "--node=w1", "--exec", script, output=tmp_path / "output"
+    )
+    wait_for("the command", asked.exists, 200)
+    assert asked.read_text() == ""
+    began = time.monotonic()
+    await_step(lab, "returning")
+    lab.restart("w1")
+    writer.await_row()
+    took = time.monotonic() - began
+    print(f"the database served {took:.0f} s after the command")
+    assert took < 70, "it waited out --settle"
+    assert roll.wait(120) == 0 and not writer.missing()
+    assert set(writer.acknowledged.values()) == {"w1"}
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=3, workers=1)
+def test_a_database_on_a_manager_has_every_row(lab, control, tmp_path):
+    control()
+    home = next(name for name in lab.managers if name != lab.leader())
+    spec = postgres_spec()
+    spec["TaskTemplate"]["Placement"]["Constraints"] = [f"node.hostname=={home}"]
+    lab.deploy(spec)
+    lab.update_service("db", lambda spec: spec["TaskTemplate"]["Placement"].update(Constraints=[]))
+    writer = Writer(lab)
+    writer.await_row()
+    with Reboots(lab, tmp_path) as reboots:
+        laptop = Laptop(lab[lab.leader()], tmp_path)
+        result = outcome(laptop, "--node", home, "--exec", reboots.command, expect=0)
+    assert result["nodes"][0]["restarted"] and not writer.missing()
+    assert set(writer.acknowledged.values()) == {home}
+
+
+def test_a_volume_with_no_name_and_a_long_soak_are_refused(lab, tmp_path):
+    cache = service_spec("cache")
+    cache["TaskTemplate"]["ContainerSpec"]["Mounts"] = [{"Type": "volume", "Target": "/data"}]
+    with lab.only_on("w1"):
+        lab.deploy(cache, service_spec("web", 2, labels={"swarmctl.soak": "20m"}))
+    laptop = Laptop(lab["m1"], tmp_path)
+    result = outcome(laptop, "--node=w1", "--yes", "--exec=true", expect=1)
+    volume, soak = sorted(result["plan"]["refusals"])
+    assert result["status"] == "refused" and volume.startswith("cache") and "--timeout 21m" in soak
+    plan = outcome(laptop, "--node=w1", "--dry-run", "--force", "--timeout=21m", expect=0)["plan"]
+    assert [one["reason"] for one in plan["interruptions"]] == ["anonymous_volume"]
+    assert "with its data" not in str(plan) and "web (20m)" in str(plan["notes"])
 
 
 @pytest.mark.full

@@ -21,13 +21,14 @@ from harness import (
     wait_for,
 )
 from harness.guest import SLOW
+from harness.postgres import PORT, Writer, postgres_spec, programs, query
 
 pytestmark = [pytest.mark.full, pytest.mark.lab(workers=1), pytest.mark.timeout(2400)]
 
 
 @pytest.fixture
 def guest(lab, tmp_path):
-    """A worker set up as the guide says, but for its mode and the start of the unit."""
+    """A worker set up as the guide says, but for the start of the unit."""
     if "SWARMCTL_DEB" in os.environ:
         deb = Path(os.environ["SWARMCTL_DEB"]).resolve()
     else:
@@ -44,7 +45,9 @@ def deploy_on(guest, *specs):
     """No constraint keeps them there."""
     lab = guest.lab
     with lab.only_on(guest.name):
-        lab.deploy(*specs)
+        for spec in specs:
+            lab.api.post("/services/create", spec)
+            wait_for(spec["Name"], lambda: lab.settled(spec["Name"]), SLOW)
     assert lab.placement().keys() == {guest.name}
     return lab.specs()
 
@@ -71,30 +74,69 @@ def test_a_poweroff_loses_no_replica(lab, control, guest):
     print(f"{traffic.failed.total()} of {traffic.sent.total()} requests failed")
 
 
-def test_after_a_reboot_a_database_serves_the_data_that_it_had(lab, control, guest):
-    guest.shell("echo SWARMCTL_HOOK_MODE=drain >>/etc/swarmctl/worker.env")
+class PortWriter(Writer):
+    """Reaches each server at its node's port, since nothing can enter the guest's network."""
+
+    def servers(self):
+        hub = self.lab.hub
+        addresses = [host.address for host in self.lab.hosts.values()]
+        return [(hub, address) for address in addresses if query(hub, address, "select 1")]
+
+
+def guests_postgres(guest):
+    spec = postgres_spec()
+    command = spec["TaskTemplate"]["ContainerSpec"]["Command"]
+    command[-1] = command[-1].replace(
+        str(programs()), guest.shell("ls -d /usr/lib/postgresql/*/bin")
+    )
+    port = {"TargetPort": PORT, "PublishedPort": PORT, "PublishMode": "host"}
+    return spec | {"EndpointSpec": {"Ports": [port]}}
+
+
+def test_with_the_hooks_defaults_postgres_has_every_row_after_a_shutdown(lab, control, guest):
     guest.shell("systemctl enable --now swarmctl-worker")
-    # Like a real one, it starts without complaint on an empty volume.
-    database = service_spec("db", script="touch /data/index.html; exec httpd -f -h /data")
-    volume = {"Type": "volume", "Source": "records", "Target": "/data"}
-    database["TaskTemplate"]["ContainerSpec"]["Mounts"] = [volume]
-    written = deploy_on(guest, database, service_spec("web", 2, ready_after=5))
-    container = lab.tasks("db")[0]["Status"]["ContainerStatus"]["ContainerID"]
-    guest.docker("exec", container, "sh", "-c", "echo order 1234 >/data/index.html")
-    client = Traffic(lab)
-    wait_for("the record", lambda: client.pages("db") == ["order 1234\n"])
+    deploy_on(guest, service_spec("web", 2, ready_after=5), guests_postgres(guest))
+    node = lab.nodes()[guest.name]["ID"]
     control()
+    writer = PortWriter(lab)
+    writer.await_row(SLOW)
 
-    with Observer(lab) as seen:
-        guest.shut_down("reboot")
-        await_down(guest)
-    assert seen.missing["web"] == 0
-    stays("no database elsewhere", lambda: "db" not in lab["w1"].containers(), 10)
+    def check(verb):
+        with Observer(lab) as seen:
+            guest.shut_down(verb)
+            await_down(guest)
+        assert seen.missing["web"] == 0
+        assert lab.nodes()[guest.name]["Spec"]["Availability"] == "drain"
+        stays("no database elsewhere", lambda: "db" not in lab["w1"].containers(), 10)
+        guest.power_on()
+        guest.await_boot()
+        writer.await_row(SLOW)
+        assert writer.missing() == set()
+        assert guest.engine.get("/info")["Swarm"]["NodeID"] == node
+        assert lab.placement("db") == {guest.name: 1}
+        assert lab["w1"].docker("volume", "ls", "--quiet") == "", "it started on an empty volume"
+        print(f"all {len(writer.acknowledged)} rows are there after a {verb}")
 
-    guest.power_on()
-    guest.await_boot()
-    assert wait_for("the database", lambda: client.pages("db"), SLOW) == ["order 1234\n"]
-    await_clean(lab, written)
-    assert lab.placement("db") == {guest.name: 1}
-    assert client.pages("db") == ["order 1234\n"]
-    assert lab["w1"].docker("volume", "ls", "--quiet") == "", "it started on an empty volume"
+    check("reboot")
+    check("poweroff")
+    wait_for("the pin to go", lambda: "swarmctl.move" not in lab.specs()["db"]["Labels"])
+    lab.update_service("db", lambda spec: spec["Labels"].update({"swarmctl.local-data": "keep"}))
+    check("reboot")
+
+
+def test_no_turn_is_asked_for_while_dpkg_runs_or_shutdown_is_inhibited(lab, guest):
+    guest.shell("touch /run/reboot-required")
+    turn = "swarmctl-worker-hook turn 2>&1"
+    assert "inhibited" in guest.shell(f"systemd-inhibit --what=shutdown {turn}")
+    files = "/tmp/package/DEBIAN"
+    guest.shell(
+        f"mkdir -p {files}; cd {files}; printf '#!/bin/sh\\n{turn}\\n' >postinst; chmod +x postinst;"
+        r"printf 'Package: slow\nVersion: 1\nArchitecture: all\n' >control;"
+        "dpkg-deb --build .. /tmp/slow.deb 2>&1"
+    )
+    assert "/var/lib/dpkg/lock" in guest.shell("dpkg --install /tmp/slow.deb 2>&1")
+    # No controller runs, so it asks in vain.
+    asked = guest.shell(
+        f"systemd-inhibit --mode=delay --what=shutdown env SWARMCTL_HOOK_BUDGET=10 {turn} || :"
+    )
+    assert "no leader answered" in asked

@@ -1,3 +1,4 @@
+#include "planning/round/round_steps.hpp"
 #include "test/simulation/maintenance.hpp"
 
 namespace swarmctl::test {
@@ -340,7 +341,162 @@ TEST_F(Rounds, ANodeThatShutsDownIsToldToStayAndOperatorsCannotDrainIt) {
   EXPECT_FALSE(DrainItself("w1").in_round);
 }
 
-TEST_F(Rounds, ItsNodesArePutBackIfItsRecordIsRemoved) {
+TEST_F(Rounds, ANodeThatIsCutOffAsItIsEmptiedMustBeSteadyAndItsReturnIsNoRestart) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  command = [&](const std::string& node) {
+    NoteCommand(node);
+    return SimRunner::Exit{1s, 255};
+  };
+  StartRoll({{"w1"}});
+  ASSERT_TRUE(loop.RunUntil([&] { return AvailabilityOf("w1") == "drain"; }, 1min));
+  machines.Reboot("w1", 0s, 25s);
+  loop.RunFor(25s + planning::kSteadyAfter - 1s);
+  EXPECT_THAT(commands, IsEmpty());
+  EXPECT_THAT(AwaitRoll().stopped, HasSubstr("the node was not seen to restart"));
+  EXPECT_THAT(commands, ElementsAre("w1"));
+  CancelRound(*this);
+  ASSERT_TRUE(AwaitEnd());
+}
+
+TEST_F(Rounds, AKeptDatabaseIsBackAsSoonAsAQuickRestartIsCertain) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  command = [&](const std::string& node) {
+    NoteCommand(node);
+    machines.Reboot(node, 3s, 4s);
+    return SimRunner::Exit();
+  };
+  StartRoll({{"w1"}});
+  ASSERT_TRUE(Eventually([&] { return !commands.empty(); }));
+  loop.RunFor(7s + planning::kSteadyAfter - 1s);
+  EXPECT_EQ(AvailabilityOf("w1"), "drain");
+  EXPECT_TRUE(Eventually([&] { return swarm.Serving("db") == 1; }, 10s));
+  const auto round = AwaitRoll();
+  EXPECT_EQ(round.stopped, "");
+  EXPECT_EQ(round.nodes.at(0).restart, state::RoundNode::Restart::kReconnected);
+}
+
+TEST_F(Rounds, AQuickRestartOfDockerDuringTheCommandIsNotTakenForTheReboot) {
+  Begin();
+  command = [&](const std::string& node) {
+    EXPECT_FALSE(machines.AnyRebooting());
+    machines.Reboot(node, 1s, 4s);
+    machines.Reboot(node, 70s, 40s);
+    return SimRunner::Exit{7s};
+  };
+  EXPECT_EQ(Roll({{"w1", "w2"}}).stopped, "");
+  EXPECT_FALSE(machines.AnyRebooting());
+}
+
+TEST_F(Rounds, TheCommandWaitsForADatabaseThatIsSlowToStop) {
+  Behave("db", {.stop = 90s});
+  DeployOn("w1", {Spec("db").LocalVolume().StopGrace(2min)});
+  Begin();
+  const auto began = loop.Now();
+  command = [&](const std::string& node) {
+    EXPECT_GT(loop.Now() - began, 90s);
+    EXPECT_GE(loop.Now(), swarm.Node(node).hidden_until);
+    for (const auto& [serial, task] : swarm.Service("db").tasks)
+      EXPECT_TRUE(task.node != node || task.Stopped());
+    return Reboot(node);
+  };
+  EXPECT_EQ(Roll({{"w1"}}).stopped, "");
+  EXPECT_THAT(commands, ElementsAre("w1"));
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+}
+
+TEST_F(Rounds, DatabasesThatArePinnedForGoodWaitForTheirNodes) {
+  const auto pinned = [](std::string_view name) {
+    return Spec(name)
+        .LocalVolume()
+        .Label("swarmctl.local-data", "keep")
+        .Set("TaskTemplate/Placement/Constraints", json::array());
+  };
+  DeployOn("w1", {pinned("db")});
+  DeployOn("m2", {pinned("ledger")});
+  Begin();
+  loop.RunFor(1min);
+  CountStarts();
+  EXPECT_THAT(Refusals(), IsEmpty());
+  EXPECT_EQ(Roll().stopped, "");
+  EXPECT_THAT(commands, SizeIs(7));
+  for (const auto& [name, home] : {std::pair("db", "w1"), std::pair("ledger", "m2")}) {
+    EXPECT_EQ(StartsOf(name), 1) << name;
+    EXPECT_EQ(swarm.Placement(name), (Counts{{home, 1}}));
+    swarm.RemoveService(name);
+  }
+}
+
+TEST_F(Rounds, ItsLastPassLeavesDatabasesOnAFullNode) {
+  settings.allow_interruption = true;
+  for (const auto* name : {"a", "b", "c"}) DeployOn("w1", {Spec(name).LocalVolume()});
+  Begin();
+  EXPECT_EQ(Roll(kWorkers).stopped, "");
+  EXPECT_EQ(swarm.Placement(), (Counts{{"w1", 3}}));
+}
+
+TEST_F(Rounds, OnlyALabelOrTheSettingLetsAServiceLeaveItsData) {
+  settings.data.choice = state::LocalData::kMove;
+  DeployOn("w1", {Spec("cache").LocalVolume(),
+                  Spec("db").LocalVolume().Label("swarmctl.local-data", "keep")});
+  Begin();
+  EXPECT_EQ(Roll({{"w1"}}).stopped, "");
+  EXPECT_EQ(swarm.Serving("cache"), 1);
+  EXPECT_FALSE(swarm.Placement("cache").contains("w1"));
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+  swarm.RemoveService("db");
+}
+
+TEST_F(Rounds, AVolumeWithNoNameNeedsForce) {
+  const json::object unnamed{{"Type", "volume"}, {"Target", "/scratch"}};
+  const auto with_it = [&](Spec spec) -> json::object {
+    return spec.Append("TaskTemplate/ContainerSpec/Mounts", unnamed);
+  };
+  DeployOn("w1", {with_it(Spec("only")), with_it(Spec("both").LocalVolume()),
+                  with_it(Spec("cache").Label("swarmctl.local-data", "move"))});
+  Deploy({with_it(Spec("agent").Global())});
+  loop.RunFor(1min);
+  EXPECT_THAT(Refusals({{"w1"}}),
+              UnorderedElementsAre(HasSubstr("only cannot be moved safely"),
+                                   HasSubstr("both cannot be moved safely"),
+                                   HasSubstr("agent would lose its anonymous volume")));
+  EXPECT_THAT(Refusals({{"w1"}}, {.force = true}), IsEmpty());
+  Begin();
+  EXPECT_EQ(Roll({{"w1"}}, {.force = true}).stopped, "");
+  EXPECT_EQ(swarm.Placement("both"), (Counts{{"w1", 1}}));
+}
+
+TEST_F(Rounds, ItsPlanKnowsHowLongASoakTakes) {
+  DeployOn("w1", {Spec("web", 2).Label("swarmctl.soak", "1m").Label("swarmctl.max-moving", "1")});
+  EXPECT_THAT(Refusals({{"w1"}}, {.timeout = 90s, .force = true}),
+              ElementsAre(testing::AllOf(HasSubstr("web must soak for 2m"),
+                                         HasSubstr("use --timeout 3m"))));
+  Begin();
+  EXPECT_EQ(Roll({{"w1"}}, {.timeout = 3min}).stopped, "");
+  EXPECT_THAT(Harms(), IsEmpty());
+}
+
+TEST_F(Rounds, ANodeStaysOutUntilCancelledIfItsRecordIsRemovedWhileTheCommandRuns) {
+  DeployNine();
+  Begin();
+  command = [](const std::string&) { return SimRunner::Exit{10min}; };
+  for (const std::string node : {"w1", "m2"}) {
+    StartRoll({{node}});
+    ASSERT_TRUE(Eventually([&] { return StepOf(node) == Step::kRunning; }));
+    runner.reset();
+    swarm.RemoveConfig(std::string(state::kRoundConfig));
+    if (node == "m2") Leader().Start();
+    loop.RunFor(3min);
+    EXPECT_NE(AvailabilityOf(node), "active");
+    EXPECT_THAT(Notes(), Contains(HasSubstr("the command for " + node + " may still be running")));
+    CancelRound(*this);
+    ASSERT_TRUE(AwaitEnd());
+    EXPECT_EQ(AvailabilityOf(node), "active");
+  }
+}
+
+TEST_F(Rounds, ANodeThatIsStillBeingEmptiedIsPutBackIfItsRecordIsRemoved) {
   DeployNine();
   Begin();
   StartRoll({{"w1"}});

@@ -56,6 +56,19 @@ TEST_F(Turns, NoneIsGivenUnlessTheDrainIsSafeAndTheClusterWhole) {
   EXPECT_THAT(writes, IsEmpty());
 }
 
+TEST_F(Turns, NoneIsGivenThatWouldLoseAVolumeOrOutlastItsTimeout) {
+  const json::object unnamed{{"Type", "volume"}, {"Target", "/data"}};
+  const auto* mounts = "TaskTemplate/ContainerSpec/Mounts";
+  DeployOn("w1", {Spec("redis").Append(mounts, unnamed).Label("swarmctl.overlap", "true")});
+  DeployOn("w2", {Spec("web", 2).Label("swarmctl.soak", "20m")});
+  Deploy({Spec("agent").Global().Constraint("node.hostname==w3").Append(mounts, unnamed)});
+  Begin();
+  ExpectRefusal("w1", Refusal::kConflict, "anonymous_volume");
+  ExpectRefusal("w2", Refusal::kConflict, "SWARMCTL_TURN_TIMEOUT=21m");
+  ExpectRefusal("w3", Refusal::kConflict, "agent would lose");
+  EXPECT_THAT(writes, IsEmpty());
+}
+
 TEST_F(Turns, TheLeaderTakesOneIfTheSettingAllows) {
   settings.turns = planning::Turns::kAll;
   DeployOn("m1", {Spec("web", 2).Set("TaskTemplate/Placement/Constraints", json::array())});

@@ -27,6 +27,13 @@ TEST(RoundRecord, IsReadWholeAndWrittenBackTheSame) {
   EXPECT_EQ(ToJsonText(EncodeRound(round)), kStoredRound);
 }
 
+TEST(RoundRecord, OneThatWasRebuiltSaysSo) {
+  auto round = DecodeRound(ConfigWith(kStoredRound)).value().value();
+  EXPECT_FALSE(round.rebuilt);
+  round.rebuilt = true;
+  EXPECT_EQ(DecodeRound(ConfigWith(ToJsonText(EncodeRound(round)))).value(), round);
+}
+
 TEST(RoundRecord, OneThatMakesNoSenseIsAnErrorWithItsCause) {
   for (const auto& [good, bad, cause] :
        {std::tuple("returning", "flying", "unknown step"),
