@@ -3,8 +3,38 @@
 #include "base/text.hpp"
 
 namespace swarmctl::state {
+namespace {
 
-Routing DecodeRouting(JsonView labels) {
+bool MeansYesToTraefik(JsonView label) {
+  const auto value = ToLower(Trim(label.Text()));
+  return value == "true" || value == "t" || value == "1";
+}
+
+}  // namespace
+
+LbSwarm DecodeLbSwarm(JsonView spec) {
+  bool docker = false;
+  bool swarm = false;
+  bool asked = false;
+  for (const auto& label : spec["Labels"].Object()) {
+    const auto name = ToLower(label.key());
+    if (!name.starts_with("traefik.")) continue;
+    const bool yes = MeansYesToTraefik(JsonView(label.value()));
+    if (name == "traefik.enable" && !yes) return LbSwarm::kAsSwarmLabel;
+    docker = docker || name.starts_with("traefik.docker.");
+    swarm = swarm || name.starts_with("traefik.swarm.");
+    asked = asked || (name.ends_with(".lbswarm") && yes);
+  }
+  if (docker && swarm) return LbSwarm::kMixesLabels;
+  if (spec["EndpointSpec"]["Mode"].Text() == "dnsrr")
+    return asked ? LbSwarm::kLacksVirtualIp : LbSwarm::kNever;
+  return docker ? LbSwarm::kAsDockerLabel : LbSwarm::kAsSwarmLabel;
+}
+
+Routing DecodeRouting(JsonView spec) {
+  // No request reaches it, so no move of it may be called safe.
+  if (DecodeLbSwarm(spec) >= LbSwarm::kMixesLabels) return Routing::kTaskAddresses;
+  const auto labels = spec["Labels"];
   bool routed = false;
   bool retries = false;
   bool checks = false;
@@ -13,7 +43,7 @@ Routing DecodeRouting(JsonView labels) {
     const auto name = ToLower(label.key());
     if (!name.starts_with("traefik.")) continue;
     const auto value = ToLower(Trim(JsonView(label.value()).Text()));
-    const bool yes = value == "true" || value == "t" || value == "1";
+    const bool yes = MeansYesToTraefik(JsonView(label.value()));
     if (name == "traefik.enable" && !yes) return Routing::kSwarm;
     if (name.ends_with(".lbswarm") && yes) return Routing::kSwarm;
     routed = true;

@@ -14,7 +14,18 @@ enum class Routing {
   kTaskAddressesWithRetry,
 };
 
-// From a service's labels.
-Routing DecodeRouting(JsonView labels);
+// What Traefik would make of the label lbswarm on a service.
+enum class LbSwarm {
+  kAsSwarmLabel,
+  kAsDockerLabel,  // It has a traefik.docker.* label, and Traefik drops a service with both kinds.
+  kNever,          // With dnsrr there is no virtual IP, and Traefik would drop the service.
+  // In these two it has been dropped already.
+  kMixesLabels,
+  kLacksVirtualIp,
+};
+
+// These take a service's spec.
+Routing DecodeRouting(JsonView spec);
+LbSwarm DecodeLbSwarm(JsonView spec);
 
 }  // namespace swarmctl::state

@@ -69,7 +69,8 @@ Lifecycle DecodeLifecycle(JsonView spec) {
   Lifecycle lifecycle{.monitor = Duration(spec["UpdateConfig"]["Monitor"].Integer()),
                       .health_check = !test.empty() && test.front() != "NONE",
                       .restart_delay = Duration(task["RestartPolicy"]["Delay"].Integer()),
-                      .routing = DecodeRouting(spec["Labels"])};
+                      .routing = DecodeRouting(spec),
+                      .lbswarm = DecodeLbSwarm(spec)};
   if (const auto grace = task["ContainerSpec"]["StopGracePeriod"])
     lifecycle.stop_grace = std::clamp<Duration>(Duration(grace.Integer()), {}, kLongestWait);
   lifecycle.monitor = std::clamp<Duration>(lifecycle.monitor, {}, kLongestWait);

@@ -42,6 +42,7 @@ struct Lifecycle {
   std::optional<Duration> stop_grace;  // If its owner has set one.
   Duration restart_delay{};
   Routing routing = Routing::kSwarm;
+  LbSwarm lbswarm = LbSwarm::kAsSwarmLabel;
 };
 
 // The fields that decisions use, as the owner wrote them: without the edits of a move.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "planning/data/homes.hpp"
 #include "planning/model/constraints.hpp"
@@ -77,7 +78,7 @@ std::optional<Pin> StandingPin(const state::Workload& workload, const state::Sto
 
 Pin RecordedPin(const state::MoveRecord& record) {
   Pin pin{record.from, record.edits};
-  pin.edits.unplaceable = false;
+  if (std::exchange(pin.edits.unplaceable, false)) pin.edits.updater.reset();
   std::erase_if(pin.edits.excluded, [&](const auto& node) { return Lists(pin.homes, node); });
   return pin;
 }

@@ -9,6 +9,7 @@
 #include "planning/doctor/room_checks.hpp"
 #include "planning/doctor/service_checks.hpp"
 #include "planning/model/keeping.hpp"
+#include "planning/model/proxy_advice.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -39,6 +40,8 @@ Findings Diagnose(const state::Store& store, const DoctorFacts& facts) {
     const auto typed = facts.labels.find(service.id);
     const auto& labels = typed == facts.labels.end() ? no_labels : typed->second;
     add(CheckServiceLabels(service, labels));
+    if (DroppedByTraefik(service))
+      add({{Severity::kError, service.name, "", kDroppedByTraefik, ProxyAdvice(service)}});
     add(CheckService(store, model, index, labels.service, facts.settings));
     if (!MindsItsData(service) && !TiedToItsNodes(service, store)) movable.insert(service.id);
   }

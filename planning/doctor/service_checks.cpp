@@ -8,6 +8,7 @@
 #include "planning/model/admission.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
+#include "planning/model/proxy_advice.hpp"
 #include "planning/model/safety.hpp"
 
 namespace swarmctl::planning {
@@ -129,14 +130,17 @@ class ServiceChecks {
                       UsualAdvice(*reason)));
     }
     CheckStartTime();
-    if (RequestsLost(service_)) {
+    if (RequestsLost(service_) && !DroppedByTraefik(service_)) {
       Add(Severity::kWarning, Name(SkipReason::kProxyRouting),
-          fmt::format("requests would fail: {}", UsualAdvice(SkipReason::kProxyRouting)));
+          fmt::format("requests would fail: {}", ProxyAdvice(service_)));
     }
     if (!service_.lifecycle.health_check) {
       Add(Severity::kWarning, kNoHealthCheck,
-          "a new task would get requests before it listens; add a healthcheck to the service. "
-          "Repeat the image's own there, since swarmctl cannot see that one");
+          fmt::format(
+              "a new task would get requests before it listens; add a healthcheck to the service{}",
+              service_.image_seen ? ""
+                                  : ". If its image has one, pull the image on the managers, so "
+                                    "that swarmctl can see it"));
     }
   }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "planning/model/keeping.hpp"
+#include "planning/model/proxy_advice.hpp"
 #include "planning/model/skip.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
@@ -82,7 +83,7 @@ std::vector<Harm> HarmsOfRestart(const state::Service& service, bool gap) {
 std::optional<Harm> RequestsLost(const state::Service& service) {
   if (service.lifecycle.routing != state::Routing::kTaskAddresses) return std::nullopt;
   return Describe(Harm::Kind::kRequestsLost, service,
-                  fmt::format("loses requests: {}", UsualAdvice(SkipReason::kProxyRouting)));
+                  fmt::format("loses requests: {}", ProxyAdvice(service)));
 }
 
 }  // namespace swarmctl::planning

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "planning/model/proxy_advice.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/staying.hpp"
 
@@ -94,9 +95,8 @@ constexpr std::array<SkipText, kSkipReasons> kSkipTexts{{
      "Docker 29.6"},
     {"slow_start", "its replacement would not be ready in time; give the drain a longer timeout"},
     {"proxy_routing",
-     "Traefik sends to its tasks' addresses, and goes on using a stopped task until its next poll; "
-     "label it traefik.swarm.lbswarm=true (traefik.docker.lbswarm before Traefik 3), or give it "
-     "both a retry middleware and a loadbalancer.healthcheck with an interval of 1s"},
+     "Traefik goes on using a stopped task until its next poll; swarmctl doctor has the cure for "
+     "each service"},
     {"paused", "automatic passes are paused; swarmctl resume ends that"},
     {"outside_window",
      "an automatic pass moves it once its window has opened; swarmctl rebalance does not wait"},
@@ -122,6 +122,7 @@ std::string AdviceFor(const state::Service& service, SkipReason reason) {
   const auto advice = UsualAdvice(reason);
   if (reason == SkipReason::kSingleReplica || reason == SkipReason::kOverlapForbidden)
     return fmt::format("{}{}", advice, DoubtAboutImage(service));
+  if (reason == SkipReason::kProxyRouting) return ProxyAdvice(service);
   if (reason == SkipReason::kBadLabel) return fmt::format("{}; {}", service.bad_label, advice);
   if (reason != SkipReason::kUnreadableLabel) return std::string(advice);
   return fmt::format("{}; {}", service.unreadable, advice);

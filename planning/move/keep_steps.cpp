@@ -93,16 +93,17 @@ class KeepSteps {
 
   MoveAction Next() const {
     if (facts_.pinned_by_command) return Wait(kLookAtAbsentNode);
-    if (MustComeOff()) return Unpin();
+    if (facts_.released || (IsOfNoUse() && !MayBeRestarting())) return Unpin();
     if (MustChange()) return Write();
-    if (record_.withheld > 0) return *AwaitRoom(facts_, record_);
+    if (record_.withheld > 0 && !ByCommand()) return *AwaitRoom(facts_, record_);
     if (record_.edits != recorded_.edits) return WhileBarred();
     if (WithOneWriter(recorded_, workload_, facts_.store, false) != record_.edits) return Write();
     if (AwaitRollout(facts_) || AnyTaskStopping(workload_, facts_.store))
       return Wait(kLookAtAbsentNode);
     // The second write puts the pin into the previous spec too, where a rollback would find none.
-    if (record_.writes < 2 || pin_ != recorded_) return Write();
-    if (auto room = AwaitRoom(facts_, record_))
+    if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.withheld > 0))
+      return Write();
+    if (auto room = record_.withheld > 0 ? std::nullopt : AwaitRoom(facts_, record_))
       return std::holds_alternative<WriteMove>(*room) ? *room : Wait(kLookAtAbsentNode);
     if (standing_)
       return Wait(PinAtRest(workload_, facts_.store) ? kLookAtPinAtRest : kLookAtAbsentNode);
@@ -116,7 +117,7 @@ class KeepSteps {
     auto write =
         Advance(record_, MoveStep::kKeep, WithOneWriter(pin_, workload_, facts_.store, true));
     write.record.from = pin_.homes;
-    write.record.withheld = 0;
+    if (!ByCommand() || standing_) write.record.withheld = 0;
     return write;
   }
 
@@ -126,8 +127,19 @@ class KeepSteps {
     return write;
   }
 
-  bool MustComeOff() const {
-    if (facts_.released) return true;
+  // A deploy wrote the pin, and left before its end. The replicas that it withholds are new ones,
+  // which must not start until the pin is off.
+  bool ByCommand() const { return record_.deadline != WallTime(); }
+
+  // Taking the pin off now could start a task beside one that is stopping.
+  bool MayBeRestarting() const {
+    const bool rolling =
+        service_.rollout == state::Rollout::kRunning || facts_.unchanged_for < kOrchestratorLag;
+    const bool homeless = IsForgotten();
+    return AnyTaskStopping(workload_, facts_.store) || (ByCommand() && rolling && !homeless);
+  }
+
+  bool IsOfNoUse() const {
     if (standing_) return false;
     return service_.move->constraint_removed || !Keeps(service_, {}) || IsForgotten() ||
            IsOutgrown();
@@ -149,8 +161,14 @@ class KeepSteps {
   // It was scaled up, and the new replicas need nodes of their own.
   bool IsOutgrown() const {
     const auto cap = record_.edits.most_per_node;
-    return cap && AlwaysKept(service_) && !WaitsForItsNode(workload_, facts_.store) &&
-           record_.replicas > *cap * std::ssize(HomesOf(service_, facts_.store)) &&
+    if (!cap) return false;
+    const auto homes =
+        std::ssize(AlwaysKept(service_) ? HomesOf(service_, facts_.store)
+                                        : std::set(record_.from.begin(), record_.from.end()));
+    const auto room =
+        AlwaysKept(service_) ? *cap * homes : std::max(*cap * homes, record_.on_source);
+    return record_.replicas > room && service_.rollout != state::Rollout::kRunning &&
+           !WaitsForItsNode(workload_, facts_.store) &&
            facts_.store.CountReady(workload_) >= *cap * std::ssize(record_.from);
   }
 
@@ -194,7 +212,7 @@ class KeepSteps {
   // After a scale-down, the missing tasks may simply have been removed.
   bool HasEscaped() const {
     const auto deserted = [&](const state::NodeId& id) { return !workload_.WantedOn(id); };
-    return record_.edits.pinned.Empty() && record_.replicas > 0 &&
+    return record_.edits.pinned.Empty() && !record_.from.empty() && record_.replicas > 0 &&
            facts_.store.CountReady(workload_) >= record_.replicas &&
            std::ranges::all_of(record_.from, deserted) && record_.replicas >= record_.on_source;
   }

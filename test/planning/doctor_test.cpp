@@ -213,6 +213,28 @@ TEST(Doctor, NamesWhatInterruptsAMove) {
       {[](Patient& p) { p.web.Label("traefik.enable", "true"); }, "warning proxy_routing web@",
        "traefik.swarm.lbswarm=true",
        [](Patient& p) { p.web.Label("traefik.swarm.lbswarm", "true"); }},
+      {[](Patient& p) { p.web.Label("traefik.docker.network", "front"); },
+       "warning proxy_routing web@", "label it traefik.docker.lbswarm=true,",
+       [](Patient& p) { p.web.Label("traefik.docker.lbswarm", "true"); }},
+      {[](Patient& p) { p.web.Label("traefik.enable", "true").Set("EndpointSpec/Mode", "dnsrr"); },
+       "warning proxy_routing web@", "next poll; give it both a retry",
+       [](Patient& p) {
+         p.web.Label("traefik.http.routers.web.middlewares", "retry");
+         p.web.Label("traefik.http.services.web.loadbalancer.healthcheck.interval", "1s");
+       }},
+      {[](Patient& p) {
+         p.web.Label("traefik.docker.network", "front").Label("traefik.swarm.lbswarm", "true");
+       },
+       "error dropped_by_traefik web@", "one of the two prefixes",
+       [](Patient& p) {
+         p.OnlyLabel("traefik.swarm.network", "front"),
+             p.web.Label("traefik.swarm.lbswarm", "true");
+       }},
+      {[](Patient& p) {
+         p.web.Label("traefik.swarm.lbswarm", "true").Set("EndpointSpec/Mode", "dnsrr");
+       },
+       "error dropped_by_traefik web@", "use the endpoint mode vip",
+       [](Patient& p) { p.web.Set("EndpointSpec/Mode", "vip"); }},
       {[](Patient& p) { p.start = 90s; }, "warning slow_start web@", "DRAIN_TIMEOUT=2m10s",
        [](Patient& p) { p.facts.settings.drain_timeout = 130s; }},
       {[](Patient& p) { p.counts = {2}, p.facts.settings.drain_timeout = 3s; },

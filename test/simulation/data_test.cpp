@@ -229,6 +229,17 @@ TEST_F(Data, ScalingUpGivesTheNewReplicaAHomeOfItsOwn) {
   EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}, {"w2", 1}}));
 }
 
+TEST_F(Data, AReplicaThatIsAddedDuringADrainStartsElsewhereOnceTheFirstIsBack) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  DrainItself("w1");
+  Scale(2);
+  EXPECT_EQ(swarm.Serving("db"), 0);
+  OnlyActive({"w1", "w2"});
+  loop.RunFor(1min);
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}, {"w2", 1}}));
+}
+
 TEST_F(Data, AnUndecidedServiceHasNoPinAndBothOfItsCopiesAreProtected) {
   settings.poll_interval = planning::Settings().poll_interval;
   DeployOn("w1", {Spec("db").LocalVolume()});
