@@ -80,8 +80,13 @@ int RunRetire(const Invocation& call, const RetireRequest& request) {
     if (report["error"]) Complain(report["error"].Text());
     if (report["error"] || call.as_json) continue;
     Print(DrainText(ChooseStyle(call.environment), report));
-    Print(clean ? "  Its entry is removed once it has left the Swarm or is down.\n"
-                : "  Do not remove the machine yet. swarmctl undrain takes the retirement back.\n");
+    if (clean) {
+      Print("  Its entry is removed once it has left the Swarm or is down.\n");
+    } else if (report["put_back"].Flag()) {
+      Print("  Do not remove the machine: it is not retired.\n");
+    } else {
+      Print("  Do not remove the machine yet. swarmctl undrain takes the retirement back.\n");
+    }
   }
   if (call.as_json) PrintJson({{"retired", retired}, {"nodes", *answered->answers}});
   return retired ? kExitSuccess : kExitFailure;

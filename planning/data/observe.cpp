@@ -107,6 +107,7 @@ class EntryObserver {
       const auto* node = store_.Find(copy.node);
       if (released.contains({service_.id, copy.node})) {
         copy.released = copy.role == CopyRole::kHome;
+        may_go_back_ = may_go_back_ || copy.released;
       } else if (in_use_.contains(copy.node) && node != nullptr && node->MeantActive()) {
         copy.released = false;
       }
@@ -118,7 +119,7 @@ class EntryObserver {
     const auto left = std::ranges::find_if(entry_.copies, [&](const state::DataCopy& copy) {
       return copy.released && !in_use_.contains(copy.node);
     });
-    if (left == entry_.copies.end()) return false;
+    if (left == entry_.copies.end() || may_go_back_) return false;
     Set(left->node, CopyRole::kSpare);
     return true;
   }
@@ -163,7 +164,8 @@ class EntryObserver {
     for (const auto& node : used_) {
       const bool accepted = moving || entry_.ordered_home;
       if (Has(node, CopyRole::kHome) || (accepted && entry_.On(node) != nullptr)) continue;
-      if (in_use_.contains(node) || !Has(node, CopyRole::kReplica)) Set(node, CopyRole::kOther);
+      if (in_use_.contains(node) || !Has(node, CopyRole::kReplica))
+        Set(node, moving ? CopyRole::kSpare : CopyRole::kOther);
     }
     if (Count(CopyRole::kHome) > 0 && running_ > 0 && running_ >= service_.replicas)
       SpareUnusedReplicas();
@@ -187,6 +189,7 @@ class EntryObserver {
   std::set<state::NodeId> in_use_;
   std::vector<state::NodeId> used_;  // By tasks that are not accounted for yet, the newest last.
   std::int64_t running_ = 0;
+  bool may_go_back_ = false;  // A drain that moves it is under way, and may yet be undone.
 };
 
 using EntriesByKey = std::map<EntryKey, state::DataEntry>;

@@ -13,9 +13,6 @@
 namespace swarmctl::planning {
 namespace {
 
-// Somewhat less than Swarm's minute, since a node hears of a stop a little late.
-constexpr Duration kLongestStopThatSwarmAwaits = std::chrono::seconds(55);
-
 bool Lists(const std::vector<state::NodeId>& nodes, const state::NodeId& node) {
   return std::ranges::count(nodes, node) > 0;
 }
@@ -89,10 +86,6 @@ bool HasStrayTask(const state::Workload& workload, const Pin& pin) {
     return pin.edits.pinned.Empty() ? Lists(pin.edits.excluded, task.node)
                                     : task.node != pin.edits.pinned;
   });
-}
-
-bool MayOutlastSwarmsWait(const state::Service& service) {
-  return StopTimeOrDefault(service) > kLongestStopThatSwarmAwaits;
 }
 
 state::SpecEdits WithOneWriter(const Pin& pin, const state::Workload& workload,

@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "planning/model/timing.hpp"
 #include "state/store.hpp"
 
 // Which pin a service should have. planning/move/keep_steps.cpp decides when it is written.
@@ -29,9 +30,6 @@ Pin RecordedPin(const state::MoveRecord& record);
 
 // Swarm means one of its tasks to run on a node that is no home.
 bool HasStrayTask(const state::Workload& workload, const Pin& pin);
-
-// Swarm waits a minute at most for an old task to stop, and then starts the new one beside it.
-bool MayOutlastSwarmsWait(const state::Service& service);
 
 // The pin's edits, with each home barred on which an old container may still be writing. Swarm does
 // not wait for one on a node that was cut off, nor after a write, which `writing` announces. A home

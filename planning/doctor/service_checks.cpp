@@ -10,6 +10,7 @@
 #include "planning/model/keeping.hpp"
 #include "planning/model/proxy_advice.hpp"
 #include "planning/model/safety.hpp"
+#include "planning/model/staying.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -29,12 +30,13 @@ class ServiceChecks {
 
   Findings Run(const state::Store& store) {
     if (!service_.unreadable.empty()) ReportUnreadableLabel();
-    if (const auto fleeting = AnonymousVolumes(); !fleeting.empty() && MindsItsData(service_)) {
+    if (const auto fleeting = AnonymousData(service_);
+        !fleeting.empty() && MindsItsData(service_)) {
       Add(Severity::kError, Name(SkipReason::kLocalData),
           fmt::format(
               "each new task gets its {} empty, even on the same node; mount a named volume "
               "there, or label it swarmctl.local-data=move if that data is disposable",
-              Describe(fleeting)));
+              fleeting));
     } else if (TiedToItsNodes(service_, store)) {
       CheckPin();
     } else if (MindsItsData(service_)) {
@@ -53,12 +55,6 @@ class ServiceChecks {
 
   // Of stopping its tasks on one node before their replacements serve.
   Severity SeverityOfGap() const { return on_one_node_ ? Severity::kError : Severity::kWarning; }
-
-  state::DataMounts AnonymousVolumes() const {
-    auto mounts = service_.mounts;
-    std::erase_if(mounts, [](auto& one) { return one.kind != state::DataMount::Kind::kAnonymous; });
-    return mounts;
-  }
 
   void ReportUnreadableLabel() {
     const auto reason = SkipReason::kUnreadableLabel;

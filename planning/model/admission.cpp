@@ -109,7 +109,7 @@ bool HasSpareEndedSlot(const state::Workload& workload) {
 
 // Its own update may start the new task on the same node while the old one still writes.
 bool UpdateMayShareVolume(const state::Service& service) {
-  return NeedsSoleWriter(service) && (service.starts_first || StopOutlastsSwarmsWait(service));
+  return NeedsSoleWriter(service) && (service.starts_first || MayOutlastSwarmsWait(service));
 }
 
 bool StillAsPlanned(const Move& move, const state::Workload& workload) {
@@ -141,6 +141,8 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   }
   if (facts.failed_moves >= kMostFailedMoves) return SkipReason::kMovesFailed;
   if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
+  if (!for_drain && service.Kept() && ChooseLocalData(service, {}) == state::LocalData::kKeep)
+    return SkipReason::kLocalData;
   if (const auto reason = WhyNotWrite(service)) return reason;
   if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;
   if (!for_drain && MindsItsData(service)) return SkipReason::kLocalData;

@@ -33,7 +33,8 @@ Duration StopTimeOrDefault(const state::Service& service) {
   return service.lifecycle.stop_grace.value_or(kDefaultStopGrace) + kSignalDelay;
 }
 
-bool StopOutlastsSwarmsWait(const state::Service& service) { return StopTime(service) > 1min; }
+// Somewhat less than the minute, since a node hears of a stop a little late.
+bool MayOutlastSwarmsWait(const state::Service& service) { return StopTime(service) > 55s; }
 
 std::optional<Duration> LastStartTime(const state::Workload& workload) {
   std::optional<Duration> least;

@@ -19,7 +19,7 @@ Duration StopTimeOrDefault(const state::Service& service);
 
 // Swarm starts a stop-first replacement after a minute, even if the old task has not exited. This
 // service's tasks may take longer.
-bool StopOutlastsSwarmsWait(const state::Service& service);
+bool MayOutlastSwarmsWait(const state::Service& service);
 
 // How long its running tasks took to turn healthy, if the API still shows that. It is the least of
 // them, since the others may have waited for room or for an image.

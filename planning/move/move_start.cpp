@@ -47,7 +47,7 @@ WriteMove Launch(MoveRecord record, const state::Service& service, const Steerin
   }
   edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
   edits.updater = {.start_first = false, .parallelism = record.count, .stall = true};
-  edits.unplaceable = StopOutlastsSwarmsWait(service);
+  edits.unplaceable = MayOutlastSwarmsWait(service);
   auto write = Advance(std::move(record), MoveStep::kEvict, std::move(edits));
   write.pause = write.record.from;
   return write;

@@ -42,7 +42,8 @@ void DataReconciler::Observe() {
     for (const auto& [id, workload] : store.Workloads()) {
       const auto& service = workload->service;
       if (!service.mounts.empty() && !planning::Keeps(service, work.local_data) &&
-          (workload->WantedOn(node) || planning::PinnedFor(service, node)))
+          (work.steps.contains(id) || workload->WantedOn(node) ||
+           planning::PinnedFor(service, node)))
         released.emplace(id, node);
     }
   }

@@ -129,6 +129,20 @@ TEST_F(Data, TheSettingKeepsAsTheLabelDoesAndAnOperatorsMoveOutranksIt) {
   EXPECT_EQ(swarm.Serving("db"), 0);
 }
 
+TEST_F(Data, AMoveThatGoesBackLeavesTheHomeWhereItWas) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  swarm.SetConduct([&](const SimService& /*service*/, const SimTask& task) {
+    const bool at_home = task.node == swarm.Node("w1").id;
+    return Conduct{.fate = at_home ? Conduct::Fate::kRuns : Conduct::Fate::kUnhealthy};
+  });
+  Await(Leader().Drain(reconcilers::Named{"w1"}, {.local_data = state::LocalData::kMove}));
+  loop.RunFor(1min);
+  EXPECT_EQ(Where(), "w1");
+  EXPECT_THAT(Copies(), Contains("db home w1"));
+  EXPECT_THAT(Warnings(), IsEmpty());
+}
+
 TEST_F(Data, APinAtRestCostsNoWriteAndNoReadOfItsOwn) {
   DeployOn("w1", {KeptDatabase()});
   Begin();

@@ -21,7 +21,7 @@ def has_standing_pin(service: Json) -> bool:
     """A service that is labelled `keep` has a pin for good, with nothing else of ours."""
     labels = service["Spec"]["Labels"]
     move = json.loads(labels.get("swarmctl.move", "{}"))
-    return labels.get("swarmctl.local-data") == "keep" and move.get("step") == "keep"
+    return bool(labels.get("swarmctl.local-data") == "keep" == move.get("step"))
 
 
 def leftovers(lab: Lab, written: dict[str, Json], rollbacks: bool = True) -> list[str]:
