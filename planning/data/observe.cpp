@@ -59,6 +59,7 @@ class EntryObserver {
   void Observe(const std::set<ServiceOnNode>& released) {
     const auto before = entry_.copies;
     const auto choice = ChooseLocalData(service_, {});
+    was_moving_ = std::ranges::any_of(before, &state::DataCopy::released);
     NoteReleases(released);
     if (choice == state::LocalData::kMove && !service_.Kept()) {
       for (const auto& node : used_) Set(node, CopyRole::kSpare);
@@ -160,7 +161,7 @@ class EntryObserver {
       if (promoted || (!Has(node, CopyRole::kHome) && (TakeOverReleased() || NeedsAnotherHome())))
         Set(node, CopyRole::kHome);
     }
-    const bool moving = std::ranges::any_of(entry_.copies, &state::DataCopy::released);
+    const bool moving = was_moving_ || may_go_back_;
     for (const auto& node : used_) {
       const bool accepted = moving || entry_.ordered_home;
       if (Has(node, CopyRole::kHome) || (accepted && entry_.On(node) != nullptr)) continue;
@@ -189,6 +190,7 @@ class EntryObserver {
   std::set<state::NodeId> in_use_;
   std::vector<state::NodeId> used_;  // By tasks that are not accounted for yet, the newest last.
   std::int64_t running_ = 0;
+  bool was_moving_ = false;
   bool may_go_back_ = false;  // A drain that moves it is under way, and may yet be undone.
 };
 
