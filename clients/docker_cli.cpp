@@ -8,6 +8,7 @@
 
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "clients/base64.hpp"
 #include "clients/ssh_host.hpp"
 
 namespace swarmctl::clients {
@@ -31,6 +32,27 @@ Result<json::object> ReadCliFile(const std::filesystem::path& path) {
   const auto value = ParseJson(Trim(*text).empty() ? "{}" : *text);
   if (!value) return Error{fmt::format("{} is {}", Quote(path.string()), value.error().message)};
   return JsonView(*value).Object();
+}
+
+// Docker's CLI takes only {"auths": {REGISTRY: {"auth": BASE64}}} here, and all of it or none.
+Result<json::object> ParseAuthVariable(std::string_view text) {
+  // The parser's own error might quote a login.
+  const auto value = ParseJson(Trim(text).empty() ? "{}" : text);
+  if (!value || !value->is_object()) return Error{"it is not one JSON object"};
+  const JsonView view(*value);
+  for (const auto& field : view.Object()) {
+    if (field.key() == "auths" && (field.value().is_object() || field.value().is_null())) continue;
+    return Error{R"(it may hold nothing but the object "auths")"};
+  }
+  for (const auto& entry : view["auths"].Object()) {
+    const JsonView login(entry.value());
+    const auto pair = DecodeBase64(login["auth"].Text());
+    const auto colon = pair ? pair->find(':') : 0;
+    if (login.Object().size() == 1 && colon != 0 && colon != std::string::npos) continue;
+    return Error{fmt::format(R"(the entry for {} must hold only "auth": USER:PASSWORD in base64)",
+                             Quote(entry.key()))};
+  }
+  return view["auths"].Object();
 }
 
 Result<DockerHost> ParseAnyHost(std::string host, bool tls, const std::string& certificates) {
@@ -74,6 +96,11 @@ Environment ProcessEnvironment() {
 
 Result<DockerCliConfig> ReadDockerCliConfig(const Environment& environment) {
   DockerCliConfig config;
+  if (auto logins = ParseAuthVariable(Setting(environment, "DOCKER_AUTH_CONFIG"))) {
+    config.logins = std::move(*logins);
+  } else {
+    config.warning = "DOCKER_AUTH_CONFIG is ignored, as by Docker's CLI: " + logins.error().message;
+  }
   auto settings = ReadCliFile(CliFolder(environment) / "config.json");
   if (settings) config.settings = std::move(*settings);
   if (settings || settings.error().kind == ErrorKind::kNotFound) return config;

@@ -15,6 +15,8 @@ Environment ProcessEnvironment();
 // The settings of Docker's CLI: $DOCKER_CONFIG, or ~/.docker.
 struct DockerCliConfig {
   json::object settings;  // Its config.json; empty if there is none.
+  json::object logins;    // From DOCKER_AUTH_CONFIG, by registry. They come before all others.
+  std::string warning;    // Why that variable is ignored, if it is. It quotes no login.
 };
 
 Result<DockerCliConfig> ReadDockerCliConfig(const Environment& environment);

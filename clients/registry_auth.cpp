@@ -80,7 +80,11 @@ Result<std::string> RegistryAuth(const DockerCliConfig& config, std::string_view
   const JsonView settings(config.settings);
   const auto own_helper = settings["credHelpers"][server];
   const auto helper = (own_helper ? own_helper : settings["credsStore"]).Text();
-  auto login = helper.empty() ? StoredLogin(settings["auths"], server) : AskHelper(helper, server);
+  // Unlike in config.json, only the exact key counts in DOCKER_AUTH_CONFIG.
+  const bool given = config.logins.contains(server);
+  auto login = given || helper.empty()
+                   ? StoredLogin(given ? JsonView(config.logins) : settings["auths"], server)
+                   : AskHelper(helper, server);
   if (!login) return login.error();
   if (login->empty()) return std::string();
   (*login)["serveraddress"] = server;

@@ -7,8 +7,9 @@
 
 namespace swarmctl::clients {
 
-// The X-Registry-Auth header for what `docker login` stored, from a credential helper or from
-// config.json. Empty if there is no login. Docker Hub is "docker.io".
+// The X-Registry-Auth header for a login in DOCKER_AUTH_CONFIG, or else for what `docker login`
+// stored with a credential helper or in config.json. Empty if there is no login. Docker Hub is
+// "docker.io".
 Result<std::string> RegistryAuth(const DockerCliConfig& config, std::string_view registry);
 
 }  // namespace swarmctl::clients

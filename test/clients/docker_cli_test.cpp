@@ -85,5 +85,33 @@ TEST(RegistryAuth, FindsTheLoginOfEachRegistryAndNoOther) {
               HasSubstr("docker-credential-that-is-not-installed"));
 }
 
+TEST(RegistryAuth, ALoginInTheEnvironmentComesFirstUnlessAnyOfItIsMalformed) {
+  const auto read = [](const std::string& text) {
+    auto config =
+        ReadDockerCliConfig({{"DOCKER_CONFIG", "/nonexistent"}, {"DOCKER_AUTH_CONFIG", text}})
+            .value();
+    config.settings = ParseJson(R"({"credHelpers": {"a.invalid": "that-is-not-installed"},
+                                    "auths": {"b.invalid": {"identitytoken": "t"}}})")
+                          .value()
+                          .as_object();
+    return config;
+  };
+  const auto good = read(R"({"auths": {"a.invalid": {"auth": "dTpw"}}})");
+  EXPECT_EQ(good.warning, "");
+  EXPECT_EQ(RegistryAuth(good, "a.invalid").value(),
+            EncodeBase64(R"({"username":"u","password":"p","serveraddress":"a.invalid"})"));
+  EXPECT_EQ(RegistryAuth(good, "b.invalid").value(),
+            EncodeBase64(R"({"identitytoken":"t","serveraddress":"b.invalid"})"));
+  for (const auto* text : {R"({"auths": {"a.invalid": {"auth": "dTpw"}}, "credsStore": "x"})",
+                           R"({"auths": {"a.invalid": {"auth": "dTpw", "email": "e"}}})",
+                           R"({"auths": {"a.invalid": {"auth": "dTpw"}, "c": {"auth": "dXU="}}})",
+                           R"({"auths": {"a.invalid": {"auth": "dTpw"}}} {})", "dTpw"}) {
+    const auto bad = read(text);
+    EXPECT_TRUE(bad.logins.empty()) << text;
+    EXPECT_THAT(bad.warning, testing::AllOf(HasSubstr("DOCKER_AUTH_CONFIG is ignored"),
+                                            testing::Not(HasSubstr("dTpw"))));
+  }
+}
+
 }  // namespace
 }  // namespace swarmctl::clients

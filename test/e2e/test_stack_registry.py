@@ -76,6 +76,13 @@ def test_digests_and_logins(lab, registry, tmp_path):
     stack.assert_settled(auth, "--resolve-image", "never")
     assert second in stack.run("diff", auth, status=1).stdout
 
+    # CI systems pass the login in a variable.
+    (tmp_path / "docker/config.json").write_text("{}")
+    assert "not pinned" in stack.run("diff", auth).stderr
+    stack.env["DOCKER_AUTH_CONFIG"] = json.dumps({"auths": {registry: {"auth": "Zmlyc3Q6b25l"}}})
+    assert second in stack.run("diff", auth, status=1).stdout
+    del stack.env["DOCKER_AUTH_CONFIG"]
+
     # A new login, from a credential helper, is sent though nothing else has changed.
     helper = tmp_path / "docker-credential-lab"
     login = json.dumps({"Username": "second", "Secret": "two"})
