@@ -5,6 +5,8 @@
 
 #include "base/text.hpp"
 #include "stack/fit.hpp"
+#include "stack/local_data.hpp"
+#include "stack/tidier.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -13,6 +15,9 @@ namespace {
 constexpr Duration kMoveGrace = std::chrono::minutes(1);
 // "Not found" may also be the Engine's last word on a spec, so it earns only a few new plans.
 constexpr int kReplansAfterRemoval = 3;
+
+// For Swarm to show whether a write has made it replace tasks.
+constexpr Duration kTimeToReact = std::chrono::seconds(1);
 
 constexpr std::string_view kAwaitingRun = "waiting for its present run to end";
 
@@ -36,7 +41,32 @@ bool SharePort(JsonView spec, JsonView other) {
 Result<void> Applier::RollOut() {
   auto written = WriteWhatIsReady();
   if (!written && (!options_.atomic || run_.done.empty())) return written;
-  while (!options_.detach || AnyUnreached()) {
+  AwaitRollouts(written);
+  auto errors = rollouts_.Errors();
+  if (!written) errors.push_back(written.error().message);
+  const bool job_failed = std::ranges::any_of(plan_.steps, [&](const Step& step) {
+    return Reached(step) && rollouts_.Reached().at(step.name) == Progress::kFailed &&
+           (step.must_complete || IsJob(JsonView(step.spec)));
+  });
+  if (options_.restoring && job_failed && !errors.empty()) {
+    errors.push_back(fmt::format(
+        "an earlier release's job may reject what a later one did; `swarmctl stack rollback "
+        "--skip-jobs --to {} {}` goes back without running jobs",
+        options_.restores, Printable(run_.stack)));
+  }
+  return AllErrors(errors);
+}
+
+bool Applier::MustWait() const {
+  if (AnyUnreached()) return true;
+  if (!options_.detach) return !rollouts_.Over();
+  return std::ranges::any_of(must_watch_, [&](const std::string& name) {
+    return rollouts_.Reached().at(name) == Progress::kBegun;
+  });
+}
+
+void Applier::AwaitRollouts(Result<void>& written) {
+  while (!options_.detach || MustWait()) {
     if (options_.atomic && (!written || !rollouts_.Errors().empty())) {
       // All will be undone, but a migration must not be cut off half way.
       CheckGates();
@@ -49,7 +79,7 @@ Result<void> Applier::RollOut() {
       written = WriteWhatIsReady();
       if (!written && !options_.atomic) break;
     }
-    if (!AnyUnreached() && (options_.detach || rollouts_.Over())) break;
+    if (!MustWait()) break;
     if (!run_.Again()) {
       rollouts_.TimeOut();
       CheckGates();
@@ -57,8 +87,41 @@ Result<void> Applier::RollOut() {
       break;
     }
   }
-  auto errors = rollouts_.Errors();
-  if (!written) errors.push_back(written.error().message);
+}
+
+Result<void> Applier::Tidy() {
+  if (!has_data_) return {};
+  Tidier tidier(run_);
+  for (const auto& step : plan_.steps) {
+    const bool written = run_.guarded.contains(step.name);
+    if (!RollsOut(step) || (!written && !Reached(step))) continue;
+    const auto progress = Reached(step) ? rollouts_.Reached().at(step.name) : Progress::kFailed;
+    if (options_.detach && progress == Progress::kBegun && written &&
+        !must_watch_.contains(step.name)) {
+      tidier.AddUnwatched(step.name);
+    } else {
+      tidier.Add(
+          step.name,
+          {.converged = progress == Progress::kConverged, .must_complete = step.must_complete},
+          written);
+    }
+  }
+  const auto tidied = tidier.Finish();
+  const auto earlier = std::ssize(rollouts_.Errors());
+  must_watch_.clear();
+  for (auto step : plan_.steps) {
+    const auto before = tidier.ScaledUp().find(step.name);
+    if (!RollsOut(step) || before == tidier.ScaledUp().end()) continue;
+    step.action = Action::kUpdate;
+    rollouts_.Watch(step, before->second);
+  }
+  if (Result<void> written; !tidier.ScaledUp().empty()) AwaitRollouts(written);
+  std::vector<std::string> errors(rollouts_.Errors().begin() + earlier, rollouts_.Errors().end());
+  if (!tidied) errors.push_back(tidied.error().message);
+  if (const auto remembered = run_.done.empty() ? Result<void>() : RememberData(run_);
+      !remembered) {
+    run_.Warn(remembered.error().message);
+  }
   return AllErrors(errors);
 }
 
@@ -109,9 +172,10 @@ Result<void> Applier::WriteWhatIsReady() {
   Error why;
   int removals = 0;
   do {
-    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    read_at_ = run_.engine.Now();
+    const auto cluster = run_.engine.ReadClusterFor(stack_);
     // Once writing has begun, an election is no reason to leave the stack half done.
-    if (!cluster && run_.done.empty()) return cluster.error();
+    if (!cluster && run_.done.empty() && run_.guarded.empty()) return cluster.error();
     if (!cluster) {
       why = cluster.error();
       continue;
@@ -137,6 +201,7 @@ Result<void> Applier::Prepare(const Cluster& cluster) {
   if (!plan) return plan.error();
   if (auto allowed = AllErrors(plan->refusals); !allowed) return allowed;
   plan_ = std::move(*plan);
+  has_data_ = has_data_ || MountsData(stack_) || MountsData(run_.stack, cluster);
   for (const auto& warning : plan_.warnings) run_.Warn(warning);
   if (std::exchange(checked_fit_, true)) return {};
   if (!ChangesAnything(plan_, options_)) run_.progress("Nothing to change");
@@ -166,16 +231,41 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
       rollouts_.Tell(step.name, std::string(kAwaitingRun));
       continue;
     }
+    const auto passed = PassGuard(step, cluster);
+    if (!passed) return passed.error();
+    if (!*passed) continue;
     if (step.action != Action::kKeep) {
       if (!gate.because.empty()) {
         run_.Warn(fmt::format("{} goes on although {} has failed", step.name, gate.because));
       }
       if (auto cleared = ClearTheWay(step, cluster); !cleared) return cleared;
       if (auto written = writer_.Write(step); !written) return written;
+      if (step.guard && step.guard->must_watch) must_watch_.insert(step.name);
     }
     if (RollsOut(step)) rollouts_.Watch(step, cluster);
   }
   return {};
+}
+
+// Does what must come before a service's own write. True once that write may follow.
+Result<bool> Applier::PassGuard(const Step& step, const Cluster& cluster) {
+  if (step.kind != Kind::kService) return true;
+  const auto last = first_written_.find(step.name);
+  if (last != first_written_.end() && read_at_ < last->second + kTimeToReact) return false;
+  if (has_data_ && step.action != Action::kKeep && !std::exchange(remembered_data_, true)) {
+    if (auto remembered = RememberData(run_); !remembered) return remembered.error();
+  }
+  if (!step.guard) return true;
+  if (!step.guard->waits_for.empty()) {
+    rollouts_.Tell(step.name, step.guard->waits_for);
+    return false;
+  }
+  if (!step.guard->first) return true;
+  auto written = step.guard->first->is_new_spec ? ClearTheWay(step, cluster) : Result<void>();
+  if (written) written = writer_.WriteFirst(step);
+  if (!written) return written.error();
+  first_written_[step.name] = run_.engine.Now();
+  return false;
 }
 
 // As late as it can, so that a service that never gets its turn is not left removed.
@@ -186,7 +276,8 @@ Result<void> Applier::ClearTheWay(const Step& step, const Cluster& cluster) {
     if (other.action != Action::kRemove && other.action != Action::kRecreate) continue;
     const auto& live = *cluster.Find(other.kind, other.name);
     if (&other == &step || (new_network && IsAttached(live, step.id)) ||
-        SharePort(JsonView(step.spec), live.Spec())) {
+        SharePort(JsonView(step.spec), live.Spec()) ||
+        std::ranges::count(step.displaces, other.id) > 0) {
       if (removed_.insert(other.id).second) in_the_way.push_back(other);
     }
   }
@@ -230,8 +321,9 @@ void Applier::LeaveAllUnwritten(const std::string& why) {
   for (const auto& step : plan_.steps) {
     if (!RollsOut(step) || Reached(step)) continue;
     const auto* left = step.action == Action::kKeep ? "not checked, as " : "not written, as ";
-    rollouts_.GiveUp(step.name,
-                     why.empty() ? "" : left + (step.awaits_run ? StillRuns(step.name) : why));
+    auto cause = step.awaits_run ? StillRuns(step.name) : why;
+    if (step.guard && !step.guard->waits_for.empty()) cause += " while " + step.guard->waits_for;
+    rollouts_.GiveUp(step.name, why.empty() ? "" : left + cause);
   }
 }
 

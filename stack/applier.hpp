@@ -19,10 +19,15 @@ class Applier {
 
   // Writes each service once what it depends on allows, and waits for them all.
   Result<void> RollOut();
+  // After that, however it ended: takes off the pins that have done their job.
+  Result<void> Tidy();
   // After that has succeeded: removes the leftovers if asked to, or else names them.
   Result<void> Prune();
 
  private:
+  void AwaitRollouts(Result<void>& written);
+  Result<bool> PassGuard(const Step& step, const Cluster& cluster);
+  bool MustWait() const;
   Result<Cluster> ReadOnceJobsHaveEnded();
   Result<void> WriteWhatIsReady();
   Result<void> Prepare(const Cluster& cluster);
@@ -40,11 +45,16 @@ class Applier {
   Recorder* recorder_;
   Run& run_;
   Fingerprints fingerprints_;
-  Writer writer_{run_};
+  Writer writer_{run_, options_.detach};
   Rollouts rollouts_{run_};
   Plan plan_;  // The latest.
   bool checked_fit_ = false;
   std::set<std::string> removed_;  // The IDs of what was in the way.
+  Time read_at_;                   // Just before the cluster was read for that plan.
+  bool has_data_ = false;
+  bool remembered_data_ = false;
+  std::set<std::string> must_watch_;
+  std::map<std::string, Time> first_written_;  // When a guard last wrote each service.
 };
 
 }  // namespace swarmctl::stack

@@ -1,9 +1,11 @@
 #include "stack/blocking_engine.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "compose/convert.hpp"
+#include "stack/local_data.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -75,7 +77,7 @@ Result<StackTasks> BlockingEngine::ReadTasks(std::string_view stack) {
   }
   for (const auto& node : *nodes) {
     const JsonView view(node);
-    stack_tasks.hostnames[view["ID"].String()] = view["Description"]["Hostname"].String();
+    if (auto decoded = state::DecodeNode(view)) stack_tasks.nodes.push_back(std::move(*decoded));
     if (view["Status"]["State"].Text() == "down")
       stack_tasks.down_nodes.insert(view["ID"].String());
   }
@@ -115,6 +117,41 @@ Result<Cluster> BlockingEngine::ReadCluster(std::string_view stack) {
   auto stack_tasks = ReadTasks(stack);
   if (!stack_tasks) return stack_tasks.error();
   cluster.stack_tasks = std::move(*stack_tasks);
+  return cluster;
+}
+
+void BlockingEngine::ReadImages(std::string_view stack, Cluster& cluster) {
+  for (const auto& [name, service] : cluster.services) {
+    if (service.Owner() != stack) continue;
+    const auto image = service.Spec()["TaskTemplate"]["ContainerSpec"]["Image"].String();
+    const auto [known, fresh] = images_.try_emplace(image);
+    if (fresh) {
+      const auto reply = Call({.path = "/images/" + clients::PercentEncode(image) + "/json"});
+      if (reply) known->second = state::DecodeImageFacts(JsonView(*reply));
+    }
+    if (known->second) cluster.images[image] = *known->second;
+  }
+}
+
+Result<Cluster> BlockingEngine::ReadClusterFor(const compose::UnresolvedStack& stack) {
+  auto cluster = ReadCluster(stack.name);
+  if (!cluster) return cluster;
+  ReadImages(stack.name, *cluster);
+  std::set<std::string> wanted;
+  for (const auto& service : stack.services) wanted.merge(DataNames(JsonView(service.spec)));
+  std::set<std::string> sharing;
+  for (const auto& [name, service] : cluster->services) {
+    const auto shared = [&](const std::string& data) { return wanted.contains(data); };
+    if (service.Owner() != stack.name && std::ranges::any_of(DataNames(service.Spec()), shared)) {
+      sharing.insert(service.Id());
+    }
+  }
+  if (sharing.empty()) return cluster;
+  // A filter would fail the request if one of those services has just been removed.
+  auto tasks = ListDecoded("/tasks", state::DecodeTask);
+  if (!tasks) return tasks.error();
+  std::erase_if(*tasks, [&](const auto& task) { return !sharing.contains(task.service.text); });
+  cluster->other_tasks = std::move(*tasks);
   return cluster;
 }
 

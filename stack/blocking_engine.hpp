@@ -7,6 +7,10 @@
 #include "clients/engine.hpp"
 #include "stack/cluster.hpp"
 
+namespace swarmctl::compose {
+struct UnresolvedStack;
+}  // namespace swarmctl::compose
+
 namespace swarmctl::stack {
 
 // The Engine, one blocking call at a time: a command has nothing else to do meanwhile.
@@ -24,6 +28,8 @@ class BlockingEngine {
   Result<LiveByName> List(Kind kind, std::string_view stack = {});
   Result<StackTasks> ReadTasks(std::string_view stack);
   Result<Cluster> ReadCluster(std::string_view stack);
+  // With all that planning this stack needs.
+  Result<Cluster> ReadClusterFor(const compose::UnresolvedStack& stack);
 
   // Keeps only what `decode` makes of each object.
   template <class T>
@@ -47,7 +53,9 @@ class BlockingEngine {
 
   Result<std::vector<json::object>> ListObjects(std::string path, std::string_view stack);
   void NameHiddenNetworks(std::string_view stack, Cluster& cluster);
+  void ReadImages(std::string_view stack, Cluster& cluster);
 
+  std::map<std::string, std::optional<state::ImageFacts>> images_;  // Each is asked for once.
   std::string name_;
   clients::AsioLoop loop_;
   clients::CurlTransport transport_;

@@ -9,6 +9,9 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "state/image.hpp"
+#include "state/node.hpp"
+#include "state/task.hpp"
 
 namespace swarmctl::stack {
 
@@ -40,7 +43,7 @@ using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
 struct StackTasks {
   std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
   std::set<std::string, std::less<>> down_nodes;
-  std::map<std::string, std::string> hostnames;  // By node ID.
+  std::vector<state::Node> nodes;
   WallTime read_at;
 
   std::span<const json::object> Of(const Live& service) const;
@@ -55,6 +58,8 @@ struct Cluster {
   LiveByName services;
   NetworkNames network_names;
   StackTasks stack_tasks;
+  state::Tasks other_tasks;  // Of the services outside the stack that mount its data too.
+  state::Images images;      // Those of the stack's services that the manager has.
 
   const LiveByName& All(Kind kind) const;
   const Live* Find(Kind kind, std::string_view name) const;

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "clients/base64.hpp"
 #include "clients/digest.hpp"
-#include "state/move_record.hpp"
+#include "stack/edits.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -117,7 +117,7 @@ Contents PlannedContents(std::string_view stack, const Cluster& cluster, const P
   Contents contents;
   for (const auto& [name, live] : cluster.services) {
     if (live.Owner() != stack) continue;
-    auto spec = state::OwnerSpec(JsonView(live.raw));
+    auto spec = WithoutEdits(live);
     contents.services[name] = {
         .name = name, .spec = Portable(spec ? *spec : live.Spec().Object(), cluster.network_names)};
   }
@@ -131,6 +131,10 @@ Contents PlannedContents(std::string_view stack, const Cluster& cluster, const P
     service.must_complete = step.must_complete;
     if (step.action != Action::kKeep) service.spec = Portable(step.spec, cluster.network_names);
     if (step.action == Action::kRemove) contents.services.erase(step.name);
+  }
+  for (const auto& job : plan.skipped_jobs) {
+    const auto service = contents.services.find(job.name);
+    if (service != contents.services.end()) service->second.must_complete = job.must_complete;
   }
   for (const auto& step : plan.unused) {
     if (prune && step.kind == Kind::kService) contents.services.erase(step.name);

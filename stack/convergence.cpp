@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/edits.hpp"
 #include "stack/kept.hpp"
-#include "state/move_record.hpp"
 #include "state/task.hpp"
 
 namespace swarmctl::stack {
@@ -29,8 +29,11 @@ Verdict DoubtStart(const Live& service, const state::TaskId& task, bool moving) 
       "the leader changed while task {} was starting, so it may be unhealthy and missing from DNS",
       Printable(task.text));
   if (moving) return {Verdict::kWaiting, doubt};
-  return {Verdict::kFailed, fmt::format("{}; run `docker service update --force {}`", doubt,
-                                        Printable(service.Name()))};
+  return {.state = Verdict::kFailed,
+          .text = fmt::format(
+              "{}; to replace it, apply again or run `docker service update --force {}`", doubt,
+              Printable(service.Name())),
+          .spoiled_task = task.text};
 }
 
 }  // namespace
@@ -115,7 +118,7 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
   const auto to_watch = StillToWatch(service, count, now);
   const auto status = JsonView(service.raw)["UpdateStatus"];
   // The controller marks a slot by a rollout of its own.
-  const bool moving = !service.Label(state::kMoveLabel).empty();
+  const bool moving = IsBeingMoved(service);
   const bool ours = old_rollout_ != status["StartedAt"].String() && !moving;
   auto rollout = ours ? status["State"].Text() : "";
   const auto stall = moving ? std::nullopt : stall_watch_.Observe(service, stack_tasks, now);
@@ -133,6 +136,8 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
     return WithError(Verdict::kFailed,
                      fmt::format("its {} is stuck: {}", back ? "rollback" : "update", stall->text));
   }
+  // It has gone back to the spec that stopped it, so that rollback cannot end by itself.
+  if (rollout == "rollback_started" && IsHeldStopped(service)) rollout = "rollback_completed";
   if (rollout == "rollback_started") return WithError(Verdict::kWaiting, "rolling back");
   if (rollout == "rollback_completed") return WithError(Verdict::kFailed, "rolled back");
   if (rollout == "rollback_paused") return WithError(Verdict::kFailed, "its rollback is paused");
@@ -140,14 +145,14 @@ Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks
     return WithError(Verdict::kFailed, "someone else has changed its spec");
   const auto kept = FindKept(service, stack_tasks);
   if (kept && count.running < count.wanted) {
-    return {terms_.written ? Verdict::kFailed : Verdict::kKept,
+    return {terms_.written || kept->cause == Kept::kGone ? Verdict::kFailed : Verdict::kKept,
             fmt::format("{}, and {}; {}", kept->Where(),
                         count.running == 0
                             ? "not running"
                             : fmt::format("only {}/{} running", count.running, count.wanted),
                         kept->HowToRelease())};
   }
-  if (suspect) return DoubtStart(service, *suspect, moving && !kept);
+  if (suspect) return DoubtStart(service, *suspect, moving);
   if (all_completed) return {Verdict::kConverged, Describe(count)};
   // Swarm pauses an update when a new task ends, even cleanly. That matters only if it has left a
   // slot behind.

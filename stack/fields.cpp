@@ -209,6 +209,12 @@ bool IsOfSpec(JsonView task, const Live& service) {
          TaskFields(task["Spec"]) == TaskFields(wanted);
 }
 
+bool RestartsTasks(const FieldChange& field) {
+  return field.path.starts_with("EndpointSpec.") ||
+         (field.path.starts_with("TaskTemplate.") &&
+          !field.path.starts_with("TaskTemplate.Placement."));
+}
+
 std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted, bool show_env) {
   std::map<std::string_view, FieldChange> all;
   for (const auto& [path, value] : live) all[path].live = value;

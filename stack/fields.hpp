@@ -45,6 +45,9 @@ struct FieldChange {
 
 std::vector<FieldChange> Compare(const Fields& live, const Fields& wanted, bool show_env = false);
 
+// Swarm replaces every task for this change to a service.
+bool RestartsTasks(const FieldChange& field);
+
 // "Replicated", "Global", "ReplicatedJob" or "GlobalJob".
 std::string_view ModeOf(JsonView spec);
 inline bool IsJob(JsonView spec) { return ModeOf(spec).ends_with("Job"); }

@@ -4,29 +4,26 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/local_data.hpp"
 #include "stack/task_count.hpp"
+#include "state/spec_edits.hpp"
 
 namespace swarmctl::stack {
 namespace {
 
 using planning::SkipReason;
 
-// `spec` may leave out what the Engine fills in.
-state::Service AsService(const std::string& name, json::object spec) {
-  const json::object whole{{"ID", name}, {"Spec", std::move(spec)}};
-  auto service = state::DecodeService(JsonView(whole)).value();
-  const auto mode = JsonView(whole)["Spec"]["Mode"];
-  if (!mode["Replicated"]["Replicas"]) service.replicas = 1;
-  return service;
+// With the edits that it is written with, as if they were its owner's.
+json::object SpecAsWritten(const Step& step) {
+  if (!step.guard || !step.guard->record || step.guard->record->withheld > 0) return step.spec;
+  auto spec = step.spec;
+  state::ApplyEdits(step.guard->record->edits, spec);
+  return spec;
 }
 
 std::vector<planning::Rollout::Task> PlacedTasks(const Step& step, const Live& live,
                                                  const StackTasks& stack_tasks) {
-  const bool replaces_all = std::ranges::any_of(step.fields, [](const FieldChange& field) {
-    return field.path.starts_with("EndpointSpec.") ||
-           (field.path.starts_with("TaskTemplate.") &&
-            !field.path.starts_with("TaskTemplate.Placement."));
-  });
+  const bool replaces_all = std::ranges::any_of(step.fields, RestartsTasks);
   const auto wanted = TaskFields(JsonView(step.spec)["TaskTemplate"]);
   std::vector<planning::Rollout::Task> placed;
   for (const auto& raw : stack_tasks.Of(live)) {
@@ -42,7 +39,7 @@ std::vector<planning::Rollout::Task> PlacedTasks(const Step& step, const Live& l
     json::object spec{{"TaskTemplate", view["Spec"].Copy()}, {"EndpointSpec", ports.Copy()}};
     // After a rollout that hung, the tasks that it left may be just what is wanted again.
     const bool outdated = IsOfSpec(view, live) ? replaces_all : TaskFields(view["Spec"]) != wanted;
-    placed.push_back({task->node, AsService(step.name, std::move(spec)), outdated});
+    placed.push_back({task->node, ServiceOfSpec(step.name, std::move(spec)), outdated});
   }
   return placed;
 }
@@ -73,9 +70,10 @@ std::vector<planning::Rollout> RolloutsOf(const Plan& plan, const Cluster& clust
          CountTasks(*live, cluster.stack_tasks, step.must_complete).Enough())) {
       continue;
     }
+    const auto spec = SpecAsWritten(step);
     auto& rollout =
-        rollouts.emplace_back(AsService(step.name, step.spec), mode.starts_with("Global"));
-    if (const auto policy = JsonView(step.spec)["UpdateConfig"]) {
+        rollouts.emplace_back(ServiceOfSpec(step.name, spec), mode.starts_with("Global"));
+    if (const auto policy = JsonView(spec)["UpdateConfig"]) {
       rollout.parallelism = policy["Parallelism"].Integer();
     }
     const bool fresh = step.action == Action::kCreate || step.action == Action::kRecreate;

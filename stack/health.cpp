@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stack/edits.hpp"
 #include "stack/fields.hpp"
 #include "stack/kept.hpp"
 #include "stack/task_count.hpp"
@@ -35,8 +36,15 @@ std::string FindFailure(const Live& service, const TaskCount& count, WallTime no
 
 std::string FindShortfall(const Live& service, const TaskCount& count,
                           const StackTasks& stack_tasks) {
+  if (const auto pin = EditsOn(JsonView(service.raw)); pin && !FindKept(service, stack_tasks)) {
+    if (pin->edits.unplaceable)
+      return "it is stopped for an update; if none is under way, apply again";
+    if (pin->withheld > 0)
+      return "more replicas wait for a deploy to end; if none is under way, apply again";
+  }
   if (count.Enough()) return RunsNowhere(service, count) ? "it runs on no node" : "";
-  if (const auto kept = FindKept(service, stack_tasks)) return kept->Where();
+  if (const auto kept = FindKept(service, stack_tasks))
+    return kept->Where() + "; " + kept->HowToRelease();
   if (IsMidRun(service, stack_tasks, false)) return "";
   const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
   return rollout == "updating" || rollout == "rollback_started" ? "its rollout has not finished"

@@ -55,7 +55,7 @@ const Revision* History::Current() const {
 History ReadHistory(std::string_view stack, const Cluster& cluster) {
   History history;
   for (const auto& [name, config] : cluster.configs) {
-    if (auto revision = DecodeRevision(stack, config))
+    if (auto revision = DecodeRevision(stack, config, cluster.configs))
       history.revisions.push_back(std::move(*revision));
   }
   std::ranges::sort(history.revisions, {}, &Revision::number);
@@ -120,6 +120,11 @@ Result<Revision> ChooseRollback(std::string_view stack, const Cluster& cluster,
 
 std::vector<Step> PlanForgetting(std::string_view stack, const Cluster& cluster) {
   std::vector<Step> steps;
+  for (const auto& [name, config] : cluster.configs) {
+    if (!IsCopyOf(stack, config)) continue;
+    steps.push_back(
+        {.kind = Kind::kConfig, .action = Action::kRemove, .name = name, .id = config.Id()});
+  }
   for (const auto& revision : ReadHistory(stack, cluster).revisions) {
     steps.push_back({.kind = Kind::kConfig,
                      .action = Action::kRemove,

@@ -7,10 +7,14 @@
 
 namespace swarmctl::stack {
 
-// A drain has pinned a service to the node that holds its data. The pin is a move that stays open
-// until the node is back, so a write would drop it, and a wait for it might never end.
+// A service that is pinned to its data, on a node that cannot start a task. A wait for it might
+// never end. A pinned service whose node is in order is like any other.
 struct Kept {
+  enum Cause { kClosed /* Paused or drained. */, kDown, kGone };
+
+  std::string service;
   std::string node;  // Its hostname, made printable.
+  Cause cause = kClosed;
 
   std::string Where() const;
   std::string HowToRelease() const;

@@ -119,20 +119,16 @@ void FindUnused(const compose::Stack& resolved, Planning& planning) {
   }
 }
 
-// `service` is not in the manifest, but holds something that the manifest needs.
-void ClearTheWay(const Live& service, std::string_view holds, Planning& planning) {
-  auto& plan = planning.plan;
-  const bool ours = service.Owner() == planning.stack.name;
-  if (!ours || !planning.options.prune) {
-    plan.refusals.push_back(fmt::format("the service {} {}{}", Quote(service.Name()), holds,
-                                        ours ? "; --prune removes it" : ""));
-    return;
+// Swarm runs a job on any write, so one that is skipped keeps its spec. If it cannot, it goes.
+void SkipJobs(Plan& plan) {
+  std::vector<Step> steps;
+  for (auto& step : plan.steps) {
+    const bool job =
+        step.kind == Kind::kService && (step.must_complete || IsJob(JsonView(step.spec)));
+    if (job && step.action == Action::kRecreate) step.action = Action::kRemove;
+    (job && step.action != Action::kRemove ? plan.skipped_jobs : steps).push_back(std::move(step));
   }
-  const auto leftover = std::ranges::find(plan.unused, service.Id(), &Step::id);
-  if (leftover == plan.unused.end()) return;
-  leftover->reason = fmt::format("it {}", holds);
-  plan.steps.push_back(std::move(*leftover));
-  plan.unused.erase(leftover);
+  plan.steps = std::move(steps);
 }
 
 void FindObstacles(Planning& planning) {
@@ -190,6 +186,21 @@ Step Keep(const Live& live) {
   return {.kind = live.kind, .name = live.Name(), .id = live.Id(), .version = live.Version()};
 }
 
+void ClearTheWay(const Live& service, std::string_view holds, Planning& planning) {
+  auto& plan = planning.plan;
+  const bool ours = service.Owner() == planning.stack.name;
+  if (!ours || !planning.options.prune) {
+    plan.refusals.push_back(fmt::format("the service {} {}{}", Quote(service.Name()), holds,
+                                        ours ? "; --prune removes it" : ""));
+    return;
+  }
+  const auto leftover = std::ranges::find(plan.unused, service.Id(), &Step::id);
+  if (leftover == plan.unused.end()) return;
+  leftover->reason = fmt::format("it {}", holds);
+  plan.steps.push_back(std::move(*leftover));
+  plan.unused.erase(leftover);
+}
+
 bool IsAttached(const Live& service, std::string_view network_id) {
   return std::ranges::any_of(service.Spec()["TaskTemplate"]["Networks"].Items(),
                              [&](JsonView use) { return use["Target"].Text() == network_id; });
@@ -212,8 +223,10 @@ Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& clus
   }
   if (!planning.errors.empty()) return Error{fmt::format("{}", fmt::join(planning.errors, "\n"))};
   FindObstacles(planning);
+  if (options.restoring && options.skip_jobs) SkipJobs(planning.plan);
   CheckVolumes(planning);
   PutInOrder(planning);
+  PlanGuards(planning);
   return std::move(planning.plan);
 }
 

@@ -10,6 +10,7 @@
 #include "stack/cluster.hpp"
 #include "stack/fields.hpp"
 #include "stack/fingerprint.hpp"
+#include "state/move_record.hpp"
 
 namespace swarmctl::stack {
 
@@ -32,6 +33,8 @@ struct PlanOptions {
   // The stack is a revision. Swarm has taken its specs before, so they are sent just as they are,
   // and only services are pruned.
   bool restoring = false;
+  bool skip_jobs = false;  // When restoring, jobs stay as they are.
+  bool discard_anonymous_volumes = false;
 };
 
 struct ImagePin {
@@ -50,6 +53,24 @@ enum class Action { kKeep, kCreate, kUpdate, kRecreate, kRemove };
 
 std::string_view Name(Action action);
 
+// How a service is written so that it stays with its local data, and never runs twice on it.
+struct Guard {
+  struct Write {
+    json::object spec;
+    state::MoveRecord record;
+    std::string purpose;
+    bool is_new_spec = false;  // Otherwise it is the one that the service has.
+  };
+
+  Duration stop_time{};   // The longest that one of its tasks may take to exit.
+  std::string waits_for;  // If it is set, nothing may be written yet.
+  // A write that must come before the step's own. The plan is made again after it.
+  std::optional<Write> first;
+  std::optional<state::MoveRecord> record;  // The edits that the step's own write carries.
+  bool must_watch = false;  // Another write must follow its rollout, even under --detach.
+  bool stands = false;      // The pin is for good, so the controller may look after it at once.
+};
+
 struct Step {
   Kind kind = Kind::kService;
   Action action = Action::kKeep;
@@ -65,6 +86,8 @@ struct Step {
   std::vector<compose::Dependency> after;  // Each is an earlier step of the plan.
   bool must_complete = false;
   bool awaits_run = false;  // A write now would stop a migration half way.
+  std::optional<Guard> guard;
+  std::vector<std::string> displaces;  // The IDs of services whose data it takes over.
 };
 
 struct Plan {
@@ -72,6 +95,7 @@ struct Plan {
   std::vector<Step> unused;  // The stack's leftovers, in the order to remove them.
   std::vector<std::string> refusals;  // Why it may not be applied with these options.
   std::vector<std::string> warnings;
+  std::vector<Step> skipped_jobs;
 };
 
 // Until a secret or config is created, the services that use it hold this as its ID.

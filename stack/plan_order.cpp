@@ -51,7 +51,7 @@ void OrderByDependencies(const ServiceSteps& steps, bool those_that_wait, Planni
   for (const auto& service : planning.stack.services) {
     for (const auto& dependency : service.depends_on) {
       if ((dependency.condition != Dependency::kStarted) != those_that_wait) continue;
-      if (!steps.contains(dependency.service)) continue;
+      if (!steps.contains(dependency.service) || !steps.contains(service.name)) continue;
       const auto chain = FindChain(steps, dependency.service, service.name);
       if (chain.empty()) {
         steps.at(service.name)->after.push_back(dependency);

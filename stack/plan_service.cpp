@@ -3,10 +3,14 @@
 
 #include "base/text.hpp"
 #include "compose/image.hpp"
+#include "planning/model/timing.hpp"
+#include "stack/edits.hpp"
 #include "stack/kept.hpp"
+#include "stack/local_data.hpp"
 #include "stack/planning.hpp"
+#include "stack/revision.hpp"
 #include "stack/task_count.hpp"
-#include "state/move_record.hpp"
+#include "state/service.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -81,6 +85,56 @@ void ReuseEqualParts(Step& step, JsonView current) {
   reuse(step.spec, current, "", "EndpointSpec");
 }
 
+void ForceNewTasks(const Live& service, Step& step) {
+  ObjectAt(step.spec, "TaskTemplate")["ForceUpdate"] =
+      service.Spec()["TaskTemplate"]["ForceUpdate"].Integer() + 1;
+}
+
+// Swarm keeps a task whose placement differs from its service's, as under a pin, and then does not
+// look at its ports.
+bool MayMissNewPorts(const Live& service, const Step& step, const StackTasks& stack_tasks) {
+  const auto constraints = [](JsonView task) { return task["Placement"]["Constraints"].Strings(); };
+  const auto differs = [&](const json::object& task) {
+    return constraints(JsonView(task)["Spec"]) != constraints(JsonView(step.spec)["TaskTemplate"]);
+  };
+  const auto of_ports = [](const auto& field) { return field.path.starts_with("EndpointSpec."); };
+  return std::ranges::any_of(step.fields, of_ports) &&
+         (!DataNames(JsonView(step.spec)).empty() ||
+          std::ranges::any_of(stack_tasks.Of(service), differs));
+}
+
+// The deadline in a move's label may leave out the time for which a replacement must stay up.
+WallTime EndOfMove(const Live& live, const state::MoveRecord& record,
+                   const StackTasks& stack_tasks) {
+  const auto service = state::DecodeService(JsonView(live.raw)).value();
+  // A pin that is coming off still has the deadline of whoever wrote it.
+  if (record.count == 0 && record.stop_first) return std::max(record.deadline, service.updated);
+  const auto soak = planning::SoakTime(service);
+  auto end = record.deadline + soak;
+  for (const auto& raw : stack_tasks.Of(live)) {
+    const auto task = state::DecodeTask(JsonView(raw));
+    // The replacements of a later wave begin their soak after that.
+    if (task && task->Wanted() && task->created > record.proven_until.value_or(WallTime::max())) {
+      end = std::max(end, task->changed + soak);
+    }
+  }
+  return end;
+}
+
+// A tag may have been given to another build since, and nothing in Swarm would show it.
+void WarnOfSharedTag(const Step& step, JsonView current, Planning& planning) {
+  const auto image = JsonView(step.spec)["TaskTemplate"]["ContainerSpec"]["Image"].Text();
+  const auto running = current["TaskTemplate"]["ContainerSpec"]["Image"].Text();
+  if (compose::IsImageId(image) || image != running.substr(0, running.find('@'))) return;
+  auto warning = fmt::format(
+      "the image {} does not go back: both releases use that tag, and the earlier was not pinned "
+      "to a digest. If it has been built again since, the new build still runs; give each build a "
+      "tag of its own",
+      Quote(image));
+  auto& warnings = planning.plan.warnings;
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+}
+
 // Makes an update of a service that does not differ, if that would give it another try.
 void RetryIfStuck(const Live& service, Step& step, const StackTasks& stack_tasks) {
   const auto count = CountTasks(service, stack_tasks, step.must_complete);
@@ -90,9 +144,7 @@ void RetryIfStuck(const Live& service, Step& step, const StackTasks& stack_tasks
     step.action = Action::kUpdate;
     step.reason = "runs it again, as it has failed";
     // Any write runs a job again.
-    if (job) return;
-    ObjectAt(step.spec, "TaskTemplate")["ForceUpdate"] =
-        service.Spec()["TaskTemplate"]["ForceUpdate"].Integer() + 1;
+    if (!job) ForceNewTasks(service, step);
   } else if (JsonView(service.raw)["UpdateStatus"]["State"].Text().ends_with("paused")) {
     step.action = Action::kUpdate;
     step.reason = "resumes its paused rollout";
@@ -105,9 +157,9 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   const auto* live = planning.cluster.Find(Kind::kService, wanted.name);
   Step step{.action = Action::kCreate, .name = wanted.name};
   json::value owners;
-  std::optional<Kept> kept;
+  const auto& stack_tasks = planning.cluster.stack_tasks;
   if (live != nullptr && planning.CheckOwner(wanted, *live)) {
-    const auto spec = state::OwnerSpec(JsonView(live->raw));
+    const auto spec = WithoutEdits(*live);
     const auto move = state::ReadMove(JsonView(live->raw));
     if (!spec || !move) {
       planning.Fail(wanted,
@@ -117,8 +169,7 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     }
     step = Keep(*live);
     owners = *spec;
-    kept = FindKept(*live, planning.cluster.stack_tasks);
-    if (*move && !kept) step.moving_until = (*move)->record.deadline;
+    if (IsBeingMoved(*live)) step.moving_until = EndOfMove(*live, (*move)->record, stack_tasks);
   }
   const JsonView current(owners);
   step.spec = wanted.spec;
@@ -126,6 +177,7 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   if (!planning.options.restoring) ChooseImage(step.spec, current, planning);
   ChooseRegistryAuth(wanted, current, step, planning);
   if (!current) return step;
+  if (planning.options.restoring) WarnOfSharedTag(step, current, planning);
 
   const auto mode = ModeOf(JsonView(step.spec));
   if (planning.options.keep_replicas && mode == "Replicated" && ModeOf(current) == mode) {
@@ -154,22 +206,28 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
     if (mode.ends_with("Job") && step.reason.empty()) step.reason = "runs the job again";
   }
   if (step.action != Action::kRecreate) ReuseEqualParts(step, current);
-  if (step.action == Action::kKeep && !step.moving_until && !kept) {
-    RetryIfStuck(*live, step, planning.cluster.stack_tasks);
+  if (step.action == Action::kUpdate && MayMissNewPorts(*live, step, stack_tasks)) {
+    ForceNewTasks(*live, step);
   }
-  if (step.action != Action::kKeep &&
-      IsMidRun(*live, planning.cluster.stack_tasks, step.must_complete)) {
+  if (step.action != Action::kRecreate && FindSpoiledTask(*live, planning.cluster)) {
+    step.action = Action::kUpdate;
+    step.reason = "replaces a task whose start a change of leader cut short";
+    ForceNewTasks(*live, step);
+  }
+  if (step.action == Action::kKeep && IsHeldStopped(*live)) {
+    step.action = Action::kUpdate;
+    step.reason = "starts it again, as it was stopped for an update";
+  }
+  if (step.action == Action::kKeep && !step.moving_until && !FindKept(*live, stack_tasks)) {
+    RetryIfStuck(*live, step, stack_tasks);
+  }
+  if (step.action != Action::kKeep && IsMidRun(*live, stack_tasks, step.must_complete)) {
     // A job that nothing waits for may run for days, and its owner has asked for the change.
     step.awaits_run = step.must_complete || planning.options.restoring;
     if (!step.awaits_run) {
       planning.plan.warnings.push_back(
           fmt::format("the job {} is still running, and this change stops it", Quote(step.name)));
     }
-  }
-  if (kept && step.action != Action::kKeep) {
-    planning.plan.refusals.push_back(
-        fmt::format("the service {} cannot be changed while it is {}; {}", Quote(step.name),
-                    kept->Where(), kept->HowToRelease()));
   }
   // The stored login goes with the old service.
   if (step.action == Action::kRecreate && step.registry_auth.empty()) {

@@ -37,6 +37,12 @@ Step PlanService(const compose::Resource& wanted, Planning& planning);
 // Gives each service's step what it comes after, and sorts the steps so that it does.
 void PutInOrder(Planning& planning);
 
+// `service` is not in the manifest, but holds something that the manifest needs.
+void ClearTheWay(const Live& service, std::string_view holds, Planning& planning);
+
+// Gives a guard to each step that needs one, and refuses what would part a service from its data.
+void PlanGuards(Planning& planning);
+
 // A node keeps a volume as it first made it, whatever a later mount asks for.
 void CheckVolumes(Planning& planning);
 

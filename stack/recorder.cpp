@@ -24,11 +24,22 @@ Result<void> WriteLabel(const Revision& revision, BlockingEngine& engine) {
                    .body = std::move(spec)}));
 }
 
+Result<void> WriteLabelPatiently(const Revision& revision, BlockingEngine& engine) {
+  auto written = WriteLabel(revision, engine);
+  for (int tries = 1; !written && tries < kTriesToFinish; ++tries) {
+    engine.Pause();
+    written = WriteLabel(revision, engine);
+  }
+  return written;
+}
+
 }  // namespace
 
 Result<void> Recorder::Begin(const Cluster& cluster, const Plan& plan) {
   if (begun_) return {};
-  if (options_.start_history || !ReadHistory(run_.stack, cluster).revisions.empty()) {
+  const auto history = ReadHistory(run_.stack, cluster);
+  if (!history.revisions.empty()) last_ = history.revisions.back();
+  if (options_.start_history || last_) {
     auto recording = PlanRecording(run_.stack, cluster, plan, options_);
     if (const auto stored = Store(recording); stored) {
       own_ = std::move(recording.revision);
@@ -48,10 +59,20 @@ Result<void> Recorder::Store(Recording& recording) {
     if (!*revision || !(*revision)->id.empty()) continue;
     if (auto created = Create(**revision); !created) return created;
   }
-  // Neither of these is worth failing a deploy for.
+  // None of the rest is worth failing a deploy for.
+  for (const auto& copy : recording.new_copies) {
+    const auto reply = run_.engine.Call(
+        {.method = "POST", .path = PathOf(Kind::kConfig) + "/create", .body = copy});
+    if (reply || reply.error().kind == ErrorKind::kExists) continue;
+    run_.Warn("a rollback will not be able to make a pruned config again: " +
+              reply.error().message);
+  }
   if (recording.settled) (void)WriteLabel(*recording.settled, run_.engine);
   for (const auto& old : recording.dropped) {
     (void)run_.engine.Call({.method = "DELETE", .path = PathOf(Kind::kConfig, old.id)});
+  }
+  for (const auto& id : recording.unused_copies) {
+    (void)run_.engine.Call({.method = "DELETE", .path = PathOf(Kind::kConfig, id)});
   }
   return {};
 }
@@ -77,16 +98,28 @@ Result<void> Recorder::Create(Revision& revision) {
   return {};
 }
 
+void Recorder::NoteSpoiledTasks() {
+  const auto tasks = std::exchange(run_.spoiled_tasks, {});
+  if (tasks.empty()) return;
+  auto& revision = own_ ? own_ : last_;
+  Result<void> written = Error{"the stack has no revision to note it in"};
+  if (revision && revision->outcome != Revision::kUnreadable) {
+    revision->spoiled.insert(revision->spoiled.end(), tasks.begin(), tasks.end());
+    written = WriteLabelPatiently(*revision, run_.engine);
+  }
+  if (written) return;
+  run_.Warn(
+      "applying again will not replace the task that was starting, so use `docker service update "
+      "--force`: " +
+      written.error().message);
+}
+
 void Recorder::Finish(Revision::Outcome outcome) {
   if (!own_ || own_->outcome == outcome) return;
   // Only success changes what an earlier run has found.
   if (own_->outcome != Revision::kUnfinished && outcome != Revision::kSucceeded) return;
   own_->outcome = outcome;
-  auto written = WriteLabel(*own_, run_.engine);
-  for (int tries = 1; !written && tries < kTriesToFinish; ++tries) {
-    run_.engine.Pause();
-    written = WriteLabel(*own_, run_.engine);
-  }
+  const auto written = WriteLabelPatiently(*own_, run_.engine);
   if (!written && written.error().kind == ErrorKind::kNotFound) return;
   if (written) return run_.progress(fmt::format("Revision {}: {}", own_->number, Name(outcome)));
   run_.Warn(fmt::format("revision {} stays unfinished in the history: {}", own_->number,

@@ -16,6 +16,8 @@ class Recorder {
   // Does nothing after it has once succeeded. Fails with kConflict if another run took the number.
   Result<void> Begin(const Cluster& cluster, const Plan& plan);
   void Finish(Revision::Outcome outcome);
+  // Stores the run's spoiled tasks, so that the next run does not take them for healthy.
+  void NoteSpoiledTasks();
 
   // Nothing if this run has recorded none.
   const std::optional<Revision>& Own() const { return own_; }
@@ -28,6 +30,7 @@ class Recorder {
   Run& run_;
   bool begun_ = false;
   std::optional<Revision> own_;
+  std::optional<Revision> last_;  // Before this run.
 };
 
 }  // namespace swarmctl::stack

@@ -5,7 +5,7 @@
 namespace swarmctl::stack {
 namespace {
 
-// However many applies fail in a row, these are not pushed out.
+// However many applies fail in a row, or go unwatched, these are not pushed out.
 constexpr std::size_t kGoodRevisionsKept = 3;
 constexpr std::size_t kMostChangedNamed = 20;
 
@@ -40,11 +40,15 @@ std::vector<std::string> ChangedServices(const Contents& before, const Contents&
 std::vector<Revision> ChooseDropped(const History& history, const Recording& recording) {
   auto count = history.revisions.size() + (recording.found ? 2 : 1);
   auto good = static_cast<std::size_t>(std::ranges::count_if(history.revisions, &Revision::Good));
+  auto proven = static_cast<std::size_t>(
+      std::ranges::count(history.revisions, Revision::kSucceeded, &Revision::outcome));
   std::vector<Revision> dropped;
   for (const auto& old : history.revisions) {
     if (count <= kMostRevisions) break;
     const bool among_last_good = old.Good() && good-- <= kGoodRevisionsKept;
-    if (among_last_good || old.outcome == Revision::kUnreadable ||
+    const bool among_last_proven =
+        old.outcome == Revision::kSucceeded && proven-- <= kGoodRevisionsKept;
+    if (among_last_good || among_last_proven || old.outcome == Revision::kUnreadable ||
         old.number == recording.revision->base || old.number == recording.revision->restores) {
       continue;
     }
@@ -67,18 +71,44 @@ class RecordingPlanner {
         number_(history_.revisions.empty() ? 0 : history_.revisions.back().number) {}
 
   Recording For(const Plan& plan) {
+    auto recording = ChooseRevisions(plan);
+    if (recording.revision) ChooseCopies(recording);
+    return recording;
+  }
+
+ private:
+  void ChooseCopies(Recording& recording) const {
+    auto used = CopiesUsedBy(*recording.revision);
+    if (recording.found) used.merge(CopiesUsedBy(*recording.found));
+    for (const auto& [name, data] : used) {
+      auto copy = cluster_.configs.contains(name) ? std::nullopt : EncodeCopy(stack_, data);
+      if (copy) recording.new_copies.push_back(std::move(*copy));
+    }
+    for (const auto& old : history_.revisions) {
+      // Nothing tells which copies such a one needs.
+      if (old.outcome == Revision::kUnreadable) return;
+      if (std::ranges::count(recording.dropped, old.id, &Revision::id) == 0)
+        used.merge(CopiesUsedBy(old));
+    }
+    for (const auto& [name, config] : cluster_.configs) {
+      if (IsCopyOf(stack_, config) && !used.contains(name))
+        recording.unused_copies.push_back(config.Id());
+    }
+  }
+
+  Recording ChooseRevisions(const Plan& plan) {
     auto wanted = PlannedContents(stack_, cluster_, plan, options_.prune);
     const bool same = Holds(current_, wanted, options_);
     if (same && current_->outcome == Revision::kUnfinished &&
         current_ == &history_.revisions.back() &&
         IsPartWayThrough(*current_, history_, live_, options_)) {
-      return {.revision = *current_};
+      return {.revision = Resumed(wanted)};
     }
     const bool writes = ChangesAnything(plan, options_);
     if (!writes && (history_.revisions.empty() || (same && current_->Good()))) return {};
     if (!writes && same) {
       // The last run failed or timed out, and its services may have come up since.
-      recording_.revision = *current_;
+      recording_.revision = Resumed(wanted);
       recording_.revision->base.reset();
       return std::move(recording_);
     }
@@ -92,7 +122,13 @@ class RecordingPlanner {
     return std::move(recording_);
   }
 
- private:
+  // A run that was interrupted may have stored the revision, and not yet its copies.
+  Revision Resumed(const Contents& wanted) const {
+    auto revision = *current_;
+    revision.contents->configs.insert(wanted.configs.begin(), wanted.configs.end());
+    return revision;
+  }
+
   Revision Next(Revision::Cause cause, const Contents& before, const Contents& after) {
     // Docker's CLI lets a stack file take one of our names.
     do ++number_;

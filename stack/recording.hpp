@@ -17,7 +17,9 @@ struct Recording {
   std::optional<Revision> found;  // The stack as it is, if no revision has it so.
   // The plan's own. If it has an ID, an earlier run began it.
   std::optional<Revision> revision;
-  std::vector<Revision> dropped;  // To make room.
+  std::vector<Revision> dropped;           // To make room.
+  std::vector<json::object> new_copies;    // Of config data, for those revisions.
+  std::vector<std::string> unused_copies;  // Their IDs.
 };
 
 Recording PlanRecording(std::string_view stack, const Cluster& cluster, const Plan& plan,

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <algorithm>
 
 #include "base/text.hpp"
 #include "stack/history.hpp"
@@ -69,6 +70,9 @@ Result<void> AllErrors(const std::vector<std::string>& messages) {
 }
 
 Result<void> Remove(const std::vector<Step>& steps, Run& run) {
+  if (std::ranges::count(steps, Kind::kService, &Step::kind) > 0) {
+    if (auto remembered = RememberData(run); !remembered) return remembered;
+  }
   std::vector<std::string> errors;
   const auto remove = [&](const Step& step) {
     run.progress(fmt::format("Removing {} {}", Name(step.kind), Printable(step.name)));

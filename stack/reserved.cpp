@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "stack/edits.hpp"
 #include "state/history.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
@@ -17,7 +18,8 @@ constexpr auto kReservedLabels = std::to_array<std::string_view>(
     {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
      state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
      state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel,
-     state::kPacingLabel, state::kUsageLabel, state::kRevisionLabel});
+     state::kPacingLabel, state::kUsageLabel, state::kRevisionLabel, state::kDataLabel,
+     kEditsLabel});
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
     {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix});
@@ -41,7 +43,8 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
   }
   if (const auto lower = ToLower(name);
       lower == state::kStatusConfig || lower == state::kRoundConfig ||
-      lower == state::kPacingConfig || lower == state::kUsageConfig || state::PageNumber(lower)) {
+      lower == state::kPacingConfig || lower == state::kUsageConfig ||
+      lower == state::kDataConfig || state::PageNumber(lower)) {
     return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
                                                Name(kind), Quote(name)));
   }

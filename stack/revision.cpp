@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "clients/base64.hpp"
 #include "clients/digest.hpp"
+#include "stack/packing.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
 
@@ -30,6 +31,23 @@ std::string RevisionPrefix(std::string_view stack) {
   return fmt::format("{}{}-", state::kRevisionConfigPrefix, clients::Sha256(stack).substr(0, 16));
 }
 
+std::string CopyPrefix(std::string_view stack) { return RevisionPrefix(stack) + "data-"; }
+
+// As long as Swarm lets a name be.
+std::string CopyName(std::string_view stack, std::string_view data) {
+  return CopyPrefix(stack) + clients::Sha256(data).substr(0, 24);
+}
+
+std::optional<std::string> ReadCopy(std::string_view stack, std::string_view name,
+                                    const LiveByName& configs) {
+  const auto copy = configs.find(name);
+  if (copy == configs.end() || !IsCopyOf(stack, copy->second)) return std::nullopt;
+  const auto stored = clients::DecodeBase64(copy->second.Spec()["Data"].Text());
+  auto data = stored ? Unpack(*stored) : stored;
+  if (!data || CopyName(stack, *data) != name) return std::nullopt;
+  return std::move(*data);
+}
+
 json::object EncodeService(const compose::Resource& service) {
   json::array after;
   for (const auto& dependency : service.depends_on) {
@@ -42,7 +60,7 @@ json::object EncodeService(const compose::Resource& service) {
           {"must_complete", service.must_complete}};
 }
 
-std::string EncodeContents(const Contents& contents) {
+std::string EncodeContents(std::string_view stack, const Contents& contents) {
   json::array services;
   json::array networks;
   json::array configs;
@@ -51,8 +69,7 @@ std::string EncodeContents(const Contents& contents) {
     networks.push_back(json::object{{"spec", network.spec}});
   }
   for (const auto& [name, config] : contents.configs) {
-    configs.push_back(
-        json::object{{"spec", config.spec}, {"data", clients::EncodeBase64(config.data)}});
+    configs.push_back(json::object{{"spec", config.spec}, {"copy", CopyName(stack, config.data)}});
   }
   const auto digests = [](const auto& all) {
     json::object by_name;
@@ -64,16 +81,18 @@ std::string EncodeContents(const Contents& contents) {
                       {"configs", std::move(configs)},
                       {"config_digests", digests(contents.config_digests)},
                       {"secret_digests", digests(contents.secret_digests)}};
-  auto text = state::SealRecord(record);
-  if (text.size() <= kLargestRevision) return text;
-  record.erase("configs");
-  text = state::SealRecord(record);
-  return text.size() <= kLargestRevision ? text : state::SealRecord({{"too_large", true}});
+  const auto text = state::SealRecord(record);
+  auto packed = Pack(text);
+  const bool fits = text.size() <= kLargestUnpacked && packed.size() <= kLargestRevision;
+  return fits ? std::move(packed) : state::SealRecord({{"too_large", true}});
 }
 
-Result<Contents> DecodeContents(std::string_view stack, std::string_view encoded) {
+// Format 1 is not packed, and holds the data of each config itself.
+Result<Contents> DecodeContents(std::string_view stack, std::string_view encoded,
+                                const LiveByName& configs) {
   Error unreadable{"its contents are damaged, or from a newer swarmctl"};
-  const auto text = clients::DecodeBase64(encoded);
+  auto text = clients::DecodeBase64(encoded);
+  if (text && IsPacked(*text)) text = Unpack(*text);
   const auto record = text ? state::OpenRecord(state::kRevisionLabel, *text) : text.error();
   if (!record) return unreadable;
   const JsonView view(*record);
@@ -90,6 +109,11 @@ Result<Contents> DecodeContents(std::string_view stack, std::string_view encoded
       if (!data || spec["Name"].Text().empty() ||
           spec["Labels"][compose::kNamespaceLabel].Text() != stack) {
         return unreadable;
+      }
+      if (const auto name = item["copy"]) {
+        auto copy = ReadCopy(stack, name.Text(), configs);
+        if (!copy) continue;
+        data = std::move(*copy);
       }
       compose::Resource resource{.name = spec["Name"].String(),
                                  .spec = spec.Object(),
@@ -125,17 +149,45 @@ std::string RevisionLabel(const Revision& revision) {
                       {"keep_replicas", revision.keep_replicas},
                       {"changed", json::array(revision.changed.begin(), revision.changed.end())}};
   if (revision.base) record["base"] = *revision.base;
+  if (!revision.spoiled.empty()) {
+    record["spoiled"] = json::array(revision.spoiled.begin(), revision.spoiled.end());
+  }
   return state::SealRecord(record);
 }
 
 json::object EncodeRevision(const Revision& revision) {
-  json::object spec{{"Name", RevisionName(revision.stack, revision.number)},
-                    {"Data", clients::EncodeBase64(EncodeContents(revision.contents.value()))}};
+  json::object spec{
+      {"Name", RevisionName(revision.stack, revision.number)},
+      {"Data", clients::EncodeBase64(EncodeContents(revision.stack, revision.contents.value()))}};
   state::SetLabel(spec, state::kRevisionLabel, RevisionLabel(revision));
   return spec;
 }
 
-std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config) {
+std::map<std::string, std::string_view> CopiesUsedBy(const Revision& revision) {
+  std::map<std::string, std::string_view> copies;
+  if (!revision.contents) return copies;
+  for (const auto& [name, config] : revision.contents->configs) {
+    copies[CopyName(revision.stack, config.data)] = config.data;
+  }
+  return copies;
+}
+
+std::optional<json::object> EncodeCopy(std::string_view stack, std::string_view data) {
+  const auto packed = Pack(data);
+  if (packed.size() > kLargestRevision) return std::nullopt;
+  json::object spec{{"Name", CopyName(stack, data)}, {"Data", clients::EncodeBase64(packed)}};
+  state::SetLabel(spec, state::kRevisionLabel, state::SealRecord({{"stack", stack}}));
+  return spec;
+}
+
+bool IsCopyOf(std::string_view stack, const Live& config) {
+  return !config.Label(state::kRevisionLabel).empty() &&
+         !config.Spec()["Labels"][compose::kNamespaceLabel] &&
+         config.Name().starts_with(CopyPrefix(stack));
+}
+
+std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config,
+                                       const LiveByName& configs) {
   if (config.Label(state::kRevisionLabel).empty() ||
       config.Spec()["Labels"][compose::kNamespaceLabel]) {
     return std::nullopt;
@@ -163,8 +215,25 @@ std::optional<Revision> DecodeRevision(std::string_view stack, const Live& confi
   revision.restores = view["restores"].Integer();
   revision.keep_replicas = view["keep_replicas"].Flag();
   revision.changed = view["changed"].Strings();
-  revision.contents = DecodeContents(stack, config.Spec()["Data"].Text());
+  revision.contents = DecodeContents(stack, config.Spec()["Data"].Text(), configs);
+  revision.spoiled = view["spoiled"].Strings();
   return revision;
+}
+
+std::optional<std::string> FindSpoiledTask(const Live& service, const Cluster& cluster) {
+  const auto prefix = RevisionPrefix(service.Owner());
+  for (auto config = cluster.configs.lower_bound(prefix);
+       config != cluster.configs.end() && config->first.starts_with(prefix); ++config) {
+    const auto record = ParseJson(config->second.Label(state::kRevisionLabel));
+    if (!record || !config->second.Owner().empty()) continue;
+    const auto spoiled = JsonView(*record)["spoiled"].Strings();
+    for (const auto& raw : cluster.stack_tasks.Of(service)) {
+      if (std::ranges::count(spoiled, JsonView(raw)["ID"].Text()) == 0) continue;
+      const auto task = state::DecodeTask(JsonView(raw));
+      if (task && task->Wanted() && !task->Stopped()) return task->id.text;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string StackOfRevision(const Live& config) {

@@ -13,7 +13,8 @@ namespace swarmctl::stack {
 inline constexpr std::size_t kLargestRevision = 1000UL * 1024 - 1;
 
 // One state of a stack. It is stored as a config: the contents are its data, and the rest is in a
-// label, which Swarm lets us change.
+// label, which Swarm lets us change. The data of the stack's own configs seldom changes, so each
+// is stored once, in a copy that all revisions share.
 struct Revision {
   enum Cause {
     kApply,
@@ -43,6 +44,9 @@ struct Revision {
 
   std::string id;  // Of its config, once that exists.
   WallTime created;
+  // Tasks that Swarm calls running, although a failover may have cut their start short. Only the
+  // run that watched them can tell, so it leaves their IDs for the next.
+  std::vector<std::string> spoiled;
 
   // Whether another of its services waits for this one to complete.
   bool AwaitsEndOf(const std::string& service) const {
@@ -62,11 +66,24 @@ std::string RevisionName(std::string_view stack, std::int64_t number);
 
 std::string RevisionLabel(const Revision& revision);
 
-// The config to create. Contents that are too large lose the configs' data, or else everything.
+// The config to create. Contents that are too large are left out.
 json::object EncodeRevision(const Revision& revision);
 
+// The copies of config data that the revision refers to, by name, each with the data.
+std::map<std::string, std::string_view> CopiesUsedBy(const Revision& revision);
+
+// The config to create for one of those. Nothing if it is too large.
+std::optional<json::object> EncodeCopy(std::string_view stack, std::string_view data);
+
+bool IsCopyOf(std::string_view stack, const Live& config);
+
 // Nothing if the config is not a revision of this stack. One that belongs to a stack never is.
-std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config);
+// A config whose copy is not among `configs` is left out of the contents.
+std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config,
+                                       const LiveByName& configs = {});
+
+// The ID of a task of the service that an earlier run has found spoiled, if it still runs.
+std::optional<std::string> FindSpoiledTask(const Live& service, const Cluster& cluster);
 
 // The stack that the config is a revision of; empty if it is none.
 std::string StackOfRevision(const Live& config);

@@ -63,7 +63,8 @@ Result<void> Rollouts::Observe() {
   }
   std::erase_if(watches_, [&](const auto& entry) {
     const auto& [name, watched] = entry;
-    const auto& [state, text, task] = watched.verdict;
+    const auto& [state, text, task, spoiled] = watched.verdict;
+    if (!spoiled.empty()) run_.spoiled_tasks.push_back(spoiled);
     if (state == Verdict::kKept) {
       run_.Warn(name + ": " + text);
       GiveUp(name, "");

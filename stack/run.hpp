@@ -24,6 +24,8 @@ struct Run {
   std::optional<std::int64_t> revision;  // The one that it has recorded.
   bool undone = false;                   // It failed, and every spec is back as it was.
   std::set<std::string> warned;
+  std::vector<std::string> spoiled_tasks;  // A failover may have cut their start short.
+  std::set<std::string> guarded;  // The services that it has written with edits of its own.
 
   // Each warning is given once.
   void Warn(const std::string& message) {
@@ -53,6 +55,9 @@ Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& op
 // Removes these objects in order and waits until they are gone. It goes on after an error, and
 // reports them all.
 Result<void> Remove(const std::vector<Step>& steps, Run& run);
+
+// Stores which nodes have the stack's local data, before Swarm forgets the tasks that show it.
+Result<void> RememberData(Run& run);
 
 // Everything of the stack, its revisions too, but not its volumes.
 Result<void> RemoveStack(Run& run);

@@ -4,8 +4,32 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "stack/local_data.hpp"
+#include "stack/task_count.hpp"
 
 namespace swarmctl::stack {
+namespace {
+
+// A task may run, and yet be of no use.
+void AddHiddenTrouble(std::string_view stack, const Cluster& cluster,
+                      std::vector<ServiceHealth>& services) {
+  const auto store = MountsData(stack, cluster) ? StoreOf(cluster) : state::Store();
+  for (auto& health : services) {
+    const auto& live = cluster.services.at(health.name);
+    const auto* workload = store.Find(state::ServiceId{live.Id()});
+    auto trouble = workload == nullptr ? "" : FindDataTrouble(*workload, store);
+    if (const auto task = FindSpoiledTask(live, cluster); task && trouble.empty()) {
+      trouble =
+          fmt::format("the leader changed while task {} was starting; apply again to replace it",
+                      Printable(*task));
+    }
+    if (trouble.empty()) continue;
+    health.healthy = false;
+    health.detail = Describe(CountTasks(live, cluster.stack_tasks)) + "; " + trouble;
+  }
+}
+
+}  // namespace
 
 bool StackStatus::Healthy() const { return std::ranges::all_of(services, &ServiceHealth::healthy); }
 
@@ -27,6 +51,7 @@ StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, bool sh
   const auto* current = history.Current();
   const auto* recorded = current != nullptr && current->contents ? &*current->contents : nullptr;
   status.services = JudgeServices(stack, cluster, current);
+  AddHiddenTrouble(stack, cluster, status.services);
   if (current == nullptr) {
     status.note =
         history.revisions.empty()

@@ -104,6 +104,9 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_compl
     return one.task.Wanted() && one.task.state == TaskState::kRunning &&
            (!one.current || &one.task != &task);
   });
+  count.marked += std::ranges::any_of(slot, [](const SlotTask& one) {
+    return one.current && one.task.Wanted() && one.task.state == TaskState::kRunning;
+  });
   if (!current) return true;
   ++count.starting;
   count.working += count.job && task.state >= TaskState::kStarting ? 1 : 0;
@@ -152,10 +155,9 @@ TaskCount CountTasks(const Live& service, const StackTasks& stack_tasks, bool mu
       move && *move && (*move)->record.step != state::MoveStep::kKeep) {
     // The extra tasks of a move are the controller's to wait for.
     count.wanted = (*move)->record.replicas;
-    if (count.running + count.unsettled > count.wanted) {
-      count.running = std::min(count.running + (*move)->record.count, count.wanted);
-      count.unsettled = 0;
-    }
+    const auto serving = count.running + count.marked;
+    if (serving + count.completed >= count.wanted) count.unsettled = 0;
+    count.running = std::min(serving, count.wanted);
   } else if (count.running > count.wanted) {
     count.unsettled += count.running - count.wanted;
   }

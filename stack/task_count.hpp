@@ -19,6 +19,7 @@ struct TaskCount {
   std::int64_t unsettled = 0;  // Still starting, or still holding a task of an earlier spec.
   std::int64_t starting = 0;   // Those of them whose newest task is of the present spec.
   std::int64_t old = 0;        // Those of them where a task of an earlier spec still serves.
+  std::int64_t marked = 0;     // Those of them where a task of this spec serves beside another.
   std::int64_t working = 0;    // Of a job: those of them whose task has started.
   std::string waiting_for;     // What one starting task is doing.
   std::map<std::string, WallTime> running_since;  // By task ID, and by the clock of its node.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "stack/edits.hpp"
 #include "stack/registries.hpp"
 
 namespace swarmctl::stack {
@@ -10,11 +11,34 @@ namespace {
 
 // Swarm frees a port a moment after the write that gives it up.
 constexpr Duration kPortPatience = std::chrono::seconds(5);
+// How long the controller leaves a pin to the command. After that it still waits for the rollout to
+// end, so these need not cover that, and an interrupted command does not keep a drain waiting long.
+constexpr Duration kOwnPinFor = std::chrono::minutes(2);
+constexpr Duration kOwnUnwatchedPinFor = std::chrono::seconds(10);
 
 }  // namespace
 
-Result<void> Writer::Write(const Step& step) {
-  const bool update = step.action == Action::kUpdate;
+json::object Writer::Guarded(const Step& step, json::object spec, state::MoveRecord record,
+                             bool watched) {
+  run_.guarded.insert(step.name);
+  record.deadline =
+      run_.engine.WallNow() + (watched ? step.guard->stop_time + kOwnPinFor : kOwnUnwatchedPinFor);
+  return WithEdits(std::move(spec), record);
+}
+
+Result<void> Writer::WriteFirst(const Step& step) {
+  const auto& first = step.guard.value().first.value();
+  auto write = step;
+  write.spec = Guarded(step, first.spec, first.record, true);
+  // A new login would make Swarm replace the tasks that this write is meant to leave alone.
+  if (!first.is_new_spec) write.registry_auth.clear();
+  if (const auto reply = SendPatiently(write); !reply) return reply.error();
+  run_.progress(step.name + ": " + first.purpose);
+  if (step.action != Action::kUpdate) run_.done.emplace_back(step).action = Action::kCreate;
+  return {};
+}
+
+Result<json::value> Writer::SendPatiently(const Step& step) {
   const auto give_up = run_.engine.Now() + kPortPatience;
   auto reply = Send(step);
   while (!reply &&
@@ -22,11 +46,22 @@ Result<void> Writer::Write(const Step& step) {
          run_.engine.Now() < give_up && run_.Again()) {
     reply = Send(step);
   }
-  if (!reply) {
-    return Error{fmt::format("cannot {} the {} {}: {}", update ? "update" : "create",
-                             Name(step.kind), Quote(step.name), reply.error().message),
-                 reply.error().kind};
+  if (reply) return reply;
+  return Error{
+      fmt::format("cannot {} the {} {}: {}", step.action == Action::kUpdate ? "update" : "create",
+                  Name(step.kind), Quote(step.name), reply.error().message),
+      reply.error().kind};
+}
+
+Result<void> Writer::Write(const Step& step) {
+  const bool update = step.action == Action::kUpdate;
+  auto write = step;
+  if (step.guard && step.guard->record) {
+    const bool watched = step.guard->must_watch || (!detach_ && !step.guard->stands);
+    write.spec = Guarded(step, step.spec, *step.guard->record, watched);
   }
+  const auto reply = SendPatiently(write);
+  if (!reply) return reply.error();
   run_.progress(fmt::format("{} {} {}{}", update ? "Updated" : "Created", Name(step.kind),
                             step.name,
                             step.reason.empty() ? "" : " (" + Printable(step.reason) + ")"));

@@ -10,15 +10,20 @@ namespace swarmctl::stack {
 // Creates and updates the objects of one run.
 class Writer {
  public:
-  explicit Writer(Run& run) : run_(run) {}
+  Writer(Run& run, bool detach) : run_(run), detach_(detach) {}
 
   Result<void> Write(const Step& step);
+  // The write that the step's guard puts before the step's own.
+  Result<void> WriteFirst(const Step& step);
 
  private:
+  Result<json::value> SendPatiently(const Step& step);
   Result<json::value> Send(const Step& step);
+  json::object Guarded(const Step& step, json::object spec, state::MoveRecord record, bool watched);
   void FillInIds(json::value& value) const;
 
   Run& run_;
+  bool detach_;
   std::map<std::string, std::string> new_ids_;  // By PendingId.
 };
 

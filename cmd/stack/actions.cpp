@@ -78,7 +78,8 @@ Result<int> StackCommand::Render() {
 
 Result<int> StackCommand::Diff() {
   if (auto loaded = Load(); !loaded) return loaded.error();
-  const auto cluster = ConnectAndRead();
+  if (auto connected = Connect(); !connected) return connected.error();
+  const auto cluster = engine_->ReadClusterFor(stack_);
   if (!cluster) return cluster.error();
   stack::Fingerprints fingerprints;
   const auto& options = arguments_.options;
@@ -199,6 +200,7 @@ Result<void> StackCommand::Connect() {
   if (arguments_.with_registry_auth) {
     auto config = clients::ReadDockerCliConfig(environment);
     if (!config) return config.error();
+    if (!config->warning.empty()) Warn(config->warning);
     logins = std::move(*config);
   }
   registries_ = AskThrough(engine_.emplace(*host), std::move(logins));

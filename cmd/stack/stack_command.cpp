@@ -52,6 +52,8 @@ void AddWriteOptions(CLI::App& command, StackArguments& arguments) {
                    "Leave the replica counts of existing services as they are");
   command.add_flag("--recreate", arguments.options.recreate,
                    "Allow downtime to change a network or a service's mode");
+  command.add_flag("--discard-anonymous-volumes", arguments.options.discard_anonymous_volumes,
+                   "Replace tasks although what their anonymous volumes hold is lost");
 }
 
 void AddPlanOptions(CLI::App& command, StackArguments& arguments) {
@@ -113,8 +115,10 @@ void AddStackCommand(CLI::App& app, int& exit_code) {
   AddWaitOptions(apply, *arguments);
   const auto* detach_help = "Wait only for the services that others wait for";
   auto* detach = apply.add_flag("-d,--detach", arguments->options.detach, detach_help);
-  apply.add_flag("--atomic", arguments->options.atomic,
-                 "If any service fails, put them all back as they were");
+  auto* atomic = apply.add_flag("--atomic", arguments->options.atomic,
+                                "If any service fails, put them all back as they were");
+  const auto* skip_jobs_help = "When going back, leave jobs as they are, so that none runs again";
+  apply.add_flag("--skip-jobs", arguments->options.skip_jobs, skip_jobs_help)->needs(atomic);
   apply.parse_complete_callback([=] {
     if (!arguments->options.atomic || !arguments->options.detach) return;
     throw CLI::ExcludesError("--atomic", detach->get_name());
@@ -141,6 +145,7 @@ void AddStackCommand(CLI::App& app, int& exit_code) {
   AddWriteOptions(rollback, *arguments);
   AddWaitOptions(rollback, *arguments);
   rollback.add_flag("-d,--detach", arguments->options.detach, detach_help);
+  rollback.add_flag("--skip-jobs", arguments->options.skip_jobs, skip_jobs_help);
   rollback.add_flag("-y,--yes", arguments->yes, "Do not ask first");
 
   auto& remove = add("rm", "Remove stacks but for their volumes, and wait until they are gone",

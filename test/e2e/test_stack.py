@@ -78,7 +78,8 @@ def test_adopting_a_stack_of_dockers_restarts_nothing(stack):
         each.setdefault("deploy", {})["labels"] = {"team": "b"}
     stack.write(services, **sections)
     stack.apply()
-    assert len(stack.writes) == 3
+    assert stack.writes[0] == "POST /configs/create", "the record of where its data is"
+    assert len(stack.writes[1:]) == 3
     assert {task["ID"] for task in stack.objects("tasks")} == tasks
 
 

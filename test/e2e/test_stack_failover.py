@@ -30,8 +30,9 @@ def test_a_task_that_was_starting_at_a_failover_is_not_taken_for_converged(lab, 
         lab.cut(leader)
         errors = run.communicate()[1]
     assert run.returncode == 1 and "shop_quick" not in errors and "timed out" not in errors
-    cure = re.search(r"shop_slow: the leader changed while task \w+ .* run `docker (.*)`", errors)
+    spoiled = re.search(r"shop_slow: the leader changed while task (\w+) .* apply again", errors)[1]
+    assert spoiled in stack.run("status", options[-1], status=1).stdout
 
     (tmp_path / "healthy").touch()
-    lab[follower].docker(*cure[1].split())
     stack.apply(*options)
+    assert len(stack.running("slow") - {spoiled}) == 1

@@ -2,10 +2,11 @@
 
 import base64
 import json
+import zlib
 
 import pytest
 from harness import IMAGE, wait_for
-from stacks import Stack, service, with_data
+from stacks import Stack, job, service, with_data
 
 SECOND_IMAGE = IMAGE.replace(":latest", ":second")
 
@@ -20,6 +21,11 @@ def writes_service(number):
         return len(seen) == number
 
     return matches
+
+
+def unpacked(data):
+    header, _, stream = (stored := base64.b64decode(data)).partition(b"\n")
+    return (zlib.decompress(stream) if header == b'{"v":2}' else stored).decode()
 
 
 def release(stack, number, last="", **more):
@@ -91,7 +97,8 @@ def test_rollback_from_another_host_restores_image_config_and_secret(lab, tmp_pa
     elsewhere.run("status")
 
     stored = [config["Spec"] for config in lab.api.get("/configs")]
-    text = json.dumps(stored) + "".join(base64.b64decode(one["Data"]).decode() for one in stored)
+    text = json.dumps(stored) + "".join(unpacked(one["Data"]) for one in stored)
+    assert "page 1" in text and "echo 1" in text
     assert "password" not in text and base64.b64encode(b"password").decode()[:8] not in text
 
 
@@ -118,6 +125,29 @@ def test_prune_says_which_revisions_it_costs_and_rm_forgets_them_all(stack):
 
     stack.run("rm")
     assert "no stack" in stack.run("history", status=1).stderr
+
+
+@pytest.mark.full
+def test_going_back_can_skip_a_job_that_rejects_the_new_schema(stack, tmp_path):
+    def write(number, script=""):
+        schema = f"[ $$(cat /s/schema) -le {number} ] && echo {number} >/s/schema"
+        migrated = {"migrate": {"condition": "service_completed_successfully"}}
+        api = service(script, {"update_config": {"monitor": "3s"}}, depends_on=migrated)
+        stack.write({"migrate": job(schema, volumes=[f"{tmp_path}:/s"]), "api": api})
+
+    (tmp_path / "schema").write_text("0")
+    write(1)
+    stack.apply()
+    api = stack.spec("api")
+    write(2, "exit 9")
+    stack.apply(status=1)
+    assert "rollback --skip-jobs --to 1" in stack.run("rollback", status=1).stderr
+    assert "does not go back" in stack.run("rollback", "--skip-jobs").stderr
+    assert stack.spec("api") == api and stack.running("api")
+
+    write(3, "exit 9")
+    assert "but the jobs is back" in stack.apply("--atomic", "--skip-jobs", status=1).stderr
+    assert stack.spec("api") == api and (tmp_path / "schema").read_text() == "3\n"
 
 
 def test_status_exits_1_on_drift_or_ill_health(stack):

@@ -16,6 +16,7 @@
 #include "compose/internal/interpolate.hpp"
 #include "planning/model/constraints.hpp"
 #include "stack/history.hpp"
+#include "stack/packing.hpp"
 #include "stack/templates.hpp"
 #include "state/history.hpp"
 #include "state/request.hpp"
@@ -92,6 +93,7 @@ void FuzzRevision(std::string_view input) {
   json::object spec{{"Name", stack::RevisionName("app", 2)},
                     {"Data", clients::EncodeBase64(input.substr(label.size()))}};
   state::SetLabel(spec, state::kRevisionLabel, label);
+  (void)stack::Unpack(stack::Pack("").substr(0, 10).append(input));
   const auto read = stack::DecodeRevision("app", {stack::Kind::kConfig, {{"Spec", spec}}});
   if (!read || !read->contents) return;
   const auto again =

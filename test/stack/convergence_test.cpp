@@ -167,7 +167,8 @@ TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
   Want(1);
   auto& spec = ObjectAt(service.raw, "Spec");
   spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
-  stack_tasks.hostnames["n1"] = "w1";
+  stack_tasks.nodes = {
+      {.id = {"n1"}, .hostname = "w1", .availability = state::Availability::kDrain}};
   AddTask(1, "running")["DesiredState"] = "shutdown";
   AddTask(1, "pending");
   // A drain that comes between our write and its rollout leaves the new spec untried.
@@ -179,6 +180,22 @@ TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
   LastTaskIs("running");
   After(seconds(0));
   EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
+}
+
+TEST_F(Rollout, APinnedServiceWhoseNodeIsInOrderIsLikeAnyOther) {
+  Want(1);
+  auto& spec = ObjectAt(service.raw, "Spec");
+  spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
+  stack_tasks.nodes = {{.id = {"n1"}, .hostname = "w1"}};
+  AddTask(1, "starting");
+  EXPECT_EQ(After(seconds(0)), "waiting: 0/1 running (starting)");
+  Status("paused");
+  EXPECT_EQ(After(seconds(0)), "failed: paused");
+
+  stack_tasks.nodes.clear();
+  watch = RolloutWatch(&service, stack_tasks, {});
+  EXPECT_THAT(After(seconds(0)), testing::AllOf(StartsWith("failed: kept for n1, which has left"),
+                                                testing::HasSubstr("swarmctl data use")));
 }
 
 TEST_F(Rollout, OldTasksDoNotCountBeforeSwarmHasBegun) {
@@ -268,6 +285,21 @@ TEST_F(Rollout, TheExtraTaskOfAMoveIsNotWaitedFor) {
   EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
   AddTask(2, "running");
   EXPECT_TRUE(CountTasks(service, stack_tasks).Enough());
+}
+
+TEST_F(Rollout, AMoveDoesNotMakeATaskThatNeverStartedCountAsRunning) {
+  Want(1);
+  auto& spec = ObjectAt(service.raw, "Spec");
+  spec = state::WithMove(spec, {.from = {{"n1"}}, .count = 1, .replicas = 1, .extra = 1});
+  AddTask(1, "starting");
+  AddTask(2, "starting");
+  EXPECT_EQ(Describe(CountTasks(service, stack_tasks)), "0/1 running (starting)");
+  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
+
+  // A marked slot serves on beside its twin.
+  AddTask(3, "running");
+  AddTask(3, "pending");
+  EXPECT_EQ(Describe(CountTasks(service, stack_tasks)), "1/1 running");
 }
 
 TEST_F(Rollout, SomeoneElsesSpecIsNotOurSuccess) {

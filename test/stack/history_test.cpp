@@ -1,6 +1,8 @@
 #include <fmt/core.h>
+#include <random>
 
 #include "clients/base64.hpp"
+#include "stack/packing.hpp"
 #include "stack/recording.hpp"
 #include "stack/status.hpp"
 #include "state/move_record.hpp"
@@ -33,6 +35,11 @@ class Recorded : public Planned {
     recording.revision.value().outcome = outcome;
     Put(*recording.revision);
     for (const auto& old : recording.dropped) cluster.configs.erase(old.id);
+    for (const auto& id : recording.unused_copies) cluster.configs.erase(id);
+    for (const auto& copy : recording.new_copies) {
+      const auto name = JsonView(copy)["Name"].String();
+      cluster.configs[name] = {Kind::kConfig, {{"ID", name}, {"Spec", copy}}};
+    }
     if (outcome != Revision::kUndone) Take(plan);
     return *recording.revision;
   }
@@ -76,6 +83,22 @@ class Recorded : public Planned {
   }
 
   Recorded() { cluster.stack_tasks.read_at = WallTime(std::chrono::hours(1)); }
+
+  // Letters that do not compress below three quarters of their size.
+  static std::string Noise(std::size_t size, unsigned seed = 1) {
+    std::mt19937 random(seed);
+    std::string bytes(size / 4 * 3, '\0');
+    for (auto& byte : bytes) byte = static_cast<char>(random());
+    return clients::EncodeBase64(bytes);
+  }
+
+  std::size_t StoredBytes() const {
+    std::size_t bytes = 0;
+    for (const auto& [name, config] : cluster.configs) {
+      if (config.Owner().empty()) bytes += config.Spec()["Data"].Text().size() / 4 * 3;
+    }
+    return bytes;
+  }
 
   bool atomic = false;
 
@@ -233,16 +256,92 @@ TEST_F(Recorded, AMoveIsNoDriftAndNorIsAnAutoscalersCount) {
   EXPECT_THAT(JudgeStack("demo", cluster, false).drift, IsEmpty());
 }
 
-TEST_F(Recorded, WhatIsTooLargeLosesItsConfigsFirst) {
-  const std::string large(900UL * 1024, 'x');
-  Deploy(compose::Web("configs: [c]", "configs: {c: {environment: DATA}}"), Revision::kSucceeded,
-         large);
+TEST_F(Recorded, WhatIsTooLargeCannotBeRestored) {
+  Deploy(compose::Web("environment: [A=$DATA]"), Revision::kSucceeded, Noise(1'500'000));
+  EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("too large"));
+}
+
+TEST_F(Recorded, RevisionsShareOneCompressedCopyOfAConfig) {
+  const auto deploy = [&](int number, const std::string& data) {
+    Deploy(compose::Web(fmt::format("user: u{}, configs: [c]", number),
+                        "configs: {c: {environment: DATA}}"),
+           Revision::kSucceeded, data);
+  };
+  const auto data = Noise(300'000);
+  for (int number = 1; number <= 10; ++number) deploy(number, data);
+  RecordProperty("bytes", static_cast<int>(StoredBytes()));
+  EXPECT_LT(StoredBytes(), 250'000);
+  auto pruned = cluster.configs.extract("demo_c");
+  EXPECT_EQ(ChooseRollback("demo", cluster, 1).value().contents->configs.at("demo_c").data, data);
+  cluster.configs.insert(std::move(pruned));
+
+  for (int number = 11; number <= 19; ++number) deploy(number, "small");
+  EXPECT_GT(StoredBytes(), 200'000) << "revision 10 still needs the copy";
+  deploy(20, "small");
+  EXPECT_LT(StoredBytes(), 10'000);
+  EXPECT_THAT(PlanForgetting("demo", cluster), testing::SizeIs(11));
+}
+
+TEST_F(Recorded, ACopyThatIsGoneOrAlteredRestoresNothing) {
+  Deploy(compose::Web("configs: [c]", "configs: {c: {environment: DATA}}"));
+  for (auto& [name, config] : cluster.configs) {
+    if (IsCopyOf("demo", config))
+      ObjectAt(config.raw, "Spec")["Data"] = clients::EncodeBase64(Pack("two"));
+  }
   EXPECT_TRUE(ChooseRollback("demo", cluster, 1));
   cluster.configs.erase("demo_c");
   EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("demo_c is gone"));
-  Deploy(compose::Web("environment: [A=$DATA$DATA]"), Revision::kSucceeded, large);
-  EXPECT_THAT(ChooseRollback("demo", cluster, Numbers().back()).error().message,
-              HasSubstr("too large"));
+}
+
+TEST(Packing, RefusesWhatIsDamagedOrWouldBeHuge) {
+  const auto packed = Pack(std::string(100'000, 'x'));
+  EXPECT_EQ(Unpack(packed).value(), std::string(100'000, 'x'));
+  EXPECT_EQ(Unpack(Pack("")).value(), "");
+  EXPECT_FALSE(Unpack(packed.substr(0, packed.size() - 1)));
+  EXPECT_FALSE(Unpack(Pack(std::string(kLargestUnpacked + 1, 'x'))));
+}
+
+TEST_F(Recorded, QuickDetachedAppliesDoNotPushOutWhatWasSeenToWork) {
+  Deploy(Release(1));
+  for (int number = 2; number <= 13; ++number) Deploy(Release(number), Revision::kUnwatched);
+  EXPECT_THAT(Numbers(), testing::SizeIs(kMostRevisions));
+  EXPECT_EQ(RollBack(), 1);
+}
+
+TEST_F(Recorded, ATaskThatAFailoverSpoiledIsUnhealthyUntilTheNextApplyReplacesIt) {
+  auto revision = Deploy(Release(1), Revision::kFailed);
+  AddTask("running");
+  EXPECT_EQ(Diff(Release(1)), "");
+  auto& task = cluster.stack_tasks.by_service.begin()->second.back();
+  revision.spoiled = {JsonView(task)["ID"].String()};
+  Put(revision);
+  EXPECT_FALSE(JudgeStack("demo", cluster, false).Healthy());
+  const auto step = PlanFor(Release(1)).value().steps.back();
+  EXPECT_EQ(step.action, Action::kUpdate);
+  EXPECT_EQ(JsonView(step.spec)["TaskTemplate"]["ForceUpdate"].Integer(), 1);
+  task["DesiredState"] = "shutdown";
+  EXPECT_EQ(Diff(Release(1)), "");
+}
+
+TEST_F(Recorded, GoingBackCanSkipJobsAndSaysWhichImagesCannotGoBack) {
+  const auto release = [](int number) {
+    return fmt::format(
+        "services: {{db: {{image: db}}, migrate: {{image: 'app:{0}', depends_on: [db], deploy: "
+        "{{mode: replicated-job}}}}, web: {{image: 'app:{0}', depends_on: {{migrate: {{condition: "
+        "service_completed_successfully}}}}}}}}",
+        number);
+  };
+  Deploy(release(1));
+  Deploy(release(2), Revision::kFailed);
+  const auto target = AsStack("demo", *ChooseRollback("demo", cluster, {})->contents, cluster, "");
+  for (const bool skip : {false, true}) {
+    options = {.prune = true, .restoring = true, .skip_jobs = skip};
+    const auto plan = MakePlan(target, cluster, options, registries, fingerprints).value();
+    const auto text = StepsAsText(Differences(plan, options));
+    EXPECT_THAT(text, HasSubstr("update service demo_web"));
+    EXPECT_EQ(text.find("demo_migrate") == std::string::npos, skip) << text;
+    EXPECT_THAT(plan.warnings, ElementsAre(HasSubstr("\"db:latest\" does not go back")));
+  }
 }
 
 TEST_F(Recorded, OneOfANewerFormatIsListedAndLeftAlone) {

@@ -98,24 +98,29 @@ TEST_F(Planned, AFileMayNeitherMakeNorMountTheControllersObjects) {
   }
 }
 
-TEST_F(Planned, AServiceThatIsKeptForItsNodeIsNeverWritten) {
-  Store(Web(""));
-  LiveSpec() = state::WithMove(LiveSpec(), {.step = state::MoveStep::kKeep,
-                                            .from = {{"n1"}},
+TEST_F(Planned, AMoveIsNotOverdueWhileItsReplacementSoaks) {
+  using std::chrono::minutes;
+  const auto file = [](const std::string& user) {
+    return Web("user: " + user + ", deploy: {labels: [swarmctl.soak=10m]}");
+  };
+  Store(file("old"));
+  const WallTime began(std::chrono::hours(1));
+  LiveSpec() = state::WithMove(LiveSpec(), {.from = {{"n1"}},
+                                            .count = 1,
                                             .replicas = 1,
-                                            .edits = {.excluded = {{"n2"}}}});
-  cluster.services.at("demo_web").raw["UpdateStatus"] = {{"State", "paused"}};
-  cluster.stack_tasks.hostnames["n1"] = "w1";
-  EXPECT_EQ(Diff(Web("")), "");
-  EXPECT_THAT(PlanFor(Web(""))->refusals, ElementsAre());
+                                            .extra = 1,
+                                            .proven_until = began,
+                                            .deadline = began + minutes(2)});
+  EXPECT_EQ(PlanFor(file("new"))->steps.back().moving_until, began + minutes(12));
 
-  options.recreate = true;
-  for (const auto* keys : {"user: new", "deploy: {replicas: 2}", "deploy: {mode: global}"}) {
-    EXPECT_THAT(PlanFor(Web(keys))->refusals,
-                ElementsAre(testing::AllOf(HasSubstr("`swarmctl undrain w1`"),
-                                           HasSubstr("`swarmctl drain w1 --local-data move`"))))
-        << keys;
-  }
+  const auto id = cluster.services.at("demo_web").Id();
+  const auto later_wave = FormatTimestamp(began + minutes(11));
+  cluster.stack_tasks.by_service[id].push_back(
+      {{"ID", "t"},
+       {"CreatedAt", later_wave},
+       {"DesiredState", "running"},
+       {"Status", {{"State", "running"}, {"Timestamp", later_wave}}}});
+  EXPECT_EQ(PlanFor(file("new"))->steps.back().moving_until, began + minutes(21));
 }
 
 TEST_F(Planned, AMoveInProgressIsNoDifference) {
@@ -132,7 +137,7 @@ TEST_F(Planned, AMoveInProgressIsNoDifference) {
 
   options.keep_replicas = true;
   const auto step = PlanFor(Web("user: new")).value().steps.back();
-  EXPECT_EQ(step.moving_until, deadline);
+  EXPECT_EQ(step.moving_until, deadline + std::chrono::seconds(10)) << "the usual soak";
   EXPECT_EQ(JsonView(step.spec)["Mode"]["Replicated"]["Replicas"].Integer(), 2);
   EXPECT_THAT(ToJsonText(step.spec), Not(HasSubstr("node")));
 
