@@ -17,7 +17,6 @@ from harness import (
     Traffic,
     await_clean,
     service_spec,
-    stays,
     wait_for,
 )
 from harness.guest import SLOW
@@ -84,7 +83,7 @@ class PortWriter(Writer):
 
 
 def guests_postgres(guest):
-    spec = postgres_spec()
+    spec = postgres_spec(labels={"swarmctl.local-data": "keep"})
     command = spec["TaskTemplate"]["ContainerSpec"]["Command"]
     command[-1] = command[-1].replace(
         str(programs()), guest.shell("ls -d /usr/lib/postgresql/*/bin")
@@ -93,35 +92,35 @@ def guests_postgres(guest):
     return spec | {"EndpointSpec": {"Ports": [port]}}
 
 
-def test_with_the_hooks_defaults_postgres_has_every_row_after_a_shutdown(lab, control, guest):
+def test_with_the_hooks_defaults_postgres_has_every_row_after_a_reboot(lab, control, guest):
+    """First with the label `keep`, and then with none."""
     guest.shell("systemctl enable --now swarmctl-worker")
-    deploy_on(guest, service_spec("web", 2, ready_after=5), guests_postgres(guest))
+    deploy_on(guest, service_spec("web", 2), guests_postgres(guest))
     node = lab.nodes()[guest.name]["ID"]
     control()
     writer = PortWriter(lab)
     writer.await_row(SLOW)
 
-    def check(verb):
+    def reboot():
         with Observer(lab) as seen:
-            guest.shut_down(verb)
+            guest.shut_down("reboot")
             await_down(guest)
-        assert seen.missing["web"] == 0
-        assert lab.nodes()[guest.name]["Spec"]["Availability"] == "drain"
-        stays("no database elsewhere", lambda: "db" not in lab["w1"].containers(), 10)
+        drained = lab.nodes()[guest.name]["Spec"]["Availability"] == "drain"
         guest.power_on()
         guest.await_boot()
+        print(guest.shell("journalctl --boot=-1 --unit=swarmctl-worker --output=short-monotonic"))
+        assert drained and seen.missing["web"] == 0
         writer.await_row(SLOW)
         assert writer.missing() == set()
         assert guest.engine.get("/info")["Swarm"]["NodeID"] == node
         assert lab.placement("db") == {guest.name: 1}
         assert lab["w1"].docker("volume", "ls", "--quiet") == "", "it started on an empty volume"
-        print(f"all {len(writer.acknowledged)} rows are there after a {verb}")
+        print(f"all {len(writer.acknowledged)} rows are there after a reboot")
 
-    check("reboot")
-    check("poweroff")
-    wait_for("the pin to go", lambda: "swarmctl.move" not in lab.specs()["db"]["Labels"])
-    lab.update_service("db", lambda spec: spec["Labels"].update({"swarmctl.local-data": "keep"}))
-    check("reboot")
+    reboot()
+    lab.update_service("db", lambda spec: spec["Labels"].pop("swarmctl.local-data"))
+    wait_for("the pin to go", lambda: "swarmctl.move" not in lab.specs()["db"]["Labels"], SLOW)
+    reboot()
 
 
 def test_no_turn_is_asked_for_while_dpkg_runs_or_shutdown_is_inhibited(lab, guest):

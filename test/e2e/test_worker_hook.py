@@ -188,6 +188,17 @@ def test_a_hung_docker_does_not_hang_it(worker):
     assert "Docker names no manager" in worker.log
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("slow", ["docker", "systemctl"])
+def test_a_slow_machine_is_drained_all_the_same(worker, slow):
+    worker.managers([200])
+    program = worker.folder / slow
+    delay = "[[ $1 != info && $1 != is-system-running ]] || sleep 11"
+    program.write_text(program.read_text().replace("\n", f"\n{delay}\n", 1))
+    assert worker.run("stop") == 0
+    assert worker.asked == [(1, "POST")]
+
+
 def test_a_wrong_or_missing_token_gives_up_at_once(worker):
     worker.managers([200], [200])
     (worker.folder / "token").write_text("another-token")
