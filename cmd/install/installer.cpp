@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <iostream>
 
 #include "base/text.hpp"
 #include "cmd/install/containers.hpp"
 #include "cmd/install/images.hpp"
+#include "cmd/install/local_data.hpp"
 #include "cmd/install/manifest.hpp"
 #include "cmd/install/own_files.hpp"
+#include "cmd/terminal.hpp"
 #include "stack/output.hpp"
 #include "stack/registries.hpp"
 
@@ -29,7 +32,8 @@ std::string NextSteps(const InstallRequest& request, const TokenPlan& tokens, bo
     return fmt::format(
         "\nTo have a worker drain at shutdown, install the swarmctl package on it, let it reach "
         "port 9876\nof the managers, and run:\n{}  ssh WORKER sudo systemctl enable --now "
-        "swarmctl-worker\nIt will leave the Swarm at shutdown. For a machine that comes back, "
+        "swarmctl-worker\nIt stays in the Swarm at a reboot, and leaves at a power-off unless a "
+        "service waits for its data.\nFor a machine that comes back after a power-off, "
         "first put\nSWARMCTL_HOOK_MODE=drain in its /etc/swarmctl/worker.env.\n",
         kCopyToken);
   }
@@ -58,7 +62,9 @@ class Installer {
     const auto plan = PlanWith(WithStandInGroup());
     if (!plan) return plan.error();
     if (auto allowed = stack::AllErrors(plan->refusals); !allowed) return allowed;
+    if (auto covered = CheckLocalData(); !covered) return covered;
     if (request_.dry_run) return Preview(*plan);
+    if (auto answered = AskAboutLocalData(); !answered) return answered;
     if (auto agreed = AskAboutHarm(*plan); !agreed) return agreed;
     if (auto loaded = LoadImages(); !loaded) return loaded;
     if (auto found = ChooseGroup(); !found) return found;
@@ -101,6 +107,30 @@ class Installer {
           "webhook, went with the service; pass them again with --set");
     }
     return WithoutValue(tokens);
+  }
+
+  // A service on storage that all nodes share has failed over so far, and we cannot tell it from a
+  // database on a local disk. Only its owner can, so no flag passes over this.
+  Result<void> CheckLocalData() {
+    if (!HasOldDataDefaults(cluster_)) return {};
+    const auto store = ReadAsController(cluster_, managers_, settings_);
+    if (!store) return store.error();
+    const auto changed = FindChangedTreatment(*store);
+    for (const auto& service : changed.pinned) {
+      report_.Warn(
+          fmt::format("the service {}; with keep, it will now wait for a node that dies", service));
+    }
+    if (changed.undecided.empty()) return {};
+    return UndecidedRefusal(changed.undecided);
+  }
+
+  Result<void> AskAboutLocalData() {
+    if (installed_.exists || request_.yes || request_.changes.contains(kLocalDataSetting) ||
+        !CanAsk())
+      return {};
+    const auto choice = AskForLocalData(std::cin, std::cerr);
+    if (choice && *choice) settings_.emplace(kLocalDataSetting, Name(**choice));
+    return WithoutValue(choice);
   }
 
   // Someone who only changes a setting may not have meant to change the image.

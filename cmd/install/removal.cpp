@@ -8,7 +8,6 @@
 #include "cmd/install/installed.hpp"
 #include "planning/model/side_effects.hpp"
 #include "stack/history.hpp"
-#include "stack/kept.hpp"
 #include "stack/planning.hpp"
 
 namespace swarmctl::cmd::install {
@@ -16,7 +15,7 @@ namespace {
 
 constexpr auto kConfigLabels = std::to_array<std::string_view>(
     {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel,
-     state::kRoundLabel, state::kPacingLabel, state::kUsageLabel});
+     state::kRoundLabel, state::kPacingLabel, state::kUsageLabel, state::kDataLabel});
 
 // One that belongs to a stack is never the controller's.
 bool IsControllersConfig(const stack::Live& config) {
@@ -28,6 +27,36 @@ bool IsControllersConfig(const stack::Live& config) {
 
 bool HasOurLabel(JsonView spec) {
   return spec["Labels"][state::kRollbackLabel] || spec["Labels"][state::kMoveLabel];
+}
+
+// The node that a pinned service waits for. One that runs has a pin too, and waits for nothing.
+std::optional<state::NodeId> AwaitedNode(const state::Workload& workload,
+                                         const state::Store& store) {
+  const auto& service = workload.service;
+  if (!service.Kept() || store.CountReady(workload) >= service.replicas) return std::nullopt;
+  for (const auto& id : service.move->record.from) {
+    const auto* node = store.Find(id);
+    if (node == nullptr || !node->Usable()) return id;
+  }
+  return std::nullopt;
+}
+
+std::string WaitsForNode(const state::Service& service, const state::NodeId& id,
+                         const state::Store& store) {
+  const auto* node = store.Find(id);
+  const auto hostname = Printable(store.HostnameOf(id));
+  const auto kept = fmt::format("the service {} is kept for {} with its local data",
+                                Quote(service.name), hostname);
+  if (node == nullptr || node->state != state::NodeState::kReady) {
+    return fmt::format(
+        "{}; bring that node back, or run the service on another with `swarmctl data use {} --node "
+        "NODE`",
+        kept, Printable(service.name));
+  }
+  return fmt::format(
+      "{0}; `swarmctl undrain {1}` runs it there again, and `swarmctl drain {1} --local-data move` "
+      "starts it elsewhere without its data",
+      kept, hostname);
 }
 
 // Why writing the service's own spec again is not harmless, or nothing.
@@ -44,18 +73,23 @@ std::string_view RiskOfWrite(const state::Workload& workload, const state::Store
                           [](const auto& task) { return task.Wanted() && task.node.Empty(); })) {
     return "it has a task that is stopping, or waiting for a node";
   }
+  if (service.Kept() && store.CountReady(workload) < service.replicas)
+    return "it does not run, and without its pin it could start away from its data";
   return {};
 }
 
 void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster,
-                          const state::Service& service, Obstacles& obstacles) {
+                          const state::Workload& workload, const state::Store& store,
+                          Obstacles& obstacles) {
+  const auto& service = workload.service;
   const auto name = Quote(service.name);
   if (!service.unreadable.empty()) {
     obstacles.lasting.push_back(fmt::format("on the service {}, {}", name, service.unreadable));
-  } else if (const auto kept = FindKept(live, cluster.stack_tasks)) {
-    obstacles.lasting.push_back(
-        fmt::format("the service {} is {}; {}", name, kept->Where(), kept->HowToRelease()));
-  } else if (service.move) {
+  } else if (const auto node = AwaitedNode(workload, store)) {
+    obstacles.lasting.push_back(WaitsForNode(service, *node, store));
+  } else if (service.Kept() && service.move->record.deadline > cluster.stack_tasks.read_at) {
+    obstacles.passing.push_back(fmt::format("a command has pinned the service {}", name));
+  } else if (service.move && !service.Kept()) {
     obstacles.passing.push_back(fmt::format("the service {} is being moved", name));
   } else if (service.rollback.duty == state::RollbackState::Duty::kRestore) {
     obstacles.passing.push_back(fmt::format("the service {} is being rolled back", name));
@@ -75,17 +109,36 @@ void PlanServiceLabels(const stack::Live& live, const state::Workload& workload,
   const auto owners = state::OwnerSpec(JsonView(live.raw));
   // Once the owner has deployed again, the previous spec is a real release that has to stay.
   if (!owners || (!HasOurLabel(live.Spec()) && workload.service.rollback.unsaved)) return;
-  if (workload.service.rollback.marker.saved != 0) plan.rollbacks.push_back(live.Name());
+  const auto& service = workload.service;
+  // Taking a pin off writes over the previous spec, and no controller will be there to save it.
+  if (service.rollback.marker.saved != 0 || (service.Kept() && service.rollback.unsaved))
+    plan.rollbacks.push_back(live.Name());
   if (const auto risk = RiskOfWrite(workload, store); !risk.empty()) {
-    plan.left.push_back(
-        fmt::format("the service {} keeps a label of ours until its next update: {}",
-                    Quote(live.Name()), risk));
+    plan.left.push_back(fmt::format("the service {} keeps {}: {}", Quote(live.Name()),
+                                    service.Kept() ? "our pin until its stack is deployed again"
+                                                   : "a label of ours until its next update",
+                                    risk));
     return;
   }
   auto& step = plan.marked.emplace_back(Keep(live));
   step.action = stack::Action::kUpdate;
   step.spec = *owners;
-  step.reason = "drops our label, and restarts nothing";
+  step.reason = fmt::format("drops our {}, and restarts nothing", service.Kept() ? "pin" : "label");
+  if (service.Kept()) plan.unpinned.push_back(live.Name());
+}
+
+// Only our record tells which of two copies is the true one.
+std::vector<std::string> ServicesWithSplitData(const stack::Cluster& cluster) {
+  const auto* config = cluster.Find(stack::Kind::kConfig, state::kDataConfig);
+  if (config == nullptr) return {};
+  const auto map =
+      state::DecodeDataMap(state::DecodeOwnConfig(JsonView(config->raw), state::kDataLabel));
+  std::set<std::string> names;
+  for (const auto& entry : map.entries) {
+    if (std::ranges::count(entry.copies, state::DataCopy::Role::kOther, &state::DataCopy::role) > 0)
+      names.insert(Printable(entry.service));
+  }
+  return {names.begin(), names.end()};
 }
 
 void PlanNodeLabels(const state::Store& store, RemovalPlan& plan) {
@@ -111,7 +164,7 @@ Obstacles FindObstacles(const stack::Cluster& cluster, const state::Store& store
   for (const auto& [name, live] : cluster.services) {
     const auto* workload = store.Find(state::ServiceId{live.Id()});
     if (workload == nullptr || live.Owner() == kStack) continue;
-    FindServiceObstacles(live, cluster, workload->service, obstacles);
+    FindServiceObstacles(live, cluster, *workload, store, obstacles);
   }
   for (const auto& [id, node] : store.Nodes()) {
     const auto name = Quote(node->hostname);
@@ -141,10 +194,12 @@ RemovalPlan PlanUninstall(const stack::Cluster& cluster, const state::Store& sto
   }
   for (const auto& [name, live] : cluster.services) {
     const auto* workload = store.Find(state::ServiceId{live.Id()});
-    if (workload == nullptr || live.Owner() == kStack || workload->service.move) continue;
+    if (workload == nullptr || live.Owner() == kStack) continue;
+    if (workload->service.move && !workload->service.Kept()) continue;
     PlanServiceLabels(live, *workload, store, plan);
   }
   PlanNodeLabels(store, plan);
+  plan.split = ServicesWithSplitData(cluster);
   return plan;
 }
 

@@ -32,6 +32,8 @@ struct RemovalPlan {
   // Other services that have a label of ours in their spec or in their previous spec.
   std::vector<stack::Step> marked;
   std::vector<std::string> rollbacks;  // The services whose previous release only we have.
+  std::vector<std::string> unpinned;   // Those that lose the pin to their data.
+  std::vector<std::string> split;      // Those that have also written a second copy of their data.
   std::vector<std::string> left;       // Why a label stays: the write could restart tasks.
 };
 RemovalPlan PlanUninstall(const stack::Cluster& cluster, const state::Store& store);

@@ -42,7 +42,7 @@ class Uninstaller {
     if (auto possible = CheckObstaclesCanPass(); !possible) return possible;
     if (auto listed = ListImages(); !listed) return listed;
     const auto changes = Describe();
-    if (!plan_.rollbacks.empty()) report_.Warn(RollbackWarning(plan_));
+    WarnOfWhatIsLost();
     if (request_.dry_run || changes.empty()) {
       Preview(changes);
       return {};
@@ -126,6 +126,23 @@ class Uninstaller {
     for (const auto& node : plan_.nodes) report_.Changed("update", "node", node.hostname);
     for (const auto& [on, name] : images_) report_.Changed("remove", "image", name, on->hostname);
     WarnOfWhatStays();
+  }
+
+  void WarnOfWhatIsLost() {
+    if (!plan_.rollbacks.empty()) report_.Warn(RollbackWarning(plan_));
+    for (const auto& name : plan_.unpinned) {
+      report_.Warn(fmt::format(
+          "the service {} is no longer protected once its pin is off: Swarm may start it on a node "
+          "without its data. A placement constraint of your own prevents that",
+          Quote(name)));
+    }
+    if (!plan_.split.empty()) {
+      report_.Warn(
+          fmt::format("only swarmctl knows which node has the true copy of the data of {}; "
+                      "`swarmctl data` shows "
+                      "it until then",
+                      fmt::join(plan_.split, ", ")));
+    }
   }
 
   void WarnOfWhatStays() {

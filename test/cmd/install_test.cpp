@@ -3,6 +3,7 @@
 #include "clients/streams.hpp"
 #include "cmd/install/containers.hpp"
 #include "cmd/install/installer.hpp"
+#include "cmd/install/local_data.hpp"
 #include "cmd/install/manifest.hpp"
 #include "cmd/install/own_files.hpp"
 #include "stack/output.hpp"
@@ -110,6 +111,17 @@ TEST_F(Installing, ASecondRunKeepsTokensAndSettingsAndChangesNothing) {
   EXPECT_THAT(ReadInstalled(cluster).settings,
               ElementsAre(Pair("DOCKER_GID", "999"), Pair("MEMORY_LIMIT", "1024M"),
                           Pair("NOTE", "$HOME é"), Key("SWARMCTL_SERVER_SHUTDOWN_TIMEOUT")));
+}
+
+TEST_F(Installing, OnlyAnEarlierReleasesServiceHasTheOldDataDefaults) {
+  EXPECT_FALSE(HasOldDataDefaults(cluster));
+  Run();
+  EXPECT_FALSE(HasOldDataDefaults(cluster));
+  auto& spec = ObjectAt(cluster.services.begin()->second.raw, "Spec");
+  ObjectAt(ObjectAt(spec, "TaskTemplate"), "ContainerSpec")["Env"] = json::array{"DRAIN_TIMEOUT="};
+  EXPECT_TRUE(HasOldDataDefaults(cluster));
+  Run();
+  EXPECT_FALSE(HasOldDataDefaults(cluster));
 }
 
 TEST_F(Installing, ASecretThatAnOperatorHasMountedIsKept) {

@@ -23,6 +23,16 @@ json::object Release(std::string_view image) {
   return spec;
 }
 
+json::object Pinned(const json::object& spec, std::int64_t writes = 2, WallTime deadline = {}) {
+  return state::WithMove(spec,
+                         {.step = state::MoveStep::kKeep,
+                          .from = {{"n1"}},
+                          .replicas = 1,
+                          .deadline = deadline,
+                          .writes = writes,
+                          .edits = {.pinned = {"n1"}, .most_per_node = 1, .stop_first = true}});
+}
+
 class Uninstalling : public testing::Test {
  protected:
   json::object& SetService(const json::object& spec, const json::object& previous = {}) {
@@ -41,12 +51,13 @@ class Uninstalling : public testing::Test {
     for (const auto& [name, live] : cluster.services) {
       services.push_back(state::DecodeService(JsonView(live.raw)).value());
     }
-    return {{state::DecodeNode(JsonView(node)).value()}, services, {}};
+    return {{state::DecodeNode(JsonView(node)).value()}, services, tasks};
   }
   Obstacles InTheWay() const { return FindObstacles(cluster, Store()); }
   RemovalPlan Plan() const { return PlanUninstall(cluster, Store()); }
 
   stack::Cluster cluster;
+  state::Tasks tasks;
   json::object node = ObjectFrom(R"({"ID":"n1","Version":{"Index":3},"Status":{"State":"ready"},
       "Description":{"Hostname":"w1"},
       "Spec":{"Role":"worker","Availability":"active","Labels":{"zone":"a"}}})");
@@ -63,11 +74,12 @@ TEST_F(Uninstalling, OpenWorkIsWaitedFor) {
 }
 
 TEST_F(Uninstalling, AKeptServiceAndAUserOfOurNetworkNeedAnOperator) {
-  SetService(state::WithMove(Release("a"), {.step = state::MoveStep::kKeep,
-                                            .from = {{"n1"}},
-                                            .replicas = 1,
-                                            .edits = {.pinned = {"n1"}}}));
-  EXPECT_THAT(InTheWay().lasting, ElementsAre(HasSubstr("swarmctl undrain")));
+  SetService(Pinned(Release("a")));
+  SetNode(Availability::kDrain, {});
+  EXPECT_THAT(InTheWay().lasting, ElementsAre(HasSubstr("swarmctl undrain w1")));
+  SetNode(Availability::kActive, {});
+  ObjectAt(node, "Status")["State"] = "down";
+  EXPECT_THAT(InTheWay().lasting, ElementsAre(HasSubstr("swarmctl data use web --node")));
 
   cluster.networks["swarmctl_metrics"] = {
       Kind::kNetwork,
@@ -76,6 +88,49 @@ TEST_F(Uninstalling, AKeptServiceAndAUserOfOurNetworkNeedAnOperator) {
   ObjectAt(spec, "TaskTemplate")["Networks"] = *ParseJson(R"([{"Target":"9"}])");
   SetService(spec);
   EXPECT_THAT(InTheWay().lasting, ElementsAre(HasSubstr("on the network swarmctl_metrics")));
+}
+
+TEST_F(Uninstalling, AStandingPinComesOffBothSpecsButOnlyWhileItsServiceRuns) {
+  auto owners = Release("a");
+  ObjectAt(owners, "UpdateConfig")["Order"] = "start-first";
+  SetService(Pinned(owners), Pinned(owners, 1));
+  EXPECT_TRUE(InTheWay().Empty());
+  EXPECT_THAT(Plan().marked, IsEmpty());
+  EXPECT_THAT(Plan().left, ElementsAre(HasSubstr("keeps our pin")));
+
+  tasks = {{.id = {"t"},
+            .service = {"s1"},
+            .node = {"n1"},
+            .desired = state::TaskState::kRunning,
+            .state = state::TaskState::kRunning}};
+  EXPECT_TRUE(InTheWay().Empty());
+  EXPECT_THAT(Plan().marked, ElementsAre(Field(&stack::Step::spec, owners)));
+  EXPECT_THAT(Plan().unpinned, ElementsAre("web"));
+  EXPECT_THAT(Plan().rollbacks, IsEmpty());
+  SetService(owners, Pinned(owners));
+  EXPECT_THAT(Plan().marked, ElementsAre(Field(&stack::Step::spec, owners)));
+
+  SetService(Pinned(Release("b")), Pinned(owners));
+  EXPECT_THAT(Plan().rollbacks, ElementsAre("web"));
+  SetService(Pinned(owners, 2, WallTime(std::chrono::years(50))));
+  EXPECT_THAT(InTheWay().passing, ElementsAre(HasSubstr("a command has pinned")));
+}
+
+TEST_F(Uninstalling, TheRecordOfDataGoesAndWhatOnlyItKnowsIsNamed) {
+  using Role = state::DataCopy::Role;
+  const auto entry = [](const char* service, Role second) {
+    return state::DataEntry{
+        .service = service, .name = "v", .copies = {{{"n1"}, "w1"}, {{"n2"}, "w2", second}}};
+  };
+  auto& raw = (cluster.configs["swarmctl-data"] =
+                   {Kind::kConfig,
+                    ObjectFrom(R"({"Version":{"Index":1},"Spec":{"Name":"swarmctl-data"}})")})
+                  .raw;
+  state::SetLabel(ObjectAt(raw, "Spec"), state::kDataLabel,
+                  state::SealRecord(state::EncodeDataMap(
+                      {{entry("cache", Role::kSpare), entry("db", Role::kOther)}})));
+  EXPECT_THAT(Plan().objects, ElementsAre(Field(&stack::Step::name, "swarmctl-data")));
+  EXPECT_THAT(Plan().split, ElementsAre("db"));
 }
 
 TEST_F(Uninstalling, OnlyTheControllersOwnConfigsGo) {

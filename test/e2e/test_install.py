@@ -6,9 +6,11 @@ import pty
 import subprocess
 
 import pytest
-from harness import NO_SOAK, ROOT, TREE, Debian, binary, service_spec, wait_for
+from harness import NO_SOAK, ROOT, TREE, Debian, binary, service_spec, stays, wait_for
 from harness.deployer import REPOSITORY, SERVICE, Deployer, container
 from harness.installer import Installer, inventory
+from harness.services import IMAGE as BUSYBOX
+from harness.services import database
 from test_image import IMAGE, check_https_by_name
 from test_stack_registry import registry  # A fixture.
 
@@ -227,19 +229,84 @@ def test_over_ssh_from_a_private_registry_and_then_from_itself(lab, registry, tm
     assert inventory(lab) == before
 
 
-def uninstall_on_a_terminal(installer, typed):
+def on_a_terminal(installer, typed, *arguments):
+    """The exit code, and what the terminal showed."""
     ours, theirs = pty.openpty()
     with open(ours, "r+b", 0) as terminal:
         terminal.write(typed.encode())
-        command = installer.lab.hub.command(*installer.command("uninstall"))
+        command = installer.lab.hub.command(*installer.command(*arguments))
         ended = subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, timeout=240)
         os.write(theirs, b"(end)")
         shown = b""
         while not shown.endswith(b"(end)"):
             shown += terminal.read(4096)
         os.close(theirs)
-    assert b"Remove swarmctl from this Swarm? [y/N]" in shown
-    return ended.returncode
+    return ended.returncode, shown.decode()
+
+
+def uninstall_on_a_terminal(installer, typed):
+    code, shown = on_a_terminal(installer, typed, "uninstall")
+    assert "Remove swarmctl from this Swarm? [y/N]" in shown
+    return code
+
+
+@pytest.mark.lab(workers=1)
+def test_an_upgrade_is_refused_until_each_service_with_local_data_is_covered(lab, tmp_path):
+    installer, manager = Installer(lab, tmp_path), lab["m1"]
+    # Only the spec of an earlier release's service tells of its defaults, so it need not run.
+    earlier = service_spec(SERVICE, None, constraints=["node.hostname==absent"])
+    earlier["Labels"]["com.docker.stack.namespace"] = "swarmctl"
+    files, cache = service_spec("files", 0), service_spec("cache", 0)
+    gluster = {"Type": "bind", "Source": "/mnt/gluster/files", "Target": "/files"}
+    files["TaskTemplate"]["ContainerSpec"]["Mounts"] = [gluster]
+    source = manager.docker("create", BUSYBOX, "true")
+    manager.docker("commit", "--change=VOLUME /data", source, "lab.invalid/redis")
+    cache["TaskTemplate"]["ContainerSpec"]["Image"] = "lab.invalid/redis"
+    for spec in earlier, files, cache, database(replicas=0), service_spec("web", 0):
+        lab.api.post("/services/create", spec)
+    before, written = inventory(lab), lab.specs()
+
+    def undecided(*arguments):
+        errors = json.loads(installer.finish("install", "--json", *arguments, expect=1).stdout)
+        return [line.strip() for line in errors["errors"] if " has the " in line]
+
+    shared = "--set=SWARMCTL_SHARED_PATHS=/mnt/gluster"
+    assert undecided("--yes") == [
+        '"cache" has the anonymous volume "/data"',
+        '"db" has the local volume "db-data"',
+        '"files" has the writable bind mount "/mnt/gluster/files"',
+    ]
+    assert inventory(lab) == before and lab.specs() == written
+    installer.run("install", "--dry-run", "--set=SWARMCTL_LOCAL_DATA=move")
+    lab.update_service("cache", lambda spec: spec["Labels"].update({"swarmctl.local-data": "move"}))
+    assert undecided(shared) == ['"db" has the local volume "db-data"']
+    lab.update_service("db", lambda spec: spec["Labels"].update({"swarmctl.local-data": "keep"}))
+    assert "will now wait for a node that dies" in installer.run("install", "--detach", shared)
+    assert environment(lab)["SWARMCTL_SHARED_PATHS"] == "/mnt/gluster"
+
+    lab.api.post("/services/create", database("later", 0))
+    assert "Nothing to change" in installer.run("install", "--dry-run")
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=1, workers=2)
+def test_a_first_install_asks_about_data_and_uninstall_takes_the_pin_off(lab, tmp_path):
+    installer = Installer(lab, tmp_path)
+    lab.deploy(database(start_first=True))
+    before, written, tasks = inventory(lab), lab.specs(), lab.task_ids("db")
+    assert on_a_terminal(installer, "\x04", "install")[0] == 1 and inventory(lab) == before
+
+    code, shown = on_a_terminal(installer, "what\nkeep\n", "install")
+    assert code == 0 and shown.count("[keep/move/UNSET]") == 2, shown
+    assert environment(lab)["SWARMCTL_LOCAL_DATA"] == "keep"
+    wait_for("the pin", lambda: "node.id==" in json.dumps(lab.service("db").get("PreviousSpec")))
+    assert "swarmctl-data" in inventory(lab)["configs"]
+    assert "UNSET" not in on_a_terminal(installer, "", "install")[1]
+
+    assert 'the service "db" is no longer protected' in installer.run("uninstall")
+    assert inventory(lab) == before and lab.specs() == written
+    assert "swarmctl." not in json.dumps(lab.service("db"))
+    stays("db to run on", lambda: lab.task_ids("db") == tasks, 5)
 
 
 @pytest.mark.full
@@ -254,11 +321,8 @@ def test_uninstall_asks_strands_nothing_and_waits_for_a_drain(lab, tmp_path):
     def controller(*arguments):
         manager.docker("exec", container(manager)["Id"], "swarmctl", *arguments)
 
-    database = service_spec("db")
-    volume = {"Type": "volume", "Source": "data", "Target": "/data"}
-    database["TaskTemplate"]["ContainerSpec"]["Mounts"] = [volume]
     with lab.only_on("w1"):
-        lab.deploy(database)
+        lab.deploy(database())
     controller("drain", "w1", "--local-data=keep")
     assert 'the service "db" is kept for w1' in installer.run("uninstall", expect=1)
     controller("undrain", "w1")
