@@ -219,10 +219,9 @@ void ReadRecords(Loop& loop, clients::Engine& engine, std::stop_token stop,
       clients::ReadConfigCall(state::kPacingConfig), stop, [=, &loop, &engine](const auto& first) {
         const auto pacing = clients::ConfigFrom(first, state::kPacingConfig, state::kPacingLabel);
         engine.Call(
-            clients::ReadConfigCall(state::kUsageConfig), stop, [=, &loop](const auto& second) {
+            clients::ListConfigsCall(state::kUsageLabel), stop, [=, &loop](const auto& second) {
               Records records{loop.WallNow(), pacing ? DecodePacing(*pacing) : pacing.error()};
-              if (const auto usage =
-                      clients::ConfigFrom(second, state::kUsageConfig, state::kUsageLabel))
+              if (const auto usage = clients::ConfigsFrom(second, state::kUsageLabel))
                 *records.usage = DecodeUsage(*usage, records.now);
               then(std::move(records));
             });

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kMostBytes = 1e15;
 constexpr double kMostCpus = 1e5;
-// The leader writes its figures at least every two minutes.
+// The leader writes or confirms its figures at least every two minutes.
 constexpr Duration kStaleUsage = std::chrono::minutes(5);
 
 double Rounded(double value, double steps) { return std::round(value * steps) / steps; }
@@ -100,9 +100,19 @@ json::object EncodeUsage(const Usage& usage) {
           {"services", std::move(services)}};
 }
 
-Usage DecodeUsage(const OwnConfig& config, WallTime now) {
-  const JsonView record(config.record);
-  Usage usage{TimeOf(record["time"])};
+json::object EncodeUsageConfirmation(const Usage& stored, WallTime now) {
+  return {{"of", FormatTimestamp(stored.time)}, {"time", FormatTimestamp(now)}};
+}
+
+Usage DecodeUsage(const std::vector<OwnConfig>& configs, WallTime now) {
+  const auto record_in = [&](std::string_view name) {
+    const auto config = std::ranges::find(configs, name, &OwnConfig::name);
+    return config == configs.end() ? JsonView() : JsonView(config->record);
+  };
+  const auto record = record_in(kUsageConfig);
+  const auto confirmation = record_in(kUsageConfirmationConfig);
+  const bool confirmed = confirmation["of"].Text() == record["time"].Text();
+  Usage usage{TimeOf((confirmed ? confirmation : record)["time"])};
   if (now > usage.time + kStaleUsage) return usage;
   for (const auto& entry : record["nodes"].Object()) {
     const JsonView node(entry.value());

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "state/own_config.hpp"
 #include "state/task.hpp"
@@ -58,7 +59,14 @@ struct Usage {
 
 // Keeps the services that use the most memory, if there are too many.
 json::object EncodeUsage(const Usage& usage);
-// Empty if there is no such config, or if the leader has not written it lately.
-Usage DecodeUsage(const OwnConfig& config, WallTime now);
+
+// The figures are large, so while they stay true the leader writes only this, in a config of its
+// own with the same label.
+inline constexpr std::string_view kUsageConfirmationConfig = "swarmctl-usage-confirmed";
+json::object EncodeUsageConfirmation(const Usage& stored, WallTime now);
+
+// From the configs that have the label. Empty if the leader has neither written nor confirmed the
+// figures lately.
+Usage DecodeUsage(const std::vector<OwnConfig>& configs, WallTime now);
 
 }  // namespace swarmctl::state

@@ -101,10 +101,13 @@ Result<json::object> ReadPublishedStatus(stack::BlockingEngine& engine) {
 }
 
 Result<state::Usage> ReadPublishedUsage(stack::BlockingEngine& engine) {
-  const auto config = ReadOwnConfig(engine, state::kUsageConfig, state::kUsageLabel);
-  if (!config) return config.error();
-  if (!config->unreadable.empty()) return Error{config->unreadable, ErrorKind::kInvalid};
-  return DecodeUsage(*config, engine.WallNow());
+  const auto configs = clients::ConfigsFrom(
+      engine.Call(clients::ListConfigsCall(state::kUsageLabel)), state::kUsageLabel);
+  if (!configs) return configs.error();
+  const auto figures = std::ranges::find(*configs, state::kUsageConfig, &state::OwnConfig::name);
+  if (figures != configs->end() && !figures->unreadable.empty())
+    return Error{figures->unreadable, ErrorKind::kInvalid};
+  return DecodeUsage(*configs, engine.WallNow());
 }
 
 Result<json::object> ReadLeadersRecord(stack::BlockingEngine& engine) {

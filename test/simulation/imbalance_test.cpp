@@ -123,7 +123,7 @@ TEST_F(Imbalance, ANodeCannotReportOnAnotherNodesTasks) {
   for (const auto& [serial, task] : swarm.Service("web").tasks) report.containers[serial] = {kMiB};
   ASSERT_EQ(Leader().Controller().ReportUsage(CallerAt("w2"), report).index(), 0);
   loop.RunFor(40s);
-  const auto usage = DecodeUsage(Configs(state::kUsageLabel).at(0), loop.WallNow());
+  const auto usage = DecodeUsage(Configs(state::kUsageLabel), loop.WallNow());
   EXPECT_THAT(usage.nodes, ElementsAre(testing::Key(state::NodeId{swarm.Node("w2").id})));
   EXPECT_THAT(usage.services, IsEmpty());
 }
