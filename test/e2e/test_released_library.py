@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 from harness import ROOT, TREE
-from released import RELEASES
-
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+from released import recorded, release_of
 
 
 def run(*command):
@@ -16,19 +14,19 @@ def run(*command):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@each_release
-def test_the_example_is_as_it_was_released(release):
+@pytest.mark.parametrize("listed", recorded("example.sha256"), ids=release_of)
+def test_the_example_is_as_it_was_released(listed):
     """test_packages.py builds it. A new example belongs in a new folder."""
-    sums = dict(line.split()[::-1] for line in (release / "example.sha256").open())
+    sums = dict(line.split()[::-1] for line in listed.open())
     assert "test/e2e/consumer/main.cpp" in sums
     assert {path: hashlib.sha256((ROOT / path).read_bytes()).hexdigest() for path in sums} == sums
 
 
-@each_release
-def test_every_released_function_compiles_links_and_answers(release, tmp_path):
+@pytest.mark.parametrize("program", recorded("library.cc"), ids=release_of)
+def test_every_released_function_compiles_links_and_answers(program, tmp_path):
     run("cmake", "--install", TREE, "--component", "sdk", "--prefix", tmp_path / "prefix")
     shutil.copy(ROOT / "test/e2e/consumer/CMakeLists.txt", tmp_path)
-    shutil.copy(release / "library.cc", tmp_path / "main.cpp")
+    shutil.copy(program, tmp_path / "main.cpp")
     options = [f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix", "-DCMAKE_CXX_COMPILER=clang++-19"]
     if "SWARMCTL_SANITIZE:BOOL=ON" in (TREE / "CMakeCache.txt").read_text():
         options.append("-DCMAKE_EXE_LINKER_FLAGS=-fsanitize=address,undefined")

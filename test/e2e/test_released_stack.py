@@ -3,14 +3,14 @@
 import json
 
 import pytest
-from released import RELEASES
+from released import recorded, release_of
 from released.recorded_stack import OPTIONS, prepare, restore
 
 
 @pytest.mark.lab(workers=0)
-@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
-def test_it_has_no_differences_and_rotates_on(lab, tmp_path, release):
-    recording = json.loads((release / "stack.json").read_text())
+@pytest.mark.parametrize("path", recorded("stack.json"), ids=release_of)
+def test_it_has_no_differences_and_rotates_on(lab, tmp_path, path):
+    recording = json.loads(path.read_text())
     restore(lab, recording)
     stack = prepare(lab, recording, tmp_path)
     tasks = stack.running("web")
@@ -37,3 +37,21 @@ def test_it_has_no_differences_and_rotates_on(lab, tmp_path, release):
     other = json.dumps({"auths": {"lab.invalid": {"auth": "bGFiOnR3bw=="}}})
     (tmp_path / "docker/config.json").write_text(other)
     assert "sends the registry login" in stack.run("diff", *OPTIONS, status=1).stdout
+
+
+@pytest.mark.lab(workers=0)
+@pytest.mark.parametrize("path", recorded("revisions.json"), ids=release_of)
+def test_it_rolls_back_to_a_released_revision(lab, tmp_path, path):
+    recording = json.loads(path.read_text())
+    restore(lab, recording)
+    stack = prepare(lab, recording, tmp_path)
+    assert stack.history() == recording["history"]
+    stack.assert_settled(*OPTIONS)
+
+    # Only the revisions have these pages. The second is read beside one that today's code stored.
+    stack.run("rollback")
+    assert stack.read("web", "/page") == "page 1"
+    stack.run("rollback", "--to=1")
+    assert stack.read("web", "/page") == "page 0"
+    assert stack.read("web", "/run/secrets/token") == "token 3"
+    assert stack.history() == recording["history"] + ["rollback succeeded"] * 2

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/file.hpp"
+#include "clients/base64.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -55,12 +56,27 @@ SimService ServiceOf(JsonView recording, Time now) {
                              .desired = TaskStateNamed(task["DesiredState"].Text()),
                              .state = TaskStateNamed(task["State"].Text()),
                              .error = task["Err"].String(),
-                             .changed = now};
+                             .changed = now,
+                             .created_at = task["CreatedAt"].String()};
   }
   return service;
 }
 
+// A request's age decides whether it is still carried out.
+void PutAsItWasWritten(JsonView config, Rig& rig) {
+  const auto age = rig.loop.WallNow() - ParseTimestamp(config["UpdatedAt"].Text()).value();
+  rig.loop.JumpWallClock(-age);
+  rig.swarm.PutConfig(ConfigSpec(config));
+  rig.loop.JumpWallClock(age);
+}
+
 }  // namespace
+
+json::object ConfigSpec(JsonView recorded) {
+  return {{"Name", recorded["Name"].Text()},
+          {"Labels", recorded["Labels"].Copy()},
+          {"Data", clients::EncodeBase64(recorded["Text"].Text())}};
+}
 
 std::vector<Recording> Recordings() {
   std::vector<Recording> all;
@@ -68,7 +84,7 @@ std::vector<Recording> Recordings() {
     const auto folder = entry.path().parent_path();
     if (folder.filename() != "labels") continue;
     auto name = folder.parent_path().filename().string() + "_" + entry.path().stem().string();
-    std::ranges::replace(name, '.', '_');
+    std::ranges::replace_if(name, [](char c) { return c == '.' || c == '-'; }, '_');
     all.push_back({std::move(name), ReadFile(entry.path(), kLargestRecording).value()});
   }
   if (all.empty()) throw std::runtime_error("there are no recordings in " SWARMCTL_RELEASES);
@@ -85,6 +101,7 @@ json::object Restore(const Recording& recording, Duration after, Rig& rig) {
 
   auto text = recording.text;
   ReplaceAll(text, "<web>", "web-id");
+  ReplaceAll(text, "<m1>", rig.swarm.Node("m1").id);
   for (const auto& worker : unnamed.at("workers").as_object()) {
     const std::string hostname(worker.key());
     ReplaceAll(text, "<" + hostname + ">", rig.swarm.Join({.hostname = hostname}));
@@ -94,7 +111,9 @@ json::object Restore(const Recording& recording, Duration after, Rig& rig) {
     rig.swarm.EditNode(worker.key(),
                        [&](json::object& spec) { spec = worker.value().as_object(); });
   }
+  for (const auto& worker : JsonView(named)["down"].Strings()) rig.swarm.Kill(worker);
   rig.loop.RunFor(kAgeOfWorkers);
+  for (const auto config : JsonView(named)["configs"].Items()) PutAsItWasWritten(config, rig);
   rig.swarm.Adopt(ServiceOf(JsonView(named), rig.loop.Now()));
   return named;
 }

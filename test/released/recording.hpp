@@ -17,6 +17,9 @@ struct Recording {
   friend void PrintTo(const Recording& recording, std::ostream* out) { *out << recording.name; }
 };
 
+// A recorded config as the Engine takes it.
+json::object ConfigSpec(JsonView recorded);
+
 // Those of every release. Throws if there are none.
 std::vector<Recording> Recordings();
 

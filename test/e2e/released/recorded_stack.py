@@ -33,4 +33,6 @@ def restore(lab: Lab, recording: Json) -> None:
                 text = text.replace(f"<{name}>", identifier)
             created = lab.api.post(f"/{kind}/create", json.loads(text))
             identifiers[spec["Name"]] = created.get("ID") or created["Id"]
+    for revision in recording.get("revisions", []):
+        lab.api.post("/configs/create", revision)
     wait_for("the stack", lambda: all(lab.settled(s["Name"]) for s in recording["services"]))

@@ -1,5 +1,6 @@
 """Records the parts that are named, or all of them, each into a file of its own."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,12 +10,13 @@ from pathlib import Path
 from harness import ROOT, Lab
 from released.probes import ON_A_LAB, WITHOUT_SWARM
 
+from . import lasting_scenes  # Adds to SCENES.
 from .layout import write
 from .scenes import SCENES
-from .stack import record_stack
+from .stack import record_revisions, record_stack
 from .stage import Stage
 
-PARTS = [*SCENES, "stack", *WITHOUT_SWARM, *ON_A_LAB, "example"]
+PARTS = [*SCENES, "stack", "revisions", *WITHOUT_SWARM, *ON_A_LAB, "hook_script", "example"]
 
 
 def write_offers(path: Path, lines: Iterable[str]) -> None:
@@ -29,6 +31,11 @@ def record(part: str, folder: Path, scratch: Path) -> None:
     elif part == "stack":
         with Lab(workers=0) as lab:
             write(folder / "stack.json", record_stack(lab, scratch))
+    elif part == "revisions":
+        with Lab(workers=0) as lab:
+            write(folder / "revisions.json", record_revisions(lab, scratch))
+    elif part == "hook_script":
+        shutil.copy(ROOT / "worker/swarmctl-worker-hook", folder)
     elif part in WITHOUT_SWARM:
         write_offers(folder / f"offers/{part}.txt", WITHOUT_SWARM[part](scratch))
     elif part in ON_A_LAB:

@@ -1,4 +1,4 @@
-"""The states that a controller can leave behind. Each function's text goes into its recording."""
+"""What moves and drains can leave behind. Each function's text goes into its recording."""
 
 from collections.abc import Callable
 
@@ -24,18 +24,20 @@ def scene(function: Callable[[Stage], End]) -> Callable[[Stage], End]:
     return function
 
 
-def _step(step: str) -> Callable[[Request], bool]:
+def at_step(step: str) -> Callable[[Request], bool]:
     return lambda write: write.step == step
 
 
-def _node(availability: str, label: str) -> Callable[[Request], bool]:
+def at_node(availability: str, label: str) -> Callable[[Request], bool]:
     return lambda write: write.json.get("Availability") == availability and label in write.labels
 
 
-def _all_on_w1(stage: Stage, replicas: int = 2, slow: bool = False, **env: str) -> None:
+def all_on_w1(
+    stage: Stage, replicas: int = 2, slow: bool = False, volume: bool = False, **env: str
+) -> None:
     """A constraint rules out w3, so every replacement lands on w2 unsteered."""
     rules = {"Constraints": ["node.role==worker", "node.hostname!=w3"], "Platforms": PLATFORMS}
-    stage.deploy(["w1"], replicas, slow=slow, placement=rules, UpdateConfig=POLICY)
+    stage.deploy(["w1"], replicas, slow=slow, volume=volume, placement=rules, UpdateConfig=POLICY)
     stage.start(**env)
 
 
@@ -59,15 +61,15 @@ def _await_replacement(stage: Stage) -> None:
 def move_probe(stage: Stage) -> End:
     """A move that needs steering has made the service unplaceable."""
     _needs_steering(stage)
-    stage.kill_after(stage.rebalance, _step("probe"))
+    stage.kill_after(stage.rebalance, at_step("probe"))
     return STAYED
 
 
 @scene
 def move_add(stage: Stage) -> End:
     """A move has added a replica, which is still starting."""
-    _all_on_w1(stage, slow=True)
-    stage.kill_after(stage.rebalance, _step("add"))
+    all_on_w1(stage, slow=True)
+    stage.kill_after(stage.rebalance, at_step("add"))
     return MOVED
 
 
@@ -75,15 +77,15 @@ def move_add(stage: Stage) -> End:
 def move_add_steered(stage: Stage) -> End:
     """A move has added a replica, excluded w3, and set the spread preference aside."""
     _needs_steering(stage)
-    stage.kill_after(stage.rebalance, _step("add"))
+    stage.kill_after(stage.rebalance, at_step("add"))
     return MOVED
 
 
 @scene
 def move_add_then_owner_edits(stage: Stage) -> End:
     """A move has added a replica, and the owner has since labelled the service."""
-    _all_on_w1(stage, slow=True)
-    stage.kill_after(stage.rebalance, _step("add"))
+    all_on_w1(stage, slow=True)
+    stage.kill_after(stage.rebalance, at_step("add"))
     stage.owner_writes(_owner_labels)
     return MOVED
 
@@ -91,8 +93,8 @@ def move_add_then_owner_edits(stage: Stage) -> End:
 @scene
 def move_add_then_owner_scales(stage: Stage) -> End:
     """A move has added a replica, and the owner has since scaled the service to four."""
-    _all_on_w1(stage, slow=True)
-    stage.kill_after(stage.rebalance, _step("add"))
+    all_on_w1(stage, slow=True)
+    stage.kill_after(stage.rebalance, at_step("add"))
     stage.owner_writes(lambda spec: spec["Mode"]["Replicated"].update(Replicas=4))
     return End({"w1": 2, "w2": 2}, least_serving=2)
 
@@ -117,23 +119,23 @@ def move_add_yielded(stage: Stage) -> End:
 @scene
 def move_mark(stage: Stage) -> End:
     """A slot on w1 is marked, and w1 is on hold for the task that stays."""
-    _all_on_w1(stage)
-    stage.kill_after(stage.rebalance, _step("mark"))
+    all_on_w1(stage)
+    stage.kill_after(stage.rebalance, at_step("mark"))
     return MOVED
 
 
 @scene
 def move_retire(stage: Stage) -> End:
     """The marked slot is retired, and w1 is still on hold."""
-    _all_on_w1(stage)
-    stage.kill_after(stage.rebalance, _step("retire"))
+    all_on_w1(stage)
+    stage.kill_after(stage.rebalance, at_step("retire"))
     return MOVED
 
 
 @scene
 def move_only_in_previous_spec(stage: Stage) -> End:
     """The owner's spec is back, but a rollback would bring the move's label with it."""
-    _all_on_w1(stage)
+    all_on_w1(stage)
     stage.kill_after(stage.rebalance, lambda write: "Mode" in write.json and not write.move)
     return MOVED
 
@@ -141,7 +143,7 @@ def move_only_in_previous_spec(stage: Stage) -> End:
 @scene
 def move_abandoned(stage: Stage) -> End:
     """The replacement was not ready in time, so it is the one that is marked."""
-    _all_on_w1(stage, slow=True, REBALANCE_MOVE_TIMEOUT="3s")
+    all_on_w1(stage, slow=True, REBALANCE_MOVE_TIMEOUT="3s")
     stage.kill_after(stage.rebalance, lambda write: write.move.get("abandoned"))
     return STAYED
 
@@ -149,15 +151,15 @@ def move_abandoned(stage: Stage) -> End:
 @scene
 def move_evict(stage: Stage) -> End:
     """A drain moves a single replica stop-first."""
-    _all_on_w1(stage, replicas=1, slow=True)
-    stage.kill_after(stage.worker_drains, _step("evict"))
+    all_on_w1(stage, replicas=1, slow=True)
+    stage.kill_after(stage.worker_drains, at_step("evict"))
     return End({"w2": 1}, least_serving=0, drained=["w1"], may_undrain_itself=["w1"])
 
 
 @scene
 def move_forced(stage: Stage) -> End:
     """A drain is out of time, and has marked its tasks though their replacements are not ready."""
-    _all_on_w1(stage, slow=True, DRAIN_TIMEOUT="6s")
+    all_on_w1(stage, slow=True, DRAIN_TIMEOUT="6s")
     stage.kill_after(stage.worker_drains, lambda write: write.move.get("forced"))
     return End({"w2": 2}, least_serving=0, drained=["w1"], may_undrain_itself=["w1"])
 
@@ -165,40 +167,40 @@ def move_forced(stage: Stage) -> End:
 @scene
 def drain_paused_by_itself(stage: Stage) -> End:
     """A worker has asked for its drain, and is paused."""
-    _all_on_w1(stage)
-    stage.kill_after(stage.worker_drains, _node("pause", "swarmctl.drain"))
+    all_on_w1(stage)
+    stage.kill_after(stage.worker_drains, at_node("pause", "swarmctl.drain"))
     return End({"w2": 2}, least_serving=2, drained=["w1"], may_undrain_itself=["w1"])
 
 
 @scene
 def drain_paused_by_operator(stage: Stage) -> End:
     """An operator drains a worker, whose replacements are still starting."""
-    _all_on_w1(stage, slow=True)
-    stage.kill_after(stage.operator_drains, _step("add"))
+    all_on_w1(stage, slow=True)
+    stage.kill_after(stage.operator_drains, at_step("add"))
     return End({"w2": 2}, least_serving=2, drained=["w1"])
 
 
 @scene
 def drain_set_by_itself(stage: Stage) -> End:
     """A worker that asked for its drain is set to drain, and has not had its answer."""
-    _all_on_w1(stage)
-    stage.kill_after(stage.worker_drains, _node("drain", "swarmctl.drain"))
+    all_on_w1(stage)
+    stage.kill_after(stage.worker_drains, at_node("drain", "swarmctl.drain"))
     return End({"w2": 2}, least_serving=2, drained=["w1"], may_undrain_itself=["w1"])
 
 
 @scene
 def drain_set_by_operator(stage: Stage) -> End:
     """An operator has drained a worker that was paused before, and has not had the answer."""
-    _all_on_w1(stage)
+    all_on_w1(stage)
     stage.lab.update_node("w1", Availability="pause")
-    stage.kill_after(stage.operator_drains, _node("drain", "swarmctl.drain"))
+    stage.kill_after(stage.operator_drains, at_node("drain", "swarmctl.drain"))
     return End({"w2": 2}, least_serving=2, drained=["w1"])
 
 
 @scene
 def drained(stage: Stage) -> End:
     """A worker has drained itself, and has had its answer."""
-    _all_on_w1(stage)
+    all_on_w1(stage)
     assert stage.controller.drain(stage.lab["w1"]).json["status"] == "drained"
     stage.controller.kill()
     return End({"w2": 2}, least_serving=2, drained=["w1"], may_undrain_itself=["w1"])
@@ -207,8 +209,8 @@ def drained(stage: Stage) -> End:
 @scene
 def hold(stage: Stage) -> End:
     """The source of a move is on hold, and the mark has not been written."""
-    _all_on_w1(stage)
-    stage.kill_after(stage.rebalance, _node("pause", "swarmctl.hold"))
+    all_on_w1(stage)
+    stage.kill_after(stage.rebalance, at_node("pause", "swarmctl.hold"))
     return MOVED
 
 
@@ -221,6 +223,6 @@ def pending(stage: Stage) -> End:
     stage.start(REBALANCE_TRIGGERS="return")
     stage.kill_after(
         lambda: stage.lab.update_node("w2", Availability="active"),
-        _node("active", "swarmctl.pending"),
+        at_node("active", "swarmctl.pending"),
     )
     return MOVED

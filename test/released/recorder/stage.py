@@ -1,5 +1,7 @@
 """Kills a controller at a chosen write, and takes down what it has left in Swarm."""
 
+import base64
+import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +9,7 @@ from datetime import datetime, timezone
 
 from harness import DRAIN_TOKEN, IMAGE, REBALANCE_TOKEN, Controller, Json, Lab, Request, wait_for
 from harness.controller import bearer
+from harness.laptop import Laptop
 
 from .layout import with_names
 
@@ -22,6 +25,16 @@ class End:
     least_serving: int  # Never fewer on the way there.
     drained: Sequence[str] = field(default_factory=list)  # The other nodes are active.
     may_undrain_itself: Sequence[str] = field(default_factory=list)
+    # The rest is what must hold first, and what is then done to get to the end above.
+    waits_for: Sequence[str] = field(default_factory=list)  # The service does; they are undrained.
+    out_for_round: Sequence[str] = field(
+        default_factory=list
+    )  # They stay so until it is cancelled.
+    cancel_round: bool = False
+    removed: Sequence[str] = field(default_factory=list)  # Their entries, once they are down.
+    paused: bool = False  # Automatic passes are.
+    rolls_back: bool = False  # The owner's rollback gives the earlier spec.
+    rolled_back: bool = False  # The owner has asked for that already.
 
 
 def _task(task: Json) -> Json:
@@ -29,11 +42,24 @@ def _task(task: Json) -> Json:
     return {
         "Slot": task["Slot"],
         "Version": task["Version"]["Index"],
+        "CreatedAt": task["CreatedAt"],
         "NodeID": task.get("NodeID", ""),
         "DesiredState": task["DesiredState"],
         "State": task["Status"]["State"],
         "Err": task["Status"].get("Err", ""),
         "Placement": task["Spec"]["Placement"],
+    }
+
+
+def recorded_config(config: Json) -> Json:
+    """Its data is left as text, in which IDs can be replaced."""
+    spec = config["Spec"]
+    text = base64.b64decode(spec["Data"]).decode()
+    return {
+        "Name": spec["Name"],
+        "Labels": spec["Labels"],
+        "Text": text,
+        "UpdatedAt": config["UpdatedAt"],
     }
 
 
@@ -45,6 +71,8 @@ class Stage:
 
     def __init__(self, lab: Lab) -> None:
         self.lab = lab
+        self.earlier_spec: Json = None
+        self._commands: list[subprocess.Popen[bytes]] = []
 
     def deploy(
         self,
@@ -52,6 +80,7 @@ class Stage:
         replicas: int,
         *,
         slow: bool = False,
+        volume: bool = False,
         placement: Json = None,
         **spec: Json,
     ) -> None:
@@ -61,6 +90,8 @@ class Stage:
             container["Env"] = ["NODE={{.Node.Hostname}}"]
             check = ["CMD-SHELL", "[ $NODE = w1 ]"]
             container["Healthcheck"] = {"Test": check, "Interval": 10**9, "Retries": 600}
+        if volume:
+            container["Mounts"] = [{"Type": "volume", "Source": "data", "Target": "/data"}]
         rules = {"Constraints": ["node.role==worker"]} | (placement or {})
         spec |= {
             "Name": "web",
@@ -74,6 +105,31 @@ class Stage:
     def owner_writes(self, edit: Callable[[Json], object]) -> None:
         edit(self.owner_spec)
         self.lab.update_service("web", edit)
+
+    def owner_releases(self) -> None:
+        """Gives the service a previous spec that is worth rolling back to."""
+        self.earlier_spec = self.lab.service("web")["Spec"]
+        self.owner_writes(lambda spec: spec["Labels"].update(edition="2"))
+
+    def operator_begins(self, *words: str) -> None:
+        """The command dies with the controller."""
+        laptop = Laptop(self.lab["m1"], self.lab.dir)
+        self._commands.append(laptop.begin(*words, output=self.lab.dir / "commands.log"))
+
+    def operator_runs(self, *words: str) -> None:
+        Laptop(self.lab["m1"], self.lab.dir).run(*words)
+
+    def configs(self) -> list[Json]:
+        return sorted(map(recorded_config, self.lab.api.get("/configs")), key=lambda c: c["Name"])
+
+    def kill_commands(self) -> None:
+        for command in self._commands:
+            command.kill()
+
+    def kill(self) -> None:
+        self.controller.kill()
+        self.kill_commands()
+        self.controller.proxy.cut_all()
 
     def start(self, **env: str) -> Controller:
         settings = {"REBALANCE_TRIGGERS": "none", "REBALANCE_MAX_IN_FLIGHT": "1"} | env
@@ -95,8 +151,7 @@ class Stage:
         hold = self.controller.proxy.hold(lambda request: request.is_write and write(request))
         begin()
         hold.wait(60)
-        self.controller.kill()
-        self.controller.proxy.cut_all()
+        self.kill()
 
     def _tasks_at_rest(self) -> list[Json]:
         def read() -> list[Json]:
@@ -123,9 +178,12 @@ class Stage:
             "about": scene.__doc__,
             "time": datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "workers": {name: nodes[name]["Spec"] for name in self.lab.workers},
+            "down": [name for name in self.lab.workers if name not in self.lab.ready()],
+            "configs": self.configs(),
             "service": {"ID": service["ID"], "Version": service["Version"]} | stored,
             "tasks": tasks,
             "owner_spec": self.owner_spec,
+            "earlier_spec": self.earlier_spec,
             "end": vars(end),
         }
         names = {node["ID"]: name for name, node in nodes.items()} | {service["ID"]: "web"}

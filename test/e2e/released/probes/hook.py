@@ -15,8 +15,8 @@ def probe(folder: Path) -> Iterator[str]:
     stub_program(folder, "systemctl", "echo stopping")
     stub_program(folder, "docker", f'[[ $* != "swarm leave" ]] || >{left}; echo active false')
     (folder / "token").write_text("from-file")
-    status = [200]
-    with closing(StubServer(lambda _: (status[0], {"status": "drained"}))) as manager:
+    status, answer = [200], {"status": "drained"}
+    with closing(StubServer(lambda _: (status[0], answer))) as manager:
         env = {
             "PATH": f"{folder}:/usr/bin:/bin",
             "SWARMCTL_MANAGERS": "127.0.0.1",
@@ -41,6 +41,14 @@ def probe(folder: Path) -> Iterator[str]:
         for mode in "leave", "drain":
             yield from (effect(command, SWARMCTL_HOOK_MODE=mode) for command in ("start", "stop"))
         yield effect("drain", SWARMCTL_DRAIN_TOKEN_COMMAND="echo from-command")
+
+        flag, rebooted = folder / "reboot-required", folder / "rebooted"
+        flag.touch()
+        answer["status"] = "reboot"
+        turn = {"SWARMCTL_REBOOT_FILE": str(flag), "SWARMCTL_REBOOT_COMMAND": f": >{rebooted}"}
+        run(env | turn, ROOT / "worker/swarmctl-worker-hook", "turn")
+        if rebooted.exists():
+            yield "turn runs SWARMCTL_REBOOT_COMMAND if SWARMCTL_REBOOT_FILE exists"
 
         # Without the variable it would try for 70 s, which is longer than run() allows.
         status[0] = 503

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness import Json, Lab, binary, service_spec
+from harness.services import database
 
 from .memory_sources import MemorySources
 from .shapes import fields
@@ -12,11 +13,15 @@ from .shapes import fields
 ENUMS = (".moves[].reason", ".skipped[].reason")
 
 
-def _plan(lab: Lab, *arguments: str, **env: str) -> Json:
+def _report(lab: Lab, *arguments: str, check: bool = False, **env: str) -> Json:
     env = {"DOCKER_HOST": f"unix://{lab['m1'].socket}", "GCE_METADATA_HOST": "127.0.0.1:9"} | env
     settings = [f"{name}={value}" for name, value in env.items()]
-    shown = lab["m1"].run("env", "-i", *settings, binary(), "plan", "--json", *arguments)
+    shown = lab["m1"].run("env", "-i", *settings, binary(), *arguments, "--json", check=check)
     return json.loads(shown.stdout)
+
+
+def _plan(lab: Lab, *arguments: str, **env: str) -> Json:
+    return _report(lab, "plan", *arguments, check=True, **env)
 
 
 def _deploy(lab: Lab) -> None:
@@ -108,6 +113,25 @@ def _colour(lab: Lab) -> Iterator[str]:
             yield f"{setting} turns colour off"
 
 
+def _local_data(lab: Lab) -> Iterator[str]:
+    """What each choice does to a service with a volume. Each is named after its label."""
+    with lab.only_on("w1"):
+        lab.deploy(
+            database("data"),
+            *(database(f"data-{v}", labels={"swarmctl.local-data": v}) for v in ("keep", "move")),
+        )
+    for choice in [], ["--local-data", "keep"], ["--local-data", "move"]:
+        for one in _plan(lab, "--drain", "w1", *choice)["local_data"]:
+            fate = "keeps" if one["kept"] else "moves"
+            yield " ".join(["plan --drain", *choice, fate, one["service"]])
+
+
+def _other_reports(lab: Lab) -> Iterator[str]:
+    """Those that need no controller either."""
+    for command in "doctor", "plan --shrink", "roll --dry-run --role worker", "top":
+        yield from fields(f"{command} --json", _report(lab, *command.split()))
+
+
 def probe(lab: Lab, folder: Path) -> Iterator[str]:
     _deploy(lab)
     yield from fields("plan --json", _plan(lab), ENUMS)
@@ -126,3 +150,5 @@ def probe(lab: Lab, folder: Path) -> Iterator[str]:
     for name in lab.workers:
         lab.update_node(name, Labels={"zone": name})
     yield from fields("plan --json", _plan(lab), ENUMS[:1])
+    yield from _local_data(lab)
+    yield from _other_reports(lab)

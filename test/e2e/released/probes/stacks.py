@@ -48,6 +48,8 @@ def probe(lab: Lab, folder: Path) -> Iterator[str]:
     write({"replicas": 0, "labels": {"edition": "2"}})
     yield from _report(stack, "diff", "--prune", status=1)
     yield from _report(stack, "apply")
+    for verb in "history", "status":
+        yield from fields(f"stack {verb} --json", stack.report(verb))
 
     write({"mode": "global", "placement": {"constraints": ["node.hostname==absent"]}})
     yield from _report(stack, "diff", status=1)

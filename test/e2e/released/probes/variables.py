@@ -15,13 +15,16 @@ URLS = ["http://127.0.0.1:9/path", "https://127.0.0.1:9"]
 # Each of these refuses the value "?".
 CHECKED = {
     "DOCKER_HOST": ["unix:///absent.sock", "tcp://127.0.0.1", "tcp://127.0.0.1:9"],
+    "DRAIN_MAX_TIMEOUT": ["10m"],
     "DRAIN_STRATEGY": ["start-first", "swarm"],
     "DRAIN_TIMEOUT": ["45s", "500ms"],
     "REBALANCE_ALLOW_INTERRUPTION": SWITCH,
     "REBALANCE_BOOT_QUIESCENCE": ["0", "1h30m"],
     "REBALANCE_DRY_RUN": SWITCH,
+    "REBALANCE_IMBALANCE_DELAY": ["10m"],
     "REBALANCE_MAX_HOT_NODES": ["1", "10000"],
     "REBALANCE_MAX_IN_FLIGHT": ["1", "10000"],
+    "REBALANCE_MAX_MOVES_PER_HOUR": ["1", "1000"],
     "REBALANCE_MONITORING_URL": URLS,
     "REBALANCE_MOVE_TIMEOUT": ["5m"],
     "REBALANCE_PHASE": ["1", "2", "3"],
@@ -31,13 +34,19 @@ CHECKED = {
     "REBALANCE_SIGNAL_LAG": ["0", "2m"],
     "REBALANCE_STABILIZATION_DELAY": ["0", "60s"],
     "REBALANCE_STRATEGY": ["minimal", "force-update"],
-    "REBALANCE_TRIGGERS": ["join", "return", "join,return", "none"],
+    "REBALANCE_TRIGGERS": ["join", "return", "join,return", "none", "imbalance"],
     "REBALANCE_VARIANCE_THRESHOLD": ["25", "0.5"],
+    "REBALANCE_WINDOW": ["Mon-Fri 02:00-04:00"],
     "SWARMCTL_LISTEN": [":9876", "127.0.0.1:9876", "[::1]:9876"],
     "SWARMCTL_LOG_LEVEL": ["debug", "info", "warn", "error"],
+    "SWARMCTL_REAP_AFTER": ["off", "24h"],
     "SWARMCTL_SERVER_SHUTDOWN_TIMEOUT": ["0", "60s"],
     "SWARMCTL_SNITCH_INTERVAL": ["100ms", "1h"],
     "SWARMCTL_SNITCH_URL": URLS,
+    "SWARMCTL_TURNS": ["off", "workers", "all"],
+    "SWARMCTL_TURN_INTERVAL": ["12h"],
+    "SWARMCTL_TURN_TIMEOUT": ["1s", "24h"],
+    "SWARMCTL_WEBHOOK_URL": URLS,
 }
 
 
