@@ -86,9 +86,9 @@ class Finishing : public testing::TestWithParam<Recording> {
     const auto& spec = rig.swarm.Service("web").current->spec;
     if (JsonView(expected)["Labels"][state::kLocalDataLabel].Text() == "keep") {
       EXPECT_EQ(state::OwnerSpec(JsonView(json::object{{"Spec", spec}})).value(), expected);
-      return;
+    } else {
+      EXPECT_EQ(spec, expected);
     }
-    EXPECT_EQ(spec, expected);
     EXPECT_THAT(rig.Leftovers(), testing::IsEmpty());
   }
 
