@@ -14,3 +14,8 @@ rebalance_strategy: minimal
 drain_strategy: start-first
 triggers: join
 phase: 1
+
+# What a service with local data does while its node is away; see docs/guides/install.md.
+# environment:
+#   SWARMCTL_LOCAL_DATA: keep
+#   SWARMCTL_SHARED_PATHS: /mnt/gluster

@@ -22,3 +22,8 @@ instance_group: <WORKER_INSTANCE_GROUP>
 # Give the snitch the same interval. An empty URL turns check-ins off.
 snitch_url: <SNITCH_URL>
 snitch_interval: 6h
+
+# What a service with local data does while its node is away; see docs/guides/install.md.
+# environment:
+#   SWARMCTL_LOCAL_DATA: keep
+#   SWARMCTL_SHARED_PATHS: /mnt/gluster

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
+#include "planning/data/pins.hpp"
 #include "planning/model/side_effects.hpp"
 #include "stack/history.hpp"
 #include "stack/planning.hpp"
@@ -32,13 +33,17 @@ bool HasOurLabel(JsonView spec) {
 // The node that a pinned service waits for. One that runs has a pin too, and waits for nothing.
 std::optional<state::NodeId> AwaitedNode(const state::Workload& workload,
                                          const state::Store& store) {
-  const auto& service = workload.service;
-  if (!service.Kept() || store.CountReady(workload) >= service.replicas) return std::nullopt;
-  for (const auto& id : service.move->record.from) {
+  if (!planning::WaitsForItsNode(workload, store)) return std::nullopt;
+  for (const auto& id : workload.service.move->record.from) {
     const auto* node = store.Find(id);
     if (node == nullptr || !node->Usable()) return id;
   }
   return std::nullopt;
+}
+
+// A command is at work under the pin, or the pin bars a node until an old task has stopped there.
+bool PinIsInUse(const state::MoveRecord& record, WallTime now) {
+  return record.deadline > now || planning::RecordedPin(record).edits != record.edits;
 }
 
 std::string WaitsForNode(const state::Service& service, const state::NodeId& id,
@@ -87,8 +92,8 @@ void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster
     obstacles.lasting.push_back(fmt::format("on the service {}, {}", name, service.unreadable));
   } else if (const auto node = AwaitedNode(workload, store)) {
     obstacles.lasting.push_back(WaitsForNode(service, *node, store));
-  } else if (service.Kept() && service.move->record.deadline > cluster.stack_tasks.read_at) {
-    obstacles.passing.push_back(fmt::format("a command has pinned the service {}", name));
+  } else if (service.Kept() && PinIsInUse(service.move->record, cluster.stack_tasks.read_at)) {
+    obstacles.passing.push_back(fmt::format("the service {} is being restarted on its node", name));
   } else if (service.move && !service.Kept()) {
     obstacles.passing.push_back(fmt::format("the service {} is being moved", name));
   } else if (service.rollback.duty == state::RollbackState::Duty::kRestore) {

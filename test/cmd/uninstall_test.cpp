@@ -113,7 +113,7 @@ TEST_F(Uninstalling, AStandingPinComesOffBothSpecsButOnlyWhileItsServiceRuns) {
   SetService(Pinned(Release("b")), Pinned(owners));
   EXPECT_THAT(Plan().rollbacks, ElementsAre("web"));
   SetService(Pinned(owners, 2, WallTime(std::chrono::years(50))));
-  EXPECT_THAT(InTheWay().passing, ElementsAre(HasSubstr("a command has pinned")));
+  EXPECT_THAT(InTheWay().passing, ElementsAre(HasSubstr("restarted on its node")));
 }
 
 TEST_F(Uninstalling, TheRecordOfDataGoesAndWhatOnlyItKnowsIsNamed) {

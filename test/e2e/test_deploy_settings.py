@@ -54,6 +54,17 @@ def test_the_grace_period_follows_the_shutdown_timeout(tmp_path, timeout, second
     assert f"{SHUTDOWN_TIMEOUT}={timeout or '60s'}" in container["Env"]
 
 
+def test_the_settings_for_local_data_are_checked_and_passed_on(tmp_path):
+    settings = {"SWARMCTL_LOCAL_DATA": "keep", "SWARMCTL_SHARED_PATHS": "/mnt/gluster,media"}
+    container = rendered(tmp_path, chosen(tmp_path, {}, environment=settings).listed)
+    assert {f"{name}={value}" for name, value in settings.items()} <= set(container["Env"])
+
+    deployer = Deployer(tmp_path)
+    deployer.settings["environment"] = {"SWARMCTL_LOCAL_DATA": "stay", "SWARMCTL_SHARED_PATHS": "/"}
+    printed = deployer.run("--image-tag=v1", expect=1)
+    assert "neither keep nor move" in printed and "every bind mount" in printed
+
+
 def test_what_is_exported_overrides_the_file_but_for_googles_own_variable(tmp_path):
     exported = {"REBALANCE_TRIGGERS": "none", "GOOGLE_CLOUD_PROJECT": "other", "DRAIN_STRATEGY": ""}
     keys = {"triggers": "join", "gcp_project": "ours", "drain_strategy": "swarm"}

@@ -27,7 +27,7 @@ def test_it_leaves_under_a_database_and_the_way_out_is_named(lab, control, hook)
     ]
     assert len(warnings) == 1 and '"severity":"warning"' in warnings[0]
     findings = controller.ask("doctor")["findings"]
-    (gone,) = [finding for finding in findings if finding["check"] == "data_node_gone"]
+    (gone,) = [finding for finding in findings if finding["reason"] == "data_node_gone"]
     assert gone["severity"] == "error" and way_out in str(gone)
     assert not lab.running("db")
 
