@@ -13,4 +13,17 @@ class Withdrawal(NamedTuple):
     lines: list[str]
 
 
-WITHDRAWN: list[Withdrawal] = []
+WITHDRAWN = [
+    # A drain with no choice moved the data's service, which then started empty.
+    Withdrawal(
+        "`drain` does not part a service from its local data unasked",
+        "planning",
+        ["plan --drain moves data"],
+    ),
+    # Allowing two tasks at once says nothing about losing the data. `tied` has that label.
+    Withdrawal(
+        "`swarmctl.overlap=true` no longer means `move`",
+        "planning",
+        ["plan --drain moves tied", "plan --drain --local-data keep moves tied"],
+    ),
+]

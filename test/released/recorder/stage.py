@@ -120,7 +120,9 @@ class Stage:
         Laptop(self.lab["m1"], self.lab.dir).run(*words)
 
     def configs(self) -> list[Json]:
-        return sorted(map(recorded_config, self.lab.api.get("/configs")), key=lambda c: c["Name"])
+        return sorted(
+            map(recorded_config, self.lab.api.get("/configs")), key=lambda c: str(c["Name"])
+        )
 
     def kill_commands(self) -> None:
         for command in self._commands:

@@ -120,7 +120,7 @@ def _local_data(lab: Lab) -> Iterator[str]:
             database("data"),
             *(database(f"data-{v}", labels={"swarmctl.local-data": v}) for v in ("keep", "move")),
         )
-    for choice in [], ["--local-data", "keep"], ["--local-data", "move"]:
+    for choice in map(str.split, ["", "--local-data keep", "--local-data move"]):
         for one in _plan(lab, "--drain", "w1", *choice)["local_data"]:
             fate = "keeps" if one["kept"] else "moves"
             yield " ".join(["plan --drain", *choice, fate, one["service"]])
