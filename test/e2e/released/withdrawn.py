@@ -26,4 +26,15 @@ WITHDRAWN = [
         "planning",
         ["plan --drain moves tied", "plan --drain --local-data keep moves tied"],
     ),
+    # The hook left the Swarm at every shutdown, so a service that waited for the node waited for
+    # ever. Now the node may have stayed in any mode, so `start` always undrains it.
+    Withdrawal(
+        "The worker hook stays in the Swarm at a reboot",
+        "hook",
+        [
+            "stop: POST /drain as Bearer from-file, leaves the Swarm, exits 0",
+            "start: exits 0",
+            "SWARMCTL_HOOK_MODE=leave start: exits 0",
+        ],
+    ),
 ]

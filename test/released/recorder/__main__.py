@@ -24,6 +24,16 @@ def write_offers(path: Path, lines: Iterable[str]) -> None:
     path.write_text("".join(f"{line}\n" for line in sorted(set(lines))))
 
 
+def lines_of_every_run(probe: str, scratch: Path) -> set[str]:
+    """A line that a race gives now and then is no promise, and would make the tests fail at random."""
+    runs = []
+    for number in range(3):
+        (scratch / str(number)).mkdir()
+        with Lab() as lab:
+            runs.append(set(ON_A_LAB[probe](lab, scratch / str(number))))
+    return set.intersection(*runs)
+
+
 def record(part: str, folder: Path, scratch: Path) -> None:
     if part in SCENES:
         with Lab(workers=3) as lab:
@@ -39,8 +49,7 @@ def record(part: str, folder: Path, scratch: Path) -> None:
     elif part in WITHOUT_SWARM:
         write_offers(folder / f"offers/{part}.txt", WITHOUT_SWARM[part](scratch))
     elif part in ON_A_LAB:
-        with Lab() as lab:
-            write_offers(folder / f"offers/{part}.txt", ON_A_LAB[part](lab, scratch))
+        write_offers(folder / f"offers/{part}.txt", lines_of_every_run(part, scratch))
     else:
         files = sorted(path.relative_to(ROOT) for path in ROOT.glob("test/e2e/consumer/*"))
         sums = subprocess.check_output(["sha256sum", *files], cwd=ROOT)
