@@ -176,7 +176,7 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   }
   const bool force = asked.options.purpose.force;
   auto drain = planning::PlanDrain(store.Snap(), leaving, OperatorsPolicy(asked.options, settings));
-  auto refusals = ObstaclesTo(drain, leaving, force);
+  auto refusals = ObstaclesTo(drain, store.Snap(), leaving, asked.options);
   DropRestingTasks(store, drain);
   ListEmptyNodes(store, leaving, drain.plan);
   auto preview = WithNames(drain.plan, store);
@@ -193,7 +193,7 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   }
   NoteOnLocalData(drain, store, asked.options.local_data, preview);
   NoteOnBadLabels(drain, store, preview);
-  preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe;
+  preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe && preview.refusals.empty();
   return preview;
 }
 

@@ -3,7 +3,26 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/model/staying.hpp"
+
 namespace swarmctl::planning {
+namespace {
+
+// A plan has no global services, since they do not move. But their tasks stop too.
+void AddGlobalObstacles(const state::Snapshot& cluster, const std::set<state::NodeId>& nodes,
+                        const DrainOptions& options, std::vector<std::string>& obstacles) {
+  for (const auto& workload : cluster.workloads) {
+    const auto& service = workload->service;
+    if (service.mode != state::Mode::kGlobal || !LosesAnonymousData(service, options.local_data) ||
+        std::ranges::none_of(nodes, [&](const auto& node) { return workload->WantedOn(node); }))
+      continue;
+    const auto why = MakeDrainRisk(service, SkipReason::kAnonymousVolume);
+    obstacles.push_back(fmt::format("{} would lose data ({}): {}; --force accepts that",
+                                    service.name, Name(why.reason), why.advice));
+  }
+}
+
+}  // namespace
 
 DrainPolicy OperatorsPolicy(const DrainOptions& options, const Settings& settings) {
   return {.strategy = settings.drain_strategy,
@@ -12,8 +31,10 @@ DrainPolicy OperatorsPolicy(const DrainOptions& options, const Settings& setting
           .must_leave = options.purpose.force};
 }
 
-std::vector<std::string> ObstaclesTo(const DrainPlan& drain, const std::set<state::NodeId>& nodes,
-                                     bool force) {
+std::vector<std::string> ObstaclesTo(const DrainPlan& drain, const state::Snapshot& cluster,
+                                     const std::set<state::NodeId>& nodes,
+                                     const DrainOptions& options) {
+  const bool force = options.purpose.force;
   // The plan also has the tasks of nodes that others are draining.
   std::map<state::ServiceId, bool> unplaced;
   for (const auto& move : drain.plan.moves) {
@@ -39,6 +60,9 @@ std::vector<std::string> ObstaclesTo(const DrainPlan& drain, const std::set<stat
       add("cannot be moved", "--force stops it all the same");
     }
   }
+  // What an agent has on a node that is retired ends with that node, and must not keep it for ever.
+  if (!force && options.purpose.kind != DrainPurpose::Kind::kRetire)
+    AddGlobalObstacles(cluster, nodes, options, obstacles);
   std::ranges::sort(obstacles);
   return obstacles;
 }

@@ -58,9 +58,9 @@ void DrainChecks::Check(const state::NodeId& node, const planning::DrainOptions&
 void DrainChecks::Plan(std::list<Open>::iterator check) {
   const auto obstacles = std::make_shared<std::vector<std::string>>();
   in_.loop.Offload(
-      [obstacles, cluster = in_.store.Snap(), nodes = check->nodes,
+      [obstacles, cluster = in_.store.Snap(), nodes = check->nodes, options = check->options,
        policy = planning::OperatorsPolicy(check->options, in_.settings)] {
-        *obstacles = ObstaclesTo(PlanDrain(cluster, nodes, policy), nodes, policy.must_leave);
+        *obstacles = ObstaclesTo(PlanDrain(cluster, nodes, policy), cluster, nodes, options);
       },
       scope_.Token(),
       [=, this] {

@@ -5,21 +5,14 @@
 
 #include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/safety.hpp"
 #include "planning/model/slots.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
-#include "reconcilers/bodies.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
 
 using planning::DrainMethod;
-
-constexpr Duration kLongestRetryDelay = std::chrono::minutes(2);
-// For the writes that send services back. Swarm may refuse every update of one.
-constexpr Duration kTimeToSendBack = std::chrono::seconds(40);
-constexpr Duration kEngineSilence = std::chrono::seconds(10);
 
 planning::DrainSchedule ScheduleOf(const DrainRequest& request) {
   auto schedule = planning::ScheduleDrain(request.started, request.timeout);
@@ -106,15 +99,6 @@ void NodeDrain::AwaitDeadline() {
   in_.loop.After(schedule_.deadline - in_.loop.Now(), deadline_timer_.Reset(), [this] {
     record_.waits ? AnswerIfEngineIsLost() : AnswerNow();
     in_.queues.Wake(id_);
-  });
-}
-
-// The answer normally follows the write that puts the node back.
-void NodeDrain::AnswerIfEngineIsLost() {
-  in_.loop.After(kEngineSilence, deadline_timer_.Reset(), [this] {
-    if (last_error_.empty() && in_.loop.Now() < observed_at_ + kEngineSilence)
-      return AnswerIfEngineIsLost();
-    AnswerNow();
   });
 }
 
@@ -268,69 +252,6 @@ void NodeDrain::Observe(const state::Tasks& on_node) {
   }
 }
 
-// Failures count only since a task of the service last left. A drain that waits never runs out of
-// tries, since room may come, but it makes them further and further apart.
-void NodeDrain::RetryFailedMoves(const planning::DrainProgress& before) {
-  std::vector<state::ServiceId> failed;
-  for (const auto& [id, count] : progress_->on_node) {
-    if (Work().MethodFor(id) != DrainMethod::kOverlap) continue;
-    if (before.on_node.contains(id) && count < before.on_node.at(id))
-      in_.drains.Forgive(id_, id, 0);
-    if (Work().FailedMoves(id) >= planning::kMostFailedMoves) failed.push_back(id);
-  }
-  if (!record_.waits || failed.empty()) return;
-  if (!retry_at_) retry_at_ = in_.loop.Now() + retry_after_;
-  if (in_.loop.Now() < *retry_at_) return;
-  for (const auto& id : failed) in_.drains.Forgive(id_, id, planning::kMostFailedMoves - 1);
-  retry_at_.reset();
-  retry_after_ = std::min(2 * retry_after_, kLongestRetryDelay);
-}
-
-// A task in a crash loop runs part of the time, so a failure is forgotten only once the drain is
-// done with its service.
-void NodeDrain::WatchFailures() {
-  for (const auto& [id, error] : progress_->lost) {
-    if (!error.empty() && !in_.store.NodesMayReturn())
-      failing_since_.try_emplace(id, in_.loop.Now());
-  }
-  std::erase_if(failing_since_, [&](const auto& entry) {
-    return std::ranges::count(progress_->remaining, in_.store.NameOf(entry.first),
-                              &Remaining::service) == 0;
-  });
-}
-
-void NodeDrain::GiveUp() {
-  failure_ = MakeReport();
-  gave_up_at_ = in_.loop.Now();
-  const bool late = gave_up_at_ >= schedule_.deadline;
-  failure_->status = late ? DrainStatus::kTimedOut : DrainStatus::kDegraded;
-  in_.drains.StopMoving(id_);
-  const auto* node = in_.store.Find(id_);
-  if (node == nullptr || !node->BeingDrained()) return;
-  failure_->put_back = true;
-  failure_->kept.clear();
-  std::set<state::ServiceId> back;
-  for (const auto& [id, count] : record_.wanted) {
-    const auto* workload = in_.store.Find(id);
-    if (workload == nullptr) continue;
-    if (workload->service.move && !workload->service.Kept()) in_.drains.CallOff(id);
-    const bool stopped_first = Work().MethodFor(id) != DrainMethod::kOverlap;
-    if (stopped_first && (progress_->lost.contains(id) || failing_since_.contains(id)))
-      back.insert(id);
-  }
-  if (node->records.drain->was == state::Availability::kActive && in_.store.NodeIsUp(id_))
-    in_.drains.SendBack(id_, std::move(back));
-}
-
-bool NodeDrain::HiddenWriterMayRun() const {
-  return std::ranges::any_of(record_.wanted, [&](const auto& entry) {
-    const auto* workload = in_.store.Find(entry.first);
-    if (workload == nullptr || !planning::NeedsSoleWriter(workload->service)) return false;
-    const auto stop = Work().unseen_stops.find(workload->service.name);
-    return stop != Work().unseen_stops.end() && in_.loop.Now() < stop->second;
-  });
-}
-
 // The tasks that no move will stop are signalled only when the node is set to drain.
 planning::DrainSchedule NodeDrain::WithTimeToStop() const {
   Duration stop{};
@@ -373,19 +294,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
       .nodes_may_return = in_.store.NodesMayReturn(),
       .replacements_missing = !progress_->lost.empty() || !failing_since_.empty(),
       .gave_up = failure_.has_value()};
-  for (const auto& [id, error] : progress_->lost) {
-    const auto since = failing_since_.find(id);
-    if (since != failing_since_.end() && !error.empty())
-      facts.failing_since = std::min(since->second, facts.failing_since.value_or(Time::max()));
-  }
-  // A move that waits for room stays open, and gets it when the node is active.
-  const bool sending = std::ranges::any_of(Work().to_send_back, [&](const state::ServiceId& id) {
-    const auto* workload = in_.store.Find(id);
-    return workload != nullptr && (!workload->service.move || in_.moves.Has(id));
-  });
-  facts.may_put_back = facts.now >= gave_up_at_ + writer_stop_ && !HiddenWriterMayRun() &&
-                       !in_.holds.Excluded(id_) &&
-                       (!sending || facts.now >= gave_up_at_ + kTimeToSendBack);
+  AddFactsOfWaiting(facts);
   for (const auto& [id, count] : record_.wanted) {
     facts.moves_open = facts.moves_open || in_.moves.Has(id);
     const auto* workload = in_.store.Find(id);
@@ -505,22 +414,6 @@ void NodeDrain::Plan(const Finish& finish) {
       });
 }
 
-// What an earlier leader has moved is no longer on the node, so no plan of ours would name it.
-void NodeDrain::RecallInterruptions() {
-  if (Strategy() != planning::DrainStrategy::kStartFirst) return;
-  for (const auto& [id, count] : record_.wanted) {
-    const auto* workload = in_.store.Find(id);
-    if (workload == nullptr) continue;
-    const auto& service = workload->service;
-    if (record_.waits && workload->WantedOn(id_)) continue;
-    if (const auto reason = planning::WhyNotOverlap(service)) {
-      const bool keep =
-          planning::HowItStays(service, record_.local_data, in_.store) != planning::Staying::kNo;
-      Warn(MakeDrainRisk(service, keep ? planning::SkipReason::kKept : *reason));
-    }
-  }
-}
-
 // An election deletes retired tasks whether or not they have stopped. The deposed leader's lease
 // lasts a moment longer, in which it may have ended their move and left no sign of them.
 void NodeDrain::AllowForHiddenStops() {
@@ -532,122 +425,6 @@ void NodeDrain::AllowForHiddenStops() {
       in_.drains.NoteUnseenStop(id_, service.name,
                                 in_.loop.Now() + planning::StopTimeOrDefault(service));
   }
-}
-
-// These are named late, because until the node is set to drain a new plan may still move them.
-void NodeDrain::WarnOfServicesThatSwarmStops() {
-  for (const auto& [service, step] : Work().steps) {
-    if (step.why &&
-        (step.method == DrainMethod::kLeaveToSwarm || step.method == DrainMethod::kKeep))
-      Warn(*step.why);
-  }
-}
-
-// A drain that waits may never come to stop a service, so it names one only once it has.
-void NodeDrain::WarnOfServicesThatHaveLeft() {
-  for (const auto& [id, step] : Work().steps) {
-    const auto* workload = in_.store.Find(id);
-    const bool moves =
-        step.method == DrainMethod::kStopFirst || step.method == DrainMethod::kOverlap;
-    if (step.why && moves && workload != nullptr && !workload->WantedOn(id_)) Warn(*step.why);
-  }
-}
-
-void NodeDrain::Warn(const planning::Skip& why) {
-  const auto* what = why.reason == planning::SkipReason::kKept ? "is stopped until the node is back"
-                     : why.reason == planning::SkipReason::kAnonymousVolume
-                         ? "is restarted"
-                         : "stops before its replacement starts";
-  Warn(planning::Harm{
-      planning::Harm::Kind::kInterruption, why.service,
-      fmt::format("{} {} ({}): {}", why.service, what, Name(why.reason), why.advice)});
-}
-
-void NodeDrain::Warn(const planning::Harm& harm) {
-  if (std::ranges::count(warnings_, harm.warning) > 0) return;
-  warnings_.push_back(harm.warning);
-  auto event = HarmEvent(harm);
-  if (harm.kind == planning::Harm::Kind::kInterruption) event.kind = Event::Kind::kInterruption;
-  Record(std::move(event));
-}
-
-DrainReport NodeDrain::MakeReport() {
-  // Otherwise the node is put back, and they are not stopped.
-  if (seen_drained_ || !record_.waits) WarnOfServicesThatSwarmStops();
-  for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
-  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>())
-    Warn(harm);
-  DrainReport report{id_.text, hostname_, DrainStatus::kTimedOut};
-  report.warnings = warnings_;
-  report.kept = planning::KeptFor(in_.store, id_, record_.local_data);
-  if (const auto* node = in_.store.Find(id_)) report.in_round = node->OutForRound();
-  if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
-  if (progress_) {
-    report.moved = progress_->moved;
-    report.remaining = progress_->remaining;
-    for (const auto& [id, step] : Work().steps) {
-      const auto left =
-          std::ranges::find(report.remaining, in_.store.NameOf(id), &Remaining::service);
-      if (!seen_drained_ && Strands(step) && left != report.remaining.end())
-        left->reason += "; " + step.why->advice;
-    }
-    for (const auto& job : progress_->jobs) {
-      if (!planning::IsPatient(schedule_, purpose_))
-        report.warnings.push_back(job + " is a job, and is not waited for");
-    }
-    if (seen_drained_ && progress_->remaining.empty()) report.status = DrainStatus::kDrained;
-    if (seen_drained_ && progress_->stuck) report.status = DrainStatus::kDegraded;
-  }
-  return report;
-}
-
-void NodeDrain::AnswerNow() {
-  if (report_ || ended_) return;
-  const auto* node = in_.store.Find(id_);
-  report_ = failure_ && (node == nullptr || !node->BeingDrained()) ? *failure_ : MakeReport();
-  in_.events.Record(EndEvent(*report_));
-  on_answer_(*report_);
-}
-
-Event NodeDrain::EndEvent(const DrainReport& report) const {
-  json::array remaining;
-  for (const auto& one : report.remaining) remaining.emplace_back(one.service + ": " + one.reason);
-  return OfThisDrain({.kind = Event::Kind::kDrainEnded,
-                      .result = Name(report.status),
-                      .took = in_.loop.Now() - started_,
-                      .details = {{"moved", report.moved}, {"remaining", std::move(remaining)}},
-                      .report = ToJson(report)});
-}
-
-Event NodeDrain::OfThisDrain(Event event) const {
-  event.node = id_;
-  event.hostname = hostname_;
-  event.subject = subject_;
-  return event;
-}
-
-std::map<state::ServiceId, std::int64_t> NodeDrain::Unfinished() const {
-  auto wanted = record_.wanted;
-  std::erase_if(wanted, [&](const auto& entry) {
-    return !report_ || std::ranges::count(report_->remaining, in_.store.NameOf(entry.first),
-                                          &Remaining::service) == 0;
-  });
-  return wanted;
-}
-
-Status::Drain NodeDrain::Describe() const {
-  const bool moving = Work().moving.has_value();
-  const auto* step = failure_        ? "putting back"
-                     : seen_drained_ ? "stopping"
-                     : moving        ? "moving"
-                                     : "starting";
-  Status::Drain drain{id_.text, hostname_, step, 0, in_.loop.Now() - started_};
-  if (!progress_) return drain;
-  for (const auto& [service, count] : progress_->on_node) drain.tasks_left += count;
-  if (moving) drain.rollouts = progress_->rollouts;
-  if (planning::IsPatient(schedule_, purpose_))
-    drain.jobs = {progress_->jobs.begin(), progress_->jobs.end()};
-  return drain;
 }
 
 }  // namespace swarmctl::reconcilers

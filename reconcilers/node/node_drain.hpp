@@ -60,6 +60,7 @@ class NodeDrain {
   void RetryFailedMoves(const planning::DrainProgress& before);
   void WatchFailures();
   void GiveUp();
+  void AddFactsOfWaiting(planning::DrainFacts& facts) const;
   planning::DrainFacts GatherFacts() const;
   void Act(const planning::DrainAction& action, const Finish& finish);
   void Plan(const Finish& finish);

@@ -188,7 +188,7 @@ TEST_F(RoutesTest, ADrainAndItsPlanTakeOptionsFromTheQuery) {
 }
 
 TEST_F(RoutesTest, ABadOptionIsNamedAndDrainsNothing) {
-  for (const std::string name : {"timeout", "at_most", "local_data"}) {
+  for (const std::string name : {"timeout", "at_most", "local_data", "force"}) {
     for (const auto* value : {"", "=", "=0s", "=-5s", "=25h", "=%00"}) {
       const auto response = Ask({"POST", "/drain?" + name + value, kDrainBearer, kWorker});
       EXPECT_EQ(response.status, 400) << name << value;

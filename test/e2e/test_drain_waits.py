@@ -83,15 +83,16 @@ def test_waves_go_on_in_a_network_with_few_addresses(lab, control, attached):
     assert (lab.running("web"), seen.fewest["web"]) == ({"w2": 8}, 8)
 
 
+@pytest.mark.full
 @pytest.mark.lab(workers=3)
-@pytest.mark.parametrize("by", ["operator", pytest.param("node", marks=pytest.mark.full)])
+@pytest.mark.parametrize("by", ["operator", "node"])
 def test_a_move_by_hand_does_not_keep_a_drain_from_its_room(lab, control, by):
     with lab.only_on("w3"):
         lab.create(
             "picky", 2, labels=NO_SOAK, constraints=["node.hostname!=w1", "node.role==worker"]
         )
     with lab.only_on("w2"):
-        lab.create("web", 2, ready_after=1)
+        lab.create("web", 2, labels={"swarmctl.soak": "20s"})
     controller = control()
     with Observer(lab) as seen:
         add = controller.proxy.hold_step("add")

@@ -56,7 +56,7 @@ state::Service& AddMounting(Sketch& cluster, const std::vector<int>& counts,
 
 std::vector<std::string> ObstaclesOf(const Sketch& cluster, const DrainOptions& options = {}) {
   const auto drain = PlanDrain(cluster.Snap(), {{"w1"}}, OperatorsPolicy(options, {}));
-  return ObstaclesTo(drain, {{"w1"}}, options.purpose.force);
+  return ObstaclesTo(drain, cluster.Snap(), {{"w1"}}, options);
 }
 
 TEST(DrainObstacles, AnAnonymousVolumeNeedsForceOrMoveAndIsNeverSaidToBeKept) {
@@ -74,6 +74,16 @@ TEST(DrainObstacles, AnAnonymousVolumeNeedsForceOrMoveAndIsNeverSaidToBeKept) {
     EXPECT_THAT(ObstaclesOf(cluster, {.purpose = {.force = true}}), ElementsAre());
     EXPECT_THAT(ObstaclesOf(cluster, {.local_data = state::LocalData::kMove}), ElementsAre());
   }
+}
+
+TEST(DrainObstacles, AGlobalServicesAnonymousVolumeCountsUnlessItsNodeIsRetired) {
+  Sketch cluster(2);
+  AddMounting(cluster, {1, 1}, {{state::DataMount::Kind::kAnonymous, "/data"}}).mode =
+      state::Mode::kGlobal;
+  cluster.services[0].replicas = 0;
+  EXPECT_THAT(ObstaclesOf(cluster), ElementsAre(testing::HasSubstr("anonymous_volume")));
+  EXPECT_THAT(ObstaclesOf(cluster, {.purpose = {.force = true}}), ElementsAre());
+  EXPECT_THAT(ObstaclesOf(cluster, {.purpose = {DrainPurpose::Kind::kRetire}}), ElementsAre());
 }
 
 TEST(DrainObstacles, ForceDoesNotPartAServiceThatCannotBePinnedFromItsData) {

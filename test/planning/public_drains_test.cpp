@@ -44,7 +44,7 @@ std::string FateOf(const state::Service& service, const DrainOptions& options) {
   cluster.Add(service.id.text, {static_cast<int>(service.replicas)}) = service;
   const std::set<state::NodeId> leaving{{"w1"}};
   const auto drain = PlanDrain(cluster.Snap(), leaving, OperatorsPolicy(options, {}));
-  if (!ObstaclesTo(drain, leaving, options.purpose.force).empty()) return "refused";
+  if (!ObstaclesTo(drain, cluster.Snap(), leaving, options).empty()) return "refused";
   if (service.mounts.empty()) return "has no data";
   return drain.steps.at(service.id).method == DrainMethod::kKeep ? "kept" : "parted";
 }

@@ -147,7 +147,6 @@ TEST_F(DrainLimits, APlanNamesARestingTaskAndDoesNotListItAsAMove) {
 
 TEST_F(DrainLimits, APlanNamesABadLabel) {
   DeployOn("w1", {Spec("db").LocalVolume().Label("swarmctl.local-data", "mvoe")});
-  Begin();
   EXPECT_THAT(Plan({"w1"}).notes,
               ElementsAre(HasSubstr("db: its label swarmctl.local-data is read as keep")));
 }

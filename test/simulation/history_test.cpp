@@ -82,7 +82,7 @@ TEST_F(Histories, SayWhatMovedFromWhereToWhereAndWhy) {
     EXPECT_THAT(ToJsonText(Configs(label).at(0).record), Not(HasSubstr("hunter2")));
 }
 
-// The leader dies just after its nth write of any kind, for every n.
+// The leader dies just after the drain's nth write of any kind, for every n.
 TEST(HistoryAcrossFailovers, HasTheDrainAndEachOfItsMovesOnce) {
   for (int fatal = 1;; ++fatal) {
     SCOPED_TRACE(fmt::format("write {}", fatal));
@@ -98,7 +98,8 @@ TEST(HistoryAcrossFailovers, HasTheDrainAndEachOfItsMovesOnce) {
     int written = 0;
     auto& doomed = rig.Leader();
     doomed.transport.on_served = [&](const ApiRequest& request, int) {
-      written += request.IsWrite();
+      // The check before the drain changes nothing that the next leader could resume.
+      if (rig.swarm.Node("w1").Availability() != "active") written += request.IsWrite();
     };
     const auto drain = doomed.Drain(reconcilers::Named{"w1"}, {.timeout = 5min});
     if (!rig.loop.RunUntil([&] { return written == fatal; }, 1min)) {

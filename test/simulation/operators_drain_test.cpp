@@ -1,6 +1,7 @@
 // An operator's drain has no deadline at which tasks stop: it checks, waits, and gives up in peace.
 #include "state/labels.hpp"
 #include "test/simulation/scenario.hpp"
+#include "test/support/sim_runner.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -147,6 +148,22 @@ TEST_F(OperatorsDrain, UsesRoomThatComesLate) {
   swarm.SetAvailability("w2", "active");
   EXPECT_EQ(Await(drain).Report()->status, DrainStatus::kDrained);
   EXPECT_THAT(Interrupted(), IsEmpty());
+}
+
+TEST_F(OperatorsDrain, GetsTheRoomOnANodeThatAMoveByHandHasPaused) {
+  DeployOn("w3", {Spec("picky", 2).Constraint("node.hostname!=w1")});
+  DeployOn("w2", {Spec("web", 2)});
+  Behave("web", {.start = 10min});
+  settings.move_timeout = 2min;
+  Begin();
+  PutRequest(*this, "move",
+             {.command = state::Request::Command::kMove, .nodes = {"w2"}, .service = "web"});
+  ASSERT_TRUE(AwaitStep("web", "add"));
+  ASSERT_EQ(swarm.Node("w2").Availability(), "pause");
+  EXPECT_EQ(DrainItself("w3").status, DrainStatus::kDrained);
+  EXPECT_EQ(swarm.Placement("picky"), (Counts{{"w2", 2}}));
+  EXPECT_THAT(Interrupted(), IsEmpty());
+  loop.RunFor(1min);
 }
 
 struct ReturnCase {

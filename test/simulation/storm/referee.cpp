@@ -237,7 +237,13 @@ void Referee::JudgeStart(const SimService& service, const Intent& intent) {
   watch.edited_over = false;
   const bool draining = std::ranges::any_of(
       service.tasks, [&](auto& entry) { return RecentDrain(entry.second.node) != nullptr; });
-  if (!draining && (intent.tied || intent.opted_out)) {
+  // The label asks for a pin at all times. The volumes' referee sees to it that a pin moves
+  // nothing.
+  const auto labels = service.current->View()["Labels"];
+  const bool standing_pin =
+      labels["swarmctl.local-data"].Text() == "keep" &&
+      labels["swarmctl.move"].Text().find(R"("step":"keep")") != std::string_view::npos;
+  if (!draining && !standing_pin && (intent.tied || intent.opted_out)) {
     Violate("rebalanced a tied or opted-out service: " + service.name);
   }
 }

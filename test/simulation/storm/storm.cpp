@@ -57,7 +57,8 @@ class Storm {
     settings.stabilization_delay = 2s;
     settings.poll_interval = 5s;
     settings.move_timeout = 10s;
-    settings.drain_timeout = 24s;
+    // An operator's timeout is often too short, so that the node is put back at any step.
+    settings.drain_timeout = operators_drain_ ? random_.Span(2s, 24s) : 24s;
     settings.trigger_on_return = random_.Percent(50);
     settings.allow_interruption = random_.Percent(30);
     settings.max_in_flight = random_.Between(1, 4);
