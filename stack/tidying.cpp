@@ -50,8 +50,10 @@ Tidying NextTidying(const Live& service, const StackTasks& stack_tasks, const Ti
   const auto health = JudgeService(service, stack_tasks, terms.must_complete);
   const bool runs = CountTasks(service, stack_tasks, terms.must_complete).Enough();
   if (!terms.converged && (health.failing || record->withheld > 0)) return {Tidying::kLeave};
-  if (!runs) return {terms.restarted ? Tidying::kWait : Tidying::kLeave};
   const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
+  // Swarm may call its rollback complete while the restored task waits out its restart delay.
+  const bool returning = terms.restarted || rollout == "rollback_completed";
+  if (!runs) return {returning ? Tidying::kWait : Tidying::kLeave};
   const bool rolling = rollout == "updating" || rollout == "rollback_started";
   if (HasTaskToExit(service, stack_tasks, false) ||
       (!terms.converged && (rolling || !health.proven))) {

@@ -79,7 +79,10 @@ def test_adopting_a_stack_of_dockers_restarts_nothing(stack):
     stack.write(services, **sections)
     stack.apply()
     assert stack.writes[0] == "POST /configs/create", "the record of where its data is"
-    assert len(stack.writes[1:]) == 3
+    # The one with data is pinned meanwhile if an older Engine may have written it.
+    assert set(stack.writes[1:]) == {
+        f"POST /services/{each['ID']}/update" for each in stack.objects("services")
+    }
     assert {task["ID"] for task in stack.objects("tasks")} == tasks
 
 

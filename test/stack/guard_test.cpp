@@ -121,6 +121,17 @@ TEST_F(Guarded, BothSpecsArePinnedUntilTheNewTaskHasProvedItself) {
   EXPECT_EQ(Tidy(), Tidying::kRelease);
 }
 
+TEST_F(Guarded, AfterSwarmsOwnRollbackThePinComesOffOnceTheOldSpecRuns) {
+  Deploy(Db());
+  Next(Db("user: b"));
+  EndTasks("shutdown");
+  EXPECT_EQ(Tidy(false), Tidying::kLeave);
+  Web().raw["UpdateStatus"] = {{"State", "rollback_completed"}};
+  EXPECT_EQ(Tidy(false), Tidying::kWait);
+  AddTask("w2");
+  EXPECT_EQ(Tidy(false), Tidying::kRelease);
+}
+
 TEST_F(Guarded, AWriteThatStartsNoTaskNeedsNoPin) {
   Deploy(Db());
   EXPECT_EQ(Next(Db("deploy: {labels: [team=a]}")), "new");
