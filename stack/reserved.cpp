@@ -9,6 +9,7 @@
 #include "state/history.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
+#include "state/usage.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -44,7 +45,8 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
   if (const auto lower = ToLower(name);
       lower == state::kStatusConfig || lower == state::kRoundConfig ||
       lower == state::kPacingConfig || lower == state::kUsageConfig ||
-      lower == state::kDataConfig || state::PageNumber(lower)) {
+      lower == state::kUsageConfirmationConfig || lower == state::kDataConfig ||
+      state::PageNumber(lower)) {
     return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
                                                Name(kind), Quote(name)));
   }
