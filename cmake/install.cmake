@@ -15,6 +15,7 @@ function(swarmctl_install_files)
   install(FILES compose.yml worker/worker.env DESTINATION "${data}" ${ARGN})
   install(DIRECTORY monitoring DESTINATION "${data}" ${ARGN} PATTERN "*_test.yml" EXCLUDE)
   install(DIRECTORY docs TYPE DOC ${ARGN})
+  install(FILES CHANGELOG.md TYPE DOC ${ARGN})
   install(FILES LICENSE TYPE DOC RENAME copyright ${ARGN})
 endfunction()
 

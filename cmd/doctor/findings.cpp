@@ -9,6 +9,7 @@
 #include "planning/data/observe.hpp"
 #include "planning/doctor/data_checks.hpp"
 #include "planning/doctor/diagnose.hpp"
+#include "stack/edits.hpp"
 #include "stack/plan.hpp"
 
 namespace swarmctl::cmd {
@@ -22,7 +23,8 @@ Result<ServiceAndLabels> DecodeTypedLabels(JsonView service) {
   const auto spec = service["Spec"];
   planning::TypedLabels labels{spec["Labels"].StringMap(),
                                spec["TaskTemplate"]["ContainerSpec"]["Labels"].StringMap()};
-  // No owner typed this one: `stack apply` writes it.
+  // No owner typed these: `stack apply` writes them.
+  labels.service.erase(std::string(stack::kEditsLabel));
   labels.service.erase(std::string(stack::kRegistryAuthLabel));
   return ServiceAndLabels(state::ServiceId{service["ID"].String()}, std::move(labels));
 }
