@@ -33,6 +33,13 @@ std::vector<state::NodeId> AllNodeIds(const state::Store& store) {
   return all;
 }
 
+// Swarm has no events for tasks, and forgets those of a service that is removed.
+bool AwaitsFirstHome(const state::Service& service, const state::Store& store) {
+  return service.mode == state::Mode::kReplicated && service.replicas > 0 &&
+         MindsItsData(service) && std::ranges::any_of(service.mounts, &state::DataMount::Lasts) &&
+         HomesOf(service, store).empty();
+}
+
 WriteMove FirstPin(const state::Workload& workload, const state::Store& store, const Pin& pin) {
   auto edits = WithOneWriter(pin, workload, store, true);
   // The rollout that made the stray task may stop another replica between our reading and our
@@ -261,7 +268,8 @@ std::optional<MoveAction> BeginStandingPin(const state::Workload& workload,
   const auto within = [&](Duration span) { return since_update >= 0s && since_update < span; };
   const auto pin = StandingPin(workload, store);
   if (!pin) {
-    if (!AlwaysKept(service) || !within(kWatchNewService)) return std::nullopt;
+    const bool awaited = AlwaysKept(service) || AwaitsFirstHome(service, store);
+    if (!awaited || !within(kWatchNewService)) return std::nullopt;
     return WaitFor{1s};
   }
   const auto write = FirstPin(workload, store, *pin);
