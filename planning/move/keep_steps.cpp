@@ -19,7 +19,8 @@ constexpr Duration kLookAtOldTask = 500ms;
 constexpr Duration kLookAtAbsentNode = 2s;
 // A pin at rest is queued again by whatever disturbs it.
 constexpr Duration kLookAtPinAtRest = 1h;
-// So long a new service is watched for the node of its first task. After that a relist finds it.
+// So long after an update, a service is watched for the node of its new task. After that a relist
+// finds it.
 constexpr Duration kWatchNewService = 1min;
 
 bool AnyTaskStopping(const state::Workload& workload, const state::Store& store) {
@@ -33,11 +34,23 @@ std::vector<state::NodeId> AllNodeIds(const state::Store& store) {
   return all;
 }
 
-// Swarm has no events for tasks, and forgets those of a service that is removed.
-bool AwaitsFirstHome(const state::Service& service, const state::Store& store) {
-  return service.mode == state::Mode::kReplicated && service.replicas > 0 &&
-         MindsItsData(service) && std::ranges::any_of(service.mounts, &state::DataMount::Lasts) &&
-         HomesOf(service, store).empty();
+// A task may be about to start on a node that the record does not have. Swarm has no events for
+// tasks, so without a look that would be seen only at the next relist.
+bool MayStartSomewhereNew(const state::Workload& workload, const state::Store& store,
+                          Duration since_update) {
+  const auto& service = workload.service;
+  if (service.mode != state::Mode::kReplicated || service.replicas == 0 || !MindsItsData(service) ||
+      std::ranges::none_of(service.mounts, &state::DataMount::Lasts))
+    return false;
+  const auto homes = HomesOf(service, store);
+  const bool recent = since_update >= 0s && since_update < kWatchNewService;
+  if (recent && (homes.empty() || since_update < kOrchestratorLag)) return true;
+  const bool home_down = std::ranges::any_of(homes, [&](auto& id) { return !store.NodeIsUp(id); });
+  return (recent || home_down) && std::ranges::any_of(workload.tasks, [&](const state::Task& task) {
+           if (!task.Wanted()) return false;
+           if (task.node.Empty()) return task.error.empty();
+           return task.state < state::TaskState::kStarting || !store.NodeIsUp(task.node);
+         });
 }
 
 WriteMove FirstPin(const state::Workload& workload, const state::Store& store, const Pin& pin) {
@@ -268,8 +281,8 @@ std::optional<MoveAction> BeginStandingPin(const state::Workload& workload,
   const auto within = [&](Duration span) { return since_update >= 0s && since_update < span; };
   const auto pin = StandingPin(workload, store);
   if (!pin) {
-    const bool awaited = AlwaysKept(service) || AwaitsFirstHome(service, store);
-    if (!awaited || !within(kWatchNewService)) return std::nullopt;
+    const bool awaited = AlwaysKept(service) && within(kWatchNewService);
+    if (!awaited && !MayStartSomewhereNew(workload, store, since_update)) return std::nullopt;
     return WaitFor{1s};
   }
   const auto write = FirstPin(workload, store, *pin);

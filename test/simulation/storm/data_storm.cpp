@@ -141,7 +141,7 @@ class DataStorm {
       const auto& service = rig_.swarm.Service(name);
       const auto home = volumes_.HomeOf(name);
       const auto at_home = [&](const auto& task) {
-        return task.second.Serving() && task.second.node == home;
+        return task.second.Running() && task.second.node == home;
       };
       if (IsKeptAlways(name) && std::ranges::none_of(service.tasks, at_home))
         return fmt::format("{} does not run on {}", name, home);
