@@ -15,6 +15,20 @@ std::int64_t OriginOf(const Revision& revision, const History& history) {
   return restored == nullptr ? revision.restores : OriginOf(*restored, history);
 }
 
+// Someone had scaled a service to 0 by hand, as when its data is copied. That was no release.
+bool WasFoundStopped(const Revision& revision, const Revision& present) {
+  if (revision.cause != Revision::kFound || !revision.contents || !present.contents) return false;
+  const auto stopped = [](const compose::Resource& service) {
+    const auto replicas = JsonView(service.spec)["Mode"]["Replicated"]["Replicas"];
+    return replicas && replicas.Integer() == 0;
+  };
+  return std::ranges::any_of(revision.contents->services, [&](const auto& entry) {
+    const auto now = present.contents->services.find(entry.first);
+    return stopped(entry.second) && now != present.contents->services.end() &&
+           !stopped(now->second);
+  });
+}
+
 Result<std::int64_t> PreviousRelease(const History& history) {
   const auto& newest = history.revisions.back();
   const auto* current = history.Current();
@@ -31,7 +45,8 @@ Result<std::int64_t> PreviousRelease(const History& history) {
   const auto origin = OriginOf(last, history);
   for (const auto outcome : {Revision::kSucceeded, Revision::kUnwatched}) {
     for (auto older = history.revisions.rbegin(); older != history.revisions.rend(); ++older) {
-      if (older->number >= origin || older->outcome != outcome) continue;
+      if (older->number >= origin || older->outcome != outcome || WasFoundStopped(*older, last))
+        continue;
       if (!last.Good() || !last.contents || !Holds(&*older, *last.contents, {}))
         return older->number;
     }

@@ -9,6 +9,7 @@
 #include "cmd/terminal.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/model/constraints.hpp"
+#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::cmd {
@@ -20,6 +21,7 @@ using namespace std::chrono_literals;
 constexpr int kTriesToCorrect = 5;
 // The leader reads the record again at each relist, should it miss the event.
 constexpr Duration kTimeToPin = 1min;
+constexpr int kFailuresAtHome = 2;
 constexpr Duration kTimeToStartAtHome = 5min;
 
 std::optional<std::string> WhyItCannotStart(const state::Service& service,
@@ -68,6 +70,8 @@ Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::Servic
                             const state::NodeId& node) {
   stack::BlockingEngine engine(host);
   const auto began = engine.Now();
+  std::optional<state::Version> since;
+  std::map<state::TaskId, Time> ready_since;
   for (;; engine.Pause(1s)) {
     const auto store = ReadCluster(host);
     if (!store) return store.error();
@@ -75,12 +79,24 @@ Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::Servic
     if (workload == nullptr || (*store)->Find(node) == nullptr)
       return Error{"the service or the node has been removed"};
     const auto& spec = workload->service;
-    const auto there = [&](const auto& task) {
-      return task.node == node && (*store)->IsReady(task);
-    };
+    if (!since) since = planning::NewestTaskVersion(workload->tasks);
+    int failures = 0;
+    bool proven = false;
+    for (const auto& task : workload->tasks) {
+      if (task.node != node) continue;
+      failures += task.Failed() && task.version > *since ? 1 : 0;
+      if (!(*store)->IsReady(task)) continue;
+      // A server that cannot open its data is running too, for a moment.
+      const auto first_seen = ready_since.try_emplace(task.id, engine.Now()).first->second;
+      const auto up =
+          std::max<Duration>(engine.Now() - first_seen, engine.WallNow() - task.changed);
+      proven = proven || up >= planning::SoakTime(spec);
+    }
     const bool idle = spec.mode == state::Mode::kJob ||
                       (spec.mode == state::Mode::kReplicated && spec.replicas == 0);
-    if (idle || std::ranges::any_of(workload->tasks, there)) return {};
+    if (idle || proven) return {};
+    if (failures >= kFailuresAtHome)
+      return Error{fmt::format("its tasks there fail; see `docker service logs {}`", spec.name)};
     if (const auto why = WhyItCannotStart(spec, *(*store)->Find(node))) return Error{*why};
 
     const auto waited = engine.Now() - began;
@@ -88,7 +104,7 @@ Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::Servic
         workload->WantedOn(node) || (spec.Kept() && spec.move->record.edits.pinned == node);
     if (!sent && (waited > kTimeToPin || !ReadStatusConfig(engine)))
       return Error{"no controller has acted on that; one will as soon as it runs"};
-    if (waited > kTimeToStartAtHome + planning::LongestStop(spec))
+    if (waited > kTimeToStartAtHome + planning::LongestStop(spec) + planning::SoakTime(spec))
       return Error{fmt::format("`docker service ps --no-trunc {}` says why", spec.name)};
   }
 }

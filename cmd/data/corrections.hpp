@@ -14,7 +14,7 @@ using CorrectData = std::function<Result<planning::Correction>(const state::Stor
 Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host,
                                                  const CorrectData& correct, bool yes);
 
-// Waits until the controller has the service running on the node, or says why it will not.
+// Waits until the service has run on the node for its soak, or says why it will not.
 Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::ServiceId& service,
                             const state::NodeId& node);
 

@@ -7,6 +7,7 @@
 #include "cmd/data/data_view.hpp"
 #include "cmd/operator/read_plan.hpp"
 #include "cmd/options.hpp"
+#include "planning/data/homes.hpp"
 #include "planning/drain/request.hpp"
 
 namespace swarmctl::cmd {
@@ -37,6 +38,7 @@ class DataCommand {
   int Use() const {
     state::Service service;
     state::Node node;
+    std::set<state::NodeId> earlier_homes;
     const auto correct = [&](const state::Store& store) -> Result<planning::Correction> {
       const auto found = ResolveTarget(store, planning::Named{arguments_.node});
       if (const auto* refusal = std::get_if<planning::Refused>(&found))
@@ -47,6 +49,7 @@ class DataCommand {
         names.push_back(workload->service.name);
         if (id.text != arguments_.service && names.back() != arguments_.service) continue;
         service = workload->service;
+        earlier_homes = planning::HomesOf(service, store);
         return planning::UseData(store, *workload, node);
       }
       return Error{fmt::format("no service is called {}{}", Quote(arguments_.service),
@@ -57,8 +60,14 @@ class DataCommand {
     const auto done =
         fmt::format("The true copy of {}'s data is now the one on {}", service.name, node.hostname);
     if (const auto runs = AwaitServiceAt(host_, service.id, node.id); !runs) {
+      const auto protect = [&](const state::Store& store) -> Result<planning::Correction> {
+        return planning::ProtectAgain(store, service.name, earlier_homes);
+      };
+      const auto kept = StoreCorrection(host_, protect, true);
       return Report(
-          Error{fmt::format("{}, but it does not run there: {}", done, runs.error().message)},
+          Error{fmt::format("{}, but it does not run there: {}. {}", done, runs.error().message,
+                            kept ? "Any earlier copy stays protected"
+                                 : "The earlier copy is not protected: " + kept.error().message)},
           true);
     }
     return Report(*stored, done + ".");

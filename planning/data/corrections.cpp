@@ -6,18 +6,12 @@
 
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
+#include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/slots.hpp"
 
 namespace swarmctl::planning {
 namespace {
-
-const state::Workload* LiveServiceCalled(const state::Store& store, std::string_view name) {
-  for (const auto& [id, workload] : store.Workloads()) {
-    if (workload->service.name == name) return workload.get();
-  }
-  return nullptr;
-}
 
 std::optional<std::string> WhyNotUse(const state::Service& service, const state::Node& node) {
   if (std::ranges::none_of(service.mounts, &state::DataMount::Lasts))
@@ -30,7 +24,29 @@ std::optional<std::string> WhyNotUse(const state::Service& service, const state:
   }
   if (!MindsItsData(service))
     return service.name + " may move without its data, as its label or SWARMCTL_LOCAL_DATA says";
-  if (node.state == state::NodeState::kDown) return Quote(node.hostname) + " is down";
+  if (node.state == state::NodeState::kDown)
+    return Quote(node.hostname) + " is down; bring it back first";
+  return std::nullopt;
+}
+
+// A copy that was made while its source could still change lacks the last writes, or is corrupt.
+std::optional<std::string> WhyCopyMayBeStale(const state::Store& store,
+                                             const state::Workload& workload,
+                                             const state::Node& node) {
+  const auto homes = HomesOf(workload.service, store);
+  if (homes.contains(node.id) || workload.WantedOn(node.id)) return std::nullopt;
+  for (const auto& task : workload.tasks) {
+    if (task.node == node.id || task.Stopped() || task.state < state::TaskState::kStarting ||
+        !homes.contains(task.node) || !store.NodeIsUp(task.node))
+      continue;
+    return fmt::format(
+        "{0} is still {1} on {2}, so a copy of its data on {3} lacks its latest writes. {4} for "
+        "its "
+        "container to exit, copy the data again, and then repeat this",
+        workload.service.name, task.Wanted() ? "running" : "stopping",
+        Quote(store.HostnameOf(task.node)), Quote(node.hostname),
+        task.Wanted() ? "Scale it to 0, wait" : "Wait");
+  }
   return std::nullopt;
 }
 
@@ -52,18 +68,29 @@ Result<Correction> UseData(const state::Store& store, const state::Workload& wor
   using enum state::DataCopy::Role;
   const auto& service = workload.service;
   if (const auto why = WhyNotUse(service, node)) return Error{*why};
+  if (const auto why = WhyCopyMayBeStale(store, workload, node)) return Error{*why};
+  if (store.CountReady(workload) > 0 && !workload.WantedOn(node.id) &&
+      !NodeFilter(service.needs).Accepts(node)) {
+    return Error{
+        fmt::format("the constraints of {} exclude {}. If its data is really there, scale it to 0 "
+                    "first, and change them afterwards",
+                    service.name, Quote(node.hostname))};
+  }
   Correction correction{store.Data()};
   auto& said = correction.consequences;
   for (const auto& mount : service.mounts) {
     if (!mount.Lasts()) continue;
     auto& entry = EntryFor(correction.map, service, mount);
     if (entry.On(node.id) == nullptr) {
-      said.push_back(fmt::format(
-          "{} has never run on this {}. Unless its {} is there, it starts with no data.",
-          service.name, node.hostname, entry.Describe()));
+      said.push_back(
+          fmt::format("No task of {} is known to have run on the node {}. Unless its {} is there, "
+                      "it starts with no data.",
+                      service.name, node.hostname, entry.Describe()));
     }
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) { return copy.node == node.id; });
     for (auto& copy : entry.copies) {
+      // What was written there is in no other copy, so it takes `data forget` to give that up.
+      if (copy.role == kOther) continue;
       if (copy.role != kSpare && copy.hostname != node.hostname)
         said.push_back(fmt::format("The {} on {} is no longer protected. It is not deleted.",
                                    entry.Describe(), copy.hostname));
@@ -80,6 +107,18 @@ Result<Correction> UseData(const state::Store& store, const state::Workload& wor
   return correction;
 }
 
+Correction ProtectAgain(const state::Store& store, const std::string& service,
+                        const std::set<state::NodeId>& earlier_homes) {
+  Correction correction{store.Data()};
+  for (auto& entry : correction.map.entries) {
+    for (auto& copy : entry.copies) {
+      if (entry.service == service && earlier_homes.contains(copy.node) && !copy.IsHome())
+        copy.role = state::DataCopy::Role::kOther;
+    }
+  }
+  return correction;
+}
+
 Result<Correction> ForgetData(const state::Store& store, std::string_view node,
                               std::string_view volume) {
   Correction correction{store.Data()};
@@ -90,7 +129,7 @@ Result<Correction> ForgetData(const state::Store& store, std::string_view node,
   bool found = false;
   for (auto& entry : correction.map.entries) {
     if (!volume.empty() && entry.name != volume) continue;
-    const auto* workload = LiveServiceCalled(store, entry.service);
+    const auto* workload = WorkloadCalled(store, entry.service);
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) {
       if (!named(copy)) return false;
       if (workload != nullptr && workload->WantedOn(copy.node) && store.NodeIsUp(copy.node) &&

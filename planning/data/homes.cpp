@@ -12,12 +12,6 @@ namespace {
 
 bool IsCurrentHome(const state::DataCopy& copy) { return copy.IsHome() && !copy.released; }
 
-bool IsInUse(const state::DataEntry& entry, const state::Store& store) {
-  return std::ranges::any_of(store.Workloads(), [&](const auto& workload) {
-    return workload.second->service.name == entry.service;
-  });
-}
-
 }  // namespace
 
 std::string NameForSlot(const state::DataMount& mount, std::string_view service,
@@ -44,6 +38,13 @@ std::span<const state::DataEntry> EntriesOf(const state::DataMap& map, std::stri
   const auto found =
       std::ranges::equal_range(map.entries, service, std::less<>(), &state::DataEntry::service);
   return {found.begin(), found.end()};
+}
+
+const state::Workload* WorkloadCalled(const state::Store& store, std::string_view name) {
+  for (const auto& [id, workload] : store.Workloads()) {
+    if (workload->service.name == name) return workload.get();
+  }
+  return nullptr;
 }
 
 bool Mounts(const state::Service& service, const state::DataEntry& entry) {
@@ -73,7 +74,8 @@ const state::DataEntry* InheritedEntry(const state::DataMap& map, const state::S
   const state::DataEntry* found = nullptr;
   for (const auto& entry : map.entries) {
     if (entry.kind != mount.kind || entry.name != name ||
-        std::ranges::none_of(entry.copies, reachable) || IsInUse(entry, store))
+        std::ranges::none_of(entry.copies, reachable) ||
+        WorkloadCalled(store, entry.service) != nullptr)
       continue;
     if (found != nullptr && found->copies != entry.copies) return nullptr;
     found = &entry;
@@ -104,9 +106,12 @@ std::string Away::Describe() const {
   std::string homes;
   for (const auto& copy : home) homes += (homes.empty() ? "" : " and ") + Printable(copy.hostname);
   return fmt::format(
-      "{0} runs on {1} without its data: its {2} is on {3}. `swarmctl data use {0} --node {4}` "
+      "{0} runs on {1} without its data: its {2} is on {3}{5} `swarmctl data use {0} --node {4}` "
       "sends it back, and `--node {1}` accepts the copy that it has now",
-      service, Printable(at.hostname), data, homes, Printable(home.front().hostname));
+      service, Printable(at.hostname), data, homes, Printable(home.front().hostname),
+      home_is_up ? "."
+                 : ", which is down or gone. Scale the service to 0 if nothing may be written to "
+                   "the wrong copy. Once that node is back,");
 }
 
 std::optional<Away> FindAway(const state::Workload& workload, const state::Store& store) {
@@ -127,6 +132,7 @@ std::optional<Away> FindAway(const state::Workload& workload, const state::Store
           std::ranges::none_of(task.mounted, mounted))
         continue;
       away.at = *copy;
+      away.home_is_up = store.NodeIsUp(away.home.front().node);
       return away;
     }
   }

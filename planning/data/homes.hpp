@@ -16,6 +16,9 @@ std::string NameForSlot(const state::DataMount& mount, std::string_view service,
 // The entries under a service's name, also for what it no longer mounts.
 std::span<const state::DataEntry> EntriesOf(const state::DataMap& map, std::string_view service);
 
+// Null if there is no such service.
+const state::Workload* WorkloadCalled(const state::Store& store, std::string_view name);
+
 // The entry is for something that the service mounts.
 bool Mounts(const state::Service& service, const state::DataEntry& entry);
 
@@ -34,6 +37,7 @@ struct Away {
   std::string data;                   // As `local volume "db"`.
   state::DataCopy at;                 // Where it runs.
   std::vector<state::DataCopy> home;  // Where its data is.
+  bool home_is_up = true;
 
   // A sentence that names both nodes, and the ways out.
   std::string Describe() const;

@@ -52,6 +52,7 @@ class EntryObserver {
       const bool runs = task->Wanted() && !task->Stopped();
       if (runs) in_use_.insert(task->node);
       if (runs || task->created > entry.seen_until) used_.push_back(task->node);
+      if (task->created > entry.seen_until) newly_used_.insert(task->node);
       running_ += runs ? 1 : 0;
     }
   }
@@ -163,7 +164,8 @@ class EntryObserver {
     }
     const bool moving = was_moving_ || may_go_back_;
     for (const auto& node : used_) {
-      const bool accepted = moving || entry_.ordered_home;
+      // A task that was there before `data use` is about to be sent home.
+      const bool accepted = moving || (entry_.ordered_home && !newly_used_.contains(node));
       if (Has(node, CopyRole::kHome) || (accepted && entry_.On(node) != nullptr)) continue;
       if (in_use_.contains(node) || !Has(node, CopyRole::kReplica))
         Set(node, moving ? CopyRole::kSpare : CopyRole::kOther);
@@ -188,6 +190,7 @@ class EntryObserver {
   const state::Store& store_;
   std::set<state::NodeId> wanted_on_;
   std::set<state::NodeId> in_use_;
+  std::set<state::NodeId> newly_used_;
   std::vector<state::NodeId> used_;  // By tasks that are not accounted for yet, the newest last.
   std::int64_t running_ = 0;
   bool was_moving_ = false;

@@ -40,6 +40,12 @@ bool AwaitsPin(const ServiceLeaving& service) {
   return service.keep && !service.pinned && service.method != DrainMethod::kLeaveToSwarm;
 }
 
+// Each look costs the Engine three requests, and an operator's drain may wait for a long time.
+Duration NextLook(const DrainFacts& facts) {
+  const bool long_wait = facts.schedule.waits && facts.now >= facts.schedule.started + 1min;
+  return long_wait ? 1s : kDrainPoll;
+}
+
 bool AwaitsJobs(const DrainFacts& facts) {
   return facts.jobs_run && IsPatient(facts.schedule, facts.purpose);
 }
@@ -114,7 +120,7 @@ DrainAction WhilePaused(const DrainFacts& facts) {
   // Swarm's own replacements must not take the room that the plan gave to another node's tasks.
   if (stranded && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
     wait = true;
-  if (wait) return {Kind::kWait, kDrainPoll, warnings};
+  if (wait) return {Kind::kWait, NextLook(facts), warnings};
   for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");
   return {Kind::kSetDrain, {}, warnings};
 }
@@ -126,7 +132,7 @@ DrainAction WhileDrained(const DrainFacts& facts) {
       !(facts.schedule.waits && facts.replacements_missing && facts.node != nullptr);
   const bool over =
       (facts.complete || given_up) && (!facts.moves_open || facts.now >= facts.schedule.deadline);
-  if (!over && !facts.answered) return {Kind::kWait, kDrainPoll};
+  if (!over && !facts.answered) return {Kind::kWait, NextLook(facts)};
   return {facts.node != nullptr && facts.node->records.drain ? Kind::kRemoveRecord : Kind::kAnswer};
 }
 

@@ -125,7 +125,7 @@ class KeepSteps {
       return Write();
     if (auto room = record_.withheld > 0 ? std::nullopt : AwaitRoom(facts_, record_))
       return std::holds_alternative<WriteMove>(*room) ? *room : Wait(kLookAtAbsentNode);
-    if (standing_)
+    if (standing_ || AlwaysKept(service_))
       return Wait(PinAtRest(workload_, facts_.store) ? kLookAtPinAtRest : kLookAtAbsentNode);
     return UntilItIsBack();
   }

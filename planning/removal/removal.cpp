@@ -53,8 +53,9 @@ std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
   const auto use = fmt::format("`swarmctl data use {} --node NODE`", service.name);
   if (WaitsFor(service, node.id) || (MindsItsData(service) && workload.WantedOn(node.id))) {
     return DataAtStake{service.name, fmt::format("its {} is on {}", service.local_data, name),
-                       service.replicas > 1 ? "drain the node with --local-data move first"
-                                            : "copy the data to another node and run " + use,
+                       service.replicas > 1
+                           ? "drain the node with --local-data move first"
+                           : "stop it, copy the data to another node and run " + use,
                        service.local_data_label == state::LocalData::kKeep};
   }
   if (!MindsItsData(service) || !MayHaveUnrecordedData(store, service, node)) return std::nullopt;
@@ -63,6 +64,43 @@ std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
                                  service.replicas == 0 ? "is scaled to 0" : "does not run",
                                  service.local_data, name),
                      "say where it is with " + use};
+}
+
+// Its latest task to end failed, and none runs. It may have been given a bad copy of its data.
+bool FailsAtHome(const state::Workload& workload, const state::Store& store) {
+  const auto& service = workload.service;
+  return service.replicas == 1 && MindsItsData(service) && store.CountReady(workload) == 0 &&
+         std::ranges::any_of(workload.tasks, &state::Task::Failed);
+}
+
+std::optional<DataAtStake> RecordedData(const state::Store& store, const state::DataEntry& entry,
+                                        const state::Node& node) {
+  const auto* copy = entry.On(node.id);
+  // A machine that has joined again under a new ID may well have its old disk.
+  for (const auto& other : entry.copies) {
+    if (copy == nullptr && other.hostname == node.hostname && store.NodeIsUp(node.id) &&
+        !store.NodeIsUp(other.node))
+      copy = &other;
+  }
+  if (copy == nullptr) return std::nullopt;
+  const auto* workload = WorkloadCalled(store, entry.service);
+  const bool mounted = workload != nullptr && Mounts(workload->service, entry);
+  const bool spare = copy->role == state::DataCopy::Role::kSpare;
+  if (spare && !(mounted && FailsAtHome(*workload, store))) return std::nullopt;
+  const auto forget =
+      fmt::format("if it no longer matters, run `swarmctl data forget --node {} {}`",
+                  Printable(node.hostname), Printable(entry.name));
+  return DataAtStake{
+      entry.service,
+      fmt::format("{} {} is on {}",
+                  spare            ? "it fails where it is now, and an earlier copy of its"
+                  : copy->IsHome() ? "its"
+                                   : "a second copy of its",
+                  entry.Describe(), Quote(node.hostname)),
+      mounted ? fmt::format(
+                    "say which copy is the true one with `swarmctl data use {} --node NODE`; {}",
+                    entry.service, forget)
+              : forget};
 }
 
 // The label may be from an earlier absence, if nobody could take it off while the node was back.
@@ -99,18 +137,8 @@ std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& no
     if (auto data = DataOfLiveService(store, *workload, node)) found.push_back(std::move(*data));
   }
   for (const auto& entry : store.Data().entries) {
-    const auto* copy = entry.On(node.id);
-    if (copy == nullptr || copy->role == state::DataCopy::Role::kSpare ||
-        std::ranges::count(found, entry.service, &DataAtStake::service) > 0)
-      continue;
-    found.push_back(
-        {entry.service,
-         fmt::format("{} {} is on {}", copy->IsHome() ? "its" : "a second copy of its",
-                     entry.Describe(), Quote(node.hostname)),
-         fmt::format(
-             "if another node has the true copy, run `swarmctl data use {} --node NODE`; if "
-             "this one no longer matters, `swarmctl data forget --node {} {}`",
-             entry.service, Printable(node.hostname), Printable(entry.name))});
+    if (std::ranges::count(found, entry.service, &DataAtStake::service) > 0) continue;
+    if (auto data = RecordedData(store, entry, node)) found.push_back(std::move(*data));
   }
   return found;
 }

@@ -215,6 +215,8 @@ def test_an_undecided_service_that_swarm_starts_elsewhere_is_told_of_and_sent_ba
     assert Writer(lab, "shop_db", after=writer).missing() == set()
     wait_for("the alert to end", lambda: controller.metric("swarmctl_data_errors") == 0)
     wait_for("the pin to come off", lambda: not pin_of(lab, "shop_db"))
+    assert "a second copy" in laptop.run("retire", "w2", check=False).stderr
+    laptop.run("data", "forget", "--node", "w2")
     assert laptop.ask("retire", "w2")["retired"]
 
 
@@ -229,11 +231,33 @@ def test_data_that_was_copied_by_hand_lets_the_old_node_retire(lab, control, tmp
         ("use dn --node w2", 'did you mean "db"'),
         ("use db --node w9", "no node has"),
         ("forget --node w1", "db uses its"),
+        ("use db --node w2", "db is still running on"),
     ]:
         refused = laptop.run("data", *arguments.split(), "--json", check=False)
         assert refused.returncode == 1 and cause in json.loads(refused.stdout)["error"]
 
-    laptop.run("data", "use", "db", "--node", "w2")
+    lab["m1"].docker("service", "scale", "--detach", "db=0")
+    use = ["data", "use", "db", "--node", "w2"]
+    wait_for("its server to have exited", lambda: laptop.run(*use, check=False).returncode == 0)
+    assert not lab.running("db")
+    lab["m1"].docker("service", "scale", "--detach", "db=1")
+    await_pin(lab, "db", "w2")
     assert laptop.run("data").stdout.splitlines()[1].split() == "db-data db keep w2 w1".split()
     assert laptop.ask("retire", "w1")["retired"]
     stays("it to stay on w2", lambda: lab.placement("db") == {"w2": 1}, 1)
+
+
+@pytest.mark.full
+def test_data_use_fails_if_the_service_does_not_stay_up_on_that_copy(lab, control, tmp_path):
+    spec = database(labels=KEEP)
+    container = spec["TaskTemplate"]["ContainerSpec"]
+    container["Command"][2] = '[ "$NODE" = w1 ] || { sleep 2; exit 2; }\n' + container["Command"][2]
+    with lab.only_on("w1"):
+        lab.deploy(spec)
+    laptop = Laptop(lab["m1"], tmp_path)
+    control()
+    await_pin(lab, "db")
+    laptop.run("drain", "w1")
+    failed = laptop.run("data", "use", "db", "--node", "w2", check=False)
+    assert failed.returncode == 1 and "its tasks there fail" in failed.stderr
+    assert copies(laptop) == {"w1": "other", "w2": "home"}

@@ -123,11 +123,19 @@ TEST(DataMap, ACorrectionThatCannotHoldNamesWhy) {
   };
   EXPECT_THAT(use("pair").error().message, HasSubstr("has 2 replicas"));
   EXPECT_THAT(use("web").error().message, HasSubstr("no named local volume"));
-  EXPECT_THAT(use("db").value().consequences,
-              ElementsAre(HasSubstr("starts with no data"), HasSubstr("on w1 is no longer"),
-                          HasSubstr("starts again on w3")));
+  EXPECT_THAT(use("db").error().message, HasSubstr("db is still running on"));
   EXPECT_THAT(ForgetData(store, "w1", "data").error().message, HasSubstr("db uses its"));
   EXPECT_THAT(ForgetData(store, "w3", "").error().message, HasSubstr("no copy is recorded"));
+
+  const auto use_db = [&] {
+    const auto later = cluster.Observed();
+    return UseData(later, *later.Find(state::ServiceId{"db"}), cluster.nodes[2]);
+  };
+  cluster.tasks[0].desired = state::TaskState::kRemove;
+  EXPECT_THAT(use_db().error().message, HasSubstr("db is still stopping on"));
+  cluster.tasks[0].state = state::TaskState::kShutdown;
+  EXPECT_THAT(use_db().value().consequences,
+              ElementsAre(HasSubstr("starts with no data"), HasSubstr("on w1 is no longer")));
 }
 
 }  // namespace

@@ -270,7 +270,8 @@ TEST_F(Data, AnUndecidedServiceHasNoPinAndBothOfItsCopiesAreProtected) {
 
   Use("w1");
   EXPECT_EQ(Where(), "w1");
-  EXPECT_THAT(Copies(), ElementsAre("db home w1", "db spare w2"));
+  EXPECT_THAT(Copies(), ElementsAre("db home w1", "db other w2"));
+  Forget("w2");
   EXPECT_THAT(WhyNotRetire("w2"), IsEmpty());
   EXPECT_THAT(Notes(), Not(Contains(HasSubstr("without its data"))));
 }
@@ -280,10 +281,49 @@ TEST_F(Data, DataThatWasCopiedByHandLetsTheOldNodeRetire) {
   Begin();
   loop.RunFor(5s);
   EXPECT_THAT(WhyNotRetire("w1"), ElementsAre(HasSubstr("swarmctl data use db --node NODE")));
+  Scale(0);
   Use("w3");
+  Scale(1);
   EXPECT_EQ(Where(), "w3");
   EXPECT_THAT(WhyNotRetire("w1"), IsEmpty());
   EXPECT_THAT(Warnings(), IsEmpty());
+}
+
+TEST_F(Data, AChoiceThatItsConstraintsRuleOutLeavesThePinOnAndIsToldOf) {
+  DeployOn("w1", {KeptDatabase()});
+  Begin();
+  Scale(0);
+  Use("m2");
+  volumes.NoteTrueCopy("db", swarm.Node("w1").id);
+  Scale(1);
+  EXPECT_THAT(Warnings(), Contains(HasSubstr("db runs on w1 without its data")));
+  swarm.Kill("w1");
+  loop.RunFor(1min);
+  EXPECT_EQ(swarm.Serving("db"), 0);
+}
+
+TEST_F(Data, TheOldCopyIsNotLetGoWhileTheServiceFailsOnTheNewOne) {
+  DeployOn("w1", {KeptDatabase()});
+  Begin();
+  Scale(0);
+  Use("w3");
+  Behave("db", {.fate = Conduct::Fate::kUnhealthy});
+  Scale(1);
+  EXPECT_THAT(WhyNotRetire("w1"), ElementsAre(HasSubstr("it fails where it is now")));
+}
+
+TEST_F(Data, AMachineThatHasJoinedAgainStillHasTheDataOfARemovedService) {
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  swarm.RemoveService("db");
+  const auto old = swarm.Node("w1");
+  swarm.Kill("w1");
+  loop.RunFor(1min);
+  swarm.RemoveNode(old.id);
+  swarm.Join(old.machine);
+  loop.RunFor(1min);
+  EXPECT_THAT(WhyNotRetire("w1"),
+              ElementsAre(AllOf(HasSubstr("data forget --node w1"), Not(HasSubstr("data use")))));
 }
 
 TEST_F(Data, APinToANodeThatHasJoinedAgainIsAnErrorWithAWayOut) {

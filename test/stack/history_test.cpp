@@ -180,6 +180,15 @@ TEST_F(Recorded, ADetachedReleaseIsGoneBackToFirstOnlyIfItWasSeenToWork) {
   EXPECT_EQ(RollBack(), 2);
 }
 
+TEST_F(Recorded, AServiceThatWasStoppedByHandIsNoRelease) {
+  Deploy(Release(1));
+  Deploy(Release(2));
+  Store(compose::Web("user: u2, deploy: {replicas: 0}"));
+  Deploy(Release(2));
+  ASSERT_THAT(Numbers(), ElementsAre(1, 2, 3, 4));
+  EXPECT_EQ(RollBack(), 1);
+}
+
 TEST_F(Recorded, WhatSeveralBrokenRunsLeftIsNoRelease) {
   Deploy(Release(1));
   Deploy(Release(2), Revision::kUnfinished);

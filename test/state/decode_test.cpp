@@ -57,8 +57,9 @@ TEST(Node, ReadsFormatOneAndWritesItBackBesideOtherLabels) {
       {"swarmctl.pending", R"({"v":1})"}};
   const json::object spec{{"Labels", labels}, {"Role", "worker"}, {"Availability", "drain"}};
   const auto node = DecodeNode(JsonView(json::object{{"ID", "n1"}, {"Spec", spec}})).value();
-  const DrainRecord drain{
+  DrainRecord drain{
       *ParseTimestamp("2030-01-02T03:04:05Z"), Availability::kPause, true, {{{"s1"}, 3}}, 2};
+  drain.local_data.by_node = true;
   EXPECT_EQ(node.records, (NodeRecords{drain, Availability::kActive, true, true}));
 
   auto written = spec;
