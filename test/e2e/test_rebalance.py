@@ -114,7 +114,8 @@ def test_services_that_may_not_move_are_skipped_with_advice(lab, control):
         lab.deploy(tied, slotted, opted_out, service_spec("single"))
     controller = control()
     controller.rebalance()
-    assert controller.proxy.writes == []
+    wait_for("the record of where data is", lambda: controller.proxy.writes)
+    assert [write.json["Name"] for write in controller.proxy.writes] == ["swarmctl-data"]
     skipped = skips(controller)
     assert set(skipped) == set(lab.specs())
     assert all(skip["reason"] and skip["advice"] for skip in skipped.values())

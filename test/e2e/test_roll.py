@@ -136,7 +136,8 @@ def test_ctrl_c_waits_for_the_command(lab, control, tmp_path, ssh):
     script = f": >{began}; until [ -e {go} ]; do sleep 0.1; done"
     words = laptop.command(binary(), "roll", "--json", "--role=worker", "--settle=1s", "--exec")
     roll = subprocess.Popen(
-        lab.hub.command(*words, script),
+        # Tests that run in the background would pass SIGINT on as ignored.
+        lab.hub.command("env", "--default-signal=INT", *words, script),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         start_new_session=True,
