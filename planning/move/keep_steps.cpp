@@ -204,7 +204,7 @@ class KeepSteps {
     if (record_.edits.unplaceable && HasStrayTask(workload_, pin_) &&
         facts_.unchanged_for < kOrchestratorLag)
       return Poll(facts_);
-    const auto write = Write();
+    auto write = Write();
     if (write.record.edits != record_.edits) return write;
     const auto up = [&](const auto& node) { return facts_.store.NodeIsUp(node); };
     return Wait(std::ranges::all_of(pin_.homes, up) ? kLookAtOldTask : kLookAtAbsentNode);
@@ -285,7 +285,7 @@ std::optional<MoveAction> BeginStandingPin(const state::Workload& workload,
     if (!awaited && !MayStartSomewhereNew(workload, store, since_update)) return std::nullopt;
     return WaitFor{1s};
   }
-  const auto write = FirstPin(workload, store, *pin);
+  auto write = FirstPin(workload, store, *pin);
   if (HasStrayTask(workload, *pin) || WithOneWriter(*pin, workload, store, false) != pin->edits)
     return write;
   // A write would cost a rollout its way back, and Swarm shows one only a moment after it began.
