@@ -168,14 +168,21 @@ def test_keep_ends_at_home_after_docker_stack_deploy(
         assert not writer.missing() & at_home
     assert writer.most_servers == 1
 
-    events = lab["w2"].docker(
-        *"events --since=1 --until=0s --filter=event=start --format={{.Action}}".split()
-    )
-    strays = len(events.split())
+    def count(node, action):
+        window = ["--since=1", "--until=0s", "--filter=type=container", "--format={{.Action}}"]
+        return len(lab[node].docker("events", *window, f"--filter=event={action}").split())
+
+    assert count("w1", "start") > deploys
+    strays = count("w2", "start")
     elsewhere = sum(node != "w1" for node in writer.acknowledged.values())
     record_property(
         f"docker stack deploy, stopping in {stop_after} s",
-        {"deploys": deploys, "stray tasks ran": strays, "rows went to them": elsewhere},
+        {
+            "deploys": deploys,
+            "containers were made elsewhere": count("w2", "create"),
+            "stray tasks ran": strays,
+            "rows went to them": elsewhere,
+        },
     )
     if strays:
         assert copies(Laptop(lab["m1"], tmp_path)) == {"w1": "home", "w2": "other"}
