@@ -172,6 +172,7 @@ class KeepSteps {
     return std::ranges::any_of(record_.from, [&](const state::NodeId& node) {
       const auto lacks = [&](const state::DataEntry& entry) { return entry.On(node) == nullptr; };
       const auto mounted = [&](const state::DataEntry& entry) { return Mounts(service_, entry); };
+      if (!record_.edits.pinned.Empty() && node != record_.edits.pinned) return false;
       return !workload_.WantedOn(node) && (homeless || !facts_.store.NodeIsUp(node)) &&
              std::ranges::all_of(entries, lacks) && std::ranges::any_of(entries, mounted) &&
              !service_.uses_slot;
@@ -268,6 +269,16 @@ class KeepSteps {
 
 std::optional<WriteMove> BeginKeep(const state::Workload& workload, const state::Store& store,
                                    std::vector<state::NodeId> nodes) {
+  // Swarm may just have given the node a task that has not started. Its data is not there, then.
+  const auto home = workload.service.replicas == 1 ? PinToHomes(workload, store) : std::nullopt;
+  const auto started = [](const state::Task& task) {
+    return task.Wanted() && task.state >= state::TaskState::kStarting;
+  };
+  if (home && home->homes.size() == 1 && HasStrayTask(workload, *home) &&
+      std::ranges::none_of(workload.tasks, started) && !FindAway(workload, store)) {
+    nodes.push_back(home->homes.front());
+    return FirstPin(workload, store, {std::move(nodes), home->edits});
+  }
   const auto edits = PinFor(workload, AllNodeIds(store));
   if (!edits) return std::nullopt;
   return FirstPin(workload, store, {std::move(nodes), *edits});

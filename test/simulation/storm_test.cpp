@@ -65,6 +65,7 @@ TEST(Storm, RareCasesHold) {
   for (const auto seed : {790, 1421, 1942, 3127, 3268, 3304, 4950, 5015, 5880, 6663, 7244, 7401,
                           7560, 7651, 7740, 9169, 9313, 9698})
     EXPECT_EQ(RunStorm(seed).violations, std::vector<std::string>()) << "seed " << seed;
+  EXPECT_EQ(RunDataStorm(56).violations, std::vector<std::string>());
 }
 
 TEST(Storm, ASeedReplays) { EXPECT_EQ(RunStorm(7).counts, RunStorm(7).counts); }
