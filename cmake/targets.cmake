@@ -18,3 +18,12 @@ function(swarmctl_test name)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()
+
+# Under the sanitizers the simulations take most of the tests' time, and spend most of it in these.
+function(swarmctl_optimize_for_sanitizers)
+  if(SWARMCTL_SANITIZE)
+    foreach(name IN LISTS ARGN)
+      target_compile_options(swarmctl_${name} PRIVATE -O1)
+    endforeach()
+  endif()
+endfunction()
