@@ -66,7 +66,7 @@ std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
                      "say where it is with " + use};
 }
 
-// Its latest task to end failed, and none runs. It may have been given a bad copy of its data.
+// A task of it has failed, and none is ready. It may have been given a bad copy of its data.
 bool FailsAtHome(const state::Workload& workload, const state::Store& store) {
   const auto& service = workload.service;
   return service.replicas == 1 && MindsItsData(service) && store.CountReady(workload) == 0 &&
