@@ -16,9 +16,9 @@
 #include "planning/drain/drain_plan.hpp"
 #include "planning/drain/obstacles.hpp"
 #include "planning/drain/request.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/staying.hpp"
 #include "reconcilers/report/rules_report.hpp"
 

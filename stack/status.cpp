@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "stack/local_data.hpp"
-#include "stack/task_count.hpp"
+#include "stack/data/local_data.hpp"
+#include "stack/rollout/task_count.hpp"
 
 namespace swarmctl::stack {
 namespace {

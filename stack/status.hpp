@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "stack/health.hpp"
-#include "stack/history.hpp"
+#include "stack/revisions/history.hpp"
+#include "stack/rollout/health.hpp"
 
 namespace swarmctl::stack {
 

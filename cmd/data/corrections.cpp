@@ -8,8 +8,8 @@
 #include "cmd/operator/read_plan.hpp"
 #include "cmd/terminal.hpp"
 #include "planning/data/observe.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::cmd {

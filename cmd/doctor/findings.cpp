@@ -9,8 +9,8 @@
 #include "planning/data/observe.hpp"
 #include "planning/doctor/data_checks.hpp"
 #include "planning/doctor/diagnose.hpp"
-#include "stack/edits.hpp"
-#include "stack/plan.hpp"
+#include "stack/data/edits.hpp"
+#include "stack/plan/plan.hpp"
 
 namespace swarmctl::cmd {
 namespace {

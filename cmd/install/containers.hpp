@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 
 // What the Engine's API does not tell, swarmctl asks of itself in a container on the manager.
 namespace swarmctl::cmd::install {

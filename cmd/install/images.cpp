@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "compose/image.hpp"
-#include "stack/registries.hpp"
+#include "stack/live/registries.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cmd/install/image_archive.hpp"
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 
 // The images of one Engine.
 namespace swarmctl::cmd::install {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "cmd/install/settings.hpp"
-#include "stack/cluster.hpp"
+#include "stack/live/cluster.hpp"
 
 namespace swarmctl::cmd::install {
 

@@ -11,8 +11,8 @@
 #include "cmd/install/manifest.hpp"
 #include "cmd/install/own_files.hpp"
 #include "cmd/terminal.hpp"
-#include "stack/output.hpp"
-#include "stack/registries.hpp"
+#include "stack/live/registries.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

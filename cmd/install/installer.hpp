@@ -7,7 +7,7 @@
 #include "cmd/install/managers.hpp"
 #include "cmd/install/report.hpp"
 #include "cmd/install/tokens.hpp"
-#include "stack/plan.hpp"
+#include "stack/plan/plan.hpp"
 
 namespace swarmctl::cmd::install {
 

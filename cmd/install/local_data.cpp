@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
 #include "planning/model/keeping.hpp"
-#include "stack/run.hpp"
+#include "stack/apply/run.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

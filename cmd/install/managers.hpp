@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cmd/engine_choice.hpp"
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 #include "state/node.hpp"
 
 namespace swarmctl::cmd::install {

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "cmd/install/compose_file.hpp"
-#include "stack/plan.hpp"
+#include "stack/plan/plan.hpp"
 #include "state/labels.hpp"
 
 namespace swarmctl::cmd::install {

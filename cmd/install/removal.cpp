@@ -8,8 +8,8 @@
 #include "cmd/install/installed.hpp"
 #include "planning/data/pins.hpp"
 #include "planning/model/side_effects.hpp"
-#include "stack/history.hpp"
-#include "stack/planning.hpp"
+#include "stack/plan/planning.hpp"
+#include "stack/revisions/history.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

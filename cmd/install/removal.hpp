@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "stack/plan.hpp"
+#include "stack/plan/plan.hpp"
 #include "state/store.hpp"
 
 // The decisions of uninstall.

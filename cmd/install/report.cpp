@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
 #include "cmd/terminal.hpp"
-#include "stack/output.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd::install {
 

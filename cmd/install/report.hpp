@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "stack/run.hpp"
+#include "stack/apply/run.hpp"
 
 namespace swarmctl::cmd::install {
 

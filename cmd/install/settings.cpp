@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "cmd/agent/agent_config.hpp"
 #include "cmd/config.hpp"
-#include "stack/run.hpp"
+#include "stack/apply/run.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

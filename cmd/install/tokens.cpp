@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "stack/plan.hpp"
+#include "stack/plan/plan.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

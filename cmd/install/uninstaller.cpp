@@ -7,7 +7,7 @@
 #include "cmd/install/images.hpp"
 #include "cmd/install/installed.hpp"
 #include "cmd/install/removal.hpp"
-#include "stack/output.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/json.hpp"
 #include "cmd/variables.hpp"
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 #include "state/usage.hpp"
 
 namespace swarmctl::cmd {

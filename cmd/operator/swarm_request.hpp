@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cmd/operator/interrupts.hpp"
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 #include "state/request.hpp"
 
 namespace swarmctl::cmd {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stack/blocking_engine.hpp"
+#include "stack/live/reading.hpp"
 #include "state/round.hpp"
 #include "state/store.hpp"
 

@@ -6,9 +6,9 @@
 
 #include "base/text.hpp"
 #include "cmd/stack/views.hpp"
-#include "stack/fit.hpp"
-#include "stack/output.hpp"
-#include "stack/registries.hpp"
+#include "stack/live/registries.hpp"
+#include "stack/plan/fit.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd {
 namespace {

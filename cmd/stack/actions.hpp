@@ -6,8 +6,8 @@
 
 #include "clients/docker_cli.hpp"
 #include "cmd/engine_choice.hpp"
-#include "stack/input.hpp"
-#include "stack/run.hpp"
+#include "stack/apply/run.hpp"
+#include "stack/files/input.hpp"
 
 namespace swarmctl::cmd {
 

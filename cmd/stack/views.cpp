@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "stack/output.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "planning/balance/load_model.hpp"
-#include "planning/model/slots.hpp"
+#include "planning/health/slots.hpp"
 
 namespace swarmctl::planning {
 namespace {

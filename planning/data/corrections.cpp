@@ -6,9 +6,9 @@
 
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/slots.hpp"
 
 namespace swarmctl::planning {
 namespace {

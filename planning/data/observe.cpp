@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "planning/data/homes.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {

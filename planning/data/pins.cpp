@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "planning/data/homes.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {

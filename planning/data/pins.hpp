@@ -7,7 +7,7 @@
 #include "planning/model/timing.hpp"
 #include "state/store.hpp"
 
-// Which pin a service should have. planning/move/keep_steps.cpp decides when it is written.
+// Which pin a service should have. planning/pin/pin_steps.cpp decides when it is written.
 namespace swarmctl::planning {
 
 struct Pin {

@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "planning/drain/steering.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/model/harm.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 

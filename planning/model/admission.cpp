@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "planning/health/slots.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 

@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
-#include "planning/model/slots.hpp"
+#include "planning/health/slots.hpp"
 
 namespace swarmctl::planning {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planning/move/open_move.hpp"
+#include "planning/move/move_view.hpp"
 
 // The steps in which a move has extra replicas: it waits for them to serve, and then marks the
 // tasks that the scale-down is to remove. The two steps alternate until the right ones are marked.

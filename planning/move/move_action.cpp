@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planning/model/slots.hpp"
+#include "planning/health/slots.hpp"
 
 namespace swarmctl::planning {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planning/model/slots.hpp"
+#include "planning/health/slots.hpp"
 #include "planning/move/move_action.hpp"
 
 namespace swarmctl::planning {

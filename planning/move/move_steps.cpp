@@ -4,8 +4,8 @@
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
 #include "planning/move/add_steps.hpp"
-#include "planning/move/keep_steps.hpp"
 #include "planning/move/retire_steps.hpp"
+#include "planning/pin/pin_steps.hpp"
 
 namespace swarmctl::planning {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planning/move/open_move.hpp"
+#include "planning/move/move_view.hpp"
 
 // The last step of a move: it waits for the old tasks to stop, and then begins another round or
 // says how the move ended.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "planning/health/slots.hpp"
 #include "planning/model/side_effects.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {

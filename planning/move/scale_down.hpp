@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "planning/model/slots.hpp"
+#include "planning/health/slots.hpp"
 
 namespace swarmctl::planning {
 

@@ -3,9 +3,9 @@
 #include <functional>
 
 #include "planning/data/troubles.hpp"
-#include "reconcilers/shared/drains.hpp"
-#include "reconcilers/shared/event_recorder.hpp"
-#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/events/event_recorder.hpp"
+#include "reconcilers/runtime/swarm_writer.hpp"
+#include "reconcilers/work/drains.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/slots.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 

@@ -7,7 +7,7 @@
 #include "reconcilers/node/drain_checks.hpp"
 #include "reconcilers/node/node_drain.hpp"
 #include "reconcilers/node/node_remover.hpp"
-#include "reconcilers/shared/waiting_caller.hpp"
+#include "reconcilers/work/waiting_caller.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -3,12 +3,12 @@
 #include "informers/cluster_informer.hpp"
 #include "informers/memory_informer.hpp"
 #include "informers/usage_informer.hpp"
-#include "reconcilers/shared/event_recorder.hpp"
-#include "reconcilers/shared/holds.hpp"
-#include "reconcilers/shared/open_moves.hpp"
-#include "reconcilers/shared/pass_facts.hpp"
-#include "reconcilers/shared/pending_workers.hpp"
-#include "reconcilers/shared/rounds.hpp"
+#include "reconcilers/events/event_recorder.hpp"
+#include "reconcilers/work/holds.hpp"
+#include "reconcilers/work/open_moves.hpp"
+#include "reconcilers/work/pass_facts.hpp"
+#include "reconcilers/work/pending_workers.hpp"
+#include "reconcilers/work/rounds.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "reconcilers/runtime/reconcile_loop.hpp"
-#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/runtime/swarm_writer.hpp"
 #include "reconcilers/status.hpp"
 
 namespace swarmctl::reconcilers {

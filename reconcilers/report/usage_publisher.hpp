@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/runtime/swarm_writer.hpp"
 #include "state/usage.hpp"
 
 namespace swarmctl::reconcilers {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "clients/http.hpp"
-#include "reconcilers/shared/history_writer.hpp"
-#include "reconcilers/shared/instruments.hpp"
+#include "reconcilers/events/history_writer.hpp"
+#include "reconcilers/events/instruments.hpp"
 
 namespace swarmctl::reconcilers {
 

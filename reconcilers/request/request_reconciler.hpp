@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "reconcilers/control.hpp"
+#include "reconcilers/events/event_recorder.hpp"
 #include "reconcilers/runtime/reconcile_loop.hpp"
-#include "reconcilers/shared/event_recorder.hpp"
-#include "reconcilers/shared/pacing_keeper.hpp"
+#include "reconcilers/work/pacing_keeper.hpp"
 #include "state/request.hpp"
 
 namespace swarmctl::reconcilers {

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "reconcilers/control.hpp"
-#include "reconcilers/shared/drains.hpp"
-#include "reconcilers/shared/event_recorder.hpp"
-#include "reconcilers/shared/pacing_keeper.hpp"
-#include "reconcilers/shared/rounds.hpp"
+#include "reconcilers/events/event_recorder.hpp"
+#include "reconcilers/work/drains.hpp"
+#include "reconcilers/work/pacing_keeper.hpp"
+#include "reconcilers/work/rounds.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reconcilers/shared/event.hpp"
+#include "reconcilers/events/event.hpp"
 #include "reconcilers/status.hpp"
 #include "state/round.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "planning/round/round_steps.hpp"
 #include "reconcilers/round/round_inputs.hpp"
-#include "reconcilers/shared/waiting_caller.hpp"
+#include "reconcilers/work/waiting_caller.hpp"
 
 namespace swarmctl::reconcilers {
 

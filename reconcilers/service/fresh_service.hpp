@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reconcilers/runtime/reconcile_loop.hpp"
-#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/runtime/swarm_writer.hpp"
 
 namespace swarmctl::reconcilers {
 

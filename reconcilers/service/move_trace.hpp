@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "reconcilers/shared/drains.hpp"
-#include "reconcilers/shared/orders.hpp"
+#include "reconcilers/work/drains.hpp"
+#include "reconcilers/work/orders.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::reconcilers {

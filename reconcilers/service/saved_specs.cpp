@@ -1,7 +1,7 @@
 #include "reconcilers/service/saved_specs.hpp"
 
-#include "planning/move/keep_steps.hpp"
 #include "planning/move/rollback_steps.hpp"
+#include "planning/pin/pin_steps.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {

@@ -2,13 +2,13 @@
 
 #include "informers/cluster_informer.hpp"
 #include "planning/settings.hpp"
-#include "reconcilers/shared/drains.hpp"
-#include "reconcilers/shared/event_recorder.hpp"
-#include "reconcilers/shared/holds.hpp"
-#include "reconcilers/shared/open_moves.hpp"
-#include "reconcilers/shared/orders.hpp"
-#include "reconcilers/shared/pacing_keeper.hpp"
-#include "reconcilers/shared/swarm_writer.hpp"
+#include "reconcilers/events/event_recorder.hpp"
+#include "reconcilers/runtime/swarm_writer.hpp"
+#include "reconcilers/work/drains.hpp"
+#include "reconcilers/work/holds.hpp"
+#include "reconcilers/work/open_moves.hpp"
+#include "reconcilers/work/orders.hpp"
+#include "reconcilers/work/pacing_keeper.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -6,9 +6,9 @@
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/side_effects.hpp"
-#include "planning/move/keep_steps.hpp"
+#include "planning/pin/pin_steps.hpp"
 #include "reconcilers/service/force_updater.hpp"
-#include "reconcilers/shared/pass_facts.hpp"
+#include "reconcilers/work/pass_facts.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {

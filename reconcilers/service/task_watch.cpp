@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "planning/health/slots.hpp"
 #include "planning/model/side_effects.hpp"
-#include "planning/model/slots.hpp"
 #include "planning/move/move_action.hpp"
 
 namespace swarmctl::reconcilers {

@@ -6,7 +6,7 @@
 #include "cmd/install/local_data.hpp"
 #include "cmd/install/manifest.hpp"
 #include "cmd/install/own_files.hpp"
-#include "stack/output.hpp"
+#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

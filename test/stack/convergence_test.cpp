@@ -1,4 +1,4 @@
-#include "stack/convergence.hpp"
+#include "stack/rollout/convergence.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "stack/fit.hpp"
+#include "stack/plan/fit.hpp"
 
 #include "test/stack/planned.hpp"
 

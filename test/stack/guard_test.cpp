@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "stack/edits.hpp"
-#include "stack/local_data.hpp"
+#include "stack/data/edits.hpp"
+#include "stack/data/local_data.hpp"
+#include "stack/data/tidying.hpp"
 #include "stack/status.hpp"
-#include "stack/tidying.hpp"
 #include "test/stack/planned.hpp"
 
 namespace swarmctl::stack {

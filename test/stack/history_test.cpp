@@ -2,8 +2,8 @@
 #include <random>
 
 #include "clients/base64.hpp"
-#include "stack/packing.hpp"
-#include "stack/recording.hpp"
+#include "stack/revisions/packing.hpp"
+#include "stack/revisions/recording.hpp"
 #include "stack/status.hpp"
 #include "state/move_record.hpp"
 #include "test/stack/planned.hpp"

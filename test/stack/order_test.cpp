@@ -1,4 +1,4 @@
-#include "stack/gate.hpp"
+#include "stack/apply/gate.hpp"
 #include "test/stack/planned.hpp"
 
 namespace swarmctl::stack {

@@ -1,9 +1,9 @@
-#include "stack/plan.hpp"
+#include "stack/plan/plan.hpp"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "stack/output.hpp"
+#include "stack/plan/output.hpp"
 #include "state/move_record.hpp"
 #include "test/stack/planned.hpp"
 

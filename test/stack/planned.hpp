@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "stack/output.hpp"
-#include "stack/plan.hpp"
+#include "stack/plan/output.hpp"
+#include "stack/plan/plan.hpp"
 #include "test/compose/helpers.hpp"
 
 namespace swarmctl::stack {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "stack/convergence.hpp"
+#include "stack/rollout/convergence.hpp"
 
 namespace swarmctl::stack {
 

@@ -1,4 +1,4 @@
-#include "stack/stall.hpp"
+#include "stack/rollout/stall.hpp"
 
 #include <gmock/gmock.h>
 

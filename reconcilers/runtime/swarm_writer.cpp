@@ -1,0 +1,87 @@
+#include "reconcilers/runtime/swarm_writer.hpp"
+
+#include "clients/base64.hpp"
+#include "clients/own_configs.hpp"
+
+namespace swarmctl::reconcilers {
+
+namespace {
+
+Callback<json::value> Tolerating(ErrorKind kind, Callback<void> then) {
+  return [kind, then = std::move(then)](const Result<json::value>& reply) {
+    then(!reply && reply.error().kind == kind ? Result<void>() : WithoutValue(reply));
+  };
+}
+
+}  // namespace
+
+Result<void> SwarmWriter::MayWrite() const {
+  if (gate_.Leads()) return {};
+  return Error{"the lease on leadership has run out"};
+}
+
+void SwarmWriter::WriteService(const state::Service& service, json::object spec,
+                               std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.UpdateService(service.id, service.version, std::move(spec), std::move(stop),
+                        [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
+}
+
+void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
+                           Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  json::object config{{"Name", ConfigName(id)},
+                      {"Labels", ConfigLabels(id)},
+                      {"Data", clients::EncodeBase64(SealSpec(id, std::move(spec)))}};
+  engine_.Call({.method = "POST", .path = "/configs/create", .body = std::move(config)},
+               std::move(stop), Tolerating(ErrorKind::kExists, std::move(then)));
+}
+
+void SwarmWriter::RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call(clients::RemoveConfigCall(name), std::move(stop),
+               Tolerating(ErrorKind::kNotFound, std::move(then)));
+}
+
+void SwarmWriter::RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call({.method = "DELETE", .path = "/nodes/" + clients::PercentEncode(id.text)}, stop,
+               Tolerating(ErrorKind::kNotFound, [=, this](const Result<void>& removed) {
+                 if (!removed) return then(removed);
+                 cluster_.ReadNode(id, stop, then);
+               }));
+}
+
+void SwarmWriter::WriteConfig(const state::OwnConfig& read, std::string_view label,
+                              const json::object& record, std::stop_token stop,
+                              Callback<void> then) {
+  if (const auto allowed = MayWrite(); !allowed) return then(allowed);
+  engine_.Call(clients::WriteConfigCall(read, label, record), std::move(stop),
+               [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
+}
+
+void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
+                            Callback<void> then) {
+  const auto edit =
+      [this, choose = std::move(choose)](JsonView document) -> Result<std::optional<json::object>> {
+    const auto node = state::DecodeNode(document);
+    if (!node) return node.error();
+    if (const auto allowed = MayWrite(); !allowed) return allowed.error();
+    const auto wanted = choose(*node);
+    if (wanted == planning::SpecOf(*node)) return std::optional<json::object>();
+    if (!node->unreadable.empty()) return Error{"the node's " + node->unreadable};
+    auto spec = document["Spec"].Object();
+    state::EncodeNodeSpec(wanted.availability, wanted.records, spec);
+    return std::optional(std::move(spec));
+  };
+  unconfirmed_.insert(id);
+  engine_.EditNode(id, edit, stop, [=, this](const Result<void>& written) {
+    if (!written && written.error().kind != ErrorKind::kNotFound) return then(written);
+    cluster_.ReadNode(id, stop, [=, this](const Result<void>& read) {
+      if (read) unconfirmed_.erase(id);
+      then(read);
+    });
+  });
+}
+
+}  // namespace swarmctl::reconcilers

@@ -1,0 +1,104 @@
+// An apply from end to end: its revision, its rollout, and the way back if it is atomic.
+
+#include <fmt/core.h>
+
+#include "stack/apply/applier.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+constexpr std::string_view kOvertaken =
+    "not going back, as someone else has applied or removed the stack since";
+
+// What `own` replaced, if nothing stands in the way of going back to it.
+Result<Contents> BaseOf(const Revision& own, const Cluster& cluster) {
+  const auto history = ReadHistory(own.stack, cluster);
+  if (history.revisions.empty() || history.revisions.back().id != own.id) {
+    return Error{std::string(kOvertaken)};
+  }
+  if (own.base == 0) return Contents();
+  const auto base = ChooseRollback(own.stack, cluster, own.base);
+  return base ? base->contents : base.error();
+}
+
+// Tidies up after a rollout, and gives the errors of both.
+Result<void> AndTidy(const Result<void>& rolled_out, Applier& applier) {
+  auto tidied = applier.Tidy();
+  if (rolled_out) return tidied;
+  return tidied ? rolled_out : AllErrors({rolled_out.error().message, tidied.error().message});
+}
+
+// Succeeds if the stack runs as it did before.
+Result<void> GoBack(const ApplyOptions& forward, Applier& forward_applier,
+                    const Registries& registries, Recorder& recorder, Run& run) {
+  const auto& own = *recorder.Own();
+  auto cluster = run.engine.ReadCluster(run.stack);
+  while (!cluster && run.Again()) cluster = run.engine.ReadCluster(run.stack);
+  const auto base = cluster ? BaseOf(own, *cluster) : cluster.error();
+  if (!base) {
+    (void)forward_applier.Tidy();
+    return base.error();
+  }
+  run.progress(own.base == 0 ? "Going back: removing the new services"
+                             : fmt::format("Going back to revision {}", *own.base));
+  ApplyOptions options;
+  options.keep_replicas = forward.keep_replicas;
+  options.show_env = forward.show_env;
+  options.skip_jobs = forward.skip_jobs;
+  options.restores = *own.base;
+  // The anonymous volumes in use are those of the release that has failed.
+  options.prune = options.recreate = options.restoring = options.discard_anonymous_volumes = true;
+  const auto stack = AsStack(run.stack, *base, *cluster, fmt::format("revision {}", *own.base));
+  Applier applier(stack, options, registries, nullptr, run);
+  auto undone = AndTidy(applier.RollOut(), applier);
+  if (undone) undone = applier.Prune();
+  // If some spec is not back, the revision stays unfinished, so that the next run takes it up.
+  if (!undone) cluster = run.engine.ReadCluster(run.stack);
+  if (undone || (cluster && FindDrift(LiveContents(run.stack, *cluster), *base, options).empty())) {
+    recorder.Finish(Revision::kUndone);
+    run.undone = true;
+  }
+  return undone;
+}
+
+}  // namespace
+
+Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& options,
+                   const Registries& registries, Run& run) {
+  const auto allowed = run.deadline - run.engine.Now();
+  Recorder recorder(options, run);
+  Applier applier(stack, options, registries, &recorder, run);
+  auto rolled_out = applier.RollOut();
+  const auto& own = recorder.Own();
+  const bool can_go_back =
+      options.atomic && own && own->base && own->outcome == Revision::kUnfinished;
+  // The way back needs the same pins.
+  if (rolled_out || !can_go_back) rolled_out = AndTidy(rolled_out, applier);
+  recorder.NoteSpoiledTasks();
+  if (rolled_out) {
+    recorder.Finish(options.detach ? Revision::kUnwatched : Revision::kSucceeded);
+    return applier.Prune();
+  }
+  if (!can_go_back) {
+    recorder.Finish(Revision::kFailed);
+    return rolled_out;
+  }
+  run.deadline = run.engine.Now() + allowed;
+  const auto undone = GoBack(options, applier, registries, recorder, run);
+  recorder.NoteSpoiledTasks();
+  if (undone) {
+    return AllErrors({rolled_out.error().message,
+                      options.skip_jobs ? "every service but the jobs is back as it was"
+                                        : "every service is back as it was"});
+  }
+  if (undone.error().message == kOvertaken) {
+    recorder.Finish(Revision::kFailed);
+    return AllErrors({rolled_out.error().message, undone.error().message});
+  }
+  return AllErrors({rolled_out.error().message,
+                    run.undone ? "every spec is back as it was, but not all of them run:"
+                               : "going back has failed too; run this again to finish it:",
+                    undone.error().message});
+}
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,185 @@
+#include "stack/data/tidier.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "clients/base64.hpp"
+#include "planning/model/keeping.hpp"
+#include "planning/model/timing.hpp"
+#include "stack/data/edits.hpp"
+#include "stack/data/local_data.hpp"
+#include "state/rollback.hpp"
+#include "state/saved_spec.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// Beyond the time to stop: for a restarted task to come up, or for an election to end.
+constexpr Duration kPatienceForTidying = std::chrono::seconds(30);
+constexpr int kTriesToRemember = 5;
+
+Result<void> WriteSpec(const Live& service, json::object spec, BlockingEngine& engine) {
+  return WithoutValue(engine.UpdateService(service.Id(), service.Version(), std::move(spec), {}));
+}
+
+}  // namespace
+
+Result<void> RememberData(Run& run) {
+  Error why;
+  for (int tries = 0; tries < kTriesToRemember; ++tries) {
+    if (tries > 0) run.engine.Pause();
+    const auto cluster = run.engine.ReadCluster(run.stack);
+    auto call = cluster ? PlanRemembering(run.stack, *cluster) : std::nullopt;
+    const auto written =
+        call ? WithoutValue(run.engine.Call(std::move(*call))) : WithoutValue(cluster);
+    if (written) return {};
+    why = written.error();
+  }
+  return Error{"cannot record which nodes have the stack's data: " + why.message};
+}
+
+void Tidier::Add(const std::string& service, TidyingTerms terms, bool written) {
+  open_[service] = {std::move(terms), written};
+}
+
+Result<void> Tidier::Finish() {
+  const auto began = run_.engine.Now();
+  auto patience = kPatienceForTidying;
+  std::vector<std::string> errors;
+  while (!open_.empty() || !unwatched_.empty()) {
+    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    const bool late = run_.engine.Now() >= began + patience;
+    if (!cluster && late) return Error{"cannot take the pins off: " + cluster.error().message};
+    for (auto entry = open_.begin(); cluster && entry != open_.end();) {
+      const auto& name = entry->first;
+      const auto* service = cluster->Find(Kind::kService, name);
+      const bool done = service == nullptr || Step(*service, entry->second, *cluster);
+      if (!done && !late) {
+        const auto decoded = state::DecodeService(JsonView(service->raw));
+        patience = std::max(patience, planning::LongestStop(decoded.value()) + kPatienceForTidying);
+        ++entry;
+        continue;
+      }
+      if (const auto left = done ? std::nullopt : EditsOn(JsonView(service->raw))) {
+        const auto& cause = entry->second.last_error;
+        if (left->edits.unplaceable || left->withheld > 0) {
+          errors.push_back(fmt::format("{}: not all of its tasks were started{}; apply again", name,
+                                       cause.empty() ? "" : ": " + cause));
+        }
+        WarnOfPin(*service, *cluster);
+      }
+      entry = open_.erase(entry);
+    }
+    for (const auto& name : cluster ? std::exchange(unwatched_, {}) : std::vector<std::string>()) {
+      if (const auto* service = cluster->Find(Kind::kService, name)) WarnOfPin(*service, *cluster);
+    }
+    if (!open_.empty() || !unwatched_.empty()) run_.engine.Pause();
+  }
+  return AllErrors(errors);
+}
+
+bool Tidier::Step(const Live& service, Entry& entry, const Cluster& cluster) {
+  const auto published = PublishedRecord(cluster);
+  entry.terms.rules = state::PublishedDataRules(JsonView(published));
+  auto tidying = NextTidying(service, cluster.stack_tasks, entry.terms);
+  if (tidying.action == Tidying::kNothing) return true;
+  // A pin that this run has not written may be a drain's, which is the controller's to end.
+  if (!entry.written && tidying.record.withheld == 0 && ControllerRuns(cluster)) return true;
+  if (tidying.action == Tidying::kWait) return false;
+  if (tidying.action == Tidying::kLeave) {
+    WarnOfPin(service, cluster);
+    return true;
+  }
+  const bool restarts = tidying.action == Tidying::kRestart;
+  const auto written =
+      restarts ? WriteSpec(service, WithEdits(WithoutEdits(service).value(), tidying.record),
+                           run_.engine)
+               : Release(service, std::move(tidying), cluster);
+  if (!written) entry.last_error = written.error().message;
+  if (written && restarts) {
+    run_.progress(service.Name() + ": starting again as it was");
+    entry.terms.restarted = true;
+  }
+  return written && !restarts;
+}
+
+// Ends as a move does, so that `docker service rollback` never brings back a pin, or a spec without
+// one that would replace the tasks. docs/internals/moves.md has the steps.
+Result<void> Tidier::Release(const Live& service, Tidying tidying, const Cluster& cluster) {
+  auto spec = WithoutEdits(service).value();
+  auto& record = tidying.record;
+  record.saved = SavePreviousRelease(service, cluster);
+  if (tidying.action == Tidying::kRewrite) {
+    return WriteSpec(service, WithEdits(std::move(spec), record), run_.engine);
+  }
+  if (record.saved != 0) spec = state::WithMarker(std::move(spec), {record.saved, record.engine});
+  if (auto written = WriteSpec(service, std::move(spec), run_.engine); !written) return written;
+  if (record.withheld > 0) scaled_up_.emplace(service.Name(), cluster);
+  if (Confines(record.edits)) run_.progress(service.Name() + ": unpinned");
+  // If this write is lost, the controller makes it. Without one, a rollback only brings the pin
+  // back.
+  const auto reply = run_.engine.Call({.path = PathOf(Kind::kService, service.Id())});
+  if (!reply) return {};
+  const Live after{Kind::kService, JsonView(*reply).Object()};
+  const auto rollback = state::ReadRollback(JsonView(after.raw));
+  if (rollback && rollback->after_move && !rollback->unsaved &&
+      after.Label(state::kMoveLabel).empty()) {
+    (void)WriteSpec(after, WithoutEdits(after).value(), run_.engine);
+  }
+  return {};
+}
+
+// Only a controller can restore the copy, or remove it. Zero if there is none.
+state::Version Tidier::SavePreviousRelease(const Live& service, const Cluster& cluster) {
+  const auto rollback = state::ReadRollback(JsonView(service.raw));
+  if (!rollback || service.Label(state::kMoveLabel).empty() || !ControllerRuns(cluster)) return 0;
+  if (!rollback->unsaved) return rollback->marker.saved;
+  const state::SavedSpecId id{{service.Id()}, service.Version()};
+  const auto sealed = SealSpec(id, state::PreviousOwnerSpec(JsonView(service.raw)));
+  const auto saved =
+      run_.engine.Call({.method = "POST",
+                        .path = PathOf(Kind::kConfig) + "/create",
+                        .body = json::object{{"Name", ConfigName(id)},
+                                             {"Labels", ConfigLabels(id)},
+                                             {"Data", clients::EncodeBase64(sealed)}}});
+  if (!saved && saved.error().kind != ErrorKind::kExists) {
+    run_.Warn(fmt::format("`docker service rollback {}` will not find its previous release: {}",
+                          service.Name(), saved.error().message));
+  }
+  return id.version;
+}
+
+void Tidier::WarnOfPin(const Live& service, const Cluster& cluster) {
+  const auto record = EditsOn(JsonView(service.raw));
+  const auto spec = WithoutEdits(service);
+  if (!record || !spec || service.Label(state::kMoveLabel).empty() || !Confines(record->edits))
+    return;
+  const auto published = PublishedRecord(cluster);
+  const auto owners =
+      ServiceOfSpec(service.Name(), *spec, state::PublishedDataRules(JsonView(published)));
+  if (planning::ChooseLocalData(owners, {}) == state::LocalData::kKeep) return;
+  if (ControllerRuns(cluster)) {
+    return run_.progress(service.Name() + ": pinned to its data until its rollout has ended");
+  }
+  run_.Warn(fmt::format(
+      "{} stays pinned to the node with its data until the next apply, as no controller runs",
+      service.Name()));
+}
+
+// The leader publishes only on a change, so its record is true as long as it still runs and leads.
+bool Tidier::ControllerRuns(const Cluster& cluster) {
+  if (controller_runs_) return *controller_runs_;
+  const auto published = PublishedRecord(cluster);
+  const JsonView record(published);
+  const bool leads = std::ranges::any_of(cluster.stack_tasks.nodes, [&](const state::Node& node) {
+    return node.leader && node.id.text == record["node"].Text();
+  });
+  controller_runs_ = leads && record["status"]["state"].Text() != "stopped";
+  if (const auto id = record["task"].Text(); *controller_runs_ && !id.empty()) {
+    const auto task = run_.engine.Call({.path = "/tasks/" + clients::PercentEncode(id)});
+    controller_runs_ = task && JsonView(*task)["Status"]["State"].Text() == "running";
+  }
+  return *controller_runs_;
+}
+
+}  // namespace swarmctl::stack

@@ -1,0 +1,88 @@
+#include "stack/files/reserved.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "stack/data/edits.hpp"
+#include "state/history.hpp"
+#include "state/labels.hpp"
+#include "state/own_config.hpp"
+#include "state/usage.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+// Only the controller writes these. A secret or config that carries one is the controller's.
+constexpr auto kReservedLabels = std::to_array<std::string_view>(
+    {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
+     state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
+     state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel,
+     state::kPacingLabel, state::kUsageLabel, state::kRevisionLabel, state::kDataLabel,
+     kEditsLabel});
+// The names of the controller's secrets and configs begin with one of these.
+constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
+    {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix});
+
+void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
+  for (const auto label : kReservedLabels) {
+    if (!labels[label]) continue;
+    planning.Fail(resource, fmt::format("only swarmctl may set the label {}", label));
+  }
+}
+
+// `resource` defines or mounts the secret or config `name`.
+void CheckReservedData(const compose::Resource& resource, Kind kind, std::string_view name,
+                       Planning& planning) {
+  // Swarm takes names that differ only in case for the same.
+  for (const auto prefix : kReservedPrefixes) {
+    if (!EqualsIgnoringCase(name.substr(0, prefix.size()), prefix)) continue;
+    return planning.Fail(
+        resource, fmt::format("the {} {} is reserved: names that begin with {} are swarmctl's own",
+                              Name(kind), Quote(name), Quote(prefix)));
+  }
+  if (const auto lower = ToLower(name);
+      lower == state::kStatusConfig || lower == state::kRoundConfig ||
+      lower == state::kPacingConfig || lower == state::kUsageConfig ||
+      lower == state::kUsageConfirmationConfig || lower == state::kDataConfig ||
+      state::PageNumber(lower)) {
+    return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
+                                               Name(kind), Quote(name)));
+  }
+  const auto* live = planning.cluster.Find(kind, name);
+  for (const auto label : kReservedLabels) {
+    if (live == nullptr || !live->Spec()["Labels"][label]) continue;
+    return planning.Fail(resource,
+                         fmt::format("the {} {} is reserved: its label {} makes it swarmctl's own",
+                                     Name(kind), Quote(name), label));
+  }
+}
+
+void CheckReservedInService(const compose::Resource& service, Planning& planning) {
+  const auto container = JsonView(service.spec)["TaskTemplate"]["ContainerSpec"];
+  CheckReservedLabels(service, container["Labels"], planning);
+  for (const auto mount : container["Mounts"].Items()) {
+    CheckReservedLabels(service, mount["VolumeOptions"]["Labels"], planning);
+  }
+  for (const auto use : container["Secrets"].Items()) {
+    CheckReservedData(service, Kind::kSecret, use["SecretName"].Text(), planning);
+  }
+  for (const auto use : container["Configs"].Items()) {
+    CheckReservedData(service, Kind::kConfig, use["ConfigName"].Text(), planning);
+  }
+}
+
+}  // namespace
+
+void CheckReserved(Planning& planning) {
+  const auto& stack = planning.stack;
+  for (const auto* all : {&stack.networks, &stack.secrets, &stack.configs, &stack.services}) {
+    for (const auto& one : *all) CheckReservedLabels(one, JsonView(one.spec)["Labels"], planning);
+  }
+  for (const auto& one : stack.secrets) CheckReservedData(one, Kind::kSecret, one.name, planning);
+  for (const auto& one : stack.configs) CheckReservedData(one, Kind::kConfig, one.name, planning);
+  for (const auto& service : stack.services) CheckReservedInService(service, planning);
+}
+
+}  // namespace swarmctl::stack

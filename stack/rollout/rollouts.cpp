@@ -1,0 +1,126 @@
+#include "stack/rollout/rollouts.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "stack/rollout/task_log.hpp"
+
+namespace swarmctl::stack {
+namespace {
+
+constexpr std::string_view kRemovedByOthers = "someone else has removed it";
+
+}  // namespace
+
+void Rollouts::Watch(const Step& step, const Cluster& cluster) {
+  const auto* before = cluster.Find(Kind::kService, step.name);
+  const bool waited = std::ranges::any_of(step.after, [](const compose::Dependency& one) {
+    return one.condition != compose::Dependency::kStarted;
+  });
+  const WatchTerms terms{.written = step.action != Action::kKeep,
+                         .must_complete = step.must_complete,
+                         .impatient = before != nullptr || waited,
+                         .deadline = run_.deadline};
+  const bool job = step.must_complete || (terms.written && IsJob(JsonView(step.spec)));
+  watches_.insert_or_assign(step.name,
+                            Watched{RolloutWatch(before, cluster.stack_tasks, terms), job});
+  progress_[step.name] = Progress::kBegun;
+}
+
+void Rollouts::GiveUp(const std::string& service, const std::string& why) {
+  progress_[service] = Progress::kFailed;
+  if (!why.empty()) errors_.push_back(fmt::format("{}: {}", service, why));
+}
+
+void Rollouts::AbandonServices() {
+  std::erase_if(watches_, [](const auto& entry) { return !entry.second.job; });
+}
+
+void Rollouts::Look() {
+  const auto observed = Observe();
+  unreadable_ = observed ? std::nullopt : std::optional(observed.error());
+}
+
+// Drops the watch of each service that has converged or failed.
+Result<void> Rollouts::Observe() {
+  // Services first: the task that a pause or a rollback blames is then among the tasks.
+  const auto services = run_.engine.List(Kind::kService, run_.stack);
+  if (!services) return services.error();
+  const auto stack_tasks = run_.engine.ReadTasks(run_.stack);
+  if (!stack_tasks) return stack_tasks.error();
+  const auto now = run_.engine.Now();
+  bool some_starting = false;
+  for (auto& [name, watched] : watches_) {
+    const auto service = services->find(name);
+    if (service == services->end()) {
+      watched.verdict = {Verdict::kFailed, std::string(kRemovedByOthers)};
+      continue;
+    }
+    watched.verdict = watched.watch.Observe(service->second, *stack_tasks, now);
+    KeepLog(service->second, watched);
+    some_starting = some_starting ||
+                    (watched.verdict.state == Verdict::kWaiting && watched.logged_task.empty());
+  }
+  std::erase_if(watches_, [&](const auto& entry) {
+    const auto& [name, watched] = entry;
+    const auto& [state, text, task, spoiled] = watched.verdict;
+    if (!spoiled.empty()) run_.spoiled_tasks.push_back(spoiled);
+    if (state == Verdict::kKept) {
+      run_.Warn(name + ": " + text);
+      GiveUp(name, "");
+      return true;
+    }
+    Tell(name, state == Verdict::kConverged ? "converged, " + text : text);
+    if (state == Verdict::kWaiting || (state == Verdict::kCrashing && some_starting)) return false;
+    if (state == Verdict::kConverged) {
+      const auto& service = services->at(name);
+      converged_[name] = service.Id();
+      const bool nowhere = RunsNowhere(service, CountTasks(service, *stack_tasks));
+      progress_[name] = nowhere ? Progress::kNowhere : Progress::kConverged;
+    } else {
+      Fail(name, text, watched);
+    }
+    return true;
+  });
+  return watches_.empty() ? ConfirmConverged() : Result<void>();
+}
+
+// At once, since Swarm keeps only a slot's last few tasks.
+void Rollouts::KeepLog(const Live& service, Watched& watched) {
+  const auto& task = watched.verdict.failed_task;
+  if (task.empty() || std::exchange(watched.logged_task, task) == task) return;
+  watched.log =
+      ReadLogTail(run_.engine, task, service.Spec()["TaskTemplate"]["ContainerSpec"]["TTY"].Flag());
+}
+
+void Rollouts::Fail(const std::string& service, const std::string& why, const Watched& watched) {
+  GiveUp(service, why);
+  for (const auto& line : watched.log) errors_.push_back(fmt::format("{} | {}", service, line));
+}
+
+// A service may have been removed while others were awaited, or between the two reads of a look.
+Result<void> Rollouts::ConfirmConverged() {
+  const auto services = run_.engine.List(Kind::kService, run_.stack);
+  if (!services) return services.error();
+  std::erase_if(converged_, [&](const auto& entry) {
+    const auto service = services->find(entry.first);
+    if (service != services->end() && service->second.Id() == entry.second) return false;
+    GiveUp(entry.first, std::string(kRemovedByOthers));
+    return true;
+  });
+  return {};
+}
+
+void Rollouts::TimeOut() {
+  if (unreadable_ && watches_.empty()) errors_.push_back("timed out: " + unreadable_->message);
+  for (const auto& [name, watched] : std::exchange(watches_, {})) {
+    Fail(name, "timed out: " + (unreadable_ ? unreadable_->message : watched.verdict.text),
+         watched);
+  }
+}
+
+void Rollouts::Tell(const std::string& service, const std::string& text) {
+  if (std::exchange(last_told_[service], text) != text) run_.progress(service + ": " + text);
+}
+
+}  // namespace swarmctl::stack
