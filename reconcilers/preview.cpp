@@ -132,14 +132,15 @@ void NoteOnBadLabels(const planning::DrainPlan& drain, const state::Store& store
   }
 }
 
-// The plan finds room for a resting task, but nothing runs that could move or be interrupted.
-void DropRestingTasks(const state::Store& store, planning::DrainPlan& drain) {
+// The plan finds room for a task that awaits its restart, but nothing runs that could move or be
+// interrupted.
+void DropTasksAwaitingRestart(const state::Store& store, planning::DrainPlan& drain) {
   auto& moves = drain.plan.moves;
   for (const auto& [id, step] : drain.steps) {
     if (step.method == planning::DrainMethod::kKeep) continue;
     const auto& workload = *store.Find(id);
     for (const auto& task : workload.tasks) {
-      if (!planning::IsResting(task, workload.service)) continue;
+      if (!planning::AwaitsRestart(task, workload.service)) continue;
       const auto move = std::ranges::find_if(moves, [&](const planning::Move& one) {
         return one.service == task.service && one.from == task.node;
       });
@@ -177,7 +178,7 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   const bool force = asked.options.purpose.force;
   auto drain = planning::PlanDrain(store.Snap(), leaving, OperatorsPolicy(asked.options, settings));
   auto refusals = ObstaclesTo(drain, store.Snap(), leaving, asked.options);
-  DropRestingTasks(store, drain);
+  DropTasksAwaitingRestart(store, drain);
   ListEmptyNodes(store, leaving, drain.plan);
   auto preview = WithNames(drain.plan, store);
   preview.refusals = std::move(refusals);
@@ -251,7 +252,7 @@ void NoteOnRules(const state::Store& store, const planning::Settings& settings,
 
 Preview PreviewPass(const state::Store& store, const planning::Settings& settings,
                     const informers::MemoryInformer* signal, const Records& records) {
-  using Kind = planning::PassBasis::Kind;
+  using Kind = planning::PassCriterion::Kind;
   std::set<state::NodeId> newcomers;
   auto facts = FactsFrom(settings);
   for (const auto& [id, node] : store.Nodes()) {
@@ -262,20 +263,20 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
   if (signal != nullptr) use = planning::WorkerMemory(store, signal->Samples(store), newcomers);
   if (settings.agent_is_signal)
     use = planning::WorkerMemory(store, planning::SamplesOf(*records.usage), {}, false);
-  const auto basis = ChooseBasis(settings, use);
-  auto policy = MakePolicy(settings, basis, use);
+  const auto criterion = ChooseCriterion(settings, use);
+  auto policy = MakePolicy(settings, criterion, use);
   ApplyUsage(records.usage, settings, policy);
   const auto plan = PlanPass(store.Snap(), settings, policy);
 
   auto preview = WithNames(plan, store);
-  if (basis.ByMemory()) {
+  if (criterion.ByMemory()) {
     preview.notes.push_back(
         fmt::format("the variance of workers' memory is {:.1f}; a pass stops below {}",
                     planning::VarianceOf(*use), settings.variance_threshold));
   } else if (use) {
     preview.notes.push_back(
         fmt::format("no memory signal, so a pass would {}: {}",
-                    basis.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1",
+                    criterion.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1",
                     signal != nullptr ? signal->Problem() : "no agent has reported lately"));
   }
   if (const auto refusal = Admit({}, facts)) preview.notes.emplace_back(UsualAdvice(*refusal));

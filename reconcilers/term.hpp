@@ -68,7 +68,7 @@ class Term {
   EventRecorder events_{log_, instruments_, history_};
   Orders orders_{queues_};
   Drains drains_{queues_};
-  OpenMoves moves_{queues_, drains_};
+  MovesUnderWay moves_{queues_, drains_};
   Holds holds_{queues_};
   PendingWorkers pending_{queues_};
   Rounds rounds_{queues_};

@@ -85,8 +85,8 @@ std::string EncodeMove(const MoveRecord& record, json::object replaced) {
   for (const auto& [name, member] : kMoveCounts) fields[name] = record.*member;
   // Earlier releases do without these, and ignore them.
   if (record.proven_until) fields["proven_until"] = record.proven_until->time_since_epoch().count();
-  if (record.withheld > 0) fields["withheld"] = record.withheld;
-  if (record.wave) fields["wave"] = true;
+  if (record.scaled_down > 0) fields["withheld"] = record.scaled_down;
+  if (record.partial_surge) fields["wave"] = true;
   if (record.saved != 0) fields["saved"] = record.saved;
   if (!record.engine.empty()) fields["engine"] = record.engine;
   if (record.began) fields["began"] = FormatTimestamp(*record.began);
@@ -113,7 +113,7 @@ Result<StoredMove> DecodeMove(std::string_view text) {
                     .deadline = *deadline,
                     .owner_wrote = fields["yielded"].Flag(),
                     .forced = fields["forced"].Flag(),
-                    .wave = fields["wave"].Flag(),
+                    .partial_surge = fields["wave"].Flag(),
                     .abandoned = fields["abandoned"].String(),
                     .edits = DecodeEdits(fields["edits"]),
                     .saved = fields["saved"].Integer(),
@@ -127,8 +127,8 @@ Result<StoredMove> DecodeMove(std::string_view text) {
     if (!fields[name].Copy().is_int64() || count < 0 || count > kLargestCount) return bad(name);
     record.*member = count;
   }
-  record.withheld = fields["withheld"].Integer();
-  if (record.withheld < 0 || record.withheld > record.replicas) return bad("withheld");
+  record.scaled_down = fields["withheld"].Integer();
+  if (record.scaled_down < 0 || record.scaled_down > record.replicas) return bad("withheld");
   return StoredMove{std::move(record), fields["replaced"].Copy()};
 }
 
@@ -164,7 +164,7 @@ Result<StoredMove> ReadStoredMove(JsonView service) {
   }
   if (OwnerScaled(service, stored->record)) {
     stored->record.replicas = ReplicasOf(service["Spec"]);
-    stored->record.extra = stored->record.withheld = 0;
+    stored->record.extra = stored->record.scaled_down = 0;
   }
   return stored;
 }

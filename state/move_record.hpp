@@ -11,7 +11,7 @@
 namespace swarmctl::state {
 
 // docs/internals/moves.md explains each step.
-enum class MoveStep { kProbe, kAdd, kMark, kEvict, kRetire, kKeep };
+enum class MoveStep { kTrial, kAdd, kMark, kEvict, kRetire, kKeep };
 
 std::string_view Name(MoveStep step);
 
@@ -47,7 +47,7 @@ struct MoveRecord {
   std::int64_t replicas = 0;  // The owner's count.
   std::int64_t extra = 0;     // What we have added to it.
   // What we have taken off it for a moment, so that Swarm makes its unplaced tasks anew.
-  std::int64_t withheld = 0;
+  std::int64_t scaled_down = 0;
   std::int64_t ready = 0;  // Tasks that were ready at the start: the floor that we keep.
   Version since = 0;       // Tasks that failed at a later version failed during this move.
   // Tasks created later are replacements, and have yet to prove themselves. A record of the first
@@ -59,8 +59,9 @@ struct MoveRecord {
   std::int64_t marks = 0;
   bool owner_wrote = false;  // Someone else wrote meanwhile, so a rollout may be theirs.
   bool forced = false;       // The marked tasks go although their replacements are not ready.
-  bool wave = false;         // There was room for only some replacements, so the others come later.
-  std::string abandoned;     // Why, if it was.
+  bool partial_surge =
+      false;              // There was room for only some replacements, so the others come later.
+  std::string abandoned;  // Why, if it was.
   SpecEdits edits;
   Version saved = 0;  // As in RollbackMarker.
   std::string engine;

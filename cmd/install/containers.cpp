@@ -9,14 +9,14 @@
 namespace swarmctl::cmd::install {
 namespace {
 
-constexpr std::string_view kProbeName = "swarmctl-socket-group";
+constexpr std::string_view kHelperName = "swarmctl-socket-group";
 constexpr Duration kProgramTimeout = std::chrono::seconds(60);
 
-std::string ProbePath(std::string_view action = {}) {
-  return fmt::format("/containers/{}{}", kProbeName, action);
+std::string HelperPath(std::string_view action = {}) {
+  return fmt::format("/containers/{}{}", kHelperName, action);
 }
 
-json::object ProbeSpec(const std::string& image) {
+json::object HelperSpec(const std::string& image) {
   json::object spec{{"Image", image}, {"Cmd", json::array{"install", kSocketGroupFlag}}};
   ObjectAt(spec, "Healthcheck")["Test"].emplace_array().emplace_back("NONE");
   auto& host = ObjectAt(spec, "HostConfig");
@@ -40,11 +40,11 @@ Result<std::string> Answer(const Result<std::string>& frames) {
                            Quote(Trim(errors)))};
 }
 
-Result<std::string> RunProbe(stack::BlockingEngine& engine) {
+Result<std::string> RunHelper(stack::BlockingEngine& engine) {
   for (const auto* action : {"/start", "/wait"}) {
-    if (auto done = engine.Call({"POST", ProbePath(action)}); !done) return done.error();
+    if (auto done = engine.Call({"POST", HelperPath(action)}); !done) return done.error();
   }
-  return Answer(engine.CallRaw({.path = ProbePath("/logs"),
+  return Answer(engine.CallRaw({.path = HelperPath("/logs"),
                                 .query = {{"stdout", "1"}, {"stderr", "1"}},
                                 .timeout = kProgramTimeout}));
 }
@@ -52,20 +52,20 @@ Result<std::string> RunProbe(stack::BlockingEngine& engine) {
 }  // namespace
 
 Result<std::string> FindSocketGroup(stack::BlockingEngine& engine, const std::string& image) {
-  if (auto removed = RemoveProbe(engine); !removed) return removed.error();
+  if (auto removed = RemoveHelperContainer(engine); !removed) return removed.error();
   const auto created = engine.Call({.method = "POST",
                                     .path = "/containers/create",
-                                    .query = {{"name", std::string(kProbeName)}},
-                                    .body = ProbeSpec(image)});
+                                    .query = {{"name", std::string(kHelperName)}},
+                                    .body = HelperSpec(image)});
   if (!created) return created.error();
-  auto group = RunProbe(engine);
-  if (auto removed = RemoveProbe(engine); !removed) return removed.error();
+  auto group = RunHelper(engine);
+  if (auto removed = RemoveHelperContainer(engine); !removed) return removed.error();
   if (group && !ParseInteger(*group)) return Error{Quote(*group) + " is not a group's ID"};
   return group;
 }
 
-Result<void> RemoveProbe(stack::BlockingEngine& engine) {
-  const auto reply = engine.Call({"DELETE", ProbePath(), {{"force", "1"}}});
+Result<void> RemoveHelperContainer(stack::BlockingEngine& engine) {
+  const auto reply = engine.Call({"DELETE", HelperPath(), {{"force", "1"}}});
   if (reply || reply.error().kind == ErrorKind::kNotFound) return {};
   return reply.error();
 }

@@ -17,7 +17,7 @@ inline constexpr std::string_view kLocalTokenFlag = "--local";
 Result<std::string> FindSocketGroup(stack::BlockingEngine& engine, const std::string& image);
 
 // Removes the container that an interrupted FindSocketGroup has left, if there is one.
-Result<void> RemoveProbe(stack::BlockingEngine& engine);
+Result<void> RemoveHelperContainer(stack::BlockingEngine& engine);
 
 // From the controller's container on this manager.
 Result<std::string> ReadDrainToken(stack::BlockingEngine& engine);

@@ -9,7 +9,7 @@
 // The decisions of uninstall.
 namespace swarmctl::cmd::install {
 
-// Sentences about what would be stranded or broken if the controller went now.
+// Sentences about what would be left unfinished or broken if the controller went now.
 struct Obstacles {
   std::vector<std::string> passing;  // A controller ends these by itself.
   std::vector<std::string> lasting;  // These need an operator.

@@ -236,7 +236,7 @@ class Uninstaller {
 
   Result<void> RemoveImage(const Manager& manager, const std::string& name) {
     report_.Say(fmt::format("Removing image {} from {}", name, manager.hostname));
-    if (auto removed = RemoveProbe(*manager.engine); !removed) return removed;
+    if (auto removed = RemoveHelperContainer(*manager.engine); !removed) return removed;
     const clients::EngineCall call{"DELETE", "/images/" + clients::PercentEncode(name)};
     const auto give_up = run_.engine.Now() + kImagePatience;
     auto reply = manager.engine->Call(call);

@@ -4,8 +4,8 @@
 
 namespace swarmctl::planning {
 
-PassBasis ChooseBasis(const Settings& settings, const std::optional<MemoryUse>& use) {
-  using Kind = PassBasis::Kind;
+PassCriterion ChooseCriterion(const Settings& settings, const std::optional<MemoryUse>& use) {
+  using Kind = PassCriterion::Kind;
   if (!use) return {Kind::kTasks};
   const bool hottest_only = settings.phase == Phase::kHottestOnly;
   if (use->empty()) return {hottest_only ? Kind::kNoSignal : Kind::kFallback};
@@ -17,12 +17,12 @@ bool PassPolicy::Satisfied() const {
   return memory && !memory->use.empty() && VarianceOf(memory->use) < memory->variance_threshold;
 }
 
-PassPolicy MakePolicy(const Settings& settings, const PassBasis& basis,
+PassPolicy MakePolicy(const Settings& settings, const PassCriterion& criterion,
                       const std::optional<MemoryUse>& use) {
   PassPolicy policy{.admission = FactsFrom(settings)};
-  if (basis.ByMemory())
-    policy.memory = {use.value_or(MemoryUse()), settings.variance_threshold, basis.hot};
-  if (basis.kind == PassBasis::Kind::kNoSignal) policy.most_moves = 0;
+  if (criterion.ByMemory())
+    policy.memory = {use.value_or(MemoryUse()), settings.variance_threshold, criterion.hot};
+  if (criterion.kind == PassCriterion::Kind::kNoSignal) policy.most_moves = 0;
   return policy;
 }
 

@@ -11,7 +11,7 @@
 namespace swarmctl::planning {
 
 // What a pass evens out. It is chosen once, when the pass begins.
-struct PassBasis {
+struct PassCriterion {
   enum class Kind {
     kTasks,     // There is no memory source: task counts, or reservations.
     kMemory,    // Measured memory.
@@ -26,7 +26,7 @@ struct PassBasis {
 };
 
 // `use` is not given if there is no memory source, and is empty if the source has no figures.
-PassBasis ChooseBasis(const Settings& settings, const std::optional<MemoryUse>& use);
+PassCriterion ChooseCriterion(const Settings& settings, const std::optional<MemoryUse>& use);
 
 // All that a plan depends on, besides the cluster.
 struct PassPolicy {
@@ -54,7 +54,7 @@ struct PassPolicy {
 };
 
 // The policy that both `swarmctl plan` and the controller start from.
-PassPolicy MakePolicy(const Settings& settings, const PassBasis& basis,
+PassPolicy MakePolicy(const Settings& settings, const PassCriterion& criterion,
                       const std::optional<MemoryUse>& use);
 
 // Why the policy keeps the service's tasks from going to the node, or nothing if it does not.

@@ -112,7 +112,7 @@ class ServiceChecks {
     const auto refusal =
         Admit({service_.id, first_node_.id, {}, MoveReason::kDrain}, {.workload = &workload_});
     // It runs now and then, and serves nobody in between.
-    if (refusal == SkipReason::kResting) return;
+    if (refusal == SkipReason::kRestartDelay) return;
     if (refusal == SkipReason::kRolloutPaused) {
       Add(SeverityOfGap(), Name(*refusal),
           fmt::format("a drain would stop it before its replacement starts, since {}",

@@ -7,7 +7,7 @@
 
 namespace swarmctl::planning {
 
-bool Strands(const DrainStep& step) {
+bool FitsNowhere(const DrainStep& step) {
   if (!step.why) return false;
   using enum SkipReason;
   const auto reason = step.why->reason;

@@ -26,7 +26,7 @@ struct DrainStep {
 
 // The step leaves a task with nowhere to run, loses data that nobody has given up, or stops a task
 // that its owner could have spared.
-bool Strands(const DrainStep& step);
+bool FitsNowhere(const DrainStep& step);
 
 struct DrainPlan {
   // A move with an empty `to` is a task that fits nowhere. The skips are the services that will be

@@ -251,7 +251,7 @@ DrainStep DrainPlanner::ChooseStep(ServiceIndex service) const {
     return {.why = MakeDrainRisk(spec, *WhyNotKeep(service)), .needs_pin = true};
   if (!LosesAnonymousData(spec, policy_.local_data)) return ChooseHowItLeaves(service);
   auto step = policy_.must_leave ? ChooseHowItLeaves(service) : DrainStep();
-  if (!Strands(step)) step.why = MakeDrainRisk(spec, SkipReason::kAnonymousVolume);
+  if (!FitsNowhere(step)) step.why = MakeDrainRisk(spec, SkipReason::kAnonymousVolume);
   return step;
 }
 

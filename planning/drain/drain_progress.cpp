@@ -18,15 +18,15 @@ namespace {
 bool StillRuns(const state::Task& task, const state::Store& store) {
   if (task.state < state::TaskState::kAssigned || task.Stopped() || !store.NodeIsUp(task.node))
     return false;
-  // A resting task has no process. Swarm moves it when its restart delay is over.
+  // A task that awaits its restart has no process. Swarm moves it when its restart delay is over.
   const auto* workload = store.Find(task.service);
-  return workload == nullptr || !IsResting(task, workload->service);
+  return workload == nullptr || !AwaitsRestart(task, workload->service);
 }
 
 // A replacement that has done its work and now rests is not missing.
 std::int64_t CountDone(const state::Workload& workload, state::Version since) {
   return std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
-    return IsResting(task, workload.service) &&
+    return AwaitsRestart(task, workload.service) &&
            std::ranges::any_of(workload.tasks, [&](const state::Task& earlier) {
              return earlier.slot == task.slot && earlier.version > since &&
                     earlier.state == state::TaskState::kComplete;
@@ -127,7 +127,7 @@ void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& n
     }
     const bool lacking = std::ranges::any_of(workload->tasks, [&](const state::Task& task) {
       return task.slot == stopped.slot && task.Wanted() && !store.IsReady(task) &&
-             !IsResting(task, workload->service);
+             !AwaitsRestart(task, workload->service);
     });
     if (lacking) record.wanted.emplace(stopped.service, workload->service.replicas);
   }

@@ -113,12 +113,12 @@ DrainAction WhilePaused(const DrainFacts& facts) {
     return !facts.schedule.waits || service->method != DrainMethod::kStopFirst ||
            service->refusal != SkipReason::kMovesFailed || !service->restarts;
   });
-  const bool stranded = std::ranges::any_of(facts.services, &ServiceLeaving::stranded);
-  if (IsPatient(facts.schedule, facts.purpose) && (spares || stranded || facts.jobs_run))
+  const bool fits_nowhere = std::ranges::any_of(facts.services, &ServiceLeaving::fits_nowhere);
+  if (IsPatient(facts.schedule, facts.purpose) && (spares || no_room || facts.jobs_run))
     wait = true;
   if (facts.schedule.waits && (facts.replacements_missing || facts.nodes_may_return)) wait = true;
   // Swarm's own replacements must not take the room that the plan gave to another node's tasks.
-  if (stranded && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
+  if (no_room && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
     wait = true;
   if (wait) return {Kind::kWait, NextLook(facts), warnings};
   for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");
@@ -140,7 +140,7 @@ DrainAction WhileDrained(const DrainFacts& facts) {
 
 bool MayInterrupt(const DrainFacts& facts) {
   const auto goes_first = [](const ServiceLeaving& service) {
-    return !service.method || service.stranded ||
+    return !service.method || service.fits_nowhere ||
            (service.method == DrainMethod::kOverlap && !service.stopping);
   };
   return !facts.schedule.waits || (!facts.jobs_run && !facts.nodes_may_return &&

@@ -23,7 +23,7 @@ struct ServiceLeaving {
   std::optional<SkipReason> refusal;  // What Admit says of another move.
   bool keep = false;                  // It is to stay with its data,
   bool pinned = false;                // and Swarm cannot start it elsewhere.
-  bool stranded = false;              // It is left to Swarm although it cannot move; see Strands.
+  bool fits_nowhere = false;  // It is left to Swarm although it cannot move; see FitsNowhere.
   bool restarts = true;
 };
 

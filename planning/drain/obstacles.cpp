@@ -56,7 +56,7 @@ std::vector<std::string> ObstaclesTo(const DrainPlan& drain, const state::Snapsh
       add("would lose data", "--force accepts that");
     } else if (nowhere && step.method != DrainMethod::kKeep) {
       add("would have nowhere to run", "--force stops it all the same");
-    } else if (Strands(step)) {
+    } else if (FitsNowhere(step)) {
       add("cannot be moved", "--force stops it all the same");
     }
   }

@@ -16,7 +16,7 @@ std::vector<bool> SureToFitElsewhere(SchedulerModel& model, const std::vector<De
 PlacementEdits SteerAway(SchedulerModel& model, const Demand& demand,
                          const std::set<NodeIndex>& avoided);
 
-// Steering costs a probe, so it is dropped for a service whose tasks would miss the avoided nodes
+// Steering costs a trial, so it is dropped for a service whose tasks would miss the avoided nodes
 // even if Swarm placed them after all the others. The model must have the plan's moves in it.
 void DropNeedlessSteering(SchedulerModel& model, const std::set<NodeIndex>& avoided,
                           DrainPlan& drain);

@@ -48,13 +48,13 @@ Slot DescribeSlot(const SlotHistory& history, const state::Workload& workload,
     slot.ready = slot.ready || store.IsReady(*task);
     if (slot.error.empty()) slot.error = task->error;
   }
-  slot.resting = main != nullptr && !slot.twinned && IsResting(*main, workload.service);
+  slot.awaits_restart = main != nullptr && !slot.twinned && AwaitsRestart(*main, workload.service);
   if (main != nullptr && main->created > proven_until) {
     slot.replacement = main->id;
     if (history.ended != nullptr) slot.crash = EndOf(*history.ended);
-    slot.cut_short = !slot.node.Empty() && !slot.resting &&
-                     main->network_version > workload.service.move->record.since;
-    slot.ready = slot.ready && !slot.cut_short;
+    slot.started_in_failover = !slot.node.Empty() && !slot.awaits_restart &&
+                               main->network_version > workload.service.move->record.since;
+    slot.ready = slot.ready && !slot.started_in_failover;
   }
   if (!slot.live) slot.node = history.ended->node;
   if (slot.ready) {
@@ -129,15 +129,15 @@ bool IsStopping(const state::Task& task, const state::Store& store) {
          store.NodeIsUp(task.node);
 }
 
-bool IsResting(const state::Task& task, const state::Service& service) {
+bool AwaitsRestart(const state::Task& task, const state::Service& service) {
   return task.desired == state::TaskState::kReady && !task.Stopped() &&
          service.lifecycle.restart_delay > kLongestCrashLoopDelay;
 }
 
-bool HasRestingSlotOn(const state::Workload& workload, const state::NodeId& node) {
+bool HasIdleSlotOn(const state::Workload& workload, const state::NodeId& node) {
   std::set<std::int64_t> live;
   for (const auto& task : workload.tasks) {
-    if (task.node == node && IsResting(task, workload.service)) return true;
+    if (task.node == node && AwaitsRestart(task, workload.service)) return true;
     if (task.Wanted()) live.insert(task.slot);
   }
   return std::ssize(live) < workload.service.replicas &&
@@ -149,7 +149,7 @@ bool HasRestingSlotOn(const state::Workload& workload, const state::NodeId& node
              });
 }
 
-std::int64_t CountStranded(const state::Workload& workload) {
+std::int64_t CountDroppedByScheduler(const state::Workload& workload) {
   return std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
     return task.Wanted() && task.node.Empty() && task.created < workload.service.updated;
   });

@@ -13,16 +13,16 @@ struct Slot {
   state::NodeId node;  // Empty while its task has not been placed.
   bool live = true;    // False if its task has ended and will not be restarted.
   bool ready = false;
-  bool twinned = false;  // It has two live tasks, as a marked slot does.
-  std::string error;     // Why its task cannot be placed, or why the last one ended.
-  bool resting = false;  // Its task waits out a long restart delay.
+  bool twinned = false;         // It has two live tasks, as a marked slot does.
+  std::string error;            // Why its task cannot be placed, or why the last one ended.
+  bool awaits_restart = false;  // Its task waits out a long restart delay.
 
   // While a move is open.
   state::TaskId replacement;  // Its task, if that was created during the move and is unproven.
   std::string crash;          // Why an earlier task of that slot ended during the move.
   // A failover makes Swarm call a starting task running, although it is not healthy and is left out
   // of DNS for good. A replacement that has met one is therefore never `ready`.
-  bool cut_short = false;
+  bool started_in_failover = false;
 
   // Scaling down removes a slot with two live tasks, or with none placed, before any other.
   bool GoesFirst() const { return twinned || node.Empty(); }
@@ -46,13 +46,14 @@ state::Version NewestTaskVersion(const state::Tasks& tasks);
 bool IsStopping(const state::Task& task, const state::Store& store);
 
 // Swarm holds it back for a restart delay that is too long to be a crash loop's.
-bool IsResting(const state::Task& task, const state::Service& service);
+bool AwaitsRestart(const state::Task& task, const state::Service& service);
 
-// A slot on the node is resting, or has ended for good. Excluding the node would start it again.
-bool HasRestingSlotOn(const state::Workload& workload, const state::NodeId& node);
+// A slot on the node awaits its restart, or has ended for good. Excluding the node would start it
+// again.
+bool HasIdleSlotOn(const state::Workload& workload, const state::NodeId& node);
 
 // Swarm's scheduler gives up on an unplaced task once its service has been written again.
-std::int64_t CountStranded(const state::Workload& workload);
+std::int64_t CountDroppedByScheduler(const state::Workload& workload);
 
 WallTime NewestTaskTime(const state::Tasks& tasks);
 

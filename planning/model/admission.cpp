@@ -17,7 +17,7 @@ constexpr Duration kQuietAfterDeploy = std::chrono::seconds(10);
 
 constexpr Duration kUnknownStart = std::chrono::seconds(10);
 // For the retired tasks to stop, and for Swarm to place the next.
-constexpr Duration kTimeBetweenWaves = std::chrono::seconds(8);
+constexpr Duration kTimeBetweenSurges = std::chrono::seconds(8);
 
 // Under a memory signal it matters which task goes where. A steered move counts on how an open
 // move's tie will fall, and an unsteered task may reach a steered one's node first.
@@ -146,7 +146,7 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   if (const auto reason = WhyNotWrite(service)) return reason;
   if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;
   if (!for_drain && MindsItsData(service)) return SkipReason::kLocalData;
-  if (for_drain && HasRestingSlotOn(*facts.workload, move.from)) return SkipReason::kResting;
+  if (for_drain && HasIdleSlotOn(*facts.workload, move.from)) return SkipReason::kRestartDelay;
   if (move.reason == MoveReason::kForceUpdate && HasSpareEndedSlot(*facts.workload))
     return SkipReason::kNeverRestarts;
   if (move.reason == MoveReason::kForceUpdate && UpdateMayShareVolume(service))
@@ -168,8 +168,8 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
 std::optional<std::int64_t> MayMoveAtOnce(const state::Workload& workload, Duration time_left,
                                           Duration waited) {
   const auto start = std::max(LastStartTime(workload).value_or(kUnknownStart), waited);
-  const auto last_wave = start * 5 / 4 + SoakTime(workload.service) + kTimeBetweenWaves;
-  return time_left > last_wave ? workload.service.max_moving : std::nullopt;
+  const auto last_surge = start * 5 / 4 + SoakTime(workload.service) + kTimeBetweenSurges;
+  return time_left > last_surge ? workload.service.max_moving : std::nullopt;
 }
 
 }  // namespace swarmctl::planning

@@ -47,8 +47,8 @@ Harm SoakShortened(const state::Service& service, Duration by) {
                               FormatDuration(std::chrono::floor<std::chrono::seconds>(soak - by))));
 }
 
-Harm StartCutShort(const state::Service& service) {
-  return Describe(Harm::Kind::kStartCutShort, service,
+Harm StartedInFailover(const state::Service& service) {
+  return Describe(Harm::Kind::kStartedInFailover, service,
                   "has a task that was starting when the leader changed, so it may be missing from "
                   "DNS and the load balancer; replace it with docker service update --force");
 }

@@ -11,14 +11,14 @@ namespace swarmctl::planning {
 // Something that a pass or a drain did, or would do, that a client or an owner can feel.
 struct Harm {
   enum class Kind {
-    kInterruption,   // A task stopped before its replacement served.
-    kDataLeft,       // A task started without the data that its predecessor had.
-    kRequestsLost,   // A proxy went on sending to a task that had stopped.
-    kSoakShortened,  // The old task was retired before its replacement had proved itself.
-    kStartCutShort,  // A task that stays was starting during a failover.
-    kTasksReplaced,  // Our write made Swarm replace tasks that did not have to move.
-    kRollbackLost,   // `docker service rollback` cannot return to the previous release.
-    kTooManyMoving,  // A drain that was short of time gave up swarmctl.max-moving.
+    kInterruption,       // A task stopped before its replacement served.
+    kDataLeft,           // A task started without the data that its predecessor had.
+    kRequestsLost,       // A proxy went on sending to a task that had stopped.
+    kSoakShortened,      // The old task was retired before its replacement had proved itself.
+    kStartedInFailover,  // A task that stays was starting during a failover.
+    kTasksReplaced,      // Our write made Swarm replace tasks that did not have to move.
+    kRollbackLost,       // `docker service rollback` cannot return to the previous release.
+    kTooManyMoving,      // A drain that was short of time gave up swarmctl.max-moving.
   };
   static constexpr std::size_t kKinds = static_cast<std::size_t>(Kind::kTooManyMoving) + 1;
 
@@ -37,7 +37,7 @@ Harm Interrupted(const state::Service& service, std::string_view how);
 Harm DataLeft(const state::Service& service);
 Harm AnonymousDataLost(const state::Service& service);
 Harm SoakShortened(const state::Service& service, Duration by);
-Harm StartCutShort(const state::Service& service);
+Harm StartedInFailover(const state::Service& service);
 Harm TasksReplaced(const state::Service& service);
 Harm TooManyMoving(const state::Service& service);
 Harm RollbackLost(const state::Service& service, std::string_view why);

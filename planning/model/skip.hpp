@@ -46,7 +46,7 @@ enum class SkipReason {
   kKept,
   kCannotKeep,
   kAnonymousVolume,
-  kResting,
+  kRestartDelay,
   kTaskStopping,
   kJustDeployed,
   kNodeUnsafeToUpdate,

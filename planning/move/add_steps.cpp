@@ -13,9 +13,9 @@ using state::MoveStep;
 constexpr Duration kSoakPoll = std::chrono::milliseconds(500);
 constexpr Duration kDeadlineExtension = std::chrono::minutes(2);
 
-class AddSteps : OpenMove {
+class AddSteps : MoveView {
  public:
-  explicit AddSteps(const OpenMove& move) : OpenMove(move) {}
+  explicit AddSteps(const MoveView& move) : MoveView(move) {}
 
   MoveAction AfterAdd() {
     if (BlocksRollout()) return Abandon("its rollout found no room");
@@ -31,7 +31,8 @@ class AddSteps : OpenMove {
     if (const auto wait = AwaitReplacedTasks()) return *wait;
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
     if (const auto again = ScaleDownAgain()) return *again;
-    if (Count(&Slot::cut_short) > 0 && record_.abandoned.empty()) record_.abandoned = kCutShort;
+    if (Count(&Slot::started_in_failover) > 0 && record_.abandoned.empty())
+      record_.abandoned = kCutShort;
     if (const auto fold = FoldInDrains()) return *fold;
     if (const auto withdrawal = WithdrawUnplaceable()) return *withdrawal;
 
@@ -115,8 +116,8 @@ class AddSteps : OpenMove {
   }
 
   MoveAction AwaitReplacements(bool soaking) const {
-    // Steering and the guard have done their work once the task is placed. Until then, a write
-    // would make the scheduler give up on it.
+    // Steering and our update order have done their work once the task is placed. Until then, a
+    // write would make the scheduler give up on it.
     if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
       return Advance(record_, MoveStep::kAdd);
     // Others take a move that has passed its recorded deadline for one that has no controller.
@@ -131,11 +132,11 @@ class AddSteps : OpenMove {
     return Poll();
   }
 
-  // The guarded write did make Swarm replace every task. Another would have it stop the old ones
-  // first, so it waits for as long as that rollout can advance.
+  // The may_replace_all write did make Swarm replace every task. Another would have it stop the old
+  // ones first, so it waits for as long as that rollout can advance.
   std::optional<WaitFor> AwaitReplacedTasks() const {
-    const bool guarded = record_.marks == 0 && record_.edits.updater;
-    if (!guarded || (Service().rollout != state::Rollout::kRunning && !AnyTwin()))
+    const bool may_replace_all = record_.marks == 0 && record_.edits.updater;
+    if (!may_replace_all || (Service().rollout != state::Rollout::kRunning && !AnyTwin()))
       return std::nullopt;
     const bool stuck = AnyTaskUnplaceable();
     if (facts_.late || (stuck && !Settling())) return std::nullopt;
@@ -144,18 +145,20 @@ class AddSteps : OpenMove {
     return wait;
   }
 
-  // In a drain, replacements that fit nowhere are withdrawn, and the others make a wave. Left in
-  // place, they would be stranded by our next write. Swarm's own drain makes them anew if need be.
+  // In a drain, replacements that fit nowhere are withdrawn, and the others make a surge. Left in
+  // place, our next write would make Swarm's scheduler drop them. Swarm's own drain makes them anew
+  // if need be.
   std::optional<WriteMove> WithdrawUnplaceable() {
     const auto unplaceable = std::min(Count(&Slot::Unplaceable), record_.extra);
     if (!ForDrain() || !record_.abandoned.empty() || unplaceable == 0) return std::nullopt;
-    const auto starting =
-        Count([](const Slot& slot) { return !slot.ready && !slot.resting && !slot.Unplaceable(); });
+    const auto starting = Count([](const Slot& slot) {
+      return !slot.ready && !slot.awaits_restart && !slot.Unplaceable();
+    });
     // The others may be waiting for an address too: one for their node, which these would take.
     const bool await_others =
         starting > 0 && Count([](const Slot& slot) { return slot.error == kNoAddress; }) == 0;
     if (!Forced() && (Settling() || RoomMayReturn() || await_others)) return std::nullopt;
-    record_.wave = true;
+    record_.partial_surge = true;
     if (unplaceable == record_.extra)
       return Abandon(std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
     auto write = Advance(record_, MoveStep::kAdd);
@@ -166,7 +169,7 @@ class AddSteps : OpenMove {
 
   // A drain takes over a move that is open: it now empties every leaving node of the service.
   std::optional<WriteMove> FoldInDrains() const {
-    if (!facts_.may_overlap || !record_.abandoned.empty() || record_.wave || Forced())
+    if (!facts_.may_overlap || !record_.abandoned.empty() || record_.partial_surge || Forced())
       return std::nullopt;
     auto from = LeavingHolders();
     const auto count = std::min(
@@ -194,14 +197,14 @@ class AddSteps : OpenMove {
     if (!record_.abandoned.empty()) {
       // Replacements go before any task that was there already, be they unproven or not ready.
       const auto unfit = [](const Slot& slot) {
-        return !slot.ready && (!slot.resting || !slot.replacement.Empty());
+        return !slot.ready && (!slot.awaits_restart || !slot.replacement.Empty());
       };
       // A ready one goes only if all that are not ready go too.
       const bool enough = Count(unfit) >= record_.extra ||
                           Count([&](auto& slot) { return unfit(slot) && !slot.GoesFirst(); }) > 0;
-      const bool only_cut_short = Count(&Slot::cut_short) >= record_.extra;
+      const bool only_doubted = Count(&Slot::started_in_failover) >= record_.extra;
       return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
-        if (only_cut_short) return slot.cut_short;
+        if (only_doubted) return slot.started_in_failover;
         return unfit(slot) || (!enough && !slot.replacement.Empty());
       });
     }
@@ -216,7 +219,8 @@ class AddSteps : OpenMove {
     // ones.
     const bool more_must_go = Forced() && CountLiveOn(slots_, record_.from) < record_.extra;
     return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
-      return Among(record_.from, slot.node) || (more_must_go && !slot.ready && !slot.resting);
+      return Among(record_.from, slot.node) ||
+             (more_must_go && !slot.ready && !slot.awaits_restart);
     });
   }
 
@@ -224,7 +228,8 @@ class AddSteps : OpenMove {
   // be ours, so it is always waited for.
   bool ReplacementsServe(const ScaleDown& scale_down) const {
     const auto starting = Count([&](const Slot& slot) {
-      return !slot.ready && !slot.resting && slot.error.empty() && !Among(record_.from, slot.node);
+      return !slot.ready && !slot.awaits_restart && slot.error.empty() &&
+             !Among(record_.from, slot.node);
     });
     return starting == 0 && scale_down.ready_if_marked >= record_.ready;
   }
@@ -259,8 +264,8 @@ class AddSteps : OpenMove {
 
 }  // namespace
 
-MoveAction NextAfterAdd(const OpenMove& move) { return AddSteps(move).AfterAdd(); }
+MoveAction NextAfterAdd(const MoveView& move) { return AddSteps(move).AfterAdd(); }
 
-MoveAction NextAfterMark(const OpenMove& move) { return AddSteps(move).AfterMark(); }
+MoveAction NextAfterMark(const MoveView& move) { return AddSteps(move).AfterMark(); }
 
 }  // namespace swarmctl::planning

@@ -6,7 +6,7 @@
 // tasks that the scale-down is to remove. The two steps alternate until the right ones are marked.
 namespace swarmctl::planning {
 
-MoveAction NextAfterAdd(const OpenMove& move);
-MoveAction NextAfterMark(const OpenMove& move);
+MoveAction NextAfterAdd(const MoveView& move);
+MoveAction NextAfterMark(const MoveView& move);
 
 }  // namespace swarmctl::planning

@@ -33,9 +33,9 @@ std::optional<MoveAction> AwaitRoom(const MoveFacts& facts, const state::MoveRec
   const auto slots = SlotsOf(facts.workload, facts.store, record.since);
   const bool settling = facts.unchanged_for < kOrchestratorLag;
   auto write = Advance(record, record.step, record.edits);
-  if (record.withheld > 0) {
+  if (record.scaled_down > 0) {
     if (settling && std::ssize(slots) > record.Written()) return Poll(facts);
-    write.record.withheld = 0;
+    write.record.scaled_down = 0;
     return write;
   }
   const auto unplaced =
@@ -46,9 +46,9 @@ std::optional<MoveAction> AwaitRoom(const MoveFacts& facts, const state::MoveRec
       (settling || (facts.workload.service.restarts && facts.unchanged_for < 3 * kOrchestratorLag));
   if (unplaced == 0 && !missing) return std::nullopt;
   if (settling || unplaced == 0) return Poll(facts);
-  if (CountStranded(facts.workload) == 0)
+  if (CountDroppedByScheduler(facts.workload) == 0)
     return WaitFor{std::clamp<Duration>(facts.unchanged_for / 20, 1s, 10s), WaitFor::Cause::kRoom};
-  write.record.withheld = std::min(unplaced, record.replicas);
+  write.record.scaled_down = std::min(unplaced, record.replicas);
   return write;
 }
 

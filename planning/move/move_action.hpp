@@ -18,7 +18,7 @@ struct MoveFacts {
   Duration unchanged_for{};  // Since we first saw this version of the service.
   bool late = false;         // The move has outlasted REBALANCE_MOVE_TIMEOUT.
   bool cancelled = false;
-  // What this process meant to do after the probe. A later leader does not know, and gives up.
+  // What this process meant to do after the trial. A later leader does not know, and gives up.
   std::optional<Steering> intent;
   std::set<state::NodeId> leaving;  // Paused for a drain that moves this service.
   std::set<state::NodeId> overdue;  // Those of them on which its tasks must stop now.

@@ -31,18 +31,18 @@ MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
   const auto slots = SlotsOf(workload, store, record.since);
   record.on_source = CountLiveOn(slots, record.from);
   record.count = std::min(record.count, record.on_source);
-  // From now on a task whose start was cut short passes for ready, so the floor must count it too.
-  const auto passes = [](const Slot& slot) { return slot.ready || slot.cut_short; };
+  // From now on a task that started in a failover passes for ready, so the floor must count it too.
+  const auto passes = [](const Slot& slot) { return slot.ready || slot.started_in_failover; };
   record.ready = std::min(record.replicas, std::ranges::count_if(slots, passes));
   return record;
 }
 
 WriteMove Launch(MoveRecord record, const state::Service& service, const Steering& steering,
-                 bool guarded) {
+                 bool may_replace_all) {
   state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
   if (!record.stop_first) {
     record.extra = record.count;
-    if (guarded) edits.updater = {{.parallelism = record.count}};
+    if (may_replace_all) edits.updater = {{.parallelism = record.count}};
     return Advance(std::move(record), MoveStep::kAdd, std::move(edits));
   }
   edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
@@ -71,7 +71,7 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
   const bool all_go =
       request.stop_first && record.count == std::ssize(SlotsOf(workload, store, record.since));
   if (!edits_placement || all_go) return Launch(record, service, request.steering, may_replace);
-  return Advance(record, MoveStep::kProbe, {.unplaceable = true, .updater = {{.stall = true}}});
+  return Advance(record, MoveStep::kTrial, {.unplaceable = true, .updater = {{.stall = true}}});
 }
 
 std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const state::Store& store,

@@ -29,10 +29,10 @@ std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const st
 state::MoveRecord WithStart(state::MoveRecord record, const state::Workload& workload,
                             const state::Store& store);
 
-// The first write that makes Swarm start a task. With `guarded`, it may also make Swarm replace the
-// others, so the update order is start-first until we have seen whether it does.
+// The first write that makes Swarm start a task. With `may_replace_all`, it may also make Swarm
+// replace the others, so the update order is start-first until we have seen whether it does.
 WriteMove Launch(state::MoveRecord record, const state::Service& service, const Steering& steering,
-                 bool guarded);
+                 bool may_replace_all);
 
 bool Among(const std::vector<state::NodeId>& nodes, const state::NodeId& node);
 std::int64_t CountLiveOn(const std::vector<Slot>& slots, const std::vector<state::NodeId>& nodes);

@@ -13,12 +13,12 @@ namespace {
 using state::MoveRecord;
 using state::MoveStep;
 
-constexpr Duration kProbeLength = std::chrono::milliseconds(500);
+constexpr Duration kTrialLength = std::chrono::milliseconds(500);
 
-class MoveMachine : OpenMove {
+class MoveMachine : MoveView {
  public:
   explicit MoveMachine(const MoveFacts& facts)
-      : OpenMove(facts), overwritten_(facts.workload.service.move->overwritten) {}
+      : MoveView(facts), overwritten_(facts.workload.service.move->overwritten) {}
 
   MoveAction Next() {
     auto action = Decide();
@@ -29,12 +29,12 @@ class MoveMachine : OpenMove {
   MoveAction Decide() {
     // Someone else's rollout must not run under our placement or our update policy.
     if (overwritten_ && !record_.edits.Empty() && record_.step != MoveStep::kKeep) {
-      if (record_.step == MoveStep::kProbe) return Abandon("the service was updated meanwhile");
+      if (record_.step == MoveStep::kTrial) return Abandon("the service was updated meanwhile");
       return record_.extra > 0 ? Advance(record_, MoveStep::kAdd) : Retire();
     }
     switch (record_.step) {
-      case MoveStep::kProbe:
-        return AfterProbe();
+      case MoveStep::kTrial:
+        return AfterTrial();
       case MoveStep::kAdd:
         return NextAfterAdd(*this);
       case MoveStep::kMark:
@@ -54,7 +54,7 @@ class MoveMachine : OpenMove {
   bool MustWaitForStop(const MoveAction& action) const {
     const auto& edits = record_.edits;
     const bool urgent = edits.unplaceable || !edits.excluded.empty() || !edits.pinned.Empty() ||
-                        record_.withheld > 0 || record_.step == MoveStep::kKeep ||
+                        record_.scaled_down > 0 || record_.step == MoveStep::kKeep ||
                         (overwritten_ && !edits.Empty());
     if (std::holds_alternative<WaitFor>(action) || urgent) return false;
     const auto* write = std::get_if<WriteMove>(&action);
@@ -64,17 +64,17 @@ class MoveMachine : OpenMove {
   }
 
   // Swarm leaves tasks alone when only the placement changes, unless the stored registry credential
-  // has changed since they started. The API does not show that, but a twin under the probe does.
-  MoveAction AfterProbe() {
+  // has changed since they started. The API does not show that, but a twin under the trial does.
+  MoveAction AfterTrial() {
     if (Count([](const Slot& slot) { return slot.twinned && slot.ready; }) > 0) {
-      // Or an older Engine last wrote it. Then undoing the probe would replace its tasks as well,
+      // Or an older Engine last wrote it. Then undoing the trial would replace its tasks as well,
       // by the owner's policy, so the move goes on without steering.
       if (!record_.stop_first && !record_.engine.empty())
         return Launch(record_, Service(), {}, true);
       return Abandon("a placement change would restart it, as after a new registry credential");
     }
     if (!facts_.intent || facts_.cancelled) return Abandon("interrupted before it began");
-    if (facts_.unchanged_for < kProbeLength) return WaitFor{kMarkPoll};
+    if (facts_.unchanged_for < kTrialLength) return WaitFor{kMarkPoll};
     if (!facts_.intent->Empty() && !MaySteer(facts_.workload, *facts_.intent)) {
       return Abandon("its tasks changed places meanwhile");
     }

@@ -18,9 +18,9 @@ inline constexpr std::string_view kCutShort =
 inline constexpr std::string_view kNoAddress = "its overlay network has no free address";
 
 // One look at an open move: the questions that several of its steps ask, and the writes they share.
-class OpenMove {
+class MoveView {
  public:
-  explicit OpenMove(const MoveFacts& facts)
+  explicit MoveView(const MoveFacts& facts)
       : facts_(facts),
         record_(facts.workload.service.move->record),
         slots_(SlotsOf(facts.workload, facts.store, record_.since)) {

@@ -5,12 +5,12 @@
 namespace swarmctl::planning {
 namespace {
 
-class RetireSteps : OpenMove {
+class RetireSteps : MoveView {
  public:
-  explicit RetireSteps(const OpenMove& move) : OpenMove(move) {}
+  explicit RetireSteps(const MoveView& move) : MoveView(move) {}
 
   MoveAction AfterRetire() const {
-    if (record_.withheld > 0) return *AwaitRoom(facts_, record_);
+    if (record_.scaled_down > 0) return *AwaitRoom(facts_, record_);
     if (const auto wait = AwaitRollout(facts_)) return *wait;
     if (const auto again = ScaleDownAgain()) return *again;
     if (Patient() && (Surplus() > 0 || AnyTwin())) return Poll();
@@ -20,7 +20,7 @@ class RetireSteps : OpenMove {
       return *round;
     }
     // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
-    // strand the replacement if it finds no room.
+    // make the scheduler drop the replacement if it finds no room.
     if (Patient() && AnyAboutToBeDrained()) return Poll();
     const bool drain_waits = facts_.needs_other_move && OnLeavingNodes() > 0 && !ForDrain();
     if (Patient() && AnyStopping() && !drain_waits) return Poll();
@@ -34,7 +34,7 @@ class RetireSteps : OpenMove {
     const bool may_wait = record_.stop_first || !facts_.needs_other_move;
     return std::ranges::any_of(slots_, [&](const Slot& slot) {
       const auto* node = facts_.store.Find(slot.node);
-      return slot.live && !slot.resting && node != nullptr &&
+      return slot.live && !slot.awaits_restart && node != nullptr &&
              (node->availability == state::Availability::kDrain ||
               (may_wait && facts_.closing.contains(slot.node)));
     });
@@ -45,35 +45,35 @@ class RetireSteps : OpenMove {
                                [&](const auto& task) { return IsStopping(task, facts_.store); });
   }
 
-  // Goes straight on to another round: for the next wave, for a node that began to leave meanwhile,
-  // or in place of replacements that a failover cut short. Ending first would take two more writes,
-  // and would have to wait for the retired tasks to stop.
+  // Goes straight on to another round: for the next surge, for a node that began to leave
+  // meanwhile, or in place of replacements that started in a failover. Ending first would take two
+  // more writes, and would have to wait for the retired tasks to stop.
   std::optional<WriteMove> NextRound() const {
     auto record = record_;
-    const bool cut_short = record_.abandoned == kCutShort;
+    const bool started_in_failover = record_.abandoned == kCutShort;
     if (const auto leaving = LeavingHolders(); !leaving.empty()) {
       const bool progressed =
           record_.abandoned.empty() && CountLiveOn(slots_, record_.from) < record_.on_source;
       const auto is_new = [&](const auto& node) { return !Among(record_.from, node); };
       const auto overdue = [&](const auto& node) { return facts_.overdue.contains(node); };
       if (!facts_.may_overlap || std::ranges::any_of(leaving, overdue) ||
-          (record_.wave && AnyStopping()) ||
-          !(progressed || cut_short || std::ranges::any_of(leaving, is_new))) {
+          (record_.partial_surge && AnyStopping()) ||
+          !(progressed || started_in_failover || std::ranges::any_of(leaving, is_new))) {
         return std::nullopt;
       }
       record.from = leaving;
       record.count = facts_.most_moving.value_or(OnLeavingNodes());
-    } else if (!cut_short || facts_.cancelled || facts_.late) {
+    } else if (!started_in_failover || facts_.cancelled || facts_.late) {
       return std::nullopt;
     }
     record.abandoned.clear();
     record.back_to = {};
-    record.stop_first = record.forced = record.wave = false;
-    record.marks = record.withheld = 0;
+    record.stop_first = record.forced = record.partial_surge = false;
+    record.marks = record.scaled_down = 0;
     record = WithStart(std::move(record), facts_.workload, facts_.store);
     if (record.count == 0) return std::nullopt;
     auto write = Launch(std::move(record), Service(), {}, false);
-    if (Count(&Slot::cut_short) > 0) write.harm = StartCutShort(Service());
+    if (Count(&Slot::started_in_failover) > 0) write.harm = StartedInFailover(Service());
     return write;
   }
 
@@ -82,7 +82,7 @@ class RetireSteps : OpenMove {
     if (record_.count == 0) return EndMove{};  // It was only kept.
     if (CountLiveOn(slots_, record_.from) >= record_.on_source)
       return EndMove{"the task did not leave"};
-    if (Count(&Slot::cut_short) > 0) return EndMove{"", StartCutShort(Service())};
+    if (Count(&Slot::started_in_failover) > 0) return EndMove{"", StartedInFailover(Service())};
     if (record_.forced) {
       if (Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
         return EndMove{"the old task had to stop before the new one was ready"};
@@ -102,6 +102,6 @@ class RetireSteps : OpenMove {
 
 }  // namespace
 
-MoveAction NextAfterRetire(const OpenMove& move) { return RetireSteps(move).AfterRetire(); }
+MoveAction NextAfterRetire(const MoveView& move) { return RetireSteps(move).AfterRetire(); }
 
 }  // namespace swarmctl::planning

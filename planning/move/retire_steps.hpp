@@ -6,6 +6,6 @@
 // says how the move ended.
 namespace swarmctl::planning {
 
-MoveAction NextAfterRetire(const OpenMove& move);
+MoveAction NextAfterRetire(const MoveView& move);
 
 }  // namespace swarmctl::planning

@@ -27,12 +27,12 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
     return CleanUp::kSoon;
   }
   // Swarm's own drain is about to replace a task. If our write came just after that, it would
-  // strand a replacement that finds no room.
+  // make the scheduler drop a replacement that finds no room.
   if (std::ranges::any_of(closing, [&](const auto& node) { return workload.WantedOn(node); }))
     return CleanUp::kSoon;
   const auto unplaced = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });
-  if (unplaced > CountStranded(workload)) return CleanUp::kLater;
+  if (unplaced > CountDroppedByScheduler(workload)) return CleanUp::kLater;
 
   const bool marker_missing = rollback.duty == Duty::kHideMove && !rollback.marker.Empty();
   return rollback.unsaved || marker_missing ? CleanUp::kWriteMarker : CleanUp::kWriteOwnerSpec;

@@ -11,7 +11,8 @@ namespace swarmctl::planning {
 enum class CleanUp {
   kNone,
   kSoon,   // Swarm has yet to act on the last write, or a task to stop.
-  kLater,  // A write would resume a paused rollout or strand a task, and that may last.
+  kLater,  // A write would resume a paused rollout or make the scheduler drop a task, and that may
+           // last.
   kWriteMarker,
   kWriteOwnerSpec,
 };

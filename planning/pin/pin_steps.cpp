@@ -115,15 +115,15 @@ class KeepSteps {
     if (facts_.pinned_by_command) return Wait(kLookAtAbsentNode);
     if (facts_.released || (IsOfNoUse() && !MayBeRestarting())) return Unpin();
     if (MustChange()) return Write();
-    if (record_.withheld > 0 && !ByCommand()) return *AwaitRoom(facts_, record_);
+    if (record_.scaled_down > 0 && !ByCommand()) return *AwaitRoom(facts_, record_);
     if (record_.edits != recorded_.edits) return WhileBarred();
     if (WithOneWriter(recorded_, workload_, facts_.store, false) != record_.edits) return Write();
     if (AwaitRollout(facts_) || AnyTaskStopping(workload_, facts_.store))
       return Wait(kLookAtAbsentNode);
     // The second write puts the pin into the previous spec too, where a rollback would find none.
-    if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.withheld > 0))
+    if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.scaled_down > 0))
       return Write();
-    if (auto room = record_.withheld > 0 ? std::nullopt : AwaitRoom(facts_, record_))
+    if (auto room = record_.scaled_down > 0 ? std::nullopt : AwaitRoom(facts_, record_))
       return std::holds_alternative<WriteMove>(*room) ? *room : Wait(kLookAtAbsentNode);
     if (standing_ || AlwaysKept(service_))
       return Wait(PinAtRest(workload_, facts_.store) ? kLookAtPinAtRest : kLookAtAbsentNode);
@@ -137,18 +137,18 @@ class KeepSteps {
     auto write =
         Advance(record_, MoveStep::kKeep, WithOneWriter(pin_, workload_, facts_.store, true));
     write.record.from = pin_.homes;
-    if (!ByCommand() || standing_) write.record.withheld = 0;
+    if (!ByCommand() || standing_) write.record.scaled_down = 0;
     return write;
   }
 
   WriteMove Unpin() const {
     auto write = Advance(record_, MoveStep::kRetire);
-    write.record.withheld = 0;
+    write.record.scaled_down = 0;
     return write;
   }
 
-  // A deploy wrote the pin, and left before its end. The replicas that it withholds are new ones,
-  // which must not start until the pin is off.
+  // A deploy wrote the pin, and left before its end. The replicas that it has taken off are new
+  // ones, which must not start until the pin is off.
   bool ByCommand() const { return record_.deadline != WallTime(); }
 
   // Taking the pin off now could start a task beside one that is stopping.
@@ -317,7 +317,7 @@ std::optional<state::MoveRecord> PinForRestart(const state::Workload& workload,
   std::optional<state::MoveRecord> record;
   if (service.Kept()) {
     record = service.move->record;
-    record->withheld = 0;
+    record->scaled_down = 0;
     ++record->writes;
   } else if (service.mode == state::Mode::kReplicated && MindsItsData(service)) {
     auto pin = PinToHomes(workload, store);
@@ -345,7 +345,7 @@ bool PinAtRest(const state::Workload& workload, const state::Store& store) {
   const auto& service = workload.service;
   if (!service.Kept()) return false;
   const auto& move = *service.move;
-  return move.record.writes >= 2 && move.record.withheld == 0 && !move.constraint_removed &&
+  return move.record.writes >= 2 && move.record.scaled_down == 0 && !move.constraint_removed &&
          !move.starts_first_again && service.rollout != state::Rollout::kRunning &&
          service.rollback.duty == state::RollbackState::Duty::kNone &&
          store.CountReady(workload) >= service.replicas && !AnyTaskStopping(workload, store) &&

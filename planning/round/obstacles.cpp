@@ -28,10 +28,10 @@ ObstacleText WhyPartedFromData(const BatchTask& task) {
                      task.step.why ? task.step.why->advice : "it cannot be kept");
 }
 
-ObstacleText WhyStranded(const BatchTask& task) {
+ObstacleText WhyItFitsNowhere(const BatchTask& task) {
   const bool kept = task.step.method == DrainMethod::kKeep;
   const bool nowhere = !kept && !task.fits_elsewhere;
-  if (nowhere || Strands(task.step)) {
+  if (nowhere || FitsNowhere(task.step)) {
     return fmt::format("{} {} while {} is out: {}", task.service.name,
                        nowhere ? "has nowhere to run" : "cannot be moved safely",
                        task.node.hostname, task.step.why ? task.step.why->advice : "add a node");
@@ -45,10 +45,11 @@ ObstacleText WhyStranded(const BatchTask& task) {
 ObstacleText WhySoakIsTooLong(const state::Workload& workload, std::int64_t tasks,
                               const state::Round& round) {
   const auto at_once = std::max<std::int64_t>(workload.service.max_moving.value_or(tasks), 1);
-  const auto waves = (tasks + at_once - 1) / at_once;
-  const auto soak = waves * SoakTime(workload.service);
+  const auto surges = (tasks + at_once - 1) / at_once;
+  const auto soak = surges * SoakTime(workload.service);
   if (soak < round.timeout) return std::nullopt;
-  const auto enough = std::chrono::ceil<std::chrono::minutes>(waves * TimeoutThatWouldDo(workload));
+  const auto enough =
+      std::chrono::ceil<std::chrono::minutes>(surges * TimeoutThatWouldDo(workload));
   return fmt::format(
       "the new tasks of {} must soak for {}, and a node has only {} to empty; use {}{}",
       workload.service.name, FormatDuration(soak), FormatDuration(round.timeout),
@@ -81,7 +82,7 @@ std::vector<std::string> ObstaclesOfServices(const SchedulerModel& model, const 
                          batch.drain.steps.at(move.service), !move.to.Empty()};
     auto& why = found[service];
     if (!why) why = WhyPartedFromData(task);
-    if (!why && !round.force) why = WhyStranded(task);
+    if (!why && !round.force) why = WhyItFitsNowhere(task);
     if (task.fits_elsewhere && task.step.method == DrainMethod::kOverlap) ++soaking[service];
   }
   for (const auto& [service, tasks] : soaking) {

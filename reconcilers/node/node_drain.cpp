@@ -319,7 +319,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
                              {.workload = workload, .failed_moves = Work().FailedMoves(id)}),
          .keep = staying != planning::Staying::kNo,
          .pinned = tied || (planning::PinnedFor(workload->service, id_) && !deploying),
-         .stranded = planned && Strands(step->second),
+         .fits_nowhere = planned && FitsNowhere(step->second),
          .restarts = workload->service.restarts});
   }
   return facts;

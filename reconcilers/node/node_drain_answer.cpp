@@ -79,7 +79,7 @@ DrainReport NodeDrain::MakeReport() {
     for (const auto& [id, step] : Work().steps) {
       const auto left =
           std::ranges::find(report.remaining, in_.store.NameOf(id), &Remaining::service);
-      if (!seen_drained_ && Strands(step) && left != report.remaining.end())
+      if (!seen_drained_ && FitsNowhere(step) && left != report.remaining.end())
         left->reason += "; " + step.why->advice;
     }
     for (const auto& job : progress_->jobs) {

@@ -6,7 +6,7 @@
 #include "reconcilers/runtime/swarm_writer.hpp"
 #include "reconcilers/work/drains.hpp"
 #include "reconcilers/work/holds.hpp"
-#include "reconcilers/work/open_moves.hpp"
+#include "reconcilers/work/moves_under_way.hpp"
 #include "reconcilers/work/pending_workers.hpp"
 #include "reconcilers/work/rounds.hpp"
 
@@ -25,7 +25,7 @@ struct NodeInputs {
   Drains& drains;
   PendingWorkers& pending;
   const Holds& holds;
-  const OpenMoves& moves;
+  const MovesUnderWay& moves;
   const Rounds& rounds;
 };
 

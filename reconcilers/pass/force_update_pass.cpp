@@ -14,7 +14,7 @@ class ForceUpdatePass final : public PassStrategy {
     auto choice = ChooseForceUpdates(in.store.Snap(), Policy());
     services_.assign(choice.services.begin(), choice.services.end());
     pass.skipped = std::move(choice.skipped);
-    if (pass.basis.hot) LogHotFilter(log, in.store, *pass.basis.hot, services_.size());
+    if (pass.criterion.hot) LogHotFilter(log, in.store, *pass.criterion.hot, services_.size());
   }
 
   void Step(Finish finish) override {
@@ -24,7 +24,7 @@ class ForceUpdatePass final : public PassStrategy {
       return finish(RequeueAfter());
     }
     if (due_ && in_.loop.Now() < *due_) return finish(RequeueAfter{*due_ - in_.loop.Now()});
-    if (!pass_.basis.ByMemory() || !due_) return OrderNext(finish);
+    if (!pass_.criterion.ByMemory() || !due_) return OrderNext(finish);
     in_.memory->Refresh(scope_.Token(), [=, this](const auto&) { OrderNext(finish); });
   }
 
@@ -48,7 +48,7 @@ class ForceUpdatePass final : public PassStrategy {
 
  private:
   planning::PassPolicy Policy() const {
-    auto policy = MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, nullptr));
+    auto policy = MakePolicy(in_.settings, pass_.criterion, CurrentMemory(in_, nullptr));
     policy.admission.rules = in_.Facts().rules;
     return policy;
   }

@@ -11,20 +11,20 @@ std::optional<planning::PassPolicy> ImbalanceWatch::Policy() const {
   if (!in_.pacing.WhyUnknown().empty() || in_.drains.Any() || in_.rounds.HoldsPasses() ||
       !in_.moves.Services().empty() || in_.store.NodesMayReturn())
     return std::nullopt;
-  const auto use = CurrentMemory(in_, &lessons_.estimates);
-  const auto basis = ChooseBasis(in_.settings, use);
+  const auto use = CurrentMemory(in_, &earlier_.estimates);
+  const auto criterion = ChooseCriterion(in_.settings, use);
   if (use) {
     // Going by task counts while the signal is away would undo what was done by it.
     const auto& moves = in_.pacing.Record().moves;
     const bool lags = !moves.empty() && in_.loop.Now() < began_ + in_.settings.signal_lag &&
                       in_.loop.WallNow() < moves.back().time + in_.settings.signal_lag;
-    if (!basis.ByMemory() || lags ||
+    if (!criterion.ByMemory() || lags ||
         (in_.settings.agent_is_signal &&
          in_.loop.Now() < began_ + std::min(kTimeForAgents, in_.settings.imbalance_delay)))
       return std::nullopt;
   }
-  auto policy = MakePolicy(in_.settings, basis, use);
-  AddAvoidance(in_, lessons_, planning::Trigger::kImbalance, {}, policy);
+  auto policy = MakePolicy(in_.settings, criterion, use);
+  AddAvoidance(in_, earlier_, planning::Trigger::kImbalance, {}, policy);
   return policy;
 }
 

@@ -11,8 +11,8 @@ inline constexpr Duration kTimeForAgents = std::chrono::seconds(30);
 // has lasted for REBALANCE_IMBALANCE_DELAY.
 class ImbalanceWatch {
  public:
-  ImbalanceWatch(const PassInputs& in, PassLessons& lessons)
-      : in_(in), lessons_(lessons), began_(in.loop.Now()) {}
+  ImbalanceWatch(const PassInputs& in, EarlierPasses& earlier)
+      : in_(in), earlier_(earlier), began_(in.loop.Now()) {}
 
   // Call it only while no pass runs.
   void Look();
@@ -35,7 +35,7 @@ class ImbalanceWatch {
   void Take(Finding finding);
 
   const PassInputs& in_;
-  PassLessons& lessons_;
+  EarlierPasses& earlier_;
   Time began_;
   std::set<state::NodeId> due_;
   bool looking_ = false;

@@ -19,13 +19,13 @@ constexpr Duration kNoWayBack = std::chrono::hours(24);
 // Plans again each time that a move ends, from what is true then, and starts the head of the plan.
 class MinimalPass final : public PassStrategy {
  public:
-  MinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass, PassLessons& lessons)
+  MinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass, EarlierPasses& earlier)
       : in_(in),
         log_(std::move(log)),
         pass_(pass),
-        lessons_(lessons),
+        earlier_(earlier),
         at_start_(planning::FingerprintOf(in.store)) {
-    if (!pass.basis.ByMemory() && lessons.last_cluster == at_start_) made_ = lessons.last_moves;
+    if (!pass.criterion.ByMemory() && earlier.last_cluster == at_start_) made_ = earlier.last_moves;
   }
 
   void Step(Finish finish) override {
@@ -78,13 +78,13 @@ class MinimalPass final : public PassStrategy {
       if (result.placed_on.Empty()) {
         failed_moves_[move.service] = planning::kMostFailedMoves;
       } else {
-        lessons_.avoidance.Failed({move.service, placed_on}, now);
+        earlier_.avoidance.Failed({move.service, placed_on}, now);
       }
     }
-    if (!pass_.basis.ByMemory()) return;
-    lessons_.estimates.End(move, moved ? placed_on : state::NodeId(),
-                           *CurrentMemory(in_, &lessons_.estimates), in_.store, now);
-    if (moved) lessons_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
+    if (!pass_.criterion.ByMemory()) return;
+    earlier_.estimates.End(move, moved ? placed_on : state::NodeId(),
+                           *CurrentMemory(in_, &earlier_.estimates), in_.store, now);
+    if (moved) earlier_.avoidance.Left({move.service, move.from}, now + kNoWayBack);
   }
 
  private:
@@ -102,7 +102,7 @@ class MinimalPass final : public PassStrategy {
   // ended.
   planning::MoveBudget Budget() const {
     const std::int64_t limit = in_.settings.max_in_flight;
-    planning::MoveBudget budget{.by_memory = pass_.basis.ByMemory()};
+    planning::MoveBudget budget{.by_memory = pass_.criterion.ByMemory()};
     std::int64_t retiring = 0;
     for (const auto& [service, order] : in_.orders.Open()) {
       budget.open.push_back(order.move);
@@ -121,13 +121,14 @@ class MinimalPass final : public PassStrategy {
   // What `swarmctl plan` would use now.
   PassPolicy FreshPolicy() const {
     const auto use = CurrentMemory(in_, nullptr);
-    auto policy = MakePolicy(in_.settings, ChooseBasis(in_.settings, use), use);
+    auto policy = MakePolicy(in_.settings, ChooseCriterion(in_.settings, use), use);
     ApplyUsage(in_.usage.Latest(), in_.settings, policy);
     return policy;
   }
 
   PassPolicy CurrentPolicy() {
-    auto policy = MakePolicy(in_.settings, pass_.basis, CurrentMemory(in_, &lessons_.estimates));
+    auto policy =
+        MakePolicy(in_.settings, pass_.criterion, CurrentMemory(in_, &earlier_.estimates));
     policy.admission = in_.Facts();
     auto budget = Budget();
     if (planned_) policy.most_moves = budget.room;
@@ -138,7 +139,7 @@ class MinimalPass final : public PassStrategy {
       policy.memory->earlier = made_.moves;
       std::ranges::copy(policy.in_flight, std::back_inserter(policy.memory->earlier));
     }
-    AddAvoidance(in_, lessons_, pass_.trigger, pass_.workers, policy);
+    AddAvoidance(in_, earlier_, pass_.trigger, pass_.workers, policy);
     hindered_ = hindered_ || !policy.avoided.empty() || !policy.avoided_nodes.empty() ||
                 !failed_moves_.empty();
     for (const auto& place : made_.dead_ends)
@@ -185,7 +186,7 @@ class MinimalPass final : public PassStrategy {
       in_.orders.Give(move, in_.loop.Now());
       listed_since_order_ = false;
       if (round.policy.memory)
-        lessons_.estimates.Begin(move, round.policy.memory->use, in_.store, in_.loop.Now());
+        earlier_.estimates.Begin(move, round.policy.memory->use, in_.store, in_.loop.Now());
     }
   }
 
@@ -205,9 +206,9 @@ class MinimalPass final : public PassStrategy {
   void End(planning::PassEnd end) {
     // If the pass was hindered, or the cluster changed under it, its moves were chosen for a
     // cluster that no longer exists. The next pass is then free to correct them.
-    lessons_.last_cluster = planning::FingerprintOf(in_.store);
-    const bool sound = !hindered_ && lessons_.last_cluster.rules == at_start_.rules;
-    lessons_.last_moves = sound ? made_ : MovesMade();
+    earlier_.last_cluster = planning::FingerprintOf(in_.store);
+    const bool sound = !hindered_ && earlier_.last_cluster.rules == at_start_.rules;
+    earlier_.last_moves = sound ? made_ : MovesMade();
     pass_.skipped = std::move(end.skipped);
     pass_.exit = end.reason;
     pass_.again = end.again;
@@ -216,7 +217,7 @@ class MinimalPass final : public PassStrategy {
 
   void Announce(const Plan& plan) const {
     const auto& store = in_.store;
-    if (const auto& hot = pass_.basis.hot) {
+    if (const auto& hot = pass_.criterion.hot) {
       std::set<state::ServiceId> kept;
       for (const auto& node : *hot) {
         for (const auto* workload : store.WorkloadsOn(node)) kept.insert(workload->service.id);
@@ -237,7 +238,7 @@ class MinimalPass final : public PassStrategy {
   const PassInputs& in_;
   telemetry::Log log_;
   Pass& pass_;
-  PassLessons& lessons_;
+  EarlierPasses& earlier_;
   planning::Fingerprint at_start_;
   bool planned_ = false;   // The first plan is whole, for the log; later ones only fill the budget.
   bool hindered_ = false;  // By a failure, a busy service, or a node that it had to avoid.
@@ -250,8 +251,8 @@ class MinimalPass final : public PassStrategy {
 }  // namespace
 
 std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,
-                                              PassLessons& lessons) {
-  return std::make_unique<MinimalPass>(in, std::move(log), pass, lessons);
+                                              EarlierPasses& earlier) {
+  return std::make_unique<MinimalPass>(in, std::move(log), pass, earlier);
 }
 
 }  // namespace swarmctl::reconcilers

@@ -12,8 +12,8 @@ constexpr Duration kTimeToPauseSource = std::chrono::seconds(10);
 // `swarmctl move`: one order, for the service and the node that the pass names.
 class OneMovePass final : public PassStrategy {
  public:
-  OneMovePass(const PassInputs& in, Pass& pass, PassLessons& lessons)
-      : in_(in), pass_(pass), lessons_(lessons) {}
+  OneMovePass(const PassInputs& in, Pass& pass, EarlierPasses& earlier)
+      : in_(in), pass_(pass), earlier_(earlier) {}
   OneMovePass(const OneMovePass&) = delete;
   OneMovePass& operator=(const OneMovePass&) = delete;
   ~OneMovePass() override { Hold({}); }
@@ -56,7 +56,7 @@ class OneMovePass final : public PassStrategy {
  private:
   void Plan() {
     planning::PassPolicy policy{.admission = in_.Facts()};
-    AddAvoidance(in_, lessons_, pass_.trigger, {}, policy);
+    AddAvoidance(in_, earlier_, pass_.trigger, {}, policy);
     auto planned =
         planning::PlanOneMove(in_.store, pass_.by_hand.service, pass_.by_hand.node, policy);
     if (!planned) return Refuse(planned.error().message);
@@ -86,7 +86,7 @@ class OneMovePass final : public PassStrategy {
 
   const PassInputs& in_;
   Pass& pass_;
-  PassLessons& lessons_;
+  EarlierPasses& earlier_;
   std::optional<planning::OneMove> planned_;
   Time planned_at_;
   bool ordered_ = false;
@@ -97,8 +97,8 @@ class OneMovePass final : public PassStrategy {
 }  // namespace
 
 std::unique_ptr<PassStrategy> MakeOneMovePass(const PassInputs& in, Pass& pass,
-                                              PassLessons& lessons) {
-  return std::make_unique<OneMovePass>(in, pass, lessons);
+                                              EarlierPasses& earlier) {
+  return std::make_unique<OneMovePass>(in, pass, earlier);
 }
 
 }  // namespace swarmctl::reconcilers

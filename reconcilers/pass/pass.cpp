@@ -15,9 +15,9 @@ std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
   return planning::WorkerMemory(in.store, samples, newcomers, !in.settings.agent_is_signal);
 }
 
-void AddAvoidance(const PassInputs& in, PassLessons& lessons, planning::Trigger trigger,
+void AddAvoidance(const PassInputs& in, EarlierPasses& earlier, planning::Trigger trigger,
                   const planning::WorkerTracker::PendingSet& own, planning::PassPolicy& policy) {
-  lessons.avoidance.Apply(in.loop.Now(), policy);
+  earlier.avoidance.Apply(in.loop.Now(), policy);
   ApplyUsage(in.usage.Latest(), in.settings, policy);
   if (trigger == planning::Trigger::kMove)
     std::erase_if(policy.avoided, [](const auto& place) {
@@ -41,7 +41,7 @@ void Spend(const PassInputs& in, Pass& pass, const std::vector<planning::Move>& 
   const bool imbalance = pass.trigger == planning::Trigger::kImbalance;
   const bool counted = IsAutomatic(pass.trigger) && MovesPerHour(in.settings, imbalance);
   const bool one_way = in.settings.trigger_on_imbalance &&
-                       (pass.basis.ByMemory() || pass.trigger == planning::Trigger::kMove);
+                       (pass.criterion.ByMemory() || pass.trigger == planning::Trigger::kMove);
   if (moves.empty() || (!counted && !one_way)) return then(moves.size());
 
   const auto now = std::chrono::floor<std::chrono::milliseconds>(in.loop.WallNow());

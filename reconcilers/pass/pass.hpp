@@ -20,7 +20,7 @@ struct Pass {
   planning::Trigger trigger;
   Time started;
   planning::WorkerTracker::PendingSet workers;  // The new workers that it is for.
-  planning::PassBasis basis;
+  planning::PassCriterion criterion;
   std::vector<planning::Skip> skipped;
   std::vector<std::string> awaited;  // The services that keep it from going on, for the status.
   std::optional<Time> reread_at;     // It gives no order until it has relisted, at this time.
@@ -37,7 +37,7 @@ struct MovesMade {
 };
 
 // What passes learn, and later ones of the same term must know.
-struct PassLessons {
+struct EarlierPasses {
   planning::MemoryEstimates estimates;
   planning::Avoidance avoidance;
   // A pass that finds the cluster exactly as the last one left it counts that one's moves as its
@@ -53,7 +53,7 @@ std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
 
 // Adds the places that a pass must keep tasks away from, and the agents' figures. `own` are the
 // pending workers that the pass is for.
-void AddAvoidance(const PassInputs& in, PassLessons& lessons, planning::Trigger trigger,
+void AddAvoidance(const PassInputs& in, EarlierPasses& earlier, planning::Trigger trigger,
                   const planning::WorkerTracker::PendingSet& own, planning::PassPolicy& policy);
 
 // Stores what the rules must remember of these moves, before they are ordered. `then` is told how
@@ -78,9 +78,9 @@ class PassStrategy {
 };
 
 std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,
-                                              PassLessons& lessons);
+                                              EarlierPasses& earlier);
 std::unique_ptr<PassStrategy> MakeOneMovePass(const PassInputs& in, Pass& pass,
-                                              PassLessons& lessons);
+                                              EarlierPasses& earlier);
 std::unique_ptr<PassStrategy> MakeForceUpdatePass(const PassInputs& in, const telemetry::Log& log,
                                                   Pass& pass);
 

@@ -5,7 +5,7 @@
 #include "informers/usage_informer.hpp"
 #include "reconcilers/events/event_recorder.hpp"
 #include "reconcilers/work/holds.hpp"
-#include "reconcilers/work/open_moves.hpp"
+#include "reconcilers/work/moves_under_way.hpp"
 #include "reconcilers/work/pass_facts.hpp"
 #include "reconcilers/work/pending_workers.hpp"
 #include "reconcilers/work/rounds.hpp"
@@ -24,7 +24,7 @@ struct PassInputs {
   Orders& orders;
   PendingWorkers& pending;
   const Drains& drains;
-  const OpenMoves& moves;
+  const MovesUnderWay& moves;
   const Rounds& rounds;
   informers::UsageInformer& usage;
   PacingKeeper& pacing;

@@ -40,7 +40,7 @@ PassReconciler::PassReconciler(PassInputs inputs, telemetry::Log log, PassHistor
       history_(history),
       earliest_{quiet_until, "REBALANCE_BOOT_QUIESCENCE"},
       term_started_(in_.loop.Now()),
-      lessons_{planning::MemoryEstimates(in_.settings.signal_lag)} {}
+      earlier_{planning::MemoryEstimates(in_.settings.signal_lag)} {}
 
 void PassReconciler::Reconcile(Finish finish) {
   if (!pass_) return AwaitTrigger(finish);
@@ -177,27 +177,28 @@ void PassReconciler::Prepare(const Finish& finish) {
 }
 
 void PassReconciler::ChooseStrategy(bool refreshed) {
-  using Kind = planning::PassBasis::Kind;
+  using Kind = planning::PassCriterion::Kind;
   const auto trigger = pass_->trigger;
   if (trigger == Trigger::kMove) {
-    strategy_ = MakeOneMovePass(in_, *pass_, lessons_);
+    strategy_ = MakeOneMovePass(in_, *pass_, earlier_);
     return;
   }
-  pass_->basis = ChooseBasis(
-      in_.settings, refreshed ? CurrentMemory(in_, &lessons_.estimates) : planning::MemoryUse());
-  if (trigger == Trigger::kImbalance && pass_->basis.ByMemory()) pass_->basis.hot = pass_->uneven;
-  if (pass_->basis.kind == Kind::kNoSignal ||
-      (trigger == Trigger::kImbalance && pass_->basis.kind == Kind::kFallback)) {
+  pass_->criterion = ChooseCriterion(
+      in_.settings, refreshed ? CurrentMemory(in_, &earlier_.estimates) : planning::MemoryUse());
+  if (trigger == Trigger::kImbalance && pass_->criterion.ByMemory())
+    pass_->criterion.hot = pass_->uneven;
+  if (pass_->criterion.kind == Kind::kNoSignal ||
+      (trigger == Trigger::kImbalance && pass_->criterion.kind == Kind::kFallback)) {
     log_.Warn("no memory signal; skipping the pass", {{"cause", in_.memory->Problem()}});
     pass_->exit = ExitReason::kNoSignal;
     return;
   }
-  if (pass_->basis.kind == Kind::kFallback) {
+  if (pass_->criterion.kind == Kind::kFallback) {
     log_.Warn("no memory signal; falling back to phase 1", {{"cause", in_.memory->Problem()}});
   }
   strategy_ = in_.settings.rebalance_strategy == planning::RebalanceStrategy::kMinimal ||
                       trigger == Trigger::kRound || trigger == Trigger::kImbalance
-                  ? MakeMinimalPass(in_, log_, *pass_, lessons_)
+                  ? MakeMinimalPass(in_, log_, *pass_, earlier_)
                   : MakeForceUpdatePass(in_, log_, *pass_);
 }
 

@@ -54,8 +54,8 @@ class PassReconciler {
   PassHistory& history_;
   Start earliest_;
   Time term_started_;
-  PassLessons lessons_;
-  ImbalanceWatch imbalance_{in_, lessons_};
+  EarlierPasses earlier_;
+  ImbalanceWatch imbalance_{in_, earlier_};
   // These workers have had a pass, which waits for the window of a service.
   std::optional<std::pair<planning::WorkerTracker::PendingSet, WallTime>> put_off_;
   std::optional<Pass> pass_;

@@ -226,7 +226,7 @@ void RequestReconciler::FollowPass(Work& work) {
   const auto status = in_.control.CurrentStatus();
   const auto pass = std::ranges::find(status.passes, work.pass, &Status::Pass::number);
   if (pass == status.passes.end()) return Tell(work, 0, {{"error", "the pass's result is lost"}});
-  // A pass that a shutdown has cut short is left for the next leader to run.
+  // A pass that a shutdown has ended is left for the next leader to run.
   if (pass->exit_reason.empty() || pass->exit_reason == "shutdown") return;
   Tell(work, 0, ToJson(*pass));
 }

@@ -136,7 +136,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
                        .service = service.name,
                        .details = {{"reason", tracked.record.abandoned}}});
   }
-  // Each wave of a drain has the time of one move.
+  // Each surge of a drain has the time of one move.
   if (!resumed && !tracked.for_pass && record.since != tracked.record.since)
     tracked.deadline = std::max(tracked.deadline, now + in_.settings.move_timeout);
   if (in_.drains.TakeCallOff(service.id) && record.back_to.Empty()) tracked.deadline = now;
@@ -246,8 +246,8 @@ void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, 
 
 // Replacements that found no room get one more try, since a node may only just have come back.
 void Mover::NoteFailure(const state::ServiceId& id, const Tracked& tracked) {
-  if (tracked.for_pass || (tracked.inconclusive && !tracked.record.wave)) return;
-  in_.drains.NoteFailedMoves(id, tracked.record.wave ? planning::kMostFailedMoves - 1 : 1);
+  if (tracked.for_pass || (tracked.inconclusive && !tracked.record.partial_surge)) return;
+  in_.drains.NoteFailedMoves(id, tracked.record.partial_surge ? planning::kMostFailedMoves - 1 : 1);
 }
 
 void Mover::Report(const state::ServiceId& id, const planning::Harm& harm, Tracked& tracked) {

@@ -6,7 +6,7 @@
 #include "reconcilers/runtime/swarm_writer.hpp"
 #include "reconcilers/work/drains.hpp"
 #include "reconcilers/work/holds.hpp"
-#include "reconcilers/work/open_moves.hpp"
+#include "reconcilers/work/moves_under_way.hpp"
 #include "reconcilers/work/orders.hpp"
 #include "reconcilers/work/pacing_keeper.hpp"
 
@@ -23,7 +23,7 @@ struct ServiceInputs {
   Orders& orders;
   Drains& drains;
   Holds& holds;
-  OpenMoves& moves;
+  MovesUnderWay& moves;
   const PacingKeeper& pacing;
   const bool& shutting_down;
 

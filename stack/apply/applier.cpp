@@ -93,7 +93,7 @@ Result<void> Applier::Tidy() {
   if (!has_data_) return {};
   Tidier tidier(run_);
   for (const auto& step : plan_.steps) {
-    const bool written = run_.guarded.contains(step.name);
+    const bool written = run_.edited.contains(step.name);
     if (!RollsOut(step) || (!written && !Reached(step))) continue;
     const auto progress = Reached(step) ? rollouts_.Reached().at(step.name) : Progress::kFailed;
     if (options_.detach && progress == Progress::kBegun && written &&
@@ -175,7 +175,7 @@ Result<void> Applier::WriteWhatIsReady() {
     read_at_ = run_.engine.Now();
     const auto cluster = run_.engine.ReadClusterFor(stack_);
     // Once writing has begun, an election is no reason to leave the stack half done.
-    if (!cluster && run_.done.empty() && run_.guarded.empty()) return cluster.error();
+    if (!cluster && run_.done.empty() && run_.edited.empty()) return cluster.error();
     if (!cluster) {
       why = cluster.error();
       continue;
@@ -231,7 +231,7 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
       rollouts_.Tell(step.name, std::string(kAwaitingRun));
       continue;
     }
-    const auto passed = PassGuard(step, cluster);
+    const auto passed = TakePrecautions(step, cluster);
     if (!passed) return passed.error();
     if (!*passed) continue;
     if (step.action != Action::kKeep) {
@@ -240,7 +240,7 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
       }
       if (auto cleared = ClearTheWay(step, cluster); !cleared) return cleared;
       if (auto written = writer_.Write(step); !written) return written;
-      if (step.guard && step.guard->must_watch) must_watch_.insert(step.name);
+      if (step.precautions && step.precautions->must_watch) must_watch_.insert(step.name);
     }
     if (RollsOut(step)) rollouts_.Watch(step, cluster);
   }
@@ -248,20 +248,20 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
 }
 
 // Does what must come before a service's own write. True once that write may follow.
-Result<bool> Applier::PassGuard(const Step& step, const Cluster& cluster) {
+Result<bool> Applier::TakePrecautions(const Step& step, const Cluster& cluster) {
   if (step.kind != Kind::kService) return true;
   const auto last = first_written_.find(step.name);
   if (last != first_written_.end() && read_at_ < last->second + kTimeToReact) return false;
   if (has_data_ && step.action != Action::kKeep && !std::exchange(remembered_data_, true)) {
     if (auto remembered = RememberData(run_); !remembered) return remembered.error();
   }
-  if (!step.guard) return true;
-  if (!step.guard->waits_for.empty()) {
-    rollouts_.Tell(step.name, step.guard->waits_for);
+  if (!step.precautions) return true;
+  if (!step.precautions->waits_for.empty()) {
+    rollouts_.Tell(step.name, step.precautions->waits_for);
     return false;
   }
-  if (!step.guard->first) return true;
-  auto written = step.guard->first->is_new_spec ? ClearTheWay(step, cluster) : Result<void>();
+  if (!step.precautions->first) return true;
+  auto written = step.precautions->first->is_new_spec ? ClearTheWay(step, cluster) : Result<void>();
   if (written) written = writer_.WriteFirst(step);
   if (!written) return written.error();
   first_written_[step.name] = run_.engine.Now();
@@ -322,7 +322,8 @@ void Applier::LeaveAllUnwritten(const std::string& why) {
     if (!RollsOut(step) || Reached(step)) continue;
     const auto* left = step.action == Action::kKeep ? "not checked, as " : "not written, as ";
     auto cause = step.awaits_run ? StillRuns(step.name) : why;
-    if (step.guard && !step.guard->waits_for.empty()) cause += " while " + step.guard->waits_for;
+    if (step.precautions && !step.precautions->waits_for.empty())
+      cause += " while " + step.precautions->waits_for;
     rollouts_.GiveUp(step.name, why.empty() ? "" : left + cause);
   }
 }

@@ -26,7 +26,7 @@ class Applier {
 
  private:
   void AwaitRollouts(Result<void>& written);
-  Result<bool> PassGuard(const Step& step, const Cluster& cluster);
+  Result<bool> TakePrecautions(const Step& step, const Cluster& cluster);
   bool MustWait() const;
   Result<Cluster> ReadOnceJobsHaveEnded();
   Result<void> WriteWhatIsReady();

@@ -25,7 +25,7 @@ struct Run {
   bool undone = false;                   // It failed, and every spec is back as it was.
   std::set<std::string> warned;
   std::vector<std::string> spoiled_tasks;  // A failover may have cut their start short.
-  std::set<std::string> guarded;  // The services that it has written with edits of its own.
+  std::set<std::string> edited;  // The services that it has written with edits of its own.
 
   // Each warning is given once.
   void Warn(const std::string& message) {

@@ -18,18 +18,18 @@ constexpr Duration kOwnUnwatchedPinFor = std::chrono::seconds(10);
 
 }  // namespace
 
-json::object Writer::Guarded(const Step& step, json::object spec, state::MoveRecord record,
-                             bool watched) {
-  run_.guarded.insert(step.name);
-  record.deadline =
-      run_.engine.WallNow() + (watched ? step.guard->stop_time + kOwnPinFor : kOwnUnwatchedPinFor);
+json::object Writer::WithPrecautions(const Step& step, json::object spec, state::MoveRecord record,
+                                     bool watched) {
+  run_.edited.insert(step.name);
+  record.deadline = run_.engine.WallNow() +
+                    (watched ? step.precautions->stop_time + kOwnPinFor : kOwnUnwatchedPinFor);
   return WithEdits(std::move(spec), record);
 }
 
 Result<void> Writer::WriteFirst(const Step& step) {
-  const auto& first = step.guard.value().first.value();
+  const auto& first = step.precautions.value().first.value();
   auto write = step;
-  write.spec = Guarded(step, first.spec, first.record, true);
+  write.spec = WithPrecautions(step, first.spec, first.record, true);
   // A new login would make Swarm replace the tasks that this write is meant to leave alone.
   if (!first.is_new_spec) write.registry_auth.clear();
   if (const auto reply = SendPatiently(write); !reply) return reply.error();
@@ -56,9 +56,9 @@ Result<json::value> Writer::SendPatiently(const Step& step) {
 Result<void> Writer::Write(const Step& step) {
   const bool update = step.action == Action::kUpdate;
   auto write = step;
-  if (step.guard && step.guard->record) {
-    const bool watched = step.guard->must_watch || (!detach_ && !step.guard->stands);
-    write.spec = Guarded(step, step.spec, *step.guard->record, watched);
+  if (step.precautions && step.precautions->record) {
+    const bool watched = step.precautions->must_watch || (!detach_ && !step.precautions->stands);
+    write.spec = WithPrecautions(step, step.spec, *step.precautions->record, watched);
   }
   const auto reply = SendPatiently(write);
   if (!reply) return reply.error();

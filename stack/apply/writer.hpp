@@ -19,7 +19,8 @@ class Writer {
  private:
   Result<json::value> SendPatiently(const Step& step);
   Result<json::value> Send(const Step& step);
-  json::object Guarded(const Step& step, json::object spec, state::MoveRecord record, bool watched);
+  json::object WithPrecautions(const Step& step, json::object spec, state::MoveRecord record,
+                               bool watched);
   void FillInIds(json::value& value) const;
 
   Run& run_;

@@ -62,7 +62,7 @@ Result<void> Tidier::Finish() {
       }
       if (const auto left = done ? std::nullopt : EditsOn(JsonView(service->raw))) {
         const auto& cause = entry->second.last_error;
-        if (left->edits.unplaceable || left->withheld > 0) {
+        if (left->edits.unplaceable || left->scaled_down > 0) {
           errors.push_back(fmt::format("{}: not all of its tasks were started{}; apply again", name,
                                        cause.empty() ? "" : ": " + cause));
         }
@@ -84,7 +84,7 @@ bool Tidier::Step(const Live& service, Entry& entry, const Cluster& cluster) {
   auto tidying = NextTidying(service, cluster.stack_tasks, entry.terms);
   if (tidying.action == Tidying::kNothing) return true;
   // A pin that this run has not written may be a drain's, which is the controller's to end.
-  if (!entry.written && tidying.record.withheld == 0 && ControllerRuns(cluster)) return true;
+  if (!entry.written && tidying.record.scaled_down == 0 && ControllerRuns(cluster)) return true;
   if (tidying.action == Tidying::kWait) return false;
   if (tidying.action == Tidying::kLeave) {
     WarnOfPin(service, cluster);
@@ -114,7 +114,7 @@ Result<void> Tidier::Release(const Live& service, Tidying tidying, const Cluster
   }
   if (record.saved != 0) spec = state::WithMarker(std::move(spec), {record.saved, record.engine});
   if (auto written = WriteSpec(service, std::move(spec), run_.engine); !written) return written;
-  if (record.withheld > 0) scaled_up_.emplace(service.Name(), cluster);
+  if (record.scaled_down > 0) scaled_up_.emplace(service.Name(), cluster);
   if (Confines(record.edits)) run_.progress(service.Name() + ": unpinned");
   // If this write is lost, the controller makes it. Without one, a rollback only brings the pin
   // back.

@@ -26,7 +26,7 @@ bool EditsStay(const Live& service, const state::MoveRecord& record, const Tidyi
   if (ModeOf(service.Spec()) != "Replicated") return true;
   const auto owners = ServiceOfSpec(service.Name(), WithoutEdits(service).value(), terms.rules);
   return planning::ChooseLocalData(owners, {}) == state::LocalData::kKeep &&
-         Confines(record.edits) && record.withheld == 0;
+         Confines(record.edits) && record.scaled_down == 0;
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ Tidying NextTidying(const Live& service, const StackTasks& stack_tasks, const Ti
   }
   const auto health = JudgeService(service, stack_tasks, terms.must_complete);
   const bool runs = CountTasks(service, stack_tasks, terms.must_complete).Enough();
-  if (!terms.converged && (health.failing || record->withheld > 0)) return {Tidying::kLeave};
+  if (!terms.converged && (health.failing || record->scaled_down > 0)) return {Tidying::kLeave};
   const auto rollout = JsonView(service.raw)["UpdateStatus"]["State"].Text();
   // Swarm may call its rollback complete while the restored task waits out its restart delay.
   const bool returning = terms.restarted || rollout == "rollback_completed";

@@ -15,9 +15,10 @@ using planning::SkipReason;
 
 // With the edits that it is written with, as if they were its owner's.
 json::object SpecAsWritten(const Step& step) {
-  if (!step.guard || !step.guard->record || step.guard->record->withheld > 0) return step.spec;
+  if (!step.precautions || !step.precautions->record || step.precautions->record->scaled_down > 0)
+    return step.spec;
   auto spec = step.spec;
-  state::ApplyEdits(step.guard->record->edits, spec);
+  state::ApplyEdits(step.precautions->record->edits, spec);
   return spec;
 }
 

@@ -226,7 +226,7 @@ Result<Plan> MakePlan(const compose::UnresolvedStack& stack, const Cluster& clus
   if (options.restoring && options.skip_jobs) SkipJobs(planning.plan);
   CheckVolumes(planning);
   PutInOrder(planning);
-  PlanGuards(planning);
+  PlanPrecautions(planning);
   return std::move(planning.plan);
 }
 

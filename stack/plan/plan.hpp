@@ -54,7 +54,7 @@ enum class Action { kKeep, kCreate, kUpdate, kRecreate, kRemove };
 std::string_view Name(Action action);
 
 // How a service is written so that it stays with its local data, and never runs twice on it.
-struct Guard {
+struct Precautions {
   struct Write {
     json::object spec;
     state::MoveRecord record;
@@ -86,7 +86,7 @@ struct Step {
   std::vector<compose::Dependency> after;  // Each is an earlier step of the plan.
   bool must_complete = false;
   bool awaits_run = false;  // A write now would stop a migration half way.
-  std::optional<Guard> guard;
+  std::optional<Precautions> precautions;
   std::vector<std::string> displaces;  // The IDs of services whose data it takes over.
 };
 

@@ -41,7 +41,7 @@ void PutInOrder(Planning& planning);
 void ClearTheWay(const Live& service, std::string_view holds, Planning& planning);
 
 // Gives a guard to each step that needs one, and refuses what would part a service from its data.
-void PlanGuards(Planning& planning);
+void PlanPrecautions(Planning& planning);
 
 // A node keeps a volume as it first made it, whatever a later mount asks for.
 void CheckVolumes(Planning& planning);

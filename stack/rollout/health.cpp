@@ -39,7 +39,7 @@ std::string FindShortfall(const Live& service, const TaskCount& count,
   if (const auto pin = EditsOn(JsonView(service.raw)); pin && !FindKept(service, stack_tasks)) {
     if (pin->edits.unplaceable)
       return "it is stopped for an update; if none is under way, apply again";
-    if (pin->withheld > 0)
+    if (pin->scaled_down > 0)
       return "more replicas wait for a deploy to end; if none is under way, apply again";
   }
   if (count.Enough()) return RunsNowhere(service, count) ? "it runs on no node" : "";

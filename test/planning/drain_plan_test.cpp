@@ -67,7 +67,7 @@ TEST(DrainObstacles, AnAnonymousVolumeNeedsForceOrMoveAndIsNeverSaidToBeKept) {
     if (named_too) mounts.push_back({.name = "pg"});
     AddMounting(cluster, {1}, mounts);
     const auto step = DrainOf(cluster).steps.at({"db"});
-    EXPECT_TRUE(Strands(step));
+    EXPECT_TRUE(FitsNowhere(step));
     EXPECT_EQ(step.method == DrainMethod::kKeep, named_too);
     EXPECT_THAT(ObstaclesOf(cluster),
                 ElementsAre(testing::HasSubstr("loses its anonymous volume")));

@@ -99,7 +99,7 @@ struct MoveCase {
 TEST(NextMoveAction, FollowsTheTable) {
   const auto probing = [](MoveScene& s) {
     s.cluster.tasks.pop_back();
-    s.Record().step = MoveStep::kProbe;
+    s.Record().step = MoveStep::kTrial;
     s.Record().extra = 0;
     s.intent = {{{"w3"}}};
   };

@@ -295,13 +295,13 @@ std::string Referee::Excuse(const SimService& service, const SimTask& task, Stop
       !drains_.contains(task.node)) {
     return "a failover cast doubt on a healthy replacement";
   }
-  const auto cut_short = [](const auto& entry) {
-    return entry.second.Running() && entry.second.cut_short;
+  const auto started_in_failover = [](const auto& entry) {
+    return entry.second.Running() && entry.second.started_in_failover;
   };
   if (cause == StopCause::kScaleDown && task.changed > failed_over_ &&
       service.current->View()["Labels"]["swarmctl.move"].Text().find(
           R"("abandoned":"cancelled")") != std::string_view::npos &&
-      std::ranges::any_of(service.tasks, cut_short)) {
+      std::ranges::any_of(service.tasks, started_in_failover)) {
     return "a cancelled move left a task that a failover had cut short";
   }
   const auto& intent = owners_.IntentOf(service);

@@ -32,7 +32,7 @@ AgentReport NextReport(const SimTask& task, const Conduct& conduct, bool dead) {
       (conduct.fate == Fate::kCrashes || conduct.fate == Fate::kUnhealthy))
     return {TaskState::kFailed, conduct.life, "task: non-zero exit (1)"};
   if (task.state != TaskState::kStarting) return {};
-  if (task.cut_short) return {TaskState::kRunning};
+  if (task.started_in_failover) return {TaskState::kRunning};
   if (conduct.fate == Fate::kHangs) return {};
   if (conduct.fate != Fate::kUnhealthy) return {TaskState::kRunning, conduct.start};
   return {TaskState::kFailed, conduct.start, "task: non-zero exit (1): unhealthy container"};
@@ -79,7 +79,8 @@ void SimAgents::Drive(const SimService& service, const SimTask& task) {
   auto& container = entry->second;
   if (fresh) container.conduct = conduct(service, task);
   const auto report = NextReport(task, container.conduct, container.dead);
-  const bool sooner = std::exchange(container.cut_short, task.cut_short) != task.cut_short;
+  const bool sooner = std::exchange(container.started_in_failover, task.started_in_failover) !=
+                      task.started_in_failover;
   if (report.state == std::exchange(container.next, report.state) && !sooner) return;
   const auto stop = container.report.Reset();
   if (report.state == TaskState::kNew) return;

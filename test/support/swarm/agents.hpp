@@ -50,7 +50,7 @@ class SimAgents {
   struct Container {
     Conduct conduct;
     bool dead = false;
-    bool cut_short = false;
+    bool started_in_failover = false;
     TaskState next = TaskState::kNew;  // The report that is on its way.
     Scope report;
   };

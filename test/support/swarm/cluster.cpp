@@ -106,7 +106,7 @@ void Cluster::RewriteNetworks() {
     for (auto& [serial, task] : service.tasks) {
       if (task.networks.empty() || task.Stopped()) continue;
       task.networks = networks_;
-      task.cut_short = task.cut_short || task.state == TaskState::kStarting;
+      task.started_in_failover = task.started_in_failover || task.state == TaskState::kStarting;
       task.reported_at = FormatTimestamp(loop.WallNow());
       Commit(service, task);
     }

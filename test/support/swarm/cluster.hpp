@@ -67,12 +67,12 @@ struct SimTask {
   std::string networks;
   // The truth, which the API does not show: it was called running before it was healthy, and is in
   // neither DNS nor the load balancer.
-  bool cut_short = false;
+  bool started_in_failover = false;
 
   bool Wanted() const { return desired <= TaskState::kRunning; }
   bool Stopped() const { return state > TaskState::kRunning; }
   bool Running() const { return desired == TaskState::kRunning && state == TaskState::kRunning; }
-  bool Serving() const { return Running() && !cut_short; }
+  bool Serving() const { return Running() && !started_in_failover; }
 };
 
 struct SimService {

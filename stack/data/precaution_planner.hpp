@@ -15,9 +15,9 @@ bool IsWrittenTo(const state::DataMount& mount);
 state::DataMounts WrittenByBoth(const state::Service& one, const state::Service& other);
 
 // Plans the guard of one service's step.
-class GuardPlanner {
+class PrecautionPlanner {
  public:
-  GuardPlanner(Step& step, const state::Store& store, Planning& planning);
+  PrecautionPlanner(Step& step, const state::Store& store, Planning& planning);
 
   // Gives the leftover services that must go before this one is written.
   std::vector<const Live*> FindDisplaced();
@@ -47,9 +47,9 @@ class GuardPlanner {
   // The writes: plan_guard.cpp.
   bool NeedsPin(const state::Service& service, const Placing& placing) const;
   state::MoveRecord RecordFor(const state::Service& service, JsonView spec, const Placing& placing);
-  void PlanWrite(const Placing& placing, Guard& guard);
-  void PlanFirstWrite(Guard& guard);
-  void PlanStop(state::MoveRecord record, Guard& guard);
+  void PlanWrite(const Placing& placing, Precautions& precautions);
+  void PlanFirstWrite(Precautions& precautions);
+  void PlanStop(state::MoveRecord record, Precautions& precautions);
 
   Step& step_;
   const state::Store& store_;

@@ -17,7 +17,7 @@ using testing::IsEmpty;
 // A Swarm of three workers, and the service "web" with a volume.
 class Guarded : public Planned {
  protected:
-  Guarded() {
+  WithPrecautions() {
     for (const auto* name : {"w1", "w2", "w3"}) {
       cluster.stack_tasks.nodes.push_back(
           {.id = {name}, .hostname = name, .state = state::NodeState::kReady});
@@ -77,16 +77,17 @@ class Guarded : public Planned {
     if (!plan.refusals.empty()) return "refused: " + plan.refusals.front();
     const auto& step = *std::ranges::find(plan.steps, name, &Step::name);
     if (step.action == Action::kKeep) return "keep";
-    const auto guard = step.guard.value_or(Guard());
-    if (!guard.waits_for.empty()) return guard.waits_for;
-    auto spec = guard.record ? WithEdits(step.spec, *guard.record) : step.spec;
-    if (guard.first) spec = WithEdits(guard.first->spec, guard.first->record);
+    const auto precautions = step.precautions.value_or(Precautions());
+    if (!precautions.waits_for.empty()) return precautions.waits_for;
+    auto spec = precautions.record ? WithEdits(step.spec, *precautions.record) : step.spec;
+    if (precautions.first) spec = WithEdits(precautions.first->spec, precautions.first->record);
     cluster.services[name] = {Kind::kService,
                               {{"ID", PendingId(Kind::kService, name)}, {"Spec", spec}}};
     const JsonView view(spec);
     const auto placement = view["TaskTemplate"]["Placement"];
     auto words = placement["Constraints"].Strings();
-    words.insert(words.begin(), guard.first && !guard.first->is_new_spec ? "old" : "new");
+    words.insert(words.begin(),
+                 precautions.first && !precautions.first->is_new_spec ? "old" : "new");
     if (placement["Platforms"]) words.emplace_back("unplaceable");
     if (const auto count = view["Mode"]["Replicated"]["Replicas"]; count && count.Integer() != 1) {
       words.push_back(fmt::format("x{}", count.Integer()));

@@ -1,4 +1,4 @@
-#include "stack/data/guard_planner.hpp"
+#include "stack/data/precaution_planner.hpp"
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ state::DataMounts WrittenByBoth(const state::Service& one, const state::Service&
   return both;
 }
 
-GuardPlanner::GuardPlanner(Step& step, const state::Store& store, Planning& planning)
+PrecautionPlanner::PrecautionPlanner(Step& step, const state::Store& store, Planning& planning)
     : step_(step),
       store_(store),
       planning_(planning),
@@ -44,20 +44,22 @@ GuardPlanner::GuardPlanner(Step& step, const state::Store& store, Planning& plan
   deployed_.stops_all = MustStopFirst();
 }
 
-bool GuardPlanner::IsGlobalJob() const { return ModeOf(JsonView(step_.spec)) == "GlobalJob"; }
+bool PrecautionPlanner::IsGlobalJob() const { return ModeOf(JsonView(step_.spec)) == "GlobalJob"; }
 
-bool GuardPlanner::IsStopped() const { return deployed_.pin && deployed_.pin->edits.unplaceable; }
+bool PrecautionPlanner::IsStopped() const {
+  return deployed_.pin && deployed_.pin->edits.unplaceable;
+}
 
-bool GuardPlanner::IsStartingSlots() const {
-  return deployed_.pin && deployed_.pin->withheld > 0 && HasVolumePerSlot(wanted_) &&
+bool PrecautionPlanner::IsStartingSlots() const {
+  return deployed_.pin && deployed_.pin->scaled_down > 0 && HasVolumePerSlot(wanted_) &&
          !deployed_.replaces_tasks;
 }
 
-bool GuardPlanner::AnyWriting() const {
+bool PrecautionPlanner::AnyWriting() const {
   return std::ranges::any_of(tasks_, [&](auto& task) { return MayBeWriting(task, store_); });
 }
 
-bool GuardPlanner::ReplacesTasks() const {
+bool PrecautionPlanner::ReplacesTasks() const {
   if (step_.action == Action::kKeep) return false;
   const auto forced = JsonView(step_.spec)["TaskTemplate"]["ForceUpdate"].Integer();
   const planning::NodeFilter filter({.constraints = wanted_.needs.constraints});
@@ -72,13 +74,13 @@ bool GuardPlanner::ReplacesTasks() const {
 }
 
 // With a new login, Swarm replaces each task whose placement is not that of the spec.
-bool GuardPlanner::HasNewLogin() const {
+bool PrecautionPlanner::HasNewLogin() const {
   return JsonView(step_.spec)["Labels"][kRegistryAuthLabel].Text() !=
          live_->Label(kRegistryAuthLabel);
 }
 
 // Neither the write nor its rollback makes a task, and there is no pin to carry over.
-bool GuardPlanner::StartsNothing() const {
+bool PrecautionPlanner::StartsNothing() const {
   if (step_.action != Action::kUpdate || deployed_.pin || deployed_.replaces_tasks ||
       HasNewLogin() || wanted_.replicas != old_->replicas || wanted_.needs != old_->needs) {
     return false;
@@ -89,14 +91,14 @@ bool GuardPlanner::StartsNothing() const {
 }
 
 // It writes to a local volume, and nothing says that two of its tasks may do so at once.
-bool GuardPlanner::MustBeAlone() const {
+bool PrecautionPlanner::MustBeAlone() const {
   const bool shared_already = !HasVolumePerSlot(wanted_) && deployed_.MostPerNode() > 1;
   return wanted_.overlap_label != true && !shared_already &&
          std::ranges::any_of(wanted_.mounts, IsWrittenTo);
 }
 
 // Swarm would not wait for its old tasks: those of a job not at all, and others only a minute.
-bool GuardPlanner::MustStopFirst() const {
+bool PrecautionPlanner::MustStopFirst() const {
   if ((!deployed_.replaces_tasks && !HasNewLogin()) || !MustBeAlone() ||
       WrittenByBoth(wanted_, *old_).empty()) {
     return false;

@@ -8,9 +8,9 @@ namespace swarmctl::reconcilers {
 
 // The services whose move is under way. One that waits for its owner's rollout is not among them,
 // since that may never end. Passes and drains wait for these, so both are woken when one ends.
-class OpenMoves {
+class MovesUnderWay {
  public:
-  OpenMoves(Queues queues, const Drains& drains) : queues_(queues), drains_(drains) {}
+  MovesUnderWay(Queues queues, const Drains& drains) : queues_(queues), drains_(drains) {}
 
   // For the service reconciler.
   void Set(const state::ServiceId& service, bool moving) {

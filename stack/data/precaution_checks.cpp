@@ -6,19 +6,19 @@
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/model/keeping.hpp"
-#include "stack/data/guard_planner.hpp"
 #include "stack/data/local_data.hpp"
+#include "stack/data/precaution_planner.hpp"
 #include "stack/rollout/task_count.hpp"
 
 namespace swarmctl::stack {
 
-void GuardPlanner::Refuse(std::string_view why) {
+void PrecautionPlanner::Refuse(std::string_view why) {
   planning_.plan.refusals.push_back(
       fmt::format("the service {} cannot be deployed: {}", Quote(step_.name), why));
 }
 
 // One that waits for a node which may come back is no reason to stop the rest of the deploy.
-void GuardPlanner::CheckUnchanged() {
+void PrecautionPlanner::CheckUnchanged() {
   if (wanted_.mode != state::Mode::kReplicated ||
       CountTasks(*live_, planning_.cluster.stack_tasks, step_.must_complete).Enough()) {
     return;
@@ -29,7 +29,7 @@ void GuardPlanner::CheckUnchanged() {
   }
 }
 
-void GuardPlanner::CheckAnonymousVolumes() {
+void PrecautionPlanner::CheckAnonymousVolumes() {
   if (!old_ || old_->mode == state::Mode::kJob || !deployed_.replaces_tasks || !AnyWriting()) {
     return;
   }
@@ -57,7 +57,7 @@ void GuardPlanner::CheckAnonymousVolumes() {
       loss, state::kLocalDataLabel));
 }
 
-std::vector<const Live*> GuardPlanner::FindDisplaced() {
+std::vector<const Live*> PrecautionPlanner::FindDisplaced() {
   std::vector<const Live*> displaced;
   if (step_.action == Action::kKeep || !MustBeAlone() || wanted_.mode == state::Mode::kJob) {
     return displaced;
@@ -82,8 +82,8 @@ std::vector<const Live*> GuardPlanner::FindDisplaced() {
 
 // Another service that stays writes to these mounts beside `leftover`, so they are meant for
 // that.
-bool GuardPlanner::HasCompany(const state::Workload& leftover,
-                              const state::DataMounts& mounts) const {
+bool PrecautionPlanner::HasCompany(const state::Workload& leftover,
+                                   const state::DataMounts& mounts) const {
   auto shared = leftover.service;
   shared.mounts = mounts;
   if (old_ && WrittenByBoth(shared, *old_).size() == mounts.size()) return true;
@@ -103,7 +103,7 @@ bool GuardPlanner::HasCompany(const state::Workload& leftover,
   });
 }
 
-std::string GuardPlanner::FindReasonToWait() const {
+std::string PrecautionPlanner::FindReasonToWait() const {
   constexpr auto kExit = "waiting for its old task to exit";
   if (IsStartingSlots()) {
     const auto placed = std::ranges::count_if(
@@ -134,7 +134,7 @@ std::string GuardPlanner::FindReasonToWait() const {
 }
 
 // A volume that no node has yet will be wherever the service that this one depends on starts.
-std::string GuardPlanner::AwaitNewVolume() const {
+std::string PrecautionPlanner::AwaitNewVolume() const {
   if (wanted_.mode == state::Mode::kGlobal || IsGlobalJob() || !planning::MindsItsData(wanted_))
     return "";
   for (const auto& dependency : step_.after) {

@@ -12,8 +12,8 @@
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
 #include "stack/data/edits.hpp"
-#include "stack/data/guard_planner.hpp"
 #include "stack/data/local_data.hpp"
+#include "stack/data/precaution_planner.hpp"
 #include "state/spec_edits.hpp"
 
 namespace swarmctl::stack {
@@ -28,7 +28,7 @@ bool StartsFirst(JsonView spec, std::string_view policy) {
 
 }  // namespace
 
-void GuardPlanner::Plan() {
+void PrecautionPlanner::Plan() {
   CheckAnonymousVolumes();
   if (wanted_.mounts.empty() && (!old_ || old_->mounts.empty())) return;
   if (const auto away = planning::FindAway({wanted_, tasks_}, store_)) {
@@ -39,12 +39,12 @@ void GuardPlanner::Plan() {
   if (!store_.Data().unreadable.empty() && planning::MindsItsData(wanted_)) {
     return Refuse("nothing tells where its data is, since " + store_.Data().unreadable);
   }
-  Guard guard{.stop_time = planning::LongestStop(old_.value_or(wanted_)),
-              .waits_for = FindReasonToWait()};
+  Precautions precautions{.stop_time = planning::LongestStop(old_.value_or(wanted_)),
+                          .waits_for = FindReasonToWait()};
   // Its tasks are in between places just now, so the rest is planned once they have settled.
-  if (!guard.waits_for.empty() && IsStartingSlots()) {
+  if (!precautions.waits_for.empty() && IsStartingSlots()) {
     step_.action = Action::kUpdate;
-    step_.guard = std::move(guard);
+    step_.precautions = std::move(precautions);
     return;
   }
   auto placing = IsGlobalJob() ? Placing() : PlaceWithData(wanted_, deployed_);
@@ -53,14 +53,16 @@ void GuardPlanner::Plan() {
     if (placing->replicas <= deployed_.replicas) return;
     step_.action = Action::kUpdate;
   }
-  if (placing->nodes.empty() && guard.waits_for.empty()) guard.waits_for = AwaitNewVolume();
-  PlanWrite(*placing, guard);
-  if (!guard.first && step_.action == Action::kUpdate) PlanFirstWrite(guard);
-  if (guard.record || guard.first || !guard.waits_for.empty()) step_.guard = std::move(guard);
+  if (placing->nodes.empty() && precautions.waits_for.empty())
+    precautions.waits_for = AwaitNewVolume();
+  PlanWrite(*placing, precautions);
+  if (!precautions.first && step_.action == Action::kUpdate) PlanFirstWrite(precautions);
+  if (precautions.record || precautions.first || !precautions.waits_for.empty())
+    step_.precautions = std::move(precautions);
 }
 
 // Without a pin, a new task could go to a node that lacks its data.
-bool GuardPlanner::NeedsPin(const state::Service& service, const Placing& placing) const {
+bool PrecautionPlanner::NeedsPin(const state::Service& service, const Placing& placing) const {
   if (placing.nodes.empty()) return false;
   if (placing.one_by_one || (deployed_.pin && Confines(deployed_.pin->edits))) return true;
   const planning::NodeFilter filter({.constraints = service.needs.constraints});
@@ -71,8 +73,8 @@ bool GuardPlanner::NeedsPin(const state::Service& service, const Placing& placin
   return elsewhere || (store_.Nodes().size() > 1 && !planning::TiedToItsNodes(service, store_));
 }
 
-state::MoveRecord GuardPlanner::RecordFor(const state::Service& service, JsonView spec,
-                                          const Placing& placing) {
+state::MoveRecord PrecautionPlanner::RecordFor(const state::Service& service, JsonView spec,
+                                               const Placing& placing) {
   state::MoveRecord record{.step = state::MoveStep::kKeep,
                            .on_source = service.replicas,
                            .stop_first = true,
@@ -100,7 +102,7 @@ state::MoveRecord GuardPlanner::RecordFor(const state::Service& service, JsonVie
   return record;
 }
 
-void GuardPlanner::PlanWrite(const Placing& placing, Guard& guard) {
+void PrecautionPlanner::PlanWrite(const Placing& placing, Precautions& precautions) {
   const JsonView spec(step_.spec);
   auto record = RecordFor(wanted_, spec, placing);
   // A pin that has been written twice is in the previous spec too.
@@ -108,7 +110,7 @@ void GuardPlanner::PlanWrite(const Placing& placing, Guard& guard) {
   const bool may_gather = step_.action == Action::kCreate && placing.nodes.size() == 1 &&
                           !MustBeAlone() && !placing.one_by_one;
   if (Confines(record.edits) && !may_gather) {
-    record.withheld = std::max<std::int64_t>(wanted_.replicas - placing.replicas, 0);
+    record.scaled_down = std::max<std::int64_t>(wanted_.replicas - placing.replicas, 0);
   }
   const auto parallel = [&](std::string_view policy) {
     return spec[policy] && spec[policy]["Parallelism"].Integer() != 1;
@@ -125,38 +127,39 @@ void GuardPlanner::PlanWrite(const Placing& placing, Guard& guard) {
         "allows that",
         step_.name, wanted_.local_data, state::kOverlapLabel));
   }
-  guard.must_watch = record.withheld > 0 || IsStopped();
-  guard.stands = planning::AlwaysKept(wanted_);
+  precautions.must_watch = record.scaled_down > 0 || IsStopped();
+  precautions.stands = planning::AlwaysKept(wanted_);
   if (placing.more_to_start) {
-    guard.first = {step_.spec, record, "starting one replica at a time, each on its own node"};
-    guard.first->is_new_spec = true;
+    precautions.first = {step_.spec, record,
+                         "starting one replica at a time, each on its own node"};
+    precautions.first->is_new_spec = true;
   }
   // After a stop, the record also tells that the previous spec is still to be tidied.
-  if (!record.edits.Empty() || IsStopped()) guard.record = std::move(record);
+  if (!record.edits.Empty() || IsStopped()) precautions.record = std::move(record);
 }
 
 // The present spec becomes the previous one, which Swarm goes back to if the update fails.
-void GuardPlanner::PlanFirstWrite(Guard& guard) {
+void PrecautionPlanner::PlanFirstWrite(Precautions& precautions) {
   if (IsStopped()) return;
   const bool released = wanted_.local_data_label == state::LocalData::kMove ||
                         wanted_.rebalance_label == true || old_->mode == state::Mode::kJob;
   const Placing placing{released ? std::set<state::NodeId>() : NodesWithData(*old_, deployed_),
                         deployed_.MostPerNode()};
   auto record = RecordFor(*old_, JsonView(old_spec_), placing);
-  if (deployed_.pin && Confines(record.edits)) record.withheld = deployed_.pin->withheld;
-  if (deployed_.stops_all && AnyWriting()) return PlanStop(std::move(record), guard);
+  if (deployed_.pin && Confines(record.edits)) record.scaled_down = deployed_.pin->scaled_down;
+  if (deployed_.stops_all && AnyWriting()) return PlanStop(std::move(record), precautions);
   const bool pinned = deployed_.pin && Confines(deployed_.pin->edits) &&
                       state::HasConstraintsOf(deployed_.pin->edits, live_->Spec());
   if ((Confines(record.edits) && !pinned) ||
       (MustBeAlone() && StartsFirst(live_->Spec(), "RollbackConfig"))) {
     const auto* what = Confines(record.edits) ? "pinned to its data" : "made stop-first";
-    guard.first = {old_spec_, std::move(record), what};
+    precautions.first = {old_spec_, std::move(record), what};
   }
 }
 
 // Swarm replaces the tasks with ones that fit nowhere. Scaling to 0 would stop them too, but a
 // global service cannot be scaled, and the update after it would have no failure_action.
-void GuardPlanner::PlanStop(state::MoveRecord record, Guard& guard) {
+void PrecautionPlanner::PlanStop(state::MoveRecord record, Precautions& precautions) {
   record.edits.unplaceable = true;
   if (wanted_.mode != state::Mode::kJob &&
       (wanted_.mode == state::Mode::kGlobal || deployed_.replicas > 1)) {
@@ -175,10 +178,11 @@ void GuardPlanner::PlanStop(state::MoveRecord record, Guard& guard) {
   }
   auto spec = old_spec_;
   ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = old_->force_update + 1;
-  guard.first = {std::move(spec), std::move(record), "stopping, to start again once it has exited"};
+  precautions.first = {std::move(spec), std::move(record),
+                       "stopping, to start again once it has exited"};
 }
 
-void PlanGuards(Planning& planning) {
+void PlanPrecautions(Planning& planning) {
   const auto& cluster = planning.cluster;
   const auto declares_volumes = [](const auto& image) { return !image.second.volumes.empty(); };
   if (!MountsData(planning.stack) && !MountsData(planning.stack.name, cluster) &&
@@ -191,7 +195,7 @@ void PlanGuards(Planning& planning) {
   const auto ordered = std::ssize(steps);
   for (auto& step : steps) {
     if (step.kind != Kind::kService || step.action == Action::kRemove) continue;
-    GuardPlanner planner(step, store, planning);
+    PrecautionPlanner planner(step, store, planning);
     for (const auto* other : planner.FindDisplaced()) displaced.emplace_back(other, step.name);
     planner.Plan();
   }
