@@ -4,6 +4,7 @@ project(swarmctl VERSION 0.2.0 LANGUAGES CXX)
 
 option(SWARMCTL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SWARMCTL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SWARMCTL_QUICK "Compile so that one edited file costs little" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/targets.cmake)
@@ -17,6 +18,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(prometheus-cpp REQUIRED COMPONENTS core)
 find_package(spdlog REQUIRED)
+
+include(cmake/quick.cmake)
 
 # Each folder may include only the folders before it.
 set(SWARMCTL_LAYERS base state planning compose telemetry clients informers reconcilers stack api cmd)

@@ -12,7 +12,7 @@ class io_context;
 namespace swarmctl::clients {
 
 // The real Loop. It must outlive all that uses it.
-class AsioLoop final : public Loop {
+class AsioLoop final : public BlockingLoop {
  public:
   AsioLoop();
   ~AsioLoop() override;
@@ -27,19 +27,8 @@ class AsioLoop final : public Loop {
 
   boost::asio::io_context& Context();
 
-  // Runs handlers until `done` holds. An exception from a handler, or from the pool, comes out
-  // here.
-  void RunUntil(const std::function<bool()>& done);
-
-  // For commands, which have nothing else to do: starts one call and runs until it answers.
-  template <class T, class Start>
-  Result<T> Await(Start start) {
-    const Scope scope;
-    std::optional<Result<T>> result;
-    start(scope.Token(), [&result](Result<T> answer) { result.emplace(std::move(answer)); });
-    RunUntil([&result] { return result.has_value(); });
-    return std::move(*result);
-  }
+  // An exception from a handler, or from the pool, comes out here.
+  void RunUntil(const std::function<bool()>& done) override;
 
  private:
   struct Parts;

@@ -205,26 +205,31 @@ void Engine::UpdateService(const state::ServiceId& id, state::Version version, j
   Call(std::move(extras), std::move(stop), std::move(then));
 }
 
-void Engine::EditNode(const state::NodeId& id, NodeEdit edit, std::stop_token stop,
-                      Callback<void> then, int tries) {
-  const auto path = "/nodes/" + PercentEncode(id.text);
-  const auto written = [=, this](const Result<json::value>& reply) {
-    if (!reply && reply.error().kind == ErrorKind::kConflict && tries > 1) {
-      return EditNode(id, edit, stop, then, tries - 1);
-    }
-    then(WithoutValue(reply));
-  };
-  Call({.path = path}, stop, [=, this](const Result<json::value>& node) {
-    if (!node) return then(node.error());
-    auto spec = edit(JsonView(*node));
-    if (!spec || !*spec) return then(WithoutValue(spec));
-    const auto version = JsonView(*node)["Version"]["Index"].Integer();
-    Call({.method = "POST",
-          .path = path + "/update",
-          .query = {{"version", std::to_string(version)}},
-          .body = std::move(**spec)},
-         stop, written);
+void Engine::Update(const EngineCall& read, const Edit& edit, const std::stop_token& stop,
+                    const Callback<void>& then, int tries) {
+  Call(read, stop, [=, this](const Result<json::value>& reply) {
+    auto write = edit(reply);
+    if (!write || !*write) return then(WithoutValue(write));
+    Call(std::move(**write), stop, [=, this](const Result<json::value>& written) {
+      if (written || !LostRace(written.error()) || tries <= 1) return then(WithoutValue(written));
+      Update(read, edit, stop, then, tries - 1);
+    });
   });
+}
+
+Engine::Edit EditOfSpec(std::string path,
+                        std::function<Result<std::optional<json::object>>(JsonView)> edit) {
+  return [path = std::move(path), edit = std::move(edit)](
+             const Result<json::value>& read) -> Result<std::optional<EngineCall>> {
+    auto spec = read ? edit(JsonView(*read)) : read.error();
+    if (!spec) return spec.error();
+    if (!*spec) return std::optional<EngineCall>();
+    const auto version = JsonView(*read)["Version"]["Index"].Integer();
+    return std::optional(EngineCall{.method = "POST",
+                                    .path = path + "/update",
+                                    .query = {{"version", std::to_string(version)}},
+                                    .body = std::move(**spec)});
+  };
 }
 
 }  // namespace swarmctl::clients

@@ -82,11 +82,11 @@ class Engine {
   void UpdateService(const state::ServiceId& id, state::Version version, json::object spec,
                      std::stop_token stop, Callback<json::value> then, EngineCall extras = {});
 
-  // Reads the node and writes the spec that `edit` returns, if any; on a version conflict it reads
-  // again, five times at most.
-  using NodeEdit = std::function<Result<std::optional<json::object>>(JsonView node)>;
-  void EditNode(const state::NodeId& id, NodeEdit edit, std::stop_token stop, Callback<void> then,
-                int tries = 5);
+  // Is given the reply to a read, and gives the write that should follow, if any.
+  using Edit = std::function<Result<std::optional<EngineCall>>(const Result<json::value>& read)>;
+  // Reads, edits and writes. If the write meets a newer version, it begins again.
+  void Update(const EngineCall& read, const Edit& edit, const std::stop_token& stop,
+              const Callback<void>& then, int tries = 5);
 
  private:
   void Ping(Duration timeout, std::stop_token stop, Callback<ApiVersion> then);
@@ -100,5 +100,14 @@ class Engine {
   Observer observe_;
   std::optional<ApiVersion> version_;
 };
+
+// Someone else wrote or created the object after we had read it, so nothing was written.
+inline bool LostRace(const Error& error) {
+  return error.kind == ErrorKind::kConflict || error.kind == ErrorKind::kExists;
+}
+
+// For the node or the config at `path`. `edit` is given the whole object, and gives its new spec.
+Engine::Edit EditOfSpec(std::string path,
+                        std::function<Result<std::optional<json::object>>(JsonView)> edit);
 
 }  // namespace swarmctl::clients

@@ -51,4 +51,16 @@ EngineCall RemoveConfigCall(std::string_view name) {
   return {.method = "DELETE", .path = ConfigPath(name)};
 }
 
+Engine::Edit EditOfRecord(
+    std::string_view name, std::string_view label,
+    std::function<Result<std::optional<json::object>>(const state::OwnConfig&)> edit) {
+  return [name = std::string(name), label, edit = std::move(edit)](
+             const Result<json::value>& read) -> Result<std::optional<EngineCall>> {
+    const auto config = ConfigFrom(read, name, label);
+    const auto record = config ? edit(*config) : config.error();
+    if (!record) return record.error();
+    return *record ? std::optional(WriteConfigCall(*config, label, **record)) : std::nullopt;
+  };
+}
+
 }  // namespace swarmctl::clients

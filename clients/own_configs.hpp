@@ -25,5 +25,9 @@ EngineCall WriteConfigCall(const state::OwnConfig& read, std::string_view label,
                            const json::object& record);
 
 EngineCall RemoveConfigCall(std::string_view name);
+// For Engine::Update. `edit` gives the config's new record.
+Engine::Edit EditOfRecord(
+    std::string_view name, std::string_view label,
+    std::function<Result<std::optional<json::object>>(const state::OwnConfig&)> edit);
 
 }  // namespace swarmctl::clients

@@ -8,6 +8,7 @@ function(swarmctl_library name)
   target_include_directories(swarmctl_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
   target_compile_features(swarmctl_${name} PUBLIC cxx_std_20)
   target_link_libraries(swarmctl_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  swarmctl_share_headers(swarmctl_${name})
 endfunction()
 
 # The test program NAME_test, from every source below the current folder.
@@ -16,6 +17,7 @@ function(swarmctl_test name)
   add_executable(${name}_test ${sources})
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
+  swarmctl_share_headers(${name}_test TESTS)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()
 

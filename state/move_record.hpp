@@ -69,7 +69,7 @@ struct MoveRecord {
   NodeId back_to;  // Its replacements did not start, so it returns to this node, which it had left.
 
   // The count in the spec.
-  std::int64_t Written() const { return replicas + extra - withheld; }
+  std::int64_t Written() const { return replicas + extra - scaled_down; }
 
   bool operator==(const MoveRecord&) const = default;
 };

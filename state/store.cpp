@@ -176,12 +176,6 @@ bool Store::NodeIsUp(const NodeId& id) const {
   return node != nullptr && node->state != NodeState::kDown;
 }
 
-bool Store::IsReady(const Task& task) const { return state::IsReady(task, Find(task.node)); }
-
-std::int64_t Store::CountReady(const Workload& workload) const {
-  return std::ranges::count_if(workload.tasks, [&](const Task& task) { return IsReady(task); });
-}
-
 std::string Store::NameOf(const ServiceId& id) const {
   const auto* workload = Find(id);
   return workload == nullptr ? id.text : workload->service.name;
@@ -190,11 +184,6 @@ std::string Store::NameOf(const ServiceId& id) const {
 std::string Store::HostnameOf(const NodeId& id) const {
   const auto* node = Find(id);
   return node == nullptr ? id.text : node->hostname;
-}
-
-bool IsReady(const Task& task, const Node* node) {
-  return task.desired == TaskState::kRunning && task.state == TaskState::kRunning &&
-         node != nullptr && node->state != NodeState::kDown;
 }
 
 }  // namespace swarmctl::state

@@ -67,8 +67,7 @@ class Store {
   bool NodeIsUp(const NodeId& id) const;
   // After a failover every node reads `unknown` for some seconds, and takes no task meanwhile.
   bool NodesMayReturn() const;
-  bool IsReady(const Task& task) const;
-  std::int64_t CountReady(const Workload& workload) const;
+
   // These give the ID of one that is gone.
   std::string NameOf(const ServiceId& id) const;
   std::string HostnameOf(const NodeId& id) const;
@@ -82,8 +81,5 @@ class Store {
   std::set<std::pair<std::string, NodeId>> by_address_;
   std::map<NodeId, std::vector<const Workload*>> by_node_;
 };
-
-// Swarm means it to run and it does. `node` is null if the task's node is gone.
-bool IsReady(const Task& task, const Node* node);
 
 }  // namespace swarmctl::state

@@ -56,6 +56,8 @@ struct Task {
   bool operator==(const Task&) const = default;
   // Swarm means it to run.
   bool Wanted() const { return desired <= TaskState::kRunning; }
+  // Its node has reported it running, now or earlier. planning::Assess says whether it serves.
+  bool Started() const { return state >= TaskState::kRunning; }
   bool Stopped() const { return state > TaskState::kRunning; }
   bool Failed() const { return state == TaskState::kFailed || state == TaskState::kRejected; }
 };

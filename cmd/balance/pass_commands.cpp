@@ -12,7 +12,8 @@ int AskLeader(const Invocation& call, state::Request request,
               const std::function<Result<std::string>(JsonView)>& text) {
   const auto host = clients::FindDockerHost(call.environment);
   if (!host) return Fail(host.error(), kExitUsage);
-  stack::BlockingEngine engine(*host);
+  const auto connection = clients::Connect(*host);
+  auto& engine = *connection;
   const auto answered =
       SwarmRequest(engine, std::move(request)).Await([](const auto&) { return false; });
   json::object answer{

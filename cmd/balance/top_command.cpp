@@ -6,6 +6,7 @@
 #include "cmd/operator/read_plan.hpp"
 #include "cmd/operator/view_parts.hpp"
 #include "planning/balance/reservations.hpp"
+#include "planning/health/assess.hpp"
 
 namespace swarmctl::cmd {
 namespace {
@@ -57,7 +58,7 @@ json::array TopServices(const state::Store& store, const state::Usage& usage) {
                            : std::vector<std::string_view>();
     services.push_back(
         json::object{{"service", service.name},
-                     {"tasks", store.CountReady(*workload)},
+                     {"tasks", planning::CountServing(*workload, store)},
                      {"measured_tasks", measured ? found->second.tasks : 0},
                      {"used", measured ? UsedJson(found->second.each) : json::value()},
                      {"reserved", ReservedJson(service.reservation)},
@@ -111,7 +112,8 @@ std::string TopText(const Style& style, JsonView top) {
 int RunTop(const Invocation& call) {
   const auto host = clients::FindDockerHost(call.environment);
   if (!host) return Fail(host.error(), kExitUsage);
-  stack::BlockingEngine engine(*host);
+  const auto connection = clients::Connect(*host);
+  auto& engine = *connection;
   const auto usage = ReadPublishedUsage(engine);
   const auto store = usage ? ReadCluster(*host) : usage.error();
   if (!store)

@@ -8,6 +8,7 @@
 #include "cmd/operator/read_plan.hpp"
 #include "cmd/terminal.hpp"
 #include "planning/data/observe.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/timing.hpp"
@@ -38,7 +39,8 @@ std::optional<std::string> WhyItCannotStart(const state::Service& service,
 
 Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host,
                                                  const CorrectData& correct, bool yes) {
-  stack::BlockingEngine engine(host);
+  const auto connection = clients::Connect(host);
+  auto& engine = *connection;
   std::optional<std::vector<std::string>> agreed;
   for (int tries = 1;; ++tries) {
     // Read first, so that a write by the leader after this makes ours fail.
@@ -68,7 +70,8 @@ Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host
 
 Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::ServiceId& service,
                             const state::NodeId& node) {
-  stack::BlockingEngine engine(host);
+  const auto connection = clients::Connect(host);
+  auto& engine = *connection;
   const auto began = engine.Now();
   std::optional<state::Version> since;
   std::map<state::TaskId, Time> ready_since;
@@ -85,7 +88,7 @@ Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::Servic
     for (const auto& task : workload->tasks) {
       if (task.node != node) continue;
       failures += task.Failed() && task.version > *since ? 1 : 0;
-      if (!(*store)->IsReady(task)) continue;
+      if (!planning::Serves(task, **store)) continue;
       // A server that cannot open its data is running too, for a moment.
       const auto first_seen = ready_since.try_emplace(task.id, engine.Now()).first->second;
       const auto up =

@@ -39,7 +39,8 @@ Result<std::size_t> SizeOfConfig(JsonView config) {
 // The settings, and what the controller says of itself.
 Result<planning::DoctorFacts> ReadControllerFacts(const Environment& environment,
                                                   const clients::DockerHost& docker) {
-  stack::BlockingEngine engine(docker);
+  const auto connection = clients::Connect(docker);
+  auto& engine = *connection;
   const auto merged = WithLeadersSettings(engine, environment);
   if (!merged) return merged.error();
   const auto config = ParseClusterConfig(*merged, docker);

@@ -48,7 +48,7 @@ class Installer {
       : request_(request),
         managers_(managers),
         report_(report),
-        registries_(AskThrough(managers.Swarm(), request.registry_logins)) {
+        registries_(stack::AskThrough(managers.Swarm(), request.registry_logins)) {
     options_.resolve_image =
         request.archive ? stack::ResolveImage::kNever : stack::ResolveImage::kAlways;
     // Swarm cannot make a service global, so another controller's has to be made anew.
@@ -77,7 +77,7 @@ class Installer {
 
  private:
   Result<void> Decide() {
-    auto cluster = managers_.Swarm().ReadCluster(kStack);
+    auto cluster = stack::ReadCluster(managers_.Swarm(), kStack);
     if (!cluster) return cluster.error();
     cluster_ = std::move(*cluster);
     installed_ = ReadInstalled(cluster_);
@@ -345,7 +345,7 @@ class Installer {
 
   // Swarm counts a global service as whole without the nodes that can take no task.
   Result<void> CheckHealth() {
-    const auto cluster = managers_.Swarm().ReadCluster(kStack);
+    const auto cluster = stack::ReadCluster(managers_.Swarm(), kStack);
     if (!cluster) return cluster.error();
     const auto running = NodesRunningIt(*cluster);
     std::vector<state::Node> healthy;

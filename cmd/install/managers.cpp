@@ -11,7 +11,7 @@ namespace {
 Result<Manager> Reach(const Environment& environment) {
   const auto host = clients::FindDockerHost(environment);
   if (!host) return host.error();
-  auto engine = std::make_unique<stack::BlockingEngine>(*host);
+  auto engine = clients::Connect(*host);
   const auto info = engine->Call({.path = "/info"});
   if (!info) return Error{fmt::format("cannot reach {}: {}", host->name, info.error().message)};
   const auto swarm = JsonView(*info)["Swarm"];
@@ -56,7 +56,7 @@ Result<void> ReachWorkers(const Environment& environment, const std::vector<std:
   for (const auto& name : named) {
     const auto host = clients::FindDockerHost(ChoiceOf(name).Apply(environment));
     if (!host) return host.error();
-    auto engine = std::make_unique<stack::BlockingEngine>(*host);
+    auto engine = clients::Connect(*host);
     const auto info = engine->Call({.path = "/info"});
     if (!info) return Error{fmt::format("cannot reach {}: {}", host->name, info.error().message)};
     const auto id = JsonView(*info)["Swarm"]["NodeID"].String();

@@ -16,7 +16,7 @@ struct Manager {
   std::string node_id;
   std::string hostname;  // Printable.
   std::string swarm_id;
-  std::unique_ptr<stack::BlockingEngine> engine;
+  std::shared_ptr<stack::BlockingEngine> engine;
 };
 
 struct Managers {

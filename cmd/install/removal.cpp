@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
 #include "planning/data/pins.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/side_effects.hpp"
 #include "stack/plan/planning.hpp"
 #include "stack/revisions/history.hpp"
@@ -78,7 +79,7 @@ std::string_view RiskOfWrite(const state::Workload& workload, const state::Store
                           [](const auto& task) { return task.Wanted() && task.node.Empty(); })) {
     return "it has a task that is stopping, or waiting for a node";
   }
-  if (service.Kept() && store.CountReady(workload) < service.replicas)
+  if (service.Kept() && planning::CountServing(workload, store) < service.replicas)
     return "it does not run, and without its pin it could start away from its data";
   return {};
 }

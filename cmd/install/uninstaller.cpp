@@ -64,9 +64,9 @@ class Uninstaller {
 
  private:
   Result<void> Look() {
-    auto cluster = run_.engine.ReadCluster(kStack);
+    auto cluster = stack::ReadCluster(run_.engine, kStack);
     if (!cluster) return cluster.error();
-    const auto every_task = run_.engine.ReadTasks({});
+    const auto every_task = stack::ReadTasks(run_.engine, {});
     if (!every_task) return every_task.error();
     auto nodes = ReadNodes(run_.engine);
     if (!nodes) return nodes.error();

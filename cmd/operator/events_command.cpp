@@ -29,7 +29,8 @@ Result<void> RemarkOnController(stack::BlockingEngine& engine, bool as_json) {
 int RunEvents(const Invocation& call, EventFilter filter, bool follow) {
   const auto host = clients::FindDockerHost(call.environment);
   if (!host) return Fail(host.error(), kExitUsage);
-  stack::BlockingEngine engine(*host);
+  const auto connection = clients::Connect(*host);
+  auto& engine = *connection;
   const auto started = engine.WallNow();
   const auto style = ChooseStyle(call.environment);
   EventReader reader;

@@ -36,7 +36,8 @@ class PublishedMemory final : public clients::MemorySource {
 
 Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment& environment,
                               reconcilers::DrainToPreview drain) {
-  stack::BlockingEngine engine(host);
+  const auto connection = clients::Connect(host);
+  auto& engine = *connection;
   const auto published = ReadLeadersRecord(engine);
   if (!published) return published.error();
   const JsonView leader(*published);

@@ -24,7 +24,8 @@ Result<json::value> AnswerAt(const state::Request& request, std::size_t index) {
 
 class SwarmLink final : public ControllerLink {
  public:
-  explicit SwarmLink(clients::DockerHost host) : host_(std::move(host)), engine_(host_) {}
+  explicit SwarmLink(clients::DockerHost host)
+      : host_(std::move(host)), connection_(clients::Connect(host_)) {}
 
   Result<json::value> Status() override {
     auto status = ReadPublishedStatus(engine_);
@@ -111,7 +112,8 @@ class SwarmLink final : public ControllerLink {
   }
 
   clients::DockerHost host_;
-  stack::BlockingEngine engine_;
+  std::shared_ptr<stack::BlockingEngine> connection_;
+  stack::BlockingEngine& engine_ = *connection_;
   std::optional<SwarmRequest> request_;
   std::optional<state::Request> ended_;  // A pass that had ended by the time it was seen to begin.
 };

@@ -58,7 +58,8 @@ int RunRetire(const Invocation& call, const RetireRequest& request) {
   const auto host = clients::FindDockerHost(call.environment);
   if (!host) return Fail(host.error(), kExitUsage);
   const auto ids = CheckRetirement(*host, request);
-  stack::BlockingEngine engine(*host);
+  const auto connection = clients::Connect(*host);
+  auto& engine = *connection;
   const auto answered = !ids ? ids.error()
                              : SwarmRequest(engine, {.command = state::Request::Command::kRetire,
                                                      .nodes = *ids,

@@ -81,7 +81,8 @@ std::string ShrinkText(const Style& style, JsonView plan) {
 int RunShrink(const Invocation& call) {
   const auto own = ParseClusterConfig(call.environment);
   if (!own) return Fail(own.error(), kExitUsage);
-  stack::BlockingEngine engine(own->docker);
+  const auto connection = clients::Connect(own->docker);
+  auto& engine = *connection;
   const auto environment = WithLeadersSettings(engine, call.environment);
   const auto config =
       environment ? ParseClusterConfig(*environment, own->docker) : environment.error();

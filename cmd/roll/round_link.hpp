@@ -9,7 +9,7 @@ namespace swarmctl::cmd {
 // A command's way to the round's record, and to the nodes, through any manager.
 class RoundLink {
  public:
-  explicit RoundLink(const clients::DockerHost& host) : engine_(host) {}
+  explicit RoundLink(const clients::DockerHost& host) : connection_(clients::Connect(host)) {}
 
   // Nothing if there has never been a round.
   Result<std::optional<state::Round>> Read();
@@ -22,7 +22,8 @@ class RoundLink {
   stack::BlockingEngine& Engine() { return engine_; }
 
  private:
-  stack::BlockingEngine engine_;
+  std::shared_ptr<stack::BlockingEngine> connection_;
+  stack::BlockingEngine& engine_ = *connection_;
   state::OwnConfig config_;
 };
 

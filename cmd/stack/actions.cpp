@@ -79,7 +79,8 @@ Result<int> StackCommand::Render() {
 Result<int> StackCommand::Diff() {
   if (auto loaded = Load(); !loaded) return loaded.error();
   if (auto connected = Connect(); !connected) return connected.error();
-  const auto cluster = engine_->ReadClusterFor(stack_);
+  stack::KnownImages images;
+  const auto cluster = ReadClusterFor(*engine_, stack_, images);
   if (!cluster) return cluster.error();
   stack::Fingerprints fingerprints;
   const auto& options = arguments_.options;
@@ -203,13 +204,14 @@ Result<void> StackCommand::Connect() {
     if (!config->warning.empty()) Warn(config->warning);
     logins = std::move(*config);
   }
-  registries_ = AskThrough(engine_.emplace(*host), std::move(logins));
+  engine_ = clients::Connect(*host);
+  registries_ = stack::AskThrough(*engine_, std::move(logins));
   return {};
 }
 
 Result<stack::Cluster> StackCommand::ConnectAndRead() {
   if (auto connected = Connect(); !connected) return connected.error();
-  return engine_->ReadCluster(arguments_.name);
+  return stack::ReadCluster(*engine_, arguments_.name);
 }
 
 stack::Run StackCommand::StartRun() {

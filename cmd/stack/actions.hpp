@@ -58,7 +58,7 @@ class StackCommand {
   StackArguments arguments_;
   clients::Environment environment_ = clients::ProcessEnvironment();
   compose::UnresolvedStack stack_;
-  std::optional<stack::BlockingEngine> engine_;
+  std::shared_ptr<stack::BlockingEngine> engine_;
   stack::Registries registries_;
   json::object report_;  // What --json prints.
   json::array errors_;

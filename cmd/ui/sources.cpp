@@ -35,7 +35,7 @@ Source OnOwnThread(clients::AsioLoop& loop, BlockingRead read) {
 
 // Gives null if no controller has published.
 BlockingRead StatusRead(const clients::DockerHost& docker) {
-  return [engine = std::make_shared<stack::BlockingEngine>(docker)]() -> Result<json::value> {
+  return [engine = clients::Connect(docker)]() -> Result<json::value> {
     const auto status = ReadPublishedStatus(*engine);
     if (status) return json::value(StatusForPage(JsonView(*status)));
     if (status.error().kind == ErrorKind::kNotFound) return json::value();
@@ -45,14 +45,14 @@ BlockingRead StatusRead(const clients::DockerHost& docker) {
 
 BlockingRead EventsRead(const clients::DockerHost& docker) {
   struct Follower {
-    explicit Follower(const clients::DockerHost& host) : engine(host) {}
+    explicit Follower(const clients::DockerHost& host) : engine(clients::Connect(host)) {}
 
-    stack::BlockingEngine engine;
+    std::shared_ptr<stack::BlockingEngine> engine;
     EventReader reader;
     std::deque<json::object> latest;
   };
   return [follower = std::make_shared<Follower>(docker)]() -> Result<json::value> {
-    const auto events = follower->reader.Next(follower->engine);
+    const auto events = follower->reader.Next(*follower->engine);
     if (!events) return events.error();
     auto& latest = follower->latest;
     for (const auto& event : *events) latest.push_back(EventForPage(JsonView(event)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/health/assess.hpp"
 #include "planning/model/plan_builder.hpp"
 
 namespace swarmctl::planning {
@@ -64,7 +65,7 @@ Convergence JudgeForceUpdate(const state::Workload& workload, const state::Store
   // A stack deploy may have reset the counter. The tasks then follow that spec, not ours.
   const auto wanted = std::min(force_update, service.force_update);
   const auto replaced = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
-    return store.IsReady(task) && task.force_update >= wanted;
+    return Serves(task, store) && task.force_update >= wanted;
   });
   return replaced >= service.replicas ? Convergence::kConverged : Convergence::kUnderWay;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
@@ -69,7 +70,7 @@ Result<Correction> UseData(const state::Store& store, const state::Workload& wor
   const auto& service = workload.service;
   if (const auto why = WhyNotUse(service, node)) return Error{*why};
   if (const auto why = WhyCopyMayBeStale(store, workload, node)) return Error{*why};
-  if (store.CountReady(workload) > 0 && !workload.WantedOn(node.id) &&
+  if (CountServing(workload, store) > 0 && !workload.WantedOn(node.id) &&
       !NodeFilter(service.needs).Accepts(node)) {
     return Error{
         fmt::format("the constraints of {} exclude {}. If its data is really there, scale it to 0 "
@@ -102,7 +103,7 @@ Result<Correction> UseData(const state::Store& store, const state::Workload& wor
     entry.seen_until = std::max(entry.seen_until, NewestTaskTime(workload.tasks));
     entry.ordered_home = true;
   }
-  if (!workload.WantedOn(node.id) && store.CountReady(workload) > 0)
+  if (!workload.WantedOn(node.id) && CountServing(workload, store) > 0)
     said.push_back(fmt::format("{} stops, and starts again on {}.", service.name, node.hostname));
   return correction;
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 
@@ -26,7 +27,7 @@ class ServiceTroubles {
     const auto away = FindAway(workload_, store_);
     if (away) Add(TroubleKind::kAway, away->at, away->Describe());
     const bool lacking = service_.mode == state::Mode::kReplicated && !away &&
-                         store_.CountReady(workload_) < service_.replicas &&
+                         CountServing(workload_, store_) < service_.replicas &&
                          (service_.Kept() || TiedToItsNodes(service_, store_));
     std::set<state::NodeId> seen;
     for (const auto& entry : EntriesOf(store_.Data(), service_.name)) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/assess.hpp"
 #include "planning/model/skip.hpp"
 
 namespace swarmctl::planning {
@@ -45,7 +46,7 @@ Findings CheckManagers(const state::Store& store, const state::Workload& control
                        const DoctorFacts& facts) {
   std::set<state::NodeId> served;
   for (const auto& task : controller.tasks) {
-    if (store.IsReady(task)) served.insert(task.node);
+    if (Serves(task, store)) served.insert(task.node);
   }
   Findings findings;
   for (const auto& [id, node] : store.Nodes()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
@@ -103,13 +104,14 @@ void RecordServicesOnNode(const state::Store& store, const state::Tasks& on_node
     const auto* workload = store.Find(task.service);
     if (workload == nullptr || workload->service.mode != state::Mode::kReplicated) continue;
     // A task that is still starting needs a replacement as much as a ready one does.
-    arrivals[task.service] += store.IsReady(task) ? 0 : 1;
+    arrivals[task.service] += Serves(task, store) ? 0 : 1;
     ++record.tasks;
   }
   for (const auto& [id, unready] : arrivals) {
     const auto& workload = *store.Find(id);
-    record.wanted[id] = std::min(workload.service.replicas, store.CountReady(workload) + unready);
-    if (const auto lacking = record.wanted[id] - store.CountReady(workload); lacking > 0)
+    record.wanted[id] =
+        std::min(workload.service.replicas, CountServing(workload, store) + unready);
+    if (const auto lacking = record.wanted[id] - CountServing(workload, store); lacking > 0)
       record.unready[id] = lacking;
   }
 }
@@ -126,7 +128,7 @@ void RecordServicesNotReplaced(const state::Store& store, const state::NodeId& n
       continue;
     }
     const bool lacking = std::ranges::any_of(workload->tasks, [&](const state::Task& task) {
-      return task.slot == stopped.slot && task.Wanted() && !store.IsReady(task) &&
+      return task.slot == stopped.slot && task.Wanted() && !Serves(task, store) &&
              !AwaitsRestart(task, workload->service);
     });
     if (lacking) record.wanted.emplace(stopped.service, workload->service.replicas);
@@ -160,7 +162,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
                               count == 1 ? "1 task is" : fmt::format("{} tasks are", count));
     if (record.wanted.contains(id)) {
       const auto elsewhere = std::ranges::count_if(workload.tasks, [&](const state::Task& task) {
-        return task.node != node && store.IsReady(task);
+        return task.node != node && Serves(task, store);
       });
       // Those that have stopped with no replacement have not moved either.
       progress.moved -= std::max(count, wanted_now(workload.service) - elsewhere);
@@ -194,7 +196,7 @@ DrainProgress AssessDrain(const state::Store& store, const state::NodeId& node,
     if (progress.on_node.contains(id)) continue;
     const auto unproven = UnprovenRestarts(*workload, {node}, since, up_for);
     const auto soaking = CountSoaking(*workload, record, up_for);
-    const auto present = store.CountReady(*workload) + CountDone(*workload, since);
+    const auto present = CountServing(*workload, store) + CountDone(*workload, since);
     const auto missing =
         wanted_now(workload->service) - present + std::max(std::ssize(unproven), soaking);
     if (missing <= 0) continue;

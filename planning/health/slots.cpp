@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "planning/health/assess.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
@@ -41,11 +42,11 @@ Slot DescribeSlot(const SlotHistory& history, const state::Workload& workload,
   Slot slot{.live = !history.live.empty(), .twinned = history.live.size() > 1};
   const state::Task* main = nullptr;
   for (const auto* task : history.live) {
-    if (slot.node.Empty() || store.IsReady(*task)) {
+    if (slot.node.Empty() || Serves(*task, store)) {
       slot.node = task->node;
       main = task;
     }
-    slot.ready = slot.ready || store.IsReady(*task);
+    slot.ready = slot.ready || Serves(*task, store);
     if (slot.error.empty()) slot.error = task->error;
   }
   slot.awaits_restart = main != nullptr && !slot.twinned && AwaitsRestart(*main, workload.service);
@@ -122,11 +123,6 @@ state::Version NewestTaskVersion(const state::Tasks& tasks) {
   state::Version newest = 0;
   for (const auto& task : tasks) newest = std::max(newest, task.version);
   return newest;
-}
-
-bool IsStopping(const state::Task& task, const state::Store& store) {
-  return task.desired >= state::TaskState::kShutdown && !task.Stopped() &&
-         store.NodeIsUp(task.node);
 }
 
 bool AwaitsRestart(const state::Task& task, const state::Service& service) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "planning/health/assess.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::planning {
@@ -41,9 +42,6 @@ std::vector<std::string> UnprovenRestarts(const state::Workload& workload,
                                           const std::map<state::TaskId, Duration>& up_for);
 
 state::Version NewestTaskVersion(const state::Tasks& tasks);
-
-// Told to stop, but its container may still be running.
-bool IsStopping(const state::Task& task, const state::Store& store);
 
 // Swarm holds it back for a restart delay that is too long to be a crash loop's.
 bool AwaitsRestart(const state::Task& task, const state::Service& service);

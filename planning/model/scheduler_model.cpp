@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "planning/health/assess.hpp"
 #include "planning/model/side_effects.hpp"
 
 namespace swarmctl::planning {
@@ -46,7 +47,7 @@ SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
       const auto node = Find(task.node);
       if (!node || NodeAt(*node).state == state::NodeState::kDown) continue;
       Occupy(index, *node, 1, service);
-      if (IsReady(task, &NodeAt(*node))) ++services_.back().ready;
+      if (Assess(task, &NodeAt(*node)) == TaskHealth::kServing) ++services_.back().ready;
     }
   }
   for (NodeIndex node = 0; node < NodeCount(); ++node) {

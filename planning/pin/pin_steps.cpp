@@ -4,6 +4,7 @@
 
 #include "planning/data/homes.hpp"
 #include "planning/data/pins.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/side_effects.hpp"
@@ -22,11 +23,6 @@ constexpr Duration kLookAtPinAtRest = 1h;
 // So long after an update, a service is watched for the node of its new task. After that a relist
 // finds it.
 constexpr Duration kWatchNewService = 1min;
-
-bool AnyTaskStopping(const state::Workload& workload, const state::Store& store) {
-  return std::ranges::any_of(workload.tasks,
-                             [&](const auto& task) { return IsStopping(task, store); });
-}
 
 std::vector<state::NodeId> AllNodeIds(const state::Store& store) {
   std::vector<state::NodeId> all;
@@ -118,7 +114,7 @@ class KeepSteps {
     if (record_.scaled_down > 0 && !ByCommand()) return *AwaitRoom(facts_, record_);
     if (record_.edits != recorded_.edits) return WhileBarred();
     if (WithOneWriter(recorded_, workload_, facts_.store, false) != record_.edits) return Write();
-    if (AwaitRollout(facts_) || AnyTaskStopping(workload_, facts_.store))
+    if (AwaitRollout(facts_) || AnyStopping(workload_, facts_.store))
       return Wait(kLookAtAbsentNode);
     // The second write puts the pin into the previous spec too, where a rollback would find none.
     if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.scaled_down > 0))
@@ -156,7 +152,7 @@ class KeepSteps {
     const bool rolling =
         service_.rollout == state::Rollout::kRunning || facts_.unchanged_for < kOrchestratorLag;
     const bool homeless = IsForgotten();
-    return AnyTaskStopping(workload_, facts_.store) || (ByCommand() && rolling && !homeless);
+    return AnyStopping(workload_, facts_.store) || (ByCommand() && rolling && !homeless);
   }
 
   bool IsOfNoUse() const {
@@ -190,7 +186,7 @@ class KeepSteps {
         AlwaysKept(service_) ? *cap * homes : std::max(*cap * homes, record_.on_source);
     return record_.replicas > room && service_.rollout != state::Rollout::kRunning &&
            !WaitsForItsNode(workload_, facts_.store) &&
-           facts_.store.CountReady(workload_) >= *cap * std::ssize(record_.from);
+           CountServing(workload_, facts_.store) >= *cap * std::ssize(record_.from);
   }
 
   // These cannot wait for a rollout or for a task to stop.
@@ -221,12 +217,12 @@ class KeepSteps {
     };
     const auto runs_on = [&](const state::NodeId& id) {
       return std::ranges::any_of(workload_.tasks, [&](const state::Task& task) {
-        return task.node == id && store.IsReady(task);
+        return task.node == id && Serves(task, store);
       });
     };
     if (std::ranges::any_of(record_.from, leaves)) return false;
     return std::ranges::all_of(record_.from, runs_on) ||
-           (record_.replicas > 0 && store.CountReady(workload_) >= record_.replicas);
+           (record_.replicas > 0 && CountServing(workload_, store) >= record_.replicas);
   }
 
   // A pin of several replicas names the nodes to avoid, so one that joins later can take a task.
@@ -234,7 +230,7 @@ class KeepSteps {
   bool HasEscaped() const {
     const auto deserted = [&](const state::NodeId& id) { return !workload_.WantedOn(id); };
     return record_.edits.pinned.Empty() && !record_.from.empty() && record_.replicas > 0 &&
-           facts_.store.CountReady(workload_) >= record_.replicas &&
+           CountServing(workload_, facts_.store) >= record_.replicas &&
            std::ranges::all_of(record_.from, deserted) && record_.replicas >= record_.on_source;
   }
 
@@ -306,7 +302,7 @@ std::optional<MoveAction> BeginStandingPin(const state::Workload& workload,
   });
   const bool rolling = service.rollout == state::Rollout::kRunning ||
                        (service.rollout == state::Rollout::kPaused && service.replicas > 1);
-  if (within(1s) || (rolling && !unplaced) || AnyTaskStopping(workload, store))
+  if (within(1s) || (rolling && !unplaced) || AnyStopping(workload, store))
     return WaitFor{within(kWatchNewService) ? kLookForStrayTasks : kLookAtOldTask};
   return write;
 }
@@ -348,7 +344,7 @@ bool PinAtRest(const state::Workload& workload, const state::Store& store) {
   return move.record.writes >= 2 && move.record.scaled_down == 0 && !move.constraint_removed &&
          !move.starts_first_again && service.rollout != state::Rollout::kRunning &&
          service.rollback.duty == state::RollbackState::Duty::kNone &&
-         store.CountReady(workload) >= service.replicas && !AnyTaskStopping(workload, store) &&
+         CountServing(workload, store) >= service.replicas && !AnyStopping(workload, store) &&
          !WaitsForItsNode(workload, store) &&
          StandingPin(workload, store) == Pin{move.record.from, move.record.edits};
 }

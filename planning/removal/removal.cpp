@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/drain/drain_plan.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 
@@ -69,7 +70,7 @@ std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
 // A task of it has failed, and none is ready. It may have been given a bad copy of its data.
 bool FailsAtHome(const state::Workload& workload, const state::Store& store) {
   const auto& service = workload.service;
-  return service.replicas == 1 && MindsItsData(service) && store.CountReady(workload) == 0 &&
+  return service.replicas == 1 && MindsItsData(service) && CountServing(workload, store) == 0 &&
          std::ranges::any_of(workload.tasks, &state::Task::Failed);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/assess.hpp"
 #include "planning/model/constraints.hpp"
 
 namespace swarmctl::planning {
@@ -82,12 +83,12 @@ std::optional<std::string> WhyNotRestored(const state::Store& store,
     // Its owner may have removed it, scaled it down or sent it elsewhere meanwhile.
     if (workload == nullptr || !NodeFilter(workload->service.needs).Accepts(*node)) continue;
     const auto here = [&](const state::Task& task) {
-      return task.node == entry.id && store.IsReady(task);
+      return task.node == entry.id && Serves(task, store);
     };
     const bool runs =
         workload->service.mode == state::Mode::kGlobal
             ? std::ranges::any_of(workload->tasks, here)
-            : store.CountReady(*workload) >= std::min(wanted, workload->service.replicas);
+            : CountServing(*workload, store) >= std::min(wanted, workload->service.replicas);
     if (!runs)
       return fmt::format("{0} does not run again; see docker service ps {0}",
                          workload->service.name);

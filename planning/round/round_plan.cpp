@@ -7,6 +7,7 @@
 #include "planning/balance/planner.hpp"
 #include "planning/drain/drain_planner.hpp"
 #include "planning/drain/request.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/round/obstacles.hpp"
 #include "planning/round/readiness.hpp"
@@ -98,7 +99,7 @@ void NoteAwaited(const SchedulerModel& model, const DrainPlan& drain, state::Rou
     const auto& workload = model.WorkloadAt(service);
     if (workload.service.mode != state::Mode::kGlobal) continue;
     const auto runs_here = [&](const state::Task& task) {
-      return task.node == entry.id && IsReady(task, &model.NodeAt(node));
+      return task.node == entry.id && Assess(task, &model.NodeAt(node)) == TaskHealth::kServing;
     };
     // Swarm starts no new task of a service that never restarts.
     if (workload.service.restarts && std::ranges::any_of(workload.tasks, runs_here))

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
@@ -197,7 +198,7 @@ std::map<state::TaskId, Duration> NodeDrain::WatchReadyTasks() {
     const auto* workload = in_.store.Find(id);
     if (workload == nullptr) continue;
     for (const auto& task : workload->tasks) {
-      if (in_.store.IsReady(task))
+      if (planning::Serves(task, in_.store))
         up_for[task.id] = now - ready_since_.try_emplace(task.id, now).first->second;
     }
   }

@@ -75,13 +75,16 @@ void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::sto
     return std::optional(std::move(spec));
   };
   unconfirmed_.insert(id);
-  engine_.EditNode(id, edit, stop, [=, this](const Result<void>& written) {
-    if (!written && written.error().kind != ErrorKind::kNotFound) return then(written);
-    cluster_.ReadNode(id, stop, [=, this](const Result<void>& read) {
-      if (read) unconfirmed_.erase(id);
-      then(read);
-    });
-  });
+  const auto path = "/nodes/" + clients::PercentEncode(id.text);
+  engine_.Update({.path = path}, clients::EditOfSpec(path, edit), stop,
+                 [=, this](const Result<void>& written) {
+                   if (!written && written.error().kind != ErrorKind::kNotFound)
+                     return then(written);
+                   cluster_.ReadNode(id, stop, [=, this](const Result<void>& read) {
+                     if (read) unconfirmed_.erase(id);
+                     then(read);
+                   });
+                 });
 }
 
 }  // namespace swarmctl::reconcilers

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planning/data/pins.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/admission.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/side_effects.hpp"
@@ -129,7 +130,7 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     }
   }
   const bool healed =
-      record.ready < record.replicas && in_.store.CountReady(workload) > record.ready;
+      record.ready < record.replicas && planning::CountServing(workload, in_.store) > record.ready;
   tracked.inconclusive = service.move->OwnerWrote() || healed;
   if (!tracked.record.abandoned.empty() && record.abandoned.empty()) {
     in_.events.Record({.kind = Event::Kind::kMoveRetried,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planning/data/homes.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/side_effects.hpp"
@@ -157,7 +158,7 @@ bool ServiceReconciler::BeginOrder(const FreshService& fresh, const Order& order
   const bool force = move.reason == planning::MoveReason::kForceUpdate;
   auto facts = PassFacts(in_.settings, in_.orders, in_.drains, in_.pacing, in_.loop.WallNow());
   if (facts.rules) facts.rules = WithoutBudget(std::move(*facts.rules));
-  facts.ready = in_.store.CountReady(fresh.workload);
+  facts.ready = planning::CountServing(fresh.workload, in_.store);
   AddTimelyFacts(fresh.workload, force || move.stop_first || !move.steering.Empty() ? 0 : 1, facts);
   const auto refusal = Admit(move, facts);
   if (refusal && EndsSoon(*refusal) && now < order.given + kLongestPostponement) {

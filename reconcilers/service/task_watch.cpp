@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/side_effects.hpp"
 #include "planning/move/move_action.hpp"
@@ -18,7 +19,8 @@ std::set<state::NodeId> TaskWatch::Observe(const state::Workload& workload,
   for (const auto& task : workload.tasks) {
     gone.erase(task.id);
     network_version_ = std::max(network_version_, task.network_version);
-    if (store.IsReady(task)) up_since_[task.id] = earlier.try_emplace(task.id, now).first->second;
+    if (planning::Serves(task, store))
+      up_since_[task.id] = earlier.try_emplace(task.id, now).first->second;
     if (task.state >= state::TaskState::kStarting && !task.Stopped())
       started_[task.id] = {task.node, !task.Wanted()};
   }

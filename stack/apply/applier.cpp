@@ -146,7 +146,7 @@ Result<void> Applier::Prune() {
 // A migration is not removed half way through its run, and nor is any job by going back.
 Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
   for (;;) {
-    auto cluster = run_.engine.ReadCluster(run_.stack);
+    auto cluster = ReadCluster(run_.engine, run_.stack);
     if (!cluster) return cluster;
     const auto history = ReadHistory(run_.stack, *cluster);
     const auto job = std::ranges::find_if(plan_.unused, [&](const Step& step) {
@@ -173,7 +173,7 @@ Result<void> Applier::WriteWhatIsReady() {
   int removals = 0;
   do {
     read_at_ = run_.engine.Now();
-    const auto cluster = run_.engine.ReadClusterFor(stack_);
+    const auto cluster = ReadClusterFor(run_.engine, stack_, images_);
     // Once writing has begun, an election is no reason to leave the stack half done.
     if (!cluster && run_.done.empty() && run_.edited.empty()) return cluster.error();
     if (!cluster) {

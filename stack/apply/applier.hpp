@@ -45,6 +45,7 @@ class Applier {
   Recorder* recorder_;
   Run& run_;
   Fingerprints fingerprints_;
+  KnownImages images_;
   Writer writer_{run_, options_.detach};
   Rollouts rollouts_{run_};
   Plan plan_;  // The latest.

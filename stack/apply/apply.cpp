@@ -32,8 +32,8 @@ Result<void> AndTidy(const Result<void>& rolled_out, Applier& applier) {
 Result<void> GoBack(const ApplyOptions& forward, Applier& forward_applier,
                     const Registries& registries, Recorder& recorder, Run& run) {
   const auto& own = *recorder.Own();
-  auto cluster = run.engine.ReadCluster(run.stack);
-  while (!cluster && run.Again()) cluster = run.engine.ReadCluster(run.stack);
+  auto cluster = ReadCluster(run.engine, run.stack);
+  while (!cluster && run.Again()) cluster = ReadCluster(run.engine, run.stack);
   const auto base = cluster ? BaseOf(own, *cluster) : cluster.error();
   if (!base) {
     (void)forward_applier.Tidy();
@@ -53,7 +53,7 @@ Result<void> GoBack(const ApplyOptions& forward, Applier& forward_applier,
   auto undone = AndTidy(applier.RollOut(), applier);
   if (undone) undone = applier.Prune();
   // If some spec is not back, the revision stays unfinished, so that the next run takes it up.
-  if (!undone) cluster = run.engine.ReadCluster(run.stack);
+  if (!undone) cluster = ReadCluster(run.engine, run.stack);
   if (undone || (cluster && FindDrift(LiveContents(run.stack, *cluster), *base, options).empty())) {
     recorder.Finish(Revision::kUndone);
     run.undone = true;

@@ -28,8 +28,8 @@ bool HasLiveTasks(const StackTasks& stack_tasks, const std::set<std::string>& re
 Result<void> AwaitTasksOfRemovedServices(Run& run) {
   Error why;
   do {
-    const auto stack_tasks = run.engine.ReadTasks(run.stack);
-    const auto services = run.engine.List(Kind::kService, run.stack);
+    const auto stack_tasks = ReadTasks(run.engine, run.stack);
+    const auto services = List(run.engine, Kind::kService, run.stack);
     if (!stack_tasks || !services) {
       why = stack_tasks ? services.error() : stack_tasks.error();
       continue;
@@ -56,7 +56,7 @@ Result<void> DeleteNetwork(const Step& step, Run& run) {
   do {
     deleted = Delete(step, run);
     if (!deleted && deleted.error().message.find("in use by service") != std::string::npos) break;
-    const auto left = run.engine.List(Kind::kNetwork, run.stack);
+    const auto left = List(run.engine, Kind::kNetwork, run.stack);
     if (left && (!left->contains(step.name) || left->at(step.name).Id() != step.id)) return {};
   } while (run.engine.Now() < give_up && run.Again());
   return deleted ? Error{"it is still there"} : deleted;
@@ -99,7 +99,7 @@ Result<void> Remove(const std::vector<Step>& steps, Run& run) {
 Result<void> RemoveStack(Run& run) {
   // An empty name would match all that belongs to no stack.
   if (run.stack.empty()) return Error{"the stack name is empty"};
-  const auto cluster = run.engine.ReadCluster(run.stack);
+  const auto cluster = ReadCluster(run.engine, run.stack);
   if (!cluster) return cluster.error();
   const auto steps = PlanRemoval(run.stack, *cluster);
   const auto revisions = PlanForgetting(run.stack, *cluster);

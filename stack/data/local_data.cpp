@@ -7,6 +7,7 @@
 #include "clients/own_configs.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/data/observe.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/keeping.hpp"
 #include "stack/live/fields.hpp"
 
@@ -106,7 +107,7 @@ std::string FindDataTrouble(const state::Workload& workload, const state::Store&
   if (const auto away = planning::FindAway(workload, store)) return away->Describe();
   const auto& service = workload.service;
   if (service.mode != state::Mode::kReplicated || !planning::MindsItsData(service) ||
-      store.CountReady(workload) >= service.replicas) {
+      planning::CountServing(workload, store) >= service.replicas) {
     return "";
   }
   for (const auto& home : planning::HomesOf(service, store)) {

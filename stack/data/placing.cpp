@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "planning/data/homes.hpp"
+#include "planning/health/assess.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/keeping.hpp"
 #include "stack/data/kept.hpp"
@@ -52,7 +53,8 @@ NodeSet SoleHolder(const state::Service& service, const state::Store& store) {
   // A service that may move has no home, yet its volume is where it runs.
   for (const auto& [id, other] : store.Workloads()) {
     for (const auto& task : other->tasks) {
-      if (other->service.name != service.name && store.IsReady(task) && UsesDataOf(task, named)) {
+      if (other->service.name != service.name && planning::Serves(task, store) &&
+          UsesDataOf(task, named)) {
         replicas.insert(task.node);
       }
     }

@@ -28,7 +28,7 @@ Result<void> RememberData(Run& run) {
   Error why;
   for (int tries = 0; tries < kTriesToRemember; ++tries) {
     if (tries > 0) run.engine.Pause();
-    const auto cluster = run.engine.ReadCluster(run.stack);
+    const auto cluster = ReadCluster(run.engine, run.stack);
     auto call = cluster ? PlanRemembering(run.stack, *cluster) : std::nullopt;
     const auto written =
         call ? WithoutValue(run.engine.Call(std::move(*call))) : WithoutValue(cluster);
@@ -47,7 +47,7 @@ Result<void> Tidier::Finish() {
   auto patience = kPatienceForTidying;
   std::vector<std::string> errors;
   while (!open_.empty() || !unwatched_.empty()) {
-    const auto cluster = run_.engine.ReadCluster(run_.stack);
+    const auto cluster = ReadCluster(run_.engine, run_.stack);
     const bool late = run_.engine.Now() >= began + patience;
     if (!cluster && late) return Error{"cannot take the pins off: " + cluster.error().message};
     for (auto entry = open_.begin(); cluster && entry != open_.end();) {

@@ -44,9 +44,9 @@ void Rollouts::Look() {
 // Drops the watch of each service that has converged or failed.
 Result<void> Rollouts::Observe() {
   // Services first: the task that a pause or a rollback blames is then among the tasks.
-  const auto services = run_.engine.List(Kind::kService, run_.stack);
+  const auto services = List(run_.engine, Kind::kService, run_.stack);
   if (!services) return services.error();
-  const auto stack_tasks = run_.engine.ReadTasks(run_.stack);
+  const auto stack_tasks = ReadTasks(run_.engine, run_.stack);
   if (!stack_tasks) return stack_tasks.error();
   const auto now = run_.engine.Now();
   bool some_starting = false;
@@ -100,7 +100,7 @@ void Rollouts::Fail(const std::string& service, const std::string& why, const Wa
 
 // A service may have been removed while others were awaited, or between the two reads of a look.
 Result<void> Rollouts::ConfirmConverged() {
-  const auto services = run_.engine.List(Kind::kService, run_.stack);
+  const auto services = List(run_.engine, Kind::kService, run_.stack);
   if (!services) return services.error();
   std::erase_if(converged_, [&](const auto& entry) {
     const auto service = services->find(entry.first);
