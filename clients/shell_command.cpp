@@ -13,6 +13,7 @@
 #include <system_error>
 #include <vector>
 
+#include "clients/docker_cli.hpp"
 #include "clients/docker_host.hpp"
 
 namespace swarmctl::clients {

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include <iostream>
 #include "base/text.hpp"
 #include "cmd/install/installed.hpp"
 #include "cmd/terminal.hpp"

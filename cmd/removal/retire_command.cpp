@@ -6,6 +6,7 @@
 #include "cmd/operator/swarm_request.hpp"
 #include "cmd/operator/views.hpp"
 #include "planning/drain/drain_plan.hpp"
+#include "planning/drain/request.hpp"
 #include "planning/removal/removal.hpp"
 
 namespace swarmctl::cmd {

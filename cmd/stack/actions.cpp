@@ -80,7 +80,7 @@ Result<int> StackCommand::Diff() {
   if (auto loaded = Load(); !loaded) return loaded.error();
   if (auto connected = Connect(); !connected) return connected.error();
   stack::KnownImages images;
-  const auto cluster = ReadClusterFor(*engine_, stack_, images);
+  const auto cluster = stack::ReadClusterFor(*engine_, stack_, images);
   if (!cluster) return cluster.error();
   stack::Fingerprints fingerprints;
   const auto& options = arguments_.options;

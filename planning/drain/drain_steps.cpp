@@ -113,7 +113,7 @@ DrainAction WhilePaused(const DrainFacts& facts) {
     return !facts.schedule.waits || service->method != DrainMethod::kStopFirst ||
            service->refusal != SkipReason::kMovesFailed || !service->restarts;
   });
-  const bool fits_nowhere = std::ranges::any_of(facts.services, &ServiceLeaving::fits_nowhere);
+  const bool no_room = std::ranges::any_of(facts.services, &ServiceLeaving::fits_nowhere);
   if (IsPatient(facts.schedule, facts.purpose) && (spares || no_room || facts.jobs_run))
     wait = true;
   if (facts.schedule.waits && (facts.replacements_missing || facts.nodes_may_return)) wait = true;

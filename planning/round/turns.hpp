@@ -2,6 +2,7 @@
 
 #include "planning/drain/request.hpp"
 #include "planning/settings.hpp"
+#include "state/pacing.hpp"
 #include "state/round.hpp"
 
 // A node that needs a reboot asks for a turn, which is a round of that node alone.

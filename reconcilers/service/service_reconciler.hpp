@@ -1,5 +1,6 @@
 #pragma once
 
+#include "planning/model/admission.hpp"
 #include "planning/move/rollback_steps.hpp"
 #include "reconcilers/service/mover.hpp"
 

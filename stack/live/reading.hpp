@@ -5,7 +5,7 @@
 
 #include "clients/blocking_engine.hpp"
 #include "clients/docker_host.hpp"
-#include ""
+#include "compose/convert.hpp"
 #include "stack/live/cluster.hpp"
 
 namespace swarmctl::stack {

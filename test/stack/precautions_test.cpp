@@ -17,7 +17,7 @@ using testing::IsEmpty;
 // A Swarm of three workers, and the service "web" with a volume.
 class Guarded : public Planned {
  protected:
-  WithPrecautions() {
+  Guarded() {
     for (const auto* name : {"w1", "w2", "w3"}) {
       cluster.stack_tasks.nodes.push_back(
           {.id = {name}, .hostname = name, .state = state::NodeState::kReady});
