@@ -8,7 +8,7 @@
 #include "api/drain_query.hpp"
 #include "api/token.hpp"
 #include "base/text.hpp"
-#include "reconcilers/bodies.hpp"
+#include "reconcilers/reports.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::api {

@@ -28,10 +28,11 @@ using Reply = std::function<void(Answer<T>)>;
 
 enum class DrainStatus { kDrained, kTimedOut, kDegraded };
 
-inline std::string_view Name(DrainStatus status) {
-  if (status == DrainStatus::kDrained) return "drained";
-  return status == DrainStatus::kTimedOut ? "timed_out" : "degraded";
+inline auto& EnumNames(DrainStatus /*any*/) {
+  static constexpr std::array<std::string_view, 3> kNames{"drained", "timed_out", "degraded"};
+  return kNames;
 }
+inline std::string_view Name(DrainStatus status) { return NameIn(EnumNames(status), status); }
 
 struct DrainReport {
   std::string node;

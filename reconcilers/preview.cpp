@@ -212,6 +212,9 @@ struct Records {
   WallTime now;
   Result<state::Pacing> pacing = state::Pacing();
   std::shared_ptr<state::Usage> usage = std::make_shared<state::Usage>();
+  // From the memory source, if there is one.
+  std::optional<planning::MemoryUse> samples;
+  std::string no_samples = "no agent has reported lately";
 };
 
 void ReadRecords(Loop& loop, clients::Engine& engine, std::stop_token stop,
@@ -251,7 +254,7 @@ void NoteOnRules(const state::Store& store, const planning::Settings& settings,
 }
 
 Preview PreviewPass(const state::Store& store, const planning::Settings& settings,
-                    const informers::MemoryInformer* signal, const Records& records) {
+                    const Records& records) {
   using Kind = planning::PassCriterion::Kind;
   std::set<state::NodeId> newcomers;
   auto facts = FactsFrom(settings);
@@ -260,7 +263,7 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
     facts.draining = facts.draining || node->BeingDrained();
   }
   std::optional<planning::MemoryUse> use;
-  if (signal != nullptr) use = planning::WorkerMemory(store, signal->Samples(store), newcomers);
+  if (records.samples) use = planning::WorkerMemory(store, *records.samples, newcomers);
   if (settings.agent_is_signal)
     use = planning::WorkerMemory(store, planning::SamplesOf(*records.usage), {}, false);
   const auto criterion = ChooseCriterion(settings, use);
@@ -277,7 +280,7 @@ Preview PreviewPass(const state::Store& store, const planning::Settings& setting
     preview.notes.push_back(
         fmt::format("no memory signal, so a pass would {}: {}",
                     criterion.kind == Kind::kNoSignal ? "be skipped" : "fall back to phase 1",
-                    signal != nullptr ? signal->Problem() : "no agent has reported lately"));
+                    records.no_samples));
   }
   if (const auto refusal = Admit({}, facts)) preview.notes.emplace_back(UsualAdvice(*refusal));
   NoteOnRules(store, settings, plan, records, preview);
@@ -296,15 +299,31 @@ void ReadPreview(Loop& loop, clients::Engine& engine, clients::MemorySource* mem
   const auto plan = [=, &loop, &engine](const Result<std::shared_ptr<state::Store>>& listed) {
     if (!listed) return then(listed.error());
     const auto& store = *listed;
-    planning::CatchUpOnData(*store);
-    if (!drain.nodes.empty()) return then(PreviewDrain(*store, settings, drain));
+    // The list is this call's own, so the pool may have it.
+    const auto on_pool = [=, &loop](auto preview) {
+      Compute(
+          loop,
+          [=]() -> Result<Preview> {
+            planning::CatchUpOnData(*store);
+            return preview();
+          },
+          stop, then);
+    };
+    if (!drain.nodes.empty()) return on_pool([=] { return PreviewDrain(*store, settings, drain); });
+    const auto plan_pass = [=](const Records& records) {
+      on_pool([=] { return PreviewPass(*store, settings, records); });
+    };
     ReadRecords(loop, engine, stop, [=, &loop](const Records& records) {
-      if (memory == nullptr) return then(PreviewPass(*store, settings, nullptr, records));
+      if (memory == nullptr) return plan_pass(records);
       // Its problems go into the notes, not into a log. Its own callback keeps it alive.
       const auto signal = std::make_shared<informers::MemoryInformer>(
           loop, *memory, telemetry::Log([](const telemetry::LogLine&) {}));
-      signal->Refresh(
-          stop, [=](const auto&) { then(PreviewPass(*store, settings, signal.get(), records)); });
+      signal->Refresh(stop, [=](const auto&) {
+        auto sampled = records;
+        sampled.samples = signal->Samples(*store);
+        sampled.no_samples = signal->Problem();
+        plan_pass(sampled);
+      });
     });
   };
   informers::ListClusterAndData(loop, engine, stop, plan, settings.data);

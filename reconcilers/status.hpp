@@ -55,7 +55,7 @@ struct Status {
     double seconds = 0;
   };
   struct Round {
-    bool turn = false;
+    std::string kind;  // "round" or "turn".
     std::int64_t done = 0;
     std::int64_t nodes = 0;
     std::map<std::string, std::string> under_way;  // The step of each.

@@ -66,8 +66,8 @@ class Term {
   SwarmWriter writer_;
   HistoryWriter history_;
   EventRecorder events_{log_, instruments_, history_};
-  Orders orders_{queues_};
-  Drains drains_{queues_};
+  MoveQueue intents_{queues_};
+  Drains drains_{queues_, intents_, cluster_.Store()};
   MovesUnderWay moves_{queues_, drains_};
   Holds holds_{queues_};
   PendingWorkers pending_{queues_};

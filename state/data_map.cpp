@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include <set>
 #include "base/text.hpp"
 
 namespace swarmctl::state {
@@ -11,44 +12,36 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kCopyRoles{"home", "replica", "other", "spare"};
 
-json::object EncodeDataEntry(const DataEntry& entry, json::object& hostnames) {
-  json::object copies;
-  json::array released;
-  for (const auto& copy : entry.copies) {
-    hostnames[copy.node.text] = copy.hostname;
-    copies[copy.node.text] = Name(copy.role);
-    if (copy.released) released.emplace_back(copy.node.text);
-  }
-  json::object fields{{"service", entry.service},
-                      {entry.kind == DataMount::Kind::kPath ? "path" : "volume", entry.name},
-                      {"copies", std::move(copies)},
-                      {"seen_until", entry.seen_until.time_since_epoch().count()}};
-  if (!released.empty()) fields["released"] = std::move(released);
-  if (entry.ordered_home) fields["ordered_home"] = true;
-  return fields;
+// Each node's hostname is stored once, since the record is bounded in size.
+struct StoredEntryOfData {
+  std::string service;
+  std::string volume;
+  std::string path;
+  std::map<NodeId, DataCopy::Role> copies;
+  WallTime seen_until;
+  std::set<NodeId> released;
+  bool ordered_home = false;
+};
+BOOST_DESCRIBE_STRUCT(StoredEntryOfData, (),
+                      (service, volume, path, copies, seen_until, released, ordered_home))
+auto FieldRules(const StoredEntryOfData& /*any*/) {
+  using enum FieldForm;
+  using Entry = StoredEntryOfData;
+  return std::tuple{Field{&Entry::volume, kIfSet}, Field{&Entry::path, kIfSet},
+                    Field{&Entry::seen_until, kNanoseconds}, Field{&Entry::released, kIfSet},
+                    Field{&Entry::ordered_home, kIfSet}};
 }
 
-Result<DataEntry> DecodeDataEntry(JsonView fields, JsonView hostnames) {
-  const bool path = static_cast<bool>(fields["path"]);
-  DataEntry entry{.service = fields["service"].String(),
-                  .kind = path ? DataMount::Kind::kPath : DataMount::Kind::kVolume,
-                  .name = fields[path ? "path" : "volume"].String(),
-                  .seen_until = WallTime(Duration(fields["seen_until"].Integer())),
-                  .ordered_home = fields["ordered_home"].Flag()};
-  if (entry.service.empty() || entry.name.empty()) return Error{"an entry has no name"};
-  const auto released = fields["released"].Strings();
-  for (const auto& [node, text] : fields["copies"].StringMap()) {
-    const auto* role = std::ranges::find(kCopyRoles, text);
-    if (role == kCopyRoles.end()) return Error{"a copy has the unknown role " + Quote(text)};
-    entry.copies.push_back({{node},
-                            hostnames[node].String(),
-                            static_cast<DataCopy::Role>(role - kCopyRoles.begin()),
-                            std::ranges::count(released, node) > 0});
-  }
-  return entry;
-}
+struct StoredDataMap {
+  std::map<NodeId, std::string> hostnames;
+  std::vector<StoredEntryOfData> entries;
+  bool full = false;
+};
+BOOST_DESCRIBE_STRUCT(StoredDataMap, (), (hostnames, entries, full))
 
 }  // namespace
+
+static auto& EnumNames(DataCopy::Role /*any*/) { return kCopyRoles; }
 
 std::string_view Name(DataCopy::Role role) { return kCopyRoles.at(static_cast<std::size_t>(role)); }
 
@@ -60,23 +53,39 @@ const DataCopy* DataEntry::On(const NodeId& node) const {
 std::string DataEntry::Describe() const { return state::Describe({{kind, name}}); }
 
 json::object EncodeDataMap(const DataMap& map) {
-  json::object hostnames;
-  json::array entries;
-  for (const auto& entry : map.entries) entries.push_back(EncodeDataEntry(entry, hostnames));
-  return {{"hostnames", std::move(hostnames)}, {"entries", std::move(entries)}, {"full", map.full}};
+  StoredDataMap stored{.full = map.full};
+  for (const auto& entry : map.entries) {
+    auto& fields =
+        stored.entries.emplace_back(StoredEntryOfData{.service = entry.service,
+                                                      .seen_until = entry.seen_until,
+                                                      .ordered_home = entry.ordered_home});
+    (entry.kind == DataMount::Kind::kPath ? fields.path : fields.volume) = entry.name;
+    for (const auto& copy : entry.copies) {
+      stored.hostnames[copy.node] = copy.hostname;
+      fields.copies[copy.node] = copy.role;
+      if (copy.released) fields.released.insert(copy.node);
+    }
+  }
+  return Encode(stored);
 }
 
 DataMap DecodeDataMap(const Result<OwnConfig>& config) {
-  if (!config) return {.unreadable = config.error().message};
-  if (!config->unreadable.empty()) return {.unreadable = config->unreadable};
-  const JsonView record(config->record);
-  DataMap map{.full = record["full"].Flag()};
-  for (const auto fields : record["entries"].Items()) {
-    auto entry = DecodeDataEntry(fields, record["hostnames"]);
-    if (!entry)
+  auto stored = config ? config->As<StoredDataMap>() : config.error();
+  if (!stored) return {.unreadable = stored.error().message};
+  DataMap map{.full = stored->full};
+  for (const auto& fields : stored->entries) {
+    const bool path = !fields.path.empty();
+    if (fields.service.empty() || (!path && fields.volume.empty()))
       return {.unreadable =
-                  fmt::format("in the config {}, {}", Quote(config->name), entry.error().message)};
-    map.entries.push_back(std::move(*entry));
+                  fmt::format("in the config {}, an entry has no name", Quote(config->name))};
+    DataEntry entry{.service = fields.service,
+                    .kind = path ? DataMount::Kind::kPath : DataMount::Kind::kVolume,
+                    .name = path ? fields.path : fields.volume,
+                    .seen_until = fields.seen_until,
+                    .ordered_home = fields.ordered_home};
+    for (const auto& [node, role] : fields.copies)
+      entry.copies.push_back({node, stored->hostnames[node], role, fields.released.contains(node)});
+    map.entries.push_back(std::move(entry));
   }
   std::ranges::sort(map.entries, {},
                     [](const DataEntry& one) { return std::tie(one.service, one.kind, one.name); });

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/json.hpp"
+#include "base/record.hpp"
 
 namespace swarmctl::state {
 
@@ -53,6 +54,14 @@ std::optional<bool> ReadFlagLabel(JsonView labels, std::string_view name);
 Result<json::object> OpenRecord(std::string_view name, std::string_view text,
                                 std::int64_t newest = kLabelFormat);
 std::string SealRecord(const json::object& fields);
+
+template <class T>
+Result<T> OpenAs(std::string_view name, std::string_view text) {
+  const auto fields = OpenRecord(name, text);
+  auto record = fields ? Record<T>::Decode(JsonView(*fields)) : fields.error();
+  if (record || !fields) return record;
+  return Error{"label " + std::string(name) + " has " + record.error().message};
+}
 
 // These edit the "Labels" of a node's or a service's spec.
 void SetLabel(json::object& spec, std::string_view name, std::string_view value);

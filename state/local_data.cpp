@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/record.hpp"
 #include "base/text.hpp"
 
 namespace swarmctl::state {
@@ -43,7 +44,12 @@ bool IsWithin(std::string_view path, std::string_view folder) {
 
 }  // namespace
 
-std::string_view Name(LocalData choice) { return choice == LocalData::kKeep ? "keep" : "move"; }
+std::span<const std::string_view> EnumNames(LocalData /*choice*/) {
+  static constexpr std::array<std::string_view, 2> kNames{"keep", "move"};
+  return kNames;
+}
+
+std::string_view Name(LocalData choice) { return NameIn(EnumNames(choice), choice); }
 
 Result<LocalData> ParseLocalData(std::string_view text) {
   for (const auto choice : {LocalData::kKeep, LocalData::kMove}) {

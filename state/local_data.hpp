@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <span>
 #include "base/json.hpp"
 
 namespace swarmctl::state {
@@ -16,6 +17,7 @@ enum class LocalData {
   kMove,  // It starts elsewhere, without the data.
 };
 
+std::span<const std::string_view> EnumNames(LocalData choice);
 std::string_view Name(LocalData choice);
 Result<LocalData> ParseLocalData(std::string_view text);
 

@@ -8,128 +8,78 @@
 #include "state/spec_edits.hpp"
 
 namespace swarmctl::state {
+
+static auto& EnumNames(MoveStep /*any*/) {
+  static constexpr std::array<std::string_view, 6> kStored{"probe", "add",    "mark",
+                                                           "evict", "retire", "keep"};
+  return kStored;
+}
+
+BOOST_DESCRIBE_STRUCT(SpecEdits::Updater, (), (start_first, parallelism, stall))
+BOOST_DESCRIBE_STRUCT(SpecEdits, (),
+                      (excluded, unplaceable, ignore_spread, updater, pinned, most_per_node,
+                       stop_first))
+static auto FieldRules(const SpecEdits& /*any*/) {
+  using enum FieldForm;
+  return std::tuple{Field{&SpecEdits::excluded, kIfSet}, Field{&SpecEdits::unplaceable, kIfSet},
+                    Field{&SpecEdits::ignore_spread, kIfSet}, Field{&SpecEdits::pinned, kIfSet},
+                    Field{&SpecEdits::stop_first, kIfSet}};
+}
+
 namespace {
 
-constexpr std::array<std::string_view, 6> kStepNames{"probe", "add",    "mark",
-                                                     "evict", "retire", "keep"};
-constexpr std::int64_t kLargestCount = 1'000'000'000;
-
-constexpr std::array<std::pair<std::string_view, std::int64_t MoveRecord::*>, 7> kMoveCounts{{
-    {"count", &MoveRecord::count},
-    {"held", &MoveRecord::on_source},
-    {"replicas", &MoveRecord::replicas},
-    {"extra", &MoveRecord::extra},
-    {"ready", &MoveRecord::ready},
-    {"writes", &MoveRecord::writes},
-    {"marks", &MoveRecord::marks},
-}};
+// The label has no kind: that follows from these and the counts.
+struct MoveLabel : MoveRecord {
+  bool stop_first = false;
+  std::string why;
+  json::object replaced;  // The owner's values that the edits have replaced.
+};
+BOOST_DESCRIBE_STRUCT(MoveLabel, (),
+                      (step, from, stop_first, since, deadline, owner_wrote, forced, why, edits,
+                       replaced, count, on_source, replicas, extra, ready, writes, marks,
+                       proven_until, scaled_down, partial_surge, saved, engine, began, back_to))
+auto FieldRules(const MoveLabel& /*any*/) {
+  using enum FieldForm;
+  using M = MoveLabel;
+  return std::tuple{Field{&M::step, kRequired},
+                    Field{&M::deadline, kRequired},
+                    Field{&M::owner_wrote, kUsual, "yielded"},
+                    Field{&M::why, kUsual, "abandoned"},
+                    Field{&M::count, kCount},
+                    Field{&M::on_source, kCount, "held"},
+                    Field{&M::replicas, kCount},
+                    Field{&M::extra, kCount},
+                    Field{&M::ready, kCount},
+                    Field{&M::writes, kCount},
+                    Field{&M::marks, kCount},
+                    Field{&M::proven_until, kNanoseconds},
+                    Field{&M::scaled_down, kIfSet, "withheld"},
+                    Field{&M::partial_surge, kIfSet, "wave"},
+                    Field{&M::saved, kIfSet},
+                    Field{&M::engine, kIfSet},
+                    Field{&M::back_to, kIfSet}};
+}
 
 struct StoredMove {
   MoveRecord record;
-  json::value replaced;
+  json::object replaced;
 };
 
-json::array EncodeNodeIds(const std::vector<NodeId>& nodes) {
-  json::array list;
-  for (const auto& node : nodes) list.emplace_back(node.text);
-  return list;
-}
-
-std::vector<NodeId> DecodeNodeIds(JsonView list) {
-  std::vector<NodeId> nodes;
-  for (auto& text : list.Strings()) nodes.push_back({std::move(text)});
-  return nodes;
-}
-
-json::object EncodeEdits(const SpecEdits& edits) {
-  json::object fields;
-  if (!edits.excluded.empty()) fields["excluded"] = EncodeNodeIds(edits.excluded);
-  if (edits.unplaceable) fields["unplaceable"] = true;
-  if (edits.ignore_spread) fields["ignore_spread"] = true;
-  if (edits.updater) {
-    fields["updater"] = {{"start_first", edits.updater->start_first},
-                         {"parallelism", edits.updater->parallelism},
-                         {"stall", edits.updater->stall}};
-  }
-  if (!edits.pinned.Empty()) fields["pinned"] = edits.pinned.text;
-  if (edits.most_per_node) fields["most_per_node"] = *edits.most_per_node;
-  if (edits.stop_first) fields["stop_first"] = true;
-  return fields;
-}
-
-SpecEdits DecodeEdits(JsonView fields) {
-  SpecEdits edits{.excluded = DecodeNodeIds(fields["excluded"]),
-                  .unplaceable = fields["unplaceable"].Flag(),
-                  .ignore_spread = fields["ignore_spread"].Flag(),
-                  .pinned = {fields["pinned"].String()},
-                  .stop_first = fields["stop_first"].Flag()};
-  if (const auto most = fields["most_per_node"]) edits.most_per_node = most.Integer();
-  if (const auto updater = fields["updater"]) {
-    edits.updater = {updater["start_first"].Flag(), updater["parallelism"].Integer(),
-                     updater["stall"].Flag()};
-  }
-  return edits;
-}
-
 std::string EncodeMove(const MoveRecord& record, json::object replaced) {
-  json::object fields{{"step", Name(record.step)},
-                      {"from", EncodeNodeIds(record.from)},
-                      {"stop_first", record.stop_first},
-                      {"since", record.since},
-                      {"deadline", FormatTimestamp(record.deadline)},
-                      {"yielded", record.owner_wrote},
-                      {"forced", record.forced},
-                      {"abandoned", record.abandoned},
-                      {"edits", EncodeEdits(record.edits)},
-                      {"replaced", std::move(replaced)}};
-  for (const auto& [name, member] : kMoveCounts) fields[name] = record.*member;
-  // Earlier releases do without these, and ignore them.
-  if (record.proven_until) fields["proven_until"] = record.proven_until->time_since_epoch().count();
-  if (record.scaled_down > 0) fields["withheld"] = record.scaled_down;
-  if (record.partial_surge) fields["wave"] = true;
-  if (record.saved != 0) fields["saved"] = record.saved;
-  if (!record.engine.empty()) fields["engine"] = record.engine;
-  if (record.began) fields["began"] = FormatTimestamp(*record.began);
-  if (!record.back_to.Empty()) fields["back_to"] = record.back_to.text;
-  return SealRecord(fields);
+  return SealRecord(
+      Encode(MoveLabel{record, record.StopsFirst(),
+                       record.abandoned ? record.abandoned->Text() : "", std::move(replaced)}));
 }
 
 Result<StoredMove> DecodeMove(std::string_view text) {
-  const auto opened = OpenRecord(kMoveLabel, text);
-  if (!opened) return opened.error();
-  const JsonView fields(*opened);
-  const auto bad = [](std::string_view field) {
-    return Error{fmt::format("label {} has no valid \"{}\"", kMoveLabel, field)};
-  };
-  const auto* step = std::ranges::find(kStepNames, fields["step"].Text());
-  if (step == kStepNames.end()) return bad("step");
-  const auto deadline = ParseTimestamp(fields["deadline"].Text());
-  if (!deadline) return bad("deadline");
-
-  MoveRecord record{.step = static_cast<MoveStep>(step - kStepNames.begin()),
-                    .from = DecodeNodeIds(fields["from"]),
-                    .stop_first = fields["stop_first"].Flag(),
-                    .since = fields["since"].Integer(),
-                    .deadline = *deadline,
-                    .owner_wrote = fields["yielded"].Flag(),
-                    .forced = fields["forced"].Flag(),
-                    .partial_surge = fields["wave"].Flag(),
-                    .abandoned = fields["abandoned"].String(),
-                    .edits = DecodeEdits(fields["edits"]),
-                    .saved = fields["saved"].Integer(),
-                    .engine = fields["engine"].String(),
-                    .began = ParseTimestamp(fields["began"].Text()),
-                    .back_to = {fields["back_to"].String()}};
-  if (const auto until = fields["proven_until"])
-    record.proven_until = WallTime(Duration(until.Integer()));
-  for (const auto& [name, member] : kMoveCounts) {
-    const auto count = fields[name].Integer();
-    if (!fields[name].Copy().is_int64() || count < 0 || count > kLargestCount) return bad(name);
-    record.*member = count;
-  }
-  record.scaled_down = fields["withheld"].Integer();
-  if (record.scaled_down < 0 || record.scaled_down > record.replicas) return bad("withheld");
-  return StoredMove{std::move(record), fields["replaced"].Copy()};
+  auto label = OpenAs<MoveLabel>(kMoveLabel, text);
+  if (!label) return label.error();
+  if (label->scaled_down < 0 || label->scaled_down > label->replicas)
+    return Error{fmt::format("label {} has no valid \"withheld\"", kMoveLabel)};
+  if (label->stop_first) label->kind = label->count == 0 ? MoveKind::kPin : MoveKind::kStopFirst;
+  if (!label->back_to.Empty()) label->kind = MoveKind::kBack;
+  if (!label->why.empty()) label->abandoned = Abandonment::FromText(label->why);
+  return StoredMove{static_cast<const MoveRecord&>(*label), std::move(label->replaced)};
 }
 
 JsonView MoveLabelOf(JsonView spec) { return spec["Labels"][kMoveLabel]; }
@@ -171,7 +121,9 @@ Result<StoredMove> ReadStoredMove(JsonView service) {
 
 }  // namespace
 
-std::string_view Name(MoveStep step) { return kStepNames.at(static_cast<std::size_t>(step)); }
+std::string_view Name(MoveStep step) {
+  return step == MoveStep::kTrial ? "trial" : NameIn(EnumNames(step), step);
+}
 
 json::object WithMove(json::object owner_spec, const MoveRecord& record) {
   auto replaced = ApplyEdits(record.edits, owner_spec);

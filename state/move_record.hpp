@@ -5,12 +5,20 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "state/abandonment.hpp"
 #include "state/ids.hpp"
 #include "state/labels.hpp"
 
 namespace swarmctl::state {
 
-// docs/internals/moves.md explains each step.
+enum class MoveKind {
+  kStartFirst,  // The new task serves before the old one stops.
+  kStopFirst,
+  kBack,  // Its replacements did not start, so it returns, stop-first, to the node that it left.
+  kPin,   // No move: the label holds the edits that keep a service with its data.
+};
+
+// docs/internals/moves.md explains each step. A pin is at kKeep until it is taken off.
 enum class MoveStep { kTrial, kAdd, kMark, kEvict, kRetire, kKeep };
 
 std::string_view Name(MoveStep step);
@@ -43,7 +51,7 @@ struct MoveRecord {
   std::vector<NodeId> from;
   std::int64_t count = 0;      // How many tasks are to leave `from`.
   std::int64_t on_source = 0;  // How many were on `from` at the start.
-  bool stop_first = false;
+  MoveKind kind = MoveKind::kStartFirst;
   std::int64_t replicas = 0;  // The owner's count.
   std::int64_t extra = 0;     // What we have added to it.
   // What we have taken off it for a moment, so that Swarm makes its unplaced tasks anew.
@@ -60,14 +68,18 @@ struct MoveRecord {
   bool owner_wrote = false;  // Someone else wrote meanwhile, so a rollout may be theirs.
   bool forced = false;       // The marked tasks go although their replacements are not ready.
   bool partial_surge =
-      false;              // There was room for only some replacements, so the others come later.
-  std::string abandoned;  // Why, if it was.
+      false;  // There was room for only some replacements, so the others come later.
+  std::optional<Abandonment> abandoned;
   SpecEdits edits;
   Version saved = 0;  // As in RollbackMarker.
   std::string engine;
   std::optional<WallTime> began;  // Absent in a pin, and in a record of an earlier release.
-  NodeId back_to;  // Its replacements did not start, so it returns to this node, which it had left.
+  NodeId back_to;                 // For kBack.
 
+  bool StopsFirst() const { return kind != MoveKind::kStartFirst; }
+  bool AbandonedFor(Abandonment::Reason reason) const {
+    return abandoned && abandoned->reason == reason;
+  }
   // The count in the spec.
   std::int64_t Written() const { return replicas + extra - scaled_down; }
 

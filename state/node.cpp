@@ -6,7 +6,39 @@
 #include "state/timestamps.hpp"
 
 namespace swarmctl::state {
+
+static auto& EnumNames(Availability /*any*/) {
+  static constexpr std::array<std::string_view, 3> kNames{"active", "pause", "drain"};
+  return kNames;
+}
+
+BOOST_DESCRIBE_STRUCT(RoundMark, (), (was, force))
+BOOST_DESCRIBE_STRUCT(DownRecord, (), (since, data))
+
 namespace {
+
+// A label that says all by being there.
+struct Flag {};
+BOOST_DESCRIBE_STRUCT(Flag, (), ())
+
+struct Drained {
+  Availability was = Availability::kActive;
+};
+BOOST_DESCRIBE_STRUCT(Drained, (), (was))
+
+struct StoredDrain : DrainRecord {
+  std::optional<LocalData> choice;
+  std::optional<bool> by_node;  // Only if that differs from `by_itself`.
+};
+BOOST_DESCRIBE_STRUCT(StoredDrain, (),
+                      (deadline, was, by_itself, tasks, wanted, timeout, choice, by_node, waits,
+                       unready, began))
+auto FieldRules(const StoredDrain& /*any*/) {
+  using enum FieldForm;
+  return std::tuple{Field{&StoredDrain::choice, kUsual, "local_data"},
+                    Field{&StoredDrain::by_node, kUsual, "local_data_by_node"},
+                    Field{&StoredDrain::waits, kIfSet}, Field{&StoredDrain::unready, kIfSet}};
+}
 
 // An availability that we do not know must not receive tasks.
 Availability DecodeAvailability(std::string_view text) {
@@ -19,86 +51,43 @@ NodeState DecodeNodeState(std::string_view text) {
   return text == "down" ? NodeState::kDown : NodeState::kUnknown;
 }
 
-std::map<ServiceId, std::int64_t> DecodeTaskCounts(JsonView fields) {
-  std::map<ServiceId, std::int64_t> counts;
-  for (const auto& service : fields.Object())
-    counts[ServiceId{service.key()}] = JsonView(service.value()).Integer();
-  return counts;
+// Reads the label into `record`, if the node has it. Says whether it could.
+template <class T>
+bool ReadRecord(JsonView labels, std::string_view name, std::optional<T>& record,
+                std::string& unreadable) {
+  if (!labels[name]) return false;
+  auto decoded = OpenAs<T>(name, labels[name].Text());
+  if (decoded) record = std::move(*decoded);
+  if (!decoded) unreadable = decoded.error().message;
+  return decoded.has_value();
 }
 
-json::object EncodeTaskCounts(const std::map<ServiceId, std::int64_t>& counts) {
-  json::object fields;
-  for (const auto& [service, count] : counts) fields[service.text] = count;
-  return fields;
-}
-
-DrainRecord DecodeDrain(JsonView record) {
-  DrainRecord drain{.deadline = TimeOf(record["deadline"]),
-                    .was = DecodeAvailability(record["was"].Text()),
-                    .by_itself = record["by_itself"].Flag(),
-                    .wanted = DecodeTaskCounts(record["wanted"]),
-                    .tasks = record["tasks"].Integer(),
-                    .waits = record["waits"].Flag(),
-                    .unready = DecodeTaskCounts(record["unready"])};
-  if (const auto timeout = ParseDuration(record["timeout"].Text());
-      timeout && *timeout > Duration())
-    drain.timeout = *timeout;
-  if (const auto choice = ParseLocalData(record["local_data"].Text()))
-    drain.local_data.choice = *choice;
-  const auto by_node = record["local_data_by_node"];
-  drain.local_data.by_node = by_node ? by_node.Flag() : drain.by_itself;
-  drain.began = ParseTimestamp(record["began"].Text());
-  return drain;
-}
-
-json::object EncodeDrain(const DrainRecord& drain) {
-  json::object fields{{"deadline", FormatTimestamp(drain.deadline)},
-                      {"was", Name(drain.was)},
-                      {"by_itself", drain.by_itself},
-                      {"tasks", drain.tasks},
-                      {"wanted", EncodeTaskCounts(drain.wanted)}};
-  if (drain.timeout) fields["timeout"] = FormatDuration(*drain.timeout);
-  if (drain.local_data.choice) fields["local_data"] = Name(*drain.local_data.choice);
-  if (drain.local_data.by_node != drain.by_itself)
-    fields["local_data_by_node"] = drain.local_data.by_node;
-  if (drain.waits) fields["waits"] = true;
-  if (!drain.unready.empty()) fields["unready"] = EncodeTaskCounts(drain.unready);
-  if (drain.began) fields["began"] = FormatTimestamp(*drain.began);
-  return fields;
-}
-
-DownRecord DecodeDown(JsonView record) {
-  DownRecord down{TimeOf(record["since"])};
-  for (auto& service : record["data"].Strings()) down.data.insert({std::move(service)});
-  return down;
-}
-
-json::object EncodeDown(const DownRecord& down) {
-  json::array data;
-  for (const auto& service : down.data) data.emplace_back(service.text);
-  return {{"since", FormatTimestamp(down.since)}, {"data", std::move(data)}};
+// A label that cannot be read is left as it is.
+template <class T>
+void WriteRecord(json::object& spec, std::string_view name, const std::optional<T>& record) {
+  const auto standing = JsonView(spec)["Labels"][name];
+  if (standing && !OpenAs<T>(name, standing.Text())) return;
+  record ? SetLabel(spec, name, SealRecord(Encode(*record))) : EraseLabel(spec, name);
 }
 
 void DecodeRecords(JsonView labels, Node& node) {
-  const auto open = [&](std::string_view name) -> std::optional<json::object> {
-    if (!labels[name]) return std::nullopt;
-    auto record = OpenRecord(name, labels[name].Text());
-    if (record) return std::move(*record);
-    node.unreadable = record.error().message;
-    return std::nullopt;
+  auto& records = node.records;
+  const auto read = [&](std::string_view name, auto& record) {
+    return ReadRecord(labels, name, record, node.unreadable);
   };
-  if (const auto drain = open(kDrainLabel)) node.records.drain = DecodeDrain(JsonView(*drain));
-  if (const auto drained = open(kDrainedLabel)) {
-    node.records.drained_from = DecodeAvailability(JsonView(*drained)["was"].Text());
+  if (std::optional<StoredDrain> drain; read(kDrainLabel, drain)) {
+    records.drain = static_cast<const DrainRecord&>(*drain);
+    records.drain->local_data = {drain->choice, drain->by_node.value_or(drain->by_itself)};
+    if (drain->timeout <= Duration()) records.drain->timeout.reset();
   }
-  node.records.held = open(kHoldLabel).has_value();
-  node.records.pending = open(kPendingLabel).has_value();
-  node.records.retired = open(kRetiredLabel).has_value();
-  if (const auto down = open(kDownLabel)) node.records.down = DecodeDown(JsonView(*down));
-  if (const auto round = open(kRoundLabel)) {
-    node.records.round = {DecodeAvailability(JsonView(*round)["was"].Text()),
-                          JsonView(*round)["force"].Flag()};
-  }
+  if (std::optional<Drained> drained; read(kDrainedLabel, drained))
+    records.drained_from = drained->was;
+  std::optional<Flag> flag;
+  records.held = read(kHoldLabel, flag);
+  records.pending = read(kPendingLabel, flag);
+  records.retired = read(kRetiredLabel, flag);
+  read(kDownLabel, records.down);
+  read(kRoundLabel, records.round);
 }
 
 }  // namespace
@@ -106,8 +95,7 @@ void DecodeRecords(JsonView labels, Node& node) {
 std::string_view Name(Role role) { return role == Role::kManager ? "manager" : "worker"; }
 
 std::string_view Name(Availability availability) {
-  if (availability == Availability::kActive) return "active";
-  return availability == Availability::kDrain ? "drain" : "pause";
+  return NameIn(EnumNames(availability), availability);
 }
 
 std::string_view Name(NodeState state) {
@@ -160,25 +148,22 @@ Labels OperatorsLabels(const Node& node) {
 }
 
 void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec) {
-  const auto put = [&](std::string_view name, bool wanted, const json::object& fields) {
-    const auto standing = JsonView(spec)["Labels"][name];
-    if (standing && !OpenRecord(name, standing.Text())) return;
-    if (wanted) {
-      SetLabel(spec, name, SealRecord(fields));
-    } else {
-      EraseLabel(spec, name);
-    }
-  };
+  const auto flag = [](bool set) { return set ? std::optional(Flag()) : std::nullopt; };
+  std::optional<StoredDrain> drain;
+  if (records.drain) {
+    const auto& [choice, by_node] = records.drain->local_data;
+    drain = {*records.drain, choice};
+    if (by_node != drain->by_itself) drain->by_node = by_node;
+  }
   spec["Availability"] = Name(availability);
-  put(kDrainLabel, records.drain.has_value(), EncodeDrain(records.drain.value_or(DrainRecord())));
-  put(kDrainedLabel, records.drained_from.has_value(),
-      {{"was", Name(records.drained_from.value_or(Availability::kActive))}});
-  put(kHoldLabel, records.held, {});
-  put(kPendingLabel, records.pending, {});
-  put(kRetiredLabel, records.retired, {});
-  put(kDownLabel, records.down.has_value(), EncodeDown(records.down.value_or(DownRecord())));
-  const auto round = records.round.value_or(RoundMark());
-  put(kRoundLabel, records.round.has_value(), {{"was", Name(round.was)}, {"force", round.force}});
+  WriteRecord(spec, kDrainLabel, drain);
+  WriteRecord(spec, kDrainedLabel,
+              records.drained_from ? std::optional(Drained{*records.drained_from}) : std::nullopt);
+  WriteRecord(spec, kHoldLabel, flag(records.held));
+  WriteRecord(spec, kPendingLabel, flag(records.pending));
+  WriteRecord(spec, kRetiredLabel, flag(records.retired));
+  WriteRecord(spec, kDownLabel, records.down);
+  WriteRecord(spec, kRoundLabel, records.round);
 }
 
 }  // namespace swarmctl::state

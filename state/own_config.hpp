@@ -4,8 +4,11 @@
 #include <string_view>
 
 #include "base/json.hpp"
+#include "base/record.hpp"
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "state/ids.hpp"
+#include "state/labels.hpp"
 
 namespace swarmctl::state {
 
@@ -17,6 +20,11 @@ inline constexpr std::string_view kDataConfig = "swarmctl-data";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
 inline constexpr std::string_view kRevisionConfigPrefix = "swarmctl-revision-";
+
+// Every label that one of the controller's configs may have. `uninstall` removes those configs.
+inline constexpr std::array kOwnConfigLabels{kRollbackLabel, kStatusLabel, kEventsLabel,
+                                             kRequestLabel,  kRoundLabel,  kPacingLabel,
+                                             kUsageLabel,    kDataLabel};
 
 // A Swarm config that carries one record of ours. The record is in a label, because Swarm lets a
 // config's labels change and not its data.
@@ -30,6 +38,16 @@ struct OwnConfig {
   std::string unreadable;
 
   bool Exists() const { return version != 0; }
+
+  // Its record; an empty one if the config does not exist. Fails for one that must be left alone.
+  template <class T>
+  Result<T> As() const {
+    if (!unreadable.empty()) return Error{unreadable, ErrorKind::kInvalid};
+    auto decoded = Record<T>::Decode(JsonView(record));
+    if (decoded) return decoded;
+    return Error{"the config " + Quote(name) + " has " + decoded.error().message,
+                 ErrorKind::kInvalid};
+  }
 };
 
 OwnConfig DecodeOwnConfig(JsonView config, std::string_view label);

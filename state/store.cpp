@@ -50,7 +50,7 @@ Store::Store(std::vector<Node> nodes, std::vector<Service> services, Tasks tasks
   std::move(listing).MoveInto(*this);
 }
 
-Store::Store(const Snapshot& cluster) : data_(cluster.data) {
+Store::Store(const Snapshot& cluster) : rules_(cluster.rules), data_(cluster.data) {
   for (const auto& node : cluster.nodes) Put(node);
   for (const auto& workload : cluster.workloads) Put(workload);
 }
@@ -154,7 +154,7 @@ std::map<NodeId, std::int64_t> Store::ReplicatedTaskCounts() const {
 }
 
 Snapshot Store::Snap() const {
-  Snapshot snapshot{.data = data_};
+  Snapshot snapshot{.data = data_, .rules = rules_};
   for (const auto& [id, node] : nodes_) snapshot.nodes.push_back(node);
   for (const auto& [id, workload] : workloads_) snapshot.workloads.push_back(workload);
   return snapshot;

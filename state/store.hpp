@@ -26,6 +26,7 @@ struct Snapshot {
   std::vector<std::shared_ptr<const Node>> nodes;
   std::vector<std::shared_ptr<const Workload>> workloads;
   std::shared_ptr<const DataMap> data;
+  DataRules rules;
 };
 
 // The cluster as last seen. A pointer into it holds until the next change.

@@ -8,7 +8,7 @@
 #include "cmd/terminal.hpp"
 #include "informers/cluster_list.hpp"
 #include "planning/data/observe.hpp"
-#include "reconcilers/bodies.hpp"
+#include "reconcilers/reports.hpp"
 
 namespace swarmctl::cmd {
 namespace {

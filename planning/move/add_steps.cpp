@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planning/model/timing.hpp"
+#include "planning/move/gates.hpp"
 #include "planning/move/scale_down.hpp"
 
 namespace swarmctl::planning {
@@ -18,9 +19,9 @@ class AddSteps : MoveView {
   explicit AddSteps(const MoveView& move) : MoveView(move) {}
 
   MoveAction AfterAdd() {
-    if (BlocksRollout()) return Abandon("its rollout found no room");
+    if (BlocksRollout()) return Abandon(kRolloutHasNoRoom);
     if (const auto wait = AwaitRollout(facts_)) return *wait;
-    if (record_.extra == 0) return Abandon("the service was scaled meanwhile");
+    if (record_.extra == 0) return Abandon(kScaled);
     // Until Swarm has acted on the last write, the slots say nothing about the next.
     const bool counted = std::ssize(slots_) == record_.replicas + record_.extra;
     const bool placed =
@@ -31,26 +32,25 @@ class AddSteps : MoveView {
     if (const auto wait = AwaitReplacedTasks()) return *wait;
     if (AnyTwin() && facts_.unchanged_for < kLongestCleanUp) return WaitFor{kMarkPoll};
     if (const auto again = ScaleDownAgain()) return *again;
-    if (Count(&Slot::started_in_failover) > 0 && record_.abandoned.empty())
-      record_.abandoned = kCutShort;
+    if (Count(&Slot::started_in_failover) > 0 && !record_.abandoned)
+      record_.abandoned = state::Abandonment{kLeaderChanged};
     if (const auto fold = FoldInDrains()) return *fold;
     if (const auto withdrawal = WithdrawUnplaceable()) return *withdrawal;
 
-    auto scale_down = Assess();
-    if (record_.abandoned.empty() && !Forced()) {
-      const bool serve = ReplacementsServe(scale_down);
-      if (!serve || SoakLeft() > Duration()) {
-        record_.abandoned = WhyGiveUp(serve);
-        if (record_.abandoned.empty()) return AwaitReplacements(serve);
-        scale_down = Assess();
-      }
+    auto scale_down = ScaleDownNow();
+    const auto gate = GateAt(scale_down);
+    if (!record_.abandoned && !Forced() && !gate.Open()) {
+      record_.abandoned = WhyGiveUp(gate.awaits == Gate::Awaits::kSoak);
+      if (!record_.abandoned) return AwaitGate(gate);
+      scale_down = ScaleDownNow();
     }
+    // Only a drain that is out of time passes a gate that is closed.
     std::optional<Harm> harm;
-    if (record_.abandoned.empty() && ReplacementsServe(scale_down)) {
-      if (SoakLeft() > Duration()) harm = SoakShortened(Service(), SoakLeft());
-      record_.proven_until = NewestTaskTime(facts_.workload.tasks);
-    } else if (record_.abandoned.empty()) {
+    if (!record_.abandoned && gate.awaits == Gate::Awaits::kReplacement) {
       harm = Interrupted(Service(), kNotInTime);
+    } else if (!record_.abandoned) {
+      if (gate.awaits == Gate::Awaits::kSoak) harm = SoakShortened(Service(), gate.left);
+      record_.proven_until = NewestTaskTime(facts_.workload.tasks);
     }
     auto write = scale_down.marked >= scale_down.needed ? Retire() : Mark(scale_down);
     write.harm = std::move(harm);
@@ -60,7 +60,7 @@ class AddSteps : MoveView {
   // A mark is never followed directly by another, because a second write while a slot is marked
   // makes Swarm stop the old task at once.
   MoveAction AfterMark() {
-    const auto scale_down = Assess();
+    const auto scale_down = ScaleDownNow();
     const auto asked = record_.edits.updater ? record_.edits.updater->parallelism : 1;
     const auto unmark = [&] {
       return Advance(record_, MoveStep::kAdd, {.updater = {{.parallelism = asked}}});
@@ -74,7 +74,7 @@ class AddSteps : MoveView {
     const auto ready_after =
         all ? scale_down.ready_if_now
             : Count([](const Slot& slot) { return slot.ready && !slot.GoesFirst(); });
-    if (record_.abandoned.empty() && !Forced() && ready_after < record_.ready) return unmark();
+    if (!record_.abandoned && !Forced() && ready_after < record_.ready) return unmark();
     if (all) return Retire();
     auto write = unmark();
     write.record.extra -= scale_down.marked;
@@ -82,16 +82,8 @@ class AddSteps : MoveView {
   }
 
  private:
-  // How much longer the newest replacement that runs must stay up.
-  Duration SoakLeft() const {
-    Duration left{};
-    for (const auto& slot : slots_) {
-      if (!slot.ready || slot.replacement.Empty()) continue;
-      const auto seen = facts_.up_for.find(slot.replacement);
-      left = std::max(
-          left, SoakTime(Service()) - (seen == facts_.up_for.end() ? Duration() : seen->second));
-    }
-    return left;
+  Gate GateAt(const ScaleDown& scale_down) const {
+    return BeforeOldTaskStops({facts_, record_, slots_, scale_down.ready_if_marked});
   }
 
   bool AnyTaskUnplaceable() const {
@@ -115,20 +107,21 @@ class AddSteps : MoveView {
            facts_.workload.service.rollout == state::Rollout::kRunning && AnyTaskUnplaceable();
   }
 
-  MoveAction AwaitReplacements(bool soaking) const {
+  MoveAction AwaitGate(const Gate& gate) const {
+    const bool soaking = gate.awaits == Gate::Awaits::kSoak;
     // Steering and our update order have done their work once the task is placed. Until then, a
     // write would make the scheduler give up on it.
     if (!record_.edits.Empty() && Count(&Slot::Unplaceable) == 0)
       return Advance(record_, MoveStep::kAdd);
     // Others take a move that has passed its recorded deadline for one that has no controller.
-    const auto needed_until = facts_.wall_now + (soaking ? SoakLeft() : Duration());
+    const auto needed_until = facts_.wall_now + gate.left;
     if (record_.deadline < needed_until && (soaking || ForDrain()) &&
         Count(&Slot::Unplaceable) == 0) {
       auto write = Advance(record_, MoveStep::kAdd);
       write.record.deadline = needed_until + LongestStop(Service()) + kDeadlineExtension;
       return write;
     }
-    if (soaking) return WaitFor{std::min(SoakLeft(), kSoakPoll), WaitFor::Cause::kSoak};
+    if (soaking) return WaitFor{std::min(gate.left, kSoakPoll), WaitFor::Cause::kSoak};
     return Poll();
   }
 
@@ -150,7 +143,7 @@ class AddSteps : MoveView {
   // if need be.
   std::optional<WriteMove> WithdrawUnplaceable() {
     const auto unplaceable = std::min(Count(&Slot::Unplaceable), record_.extra);
-    if (!ForDrain() || !record_.abandoned.empty() || unplaceable == 0) return std::nullopt;
+    if (!ForDrain() || record_.abandoned || unplaceable == 0) return std::nullopt;
     const auto starting = Count([](const Slot& slot) {
       return !slot.ready && !slot.awaits_restart && !slot.Unplaceable();
     });
@@ -160,7 +153,7 @@ class AddSteps : MoveView {
     if (!Forced() && (Settling() || RoomMayReturn() || await_others)) return std::nullopt;
     record_.partial_surge = true;
     if (unplaceable == record_.extra)
-      return Abandon(std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
+      return Abandon(kTaskFailed, std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
     auto write = Advance(record_, MoveStep::kAdd);
     write.record.extra -= unplaceable;
     write.record.count = write.record.extra;
@@ -169,7 +162,7 @@ class AddSteps : MoveView {
 
   // A drain takes over a move that is open: it now empties every leaving node of the service.
   std::optional<WriteMove> FoldInDrains() const {
-    if (!facts_.may_overlap || !record_.abandoned.empty() || record_.partial_surge || Forced())
+    if (!facts_.may_overlap || record_.abandoned || record_.partial_surge || Forced())
       return std::nullopt;
     auto from = LeavingHolders();
     const auto count = std::min(
@@ -193,8 +186,8 @@ class AddSteps : MoveView {
     return Count(overdue) > 0 || (record_.step == MoveStep::kMark && record_.forced);
   }
 
-  ScaleDown Assess() const {
-    if (!record_.abandoned.empty()) {
+  ScaleDown ScaleDownNow() const {
+    if (record_.abandoned) {
       // Replacements go before any task that was there already, be they unproven or not ready.
       const auto unfit = [](const Slot& slot) {
         return !slot.ready && (!slot.awaits_restart || !slot.replacement.Empty());
@@ -224,31 +217,21 @@ class AddSteps : MoveView {
     });
   }
 
-  // A service that was degraded keeps what it had. A slot that is starting for the first time may
-  // be ours, so it is always waited for.
-  bool ReplacementsServe(const ScaleDown& scale_down) const {
-    const auto starting = Count([&](const Slot& slot) {
-      return !slot.ready && !slot.awaits_restart && slot.error.empty() &&
-             !Among(record_.from, slot.node);
-    });
-    return starting == 0 && scale_down.ready_if_marked >= record_.ready;
-  }
-
   // A drain does not give up: the old tasks serve while Swarm retries, until the node is overdue.
-  std::string WhyGiveUp(bool soaking) const {
-    if (ForDrain()) return "";
-    if (facts_.cancelled) return "cancelled";
-    if (auto error = FirstError(); !error.empty()) return error;
-    if (CountLiveOn(slots_, record_.from) > record_.on_source)
-      return "the new task landed on the source";
-    return facts_.late && !soaking ? "the new task was not ready in time" : "";
+  std::optional<state::Abandonment> WhyGiveUp(bool soaking) const {
+    if (ForDrain()) return std::nullopt;
+    if (facts_.cancelled) return {{kCancelled}};
+    if (auto error = FirstError(); !error.empty()) return {{kTaskFailed, std::move(error)}};
+    if (CountLiveOn(slots_, record_.from) > record_.on_source) return {{kLandedOnSource}};
+    if (facts_.late && !soaking) return {{kNotReadyInTime}};
+    return std::nullopt;
   }
 
   // Swarm picks at random among the slots that it thinks outdated, which may be all of them. After
   // a miss, one slot at a time gives the best odds.
   WriteMove Mark(const ScaleDown& scale_down) {
     if (record_.marks >= std::min<std::int64_t>(20 + 8 * record_.replicas, 200)) {
-      return Abandon("Swarm kept marking the wrong task");
+      return Abandon(kWrongTaskMarked);
     }
     const auto parallelism = record_.marks == 0 ? scale_down.needed : scale_down.marked + 1;
     auto write = Advance(record_, MoveStep::kMark,

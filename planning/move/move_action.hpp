@@ -18,17 +18,15 @@ struct MoveFacts {
   Duration unchanged_for{};  // Since we first saw this version of the service.
   bool late = false;         // The move has outlasted REBALANCE_MOVE_TIMEOUT.
   bool cancelled = false;
-  // What this process meant to do after the trial. A later leader does not know, and gives up.
-  std::optional<Steering> intent;
+  // How this process meant to steer after the trial. A later leader does not know, and gives up.
+  std::optional<Steering> steering;
   std::set<state::NodeId> leaving;  // Paused for a drain that moves this service.
   std::set<state::NodeId> overdue;  // Those of them on which its tasks must stop now.
   bool may_overlap = false;         // In those drains.
   bool needs_other_move = false;    // One of them waits to move it stop-first, or to pin it.
   std::map<state::TaskId, Duration> up_for;  // How long this process has seen each task running.
-  bool released = false;  // A drain of a node that it is kept for now says that it is to move.
-  std::set<state::NodeId> closing;          // Leaving nodes that are about to be set to drain.
-  std::optional<std::int64_t> most_moving;  // In those drains, by MayMoveAtOnce.
-  bool pinned_by_command = false;           // A deploy has pinned it, and is still at work.
+  std::set<state::NodeId> closing;           // Leaving nodes that are about to be set to drain.
+  std::optional<std::int64_t> most_moving;   // In those drains, by MayMoveAtOnce.
   WallTime wall_now;
 };
 
@@ -55,7 +53,7 @@ struct WriteMove {
 };
 // Write the owner's spec, with no move in it.
 struct EndMove {
-  std::string abandoned;  // Why, if the tasks did not move.
+  std::optional<state::Abandonment> abandoned;  // If the tasks did not move.
   std::optional<Harm> harm;
 };
 using MoveAction = std::variant<WaitFor, WriteMove, EndMove>;

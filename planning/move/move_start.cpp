@@ -6,6 +6,7 @@
 #include "planning/model/side_effects.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
+#include "planning/move/gates.hpp"
 
 namespace swarmctl::planning {
 
@@ -40,14 +41,14 @@ MoveRecord WithStart(MoveRecord record, const state::Workload& workload,
 WriteMove Launch(MoveRecord record, const state::Service& service, const Steering& steering,
                  bool may_replace_all) {
   state::SpecEdits edits{.excluded = steering.excluded, .ignore_spread = steering.ignore_spread};
-  if (!record.stop_first) {
+  if (!record.StopsFirst()) {
     record.extra = record.count;
     if (may_replace_all) edits.updater = {{.parallelism = record.count}};
     return Advance(std::move(record), MoveStep::kAdd, std::move(edits));
   }
   edits.excluded.insert(edits.excluded.end(), record.from.begin(), record.from.end());
   edits.updater = {.start_first = false, .parallelism = record.count, .stall = true};
-  edits.unplaceable = MayOutlastSwarmsWait(service);
+  edits.unplaceable = HoldsNewTaskBack(service);
   auto write = Advance(std::move(record), MoveStep::kEvict, std::move(edits));
   write.pause = write.record.from;
   return write;
@@ -56,14 +57,15 @@ WriteMove Launch(MoveRecord record, const state::Service& service, const Steerin
 WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
                     const MoveRequest& request) {
   const auto& service = workload.service;
-  auto record = WithStart({.from = request.from,
-                           .count = request.count.value_or(std::ssize(workload.tasks)),
-                           .stop_first = request.stop_first,
-                           .replicas = service.replicas,
-                           .deadline = request.deadline,
-                           .engine = service.rollback.marker.engine,
-                           .began = request.began},
-                          workload, store);
+  auto record = WithStart(
+      {.from = request.from,
+       .count = request.count.value_or(std::ssize(workload.tasks)),
+       .kind = request.stop_first ? state::MoveKind::kStopFirst : state::MoveKind::kStartFirst,
+       .replicas = service.replicas,
+       .deadline = request.deadline,
+       .engine = service.rollback.marker.engine,
+       .began = request.began},
+      workload, store);
   const auto engines = EnginesOf(store);
   const bool may_replace = WriteMayReplaceTasks(service, engines);
   if (may_replace) record.engine = engines.leader;
@@ -101,7 +103,7 @@ std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const st
   if (!service.restarts) edits.excluded.push_back(node);
   if (edits.excluded.size() > kMostExcludedToGoBack) return std::nullopt;
   auto record = WithStart({.from = {failing.begin(), failing.end()},
-                           .stop_first = true,
+                           .kind = state::MoveKind::kBack,
                            .replicas = service.replicas,
                            .deadline = request.deadline,
                            .engine = service.rollback.marker.engine,

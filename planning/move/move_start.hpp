@@ -5,7 +5,7 @@
 
 namespace swarmctl::planning {
 
-// How a move begins, and each further round of one.
+// How a move begins, and each further surge of one.
 
 struct MoveRequest {
   std::vector<state::NodeId> from;
@@ -25,7 +25,7 @@ WriteMove BeginMove(const state::Workload& workload, const state::Store& store,
 std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const state::Store& store,
                                        const state::NodeId& node, const MoveRequest& request);
 
-// Takes the service as it is now for the start of a move, or of another round of one.
+// Takes the service as it is now for the start of a move, or of another surge of one.
 state::MoveRecord WithStart(state::MoveRecord record, const state::Workload& workload,
                             const state::Store& store);
 

@@ -4,8 +4,8 @@
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
 #include "planning/move/add_steps.hpp"
+#include "planning/move/gates.hpp"
 #include "planning/move/retire_steps.hpp"
-#include "planning/pin/pin_steps.hpp"
 
 namespace swarmctl::planning {
 namespace {
@@ -28,8 +28,8 @@ class MoveMachine : MoveView {
  private:
   MoveAction Decide() {
     // Someone else's rollout must not run under our placement or our update policy.
-    if (overwritten_ && !record_.edits.Empty() && record_.step != MoveStep::kKeep) {
-      if (record_.step == MoveStep::kTrial) return Abandon("the service was updated meanwhile");
+    if (overwritten_ && !record_.edits.Empty()) {
+      if (record_.step == MoveStep::kTrial) return Abandon(kUpdated);
       return record_.extra > 0 ? Advance(record_, MoveStep::kAdd) : Retire();
     }
     switch (record_.step) {
@@ -40,10 +40,9 @@ class MoveMachine : MoveView {
       case MoveStep::kMark:
         return NextAfterMark(*this);
       case MoveStep::kEvict:
-        if (!record_.back_to.Empty()) return AfterMoveBack();
+        if (record_.kind == state::MoveKind::kBack) return AfterMoveBack();
         return record_.edits.unplaceable ? AwaitExit() : AfterEvict();
-      case MoveStep::kKeep:
-        return NextKeepAction(facts_);
+      case MoveStep::kKeep:  // NextPinAction has that step.
       case MoveStep::kRetire:
         break;
     }
@@ -54,8 +53,7 @@ class MoveMachine : MoveView {
   bool MustWaitForStop(const MoveAction& action) const {
     const auto& edits = record_.edits;
     const bool urgent = edits.unplaceable || !edits.excluded.empty() || !edits.pinned.Empty() ||
-                        record_.scaled_down > 0 || record_.step == MoveStep::kKeep ||
-                        (overwritten_ && !edits.Empty());
+                        record_.scaled_down > 0 || (overwritten_ && !edits.Empty());
     if (std::holds_alternative<WaitFor>(action) || urgent) return false;
     const auto* write = std::get_if<WriteMove>(&action);
     const auto count = write == nullptr ? record_.replicas : write->record.Written();
@@ -69,39 +67,33 @@ class MoveMachine : MoveView {
     if (Count([](const Slot& slot) { return slot.twinned && slot.ready; }) > 0) {
       // Or an older Engine last wrote it. Then undoing the trial would replace its tasks as well,
       // by the owner's policy, so the move goes on without steering.
-      if (!record_.stop_first && !record_.engine.empty())
+      if (!record_.StopsFirst() && !record_.engine.empty())
         return Launch(record_, Service(), {}, true);
-      return Abandon("a placement change would restart it, as after a new registry credential");
+      return Abandon(kWouldRestart);
     }
-    if (!facts_.intent || facts_.cancelled) return Abandon("interrupted before it began");
+    if (!facts_.steering || facts_.cancelled) return Abandon(kNeverBegan);
     if (facts_.unchanged_for < kTrialLength) return WaitFor{kMarkPoll};
-    if (!facts_.intent->Empty() && !MaySteer(facts_.workload, *facts_.intent)) {
-      return Abandon("its tasks changed places meanwhile");
+    if (!facts_.steering->Empty() && !MaySteer(facts_.workload, *facts_.steering)) {
+      return Abandon(kTasksChangedPlaces);
     }
-    return Launch(record_, Service(), *facts_.intent, false);
+    return Launch(record_, Service(), *facts_.steering, false);
   }
 
   MoveAction AfterEvict() {
     const bool left = CountLiveOn(slots_, record_.from) <= record_.on_source - record_.count;
     if (left && Count(&Slot::GoesFirst) == 0) return Retire();
     if (!Settling() && !RoomMayReturn() && Count(&Slot::Unplaceable) > 0) {
-      return Abandon(FirstError());
+      return Abandon(kTaskFailed, FirstError());
     }
-    if (facts_.unchanged_for > kLongestCleanUp) return Abandon("Swarm did not replace the task");
+    if (facts_.unchanged_for > kLongestCleanUp) return Abandon(kNotReplaced);
     return Poll();
   }
 
   // The replacement fits nowhere until the old task has exited, so the two never run together.
   MoveAction AwaitExit() {
     const bool evicted = CountLiveOn(slots_, record_.from) <= record_.on_source - record_.count;
-    if (!evicted && facts_.unchanged_for > kLongestCleanUp)
-      return Abandon("Swarm did not replace the task");
-    const auto stopping = [&](const state::Task& task) {
-      return Among(record_.from, task.node) && IsStopping(task, facts_.store);
-    };
-    if (!evicted || (std::ranges::any_of(facts_.workload.tasks, stopping) &&
-                     facts_.unchanged_for < LongestStop(Service())))
-      return Poll();
+    if (!evicted && facts_.unchanged_for > kLongestCleanUp) return Abandon(kNotReplaced);
+    if (!evicted || !BeforeNewTaskStarts({facts_, record_, slots_}).Open()) return Poll();
     auto edits = record_.edits;
     edits.unplaceable = false;
     return Advance(record_, MoveStep::kEvict, std::move(edits));
@@ -116,13 +108,12 @@ class MoveMachine : MoveView {
     const auto* node = facts_.store.Find(record_.back_to);
     if (node != nullptr && node->BeingDrained() && node->records.drain->waits) return Poll();
     if (node == nullptr || !node->MeantActive() || !facts_.store.NodeIsUp(node->id))
-      return Abandon("the node that it was to go back to takes no tasks");
+      return Abandon(kHomeClosed);
     const auto arrived = CountLiveOn(slots_, {node->id});
     if (Count(&Slot::GoesFirst) == 0 && arrived > 0 && (arrived >= record_.count || !Settling()))
       return Retire();
     const bool serves = Count(&Slot::ready) >= record_.ready;
-    return facts_.late || serves ? Abandon("Swarm did not take it back to its node")
-                                 : MoveAction(Poll());
+    return facts_.late || serves ? Abandon(kNotTakenBack) : MoveAction(Poll());
   }
 
   bool overwritten_;
@@ -134,7 +125,7 @@ MoveAction NextMoveAction(const MoveFacts& facts) { return MoveMachine(facts).Ne
 
 bool IsRetiring(const MoveRecord& record) {
   return (record.step == MoveStep::kMark || record.step == MoveStep::kRetire) &&
-         !record.stop_first && !record.forced && record.abandoned.empty();
+         !record.StopsFirst() && !record.forced && !record.abandoned;
 }
 
 std::vector<state::NodeId> ExcludedSources(const MoveRecord& record) {

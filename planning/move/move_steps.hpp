@@ -7,7 +7,7 @@
 // shows and from the record in the spec, so a new leader picks a move up at any step.
 namespace swarmctl::planning {
 
-// For a service that has a move open.
+// For a service that has a move open, or whose pin has just been taken off.
 MoveAction NextMoveAction(const MoveFacts& facts);
 
 // The replacement is healthy, so all that is left is to mark and stop the old task.

@@ -13,8 +13,6 @@ namespace swarmctl::planning {
 // While a service is unplaceable it can start no task, so those steps are polled fastest.
 inline constexpr Duration kMarkPoll = std::chrono::milliseconds(20);
 inline constexpr Duration kLongestCleanUp = std::chrono::seconds(30);
-inline constexpr std::string_view kCutShort =
-    "the leader changed while its replacement was starting";
 inline constexpr std::string_view kNoAddress = "its overlay network has no free address";
 
 // One look at an open move: the questions that several of its steps ask, and the writes they share.
@@ -29,6 +27,8 @@ class MoveView {
   }
 
  protected:
+  using enum state::Abandonment::Reason;
+
   const state::Service& Service() const { return facts_.workload.service; }
   template <class Test>
   std::int64_t Count(Test test) const {
@@ -75,8 +75,8 @@ class MoveView {
     return write;
   }
 
-  WriteMove Abandon(std::string why) {
-    if (record_.abandoned.empty()) record_.abandoned = std::move(why);
+  WriteMove Abandon(state::Abandonment::Reason reason, std::string task_error = {}) {
+    if (!record_.abandoned) record_.abandoned = state::Abandonment{reason, std::move(task_error)};
     return Retire();
   }
 

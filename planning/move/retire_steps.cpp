@@ -14,10 +14,10 @@ class RetireSteps : MoveView {
     if (const auto wait = AwaitRollout(facts_)) return *wait;
     if (const auto again = ScaleDownAgain()) return *again;
     if (Patient() && (Surplus() > 0 || AnyTwin())) return Poll();
-    if (const auto round = NextRound()) {
+    if (const auto next = NextSurge()) {
       // Just after a failover, the source may be the only node that is known to be ready.
       if (NodesMayReturn() && LeavingHolders().empty()) return Poll();
-      return *round;
+      return *next;
     }
     // Swarm's own drain is about to replace a task, or has done so unseen. Our last writes would
     // make the scheduler drop the replacement if it finds no room.
@@ -31,7 +31,7 @@ class RetireSteps : MoveView {
  private:
   // A node waits for a service's pin, so that service must not wait for the node.
   bool AnyAboutToBeDrained() const {
-    const bool may_wait = record_.stop_first || !facts_.needs_other_move;
+    const bool may_wait = record_.StopsFirst() || !facts_.needs_other_move;
     return std::ranges::any_of(slots_, [&](const Slot& slot) {
       const auto* node = facts_.store.Find(slot.node);
       return slot.live && !slot.awaits_restart && node != nullptr &&
@@ -40,20 +40,17 @@ class RetireSteps : MoveView {
     });
   }
 
-  bool AnyStopping() const {
-    return std::ranges::any_of(facts_.workload.tasks,
-                               [&](const auto& task) { return IsStopping(task, facts_.store); });
-  }
+  bool AnyStopping() const { return planning::AnyStopping(facts_.workload, facts_.store); }
 
-  // Goes straight on to another round: for the next surge, for a node that began to leave
+  // Goes straight on to another surge: for the next surge, for a node that began to leave
   // meanwhile, or in place of replacements that started in a failover. Ending first would take two
   // more writes, and would have to wait for the retired tasks to stop.
-  std::optional<WriteMove> NextRound() const {
+  std::optional<WriteMove> NextSurge() const {
     auto record = record_;
-    const bool started_in_failover = record_.abandoned == kCutShort;
+    const bool started_in_failover = record_.AbandonedFor(kLeaderChanged);
     if (const auto leaving = LeavingHolders(); !leaving.empty()) {
       const bool progressed =
-          record_.abandoned.empty() && CountLiveOn(slots_, record_.from) < record_.on_source;
+          !record_.abandoned && CountLiveOn(slots_, record_.from) < record_.on_source;
       const auto is_new = [&](const auto& node) { return !Among(record_.from, node); };
       const auto overdue = [&](const auto& node) { return facts_.overdue.contains(node); };
       if (!facts_.may_overlap || std::ranges::any_of(leaving, overdue) ||
@@ -66,9 +63,10 @@ class RetireSteps : MoveView {
     } else if (!started_in_failover || facts_.cancelled || facts_.late) {
       return std::nullopt;
     }
-    record.abandoned.clear();
+    record.abandoned.reset();
     record.back_to = {};
-    record.stop_first = record.forced = record.partial_surge = false;
+    record.kind = state::MoveKind::kStartFirst;
+    record.forced = record.partial_surge = false;
     record.marks = record.scaled_down = 0;
     record = WithStart(std::move(record), facts_.workload, facts_.store);
     if (record.count == 0) return std::nullopt;
@@ -77,25 +75,28 @@ class RetireSteps : MoveView {
     return write;
   }
 
+  static EndMove Failed(state::Abandonment::Reason reason, std::string task_error = {}) {
+    return {state::Abandonment{reason, std::move(task_error)}};
+  }
+
   MoveAction Outcome(bool drain_waits) const {
-    if (!record_.abandoned.empty()) return EndMove{record_.abandoned};
-    if (record_.count == 0) return EndMove{};  // It was only kept.
-    if (CountLiveOn(slots_, record_.from) >= record_.on_source)
-      return EndMove{"the task did not leave"};
-    if (Count(&Slot::started_in_failover) > 0) return EndMove{"", StartedInFailover(Service())};
+    if (record_.abandoned) return EndMove{record_.abandoned};
+    if (record_.kind == state::MoveKind::kPin) return EndMove{};
+    if (CountLiveOn(slots_, record_.from) >= record_.on_source) return Failed(kDidNotLeave);
+    if (Count(&Slot::started_in_failover) > 0) return EndMove{.harm = StartedInFailover(Service())};
     if (record_.forced) {
       if (Count(&Slot::ready) < std::min(record_.ready, record_.replicas))
-        return EndMove{"the old task had to stop before the new one was ready"};
+        return Failed(kStoppedEarly);
       const auto unproven =
           UnprovenRestarts(facts_.workload, record_.from, record_.since, facts_.up_for);
-      if (!unproven.empty()) return EndMove{unproven.front()};
+      if (!unproven.empty()) return Failed(kTaskFailed, unproven.front());
     }
-    if (!record_.stop_first || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
+    if (!record_.StopsFirst() || Count(&Slot::ready) >= std::min(record_.ready, record_.replicas) ||
         drain_waits || facts_.cancelled) {
-      return EndMove{"", RequestsLost(Service())};
+      return EndMove{.harm = RequestsLost(Service())};
     }
-    if (auto error = FirstError(); !error.empty()) return EndMove{std::move(error)};
-    if (facts_.late) return EndMove{"the new task was not ready in time"};
+    if (auto error = FirstError(); !error.empty()) return Failed(kTaskFailed, std::move(error));
+    if (facts_.late) return Failed(kNotReadyInTime);
     return Poll();
   }
 };

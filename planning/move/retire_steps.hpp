@@ -2,7 +2,7 @@
 
 #include "planning/move/move_view.hpp"
 
-// The last step of a move: it waits for the old tasks to stop, and then begins another round or
+// The last step of a move: it waits for the old tasks to stop, and then begins another surge or
 // says how the move ended.
 namespace swarmctl::planning {
 

@@ -56,7 +56,7 @@ WriteMove FirstPin(const state::Workload& workload, const state::Store& store, c
   edits.unplaceable = workload.service.replicas > 1 && HasStrayTask(workload, pin);
   return Advance({.from = pin.homes,
                   .on_source = workload.service.replicas,
-                  .stop_first = true,
+                  .kind = state::MoveKind::kPin,
                   .replicas = workload.service.replicas,
                   .since = NewestTaskVersion(workload.tasks),
                   .proven_until = WallTime::max(),
@@ -90,26 +90,27 @@ std::optional<WriteMove> RestartPinnedByOwner(const state::Workload& workload,
   return write;
 }
 
-class KeepSteps {
+class PinSteps {
  public:
-  explicit KeepSteps(const MoveFacts& facts)
-      : facts_(facts),
-        workload_(facts.workload),
+  explicit PinSteps(const PinFacts& facts)
+      : pin_facts_(facts),
+        facts_(facts.service),
+        workload_(facts_.workload),
         service_(workload_.service),
         record_(service_.move->record),
         recorded_(RecordedPin(record_)),
-        standing_(StandingPin(workload_, facts.store)),
+        standing_(StandingPin(workload_, facts_.store)),
         pin_(standing_.value_or(recorded_)) {
     record_.owner_wrote = service_.move->OwnerWrote();
-    for (const auto& node : facts.leaving) {
+    for (const auto& node : facts_.leaving) {
       if (!standing_ && workload_.WantedOn(node) && std::ranges::count(pin_.homes, node) == 0)
         pin_.homes.push_back(node);
     }
   }
 
   MoveAction Next() const {
-    if (facts_.pinned_by_command) return Wait(kLookAtAbsentNode);
-    if (facts_.released || (IsOfNoUse() && !MayBeRestarting())) return Unpin();
+    if (pin_facts_.by_command) return Wait(kLookAtAbsentNode);
+    if (pin_facts_.released || (IsOfNoUse() && !MayBeRestarting())) return Unpin();
     if (MustChange()) return Write();
     if (record_.scaled_down > 0 && !ByCommand()) return *AwaitRoom(facts_, record_);
     if (record_.edits != recorded_.edits) return WhileBarred();
@@ -252,6 +253,7 @@ class KeepSteps {
     return Unpin();
   }
 
+  const PinFacts& pin_facts_;
   const MoveFacts& facts_;
   const state::Workload& workload_;
   const state::Service& service_;
@@ -263,8 +265,9 @@ class KeepSteps {
 
 }  // namespace
 
-std::optional<WriteMove> BeginKeep(const state::Workload& workload, const state::Store& store,
-                                   std::vector<state::NodeId> nodes) {
+std::optional<WriteMove> BeginPinForDrain(const state::Workload& workload,
+                                          const state::Store& store,
+                                          std::vector<state::NodeId> nodes) {
   // Swarm may just have given the node a task that has not started. Its data is not there, then.
   const auto home = workload.service.replicas == 1 ? PinToHomes(workload, store) : std::nullopt;
   const auto started = [](const state::Task& task) {
@@ -349,6 +352,6 @@ bool PinAtRest(const state::Workload& workload, const state::Store& store) {
          StandingPin(workload, store) == Pin{move.record.from, move.record.edits};
 }
 
-MoveAction NextKeepAction(const MoveFacts& facts) { return KeepSteps(facts).Next(); }
+MoveAction NextPinAction(const PinFacts& facts) { return PinSteps(facts).Next(); }
 
 }  // namespace swarmctl::planning

@@ -56,15 +56,15 @@ void DrainChecks::Check(const state::NodeId& node, const planning::DrainOptions&
 }
 
 void DrainChecks::Plan(std::list<Open>::iterator check) {
-  const auto obstacles = std::make_shared<std::vector<std::string>>();
-  in_.loop.Offload(
-      [obstacles, cluster = in_.store.Snap(), nodes = check->nodes, options = check->options,
+  Compute(
+      in_.loop,
+      [cluster = in_.store.Snap(), nodes = check->nodes, options = check->options,
        policy = planning::OperatorsPolicy(check->options, in_.settings)] {
-        *obstacles = ObstaclesTo(PlanDrain(cluster, nodes, policy), cluster, nodes, options);
+        return ObstaclesTo(PlanDrain(cluster, nodes, policy), cluster, nodes, options);
       },
       scope_.Token(),
-      [=, this] {
-        End(check, obstacles->empty() ? std::nullopt : std::optional(RefusalFor(*obstacles)));
+      [=, this](const std::vector<std::string>& obstacles) {
+        End(check, obstacles.empty() ? std::nullopt : std::optional(RefusalFor(obstacles)));
       });
 }
 

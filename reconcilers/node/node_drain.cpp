@@ -390,23 +390,23 @@ void NodeDrain::Act(const planning::DrainAction& action, const Finish& finish) {
 }
 
 void NodeDrain::Plan(const Finish& finish) {
-  const auto plan = std::make_shared<planning::DrainPlan>();
   const planning::DrainPolicy policy{Strategy(), schedule_.deadline - schedule_.started,
                                      record_.local_data,
                                      ForRound() ? in_.rounds.Waiting() : std::set<state::NodeId>(),
                                      !planning::IsPatient(schedule_, purpose_)};
-  in_.loop.Offload(
-      [plan, cluster = in_.store.Snap(), leaving = in_.drains.Nodes(), policy] {
-        *plan = planning::PlanDrain(cluster, leaving, policy);
+  Compute(
+      in_.loop,
+      [cluster = in_.store.Snap(), leaving = in_.drains.Nodes(), policy] {
+        return planning::PlanDrain(cluster, leaving, policy);
       },
       scope_.Token(),
-      [=, this] {
+      [=, this](planning::DrainPlan plan) {
         if (policy.local_data != record_.local_data) return finish(RequeueAfter());
         planned_at_ = in_.loop.Now();
         for (const auto& [service, count] : progress_->on_node) {
           // A service that the plan does not have is stopping already, and is left to
           // Swarm.
-          const auto& step = plan->steps[service];
+          const auto& step = plan.steps[service];
           const bool taken = in_.drains.Assign(id_, service, step);
           if (taken && step.why && step.method != DrainMethod::kLeaveToSwarm && !record_.waits)
             Warn(*step.why);

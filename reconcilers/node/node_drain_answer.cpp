@@ -4,8 +4,8 @@
 
 #include "planning/model/safety.hpp"
 #include "planning/model/staying.hpp"
-#include "reconcilers/bodies.hpp"
 #include "reconcilers/node/node_drain.hpp"
+#include "reconcilers/reports.hpp"
 
 namespace swarmctl::reconcilers {
 

@@ -6,7 +6,8 @@
 namespace swarmctl::reconcilers {
 namespace {
 
-// Orders one force-update every REBALANCE_SERVICE_DELAY, without waiting for the last to converge.
+// MoveQueue one force-update every REBALANCE_SERVICE_DELAY, without waiting for the last to
+// converge.
 class ForceUpdatePass final : public PassStrategy {
  public:
   ForceUpdatePass(const PassInputs& in, const telemetry::Log& log, Pass& pass)
@@ -24,17 +25,17 @@ class ForceUpdatePass final : public PassStrategy {
       return finish(RequeueAfter());
     }
     if (due_ && in_.loop.Now() < *due_) return finish(RequeueAfter{*due_ - in_.loop.Now()});
-    if (!pass_.criterion.ByMemory() || !due_) return OrderNext(finish);
-    in_.memory->Refresh(scope_.Token(), [=, this](const auto&) { OrderNext(finish); });
+    if (!pass_.criterion.ByMemory() || !due_) return UpdateNext(finish);
+    in_.memory->Refresh(scope_.Token(), [=, this](const auto&) { UpdateNext(finish); });
   }
 
-  void Take(const OrderResult& result) override {
+  void Take(const IntentResult& result) override {
     Event event{.kind = Event::Kind::kForceUpdateConverged,
                 .service = in_.store.NameOf(result.move.service)};
-    if (result.kind == OrderResult::Kind::kFailed) {
+    if (result.kind == IntentResult::Kind::kFailed) {
       event.kind = Event::Kind::kForceUpdateFailed;
       event.details["error"] = result.cause;
-    } else if (result.kind == OrderResult::Kind::kRefused) {
+    } else if (result.kind == IntentResult::Kind::kRefused) {
       event.kind = Event::Kind::kForceUpdateRefused;
       event.details["reason"] = result.cause;
     }
@@ -53,7 +54,7 @@ class ForceUpdatePass final : public PassStrategy {
     return policy;
   }
 
-  void OrderNext(const Finish& finish) {
+  void UpdateNext(const Finish& finish) {
     if (in_.WhyNoMove()) return finish(RequeueAfter());
     if (Policy().Satisfied()) {
       pass_.exit = planning::ExitReason::kVarianceBelowThreshold;
@@ -66,7 +67,7 @@ class ForceUpdatePass final : public PassStrategy {
                                 .reason = planning::MoveReason::kForceUpdate};
       return Spend(in_, pass_, {move}, scope_.Token(), [=, this](std::size_t paid) {
         if (paid > 0 && !pass_.exit) {
-          in_.orders.Give(move, in_.loop.Now());
+          in_.intents.Give({move}, in_.loop.Now());
           std::erase(services_, move.service);
           due_ = in_.loop.Now() + in_.settings.service_delay;
         }

@@ -32,47 +32,47 @@ class MinimalPass final : public PassStrategy {
     pass_.awaited.clear();
     // A move that is not ours to account for, such as an earlier leader's, would skew the plan.
     for (const auto& service : in_.moves.Services()) {
-      if (in_.orders.Find(service) == nullptr) pass_.awaited.push_back(in_.store.NameOf(service));
+      if (in_.intents.Find(service) == nullptr) pass_.awaited.push_back(in_.store.NameOf(service));
     }
     if (!pass_.awaited.empty() || Admit({}, Facts())) return finish(Done());
 
-    const auto round = std::make_shared<Round>(Round{CurrentPolicy()});
+    const auto run = std::make_shared<PlannerRun>(PlannerRun{CurrentPolicy()});
     in_.loop.Offload(
-        [round, fresh = FreshPolicy(), cluster = in_.store.Snap()] {
-          round->plan = PlanRebalance(cluster, round->policy);
-          if (round->plan.moves.empty() && round->policy.in_flight.empty()) {
-            round->end = EndPass(cluster, round->plan, round->policy, fresh);
+        [run, fresh = FreshPolicy(), cluster = in_.store.Snap()] {
+          run->plan = PlanRebalance(cluster, run->policy);
+          if (run->plan.moves.empty() && run->policy.in_flight.empty()) {
+            run->end = EndPass(cluster, run->plan, run->policy, fresh);
           }
         },
         scope_.Token(),
         [=, this] {
           // If a move ended meanwhile, the pass is queued already and will plan again.
-          if (!in_.orders.HasResults() && !in_.WhyNoMove()) Follow(*round);
-          Spend(in_, pass_, round->chosen, scope_.Token(), [=, this](std::size_t paid) {
-            if (!pass_.exit) Give(*round, paid);
+          if (!in_.intents.HasResults() && !in_.WhyNoMove()) Follow(*run);
+          Spend(in_, pass_, run->chosen, scope_.Token(), [=, this](std::size_t paid) {
+            if (!pass_.exit) Give(*run, paid);
             // A rule may have come into force meanwhile, and then nothing else would wake the pass.
-            finish(pass_.exit || (in_.orders.Open().empty() && in_.WhyNoMove())
+            finish(pass_.exit || (in_.intents.OfPass().empty() && in_.WhyNoMove())
                        ? Outcome(RequeueAfter())
                        : Done());
           });
         });
   }
 
-  void Take(const OrderResult& result) override {
+  void Take(const IntentResult& result) override {
     const auto& move = result.move;
     const auto now = in_.loop.Now();
-    const bool moved = result.kind == OrderResult::Kind::kDone;
+    const bool moved = result.kind == IntentResult::Kind::kDone;
     const auto placed_on = result.placed_on.Empty() ? move.to : result.placed_on;
     if (moved) {
       made_.moves.emplace_back(move).to = placed_on;
     } else {
       ++failed_moves_[move.service];
     }
-    if (result.kind == OrderResult::Kind::kRefused) {
+    if (result.kind == IntentResult::Kind::kRefused) {
       in_.events.Record({.kind = Event::Kind::kMoveRefused,
                          .service = in_.store.NameOf(move.service),
                          .details = {{"reason", result.cause}}});
-    } else if (!moved && !in_.orders.Cancelled()) {
+    } else if (!moved && !in_.intents.Cancelled()) {
       // Only a task that reached a node says anything about that node. If none did, another try
       // would fare no better.
       if (result.placed_on.Empty()) {
@@ -89,7 +89,7 @@ class MinimalPass final : public PassStrategy {
 
  private:
   // One run of the planner.
-  struct Round {
+  struct PlannerRun {
     PassPolicy policy;
     Plan plan;
     std::optional<planning::PassEnd> end;  // Set if there is nothing more to move or to wait for.
@@ -104,9 +104,9 @@ class MinimalPass final : public PassStrategy {
     const std::int64_t limit = in_.settings.max_in_flight;
     planning::MoveBudget budget{.by_memory = pass_.criterion.ByMemory()};
     std::int64_t retiring = 0;
-    for (const auto& [service, order] : in_.orders.Open()) {
-      budget.open.push_back(order.move);
-      retiring += order.retiring && !budget.by_memory ? 1 : 0;
+    for (const auto& [service, intent] : in_.intents.OfPass()) {
+      budget.open.push_back(intent.move);
+      retiring += intent.retiring && !budget.by_memory ? 1 : 0;
     }
     budget.room = limit - std::ssize(budget.open) + std::min(retiring, limit / 2);
     return budget;
@@ -147,8 +147,8 @@ class MinimalPass final : public PassStrategy {
     return policy;
   }
 
-  void Follow(Round& round) {
-    const auto& plan = round.plan;
+  void Follow(PlannerRun& run) {
+    const auto& plan = run.plan;
     if (!std::exchange(planned_, true)) Announce(plan);
     made_.dead_ends.insert(plan.dead_ends.begin(), plan.dead_ends.end());
     const auto busy = FindBusyServices(plan.skipped);
@@ -163,30 +163,30 @@ class MinimalPass final : public PassStrategy {
     });
     const std::span moves(plan.moves.begin(), first_to_wait);
     if (in_.settings.dry_run) return End({planning::ExitReason::kDryRun, plan.skipped});
-    if (look && moves.empty() && in_.orders.Open().empty()) return Await(*look, busy.services);
-    if (round.end && !std::exchange(listed_since_order_, true)) {
+    if (look && moves.empty() && in_.intents.OfPass().empty()) return Await(*look, busy.services);
+    if (run.end && !std::exchange(listed_since_intent_, true)) {
       // Moves take time, and Swarm has no task events. The verdict must rest on a fresh list.
       pass_.reread_at = in_.loop.Now();
       return in_.queues.WakePass();
     }
-    if (round.end) return End(*round.end);
+    if (run.end) return End(*run.end);
 
     auto facts = Facts();
     for (const auto& move : moves) {
       // Later moves count on this one, so they wait with it.
       if (Admit(move, facts)) break;
-      round.chosen.push_back(move);
+      run.chosen.push_back(move);
       facts.budget->open.push_back(move);
       --facts.budget->room;
     }
   }
 
-  void Give(const Round& round, std::size_t count) {
-    for (const auto& move : std::span(round.chosen).first(count)) {
-      in_.orders.Give(move, in_.loop.Now());
-      listed_since_order_ = false;
-      if (round.policy.memory)
-        earlier_.estimates.Begin(move, round.policy.memory->use, in_.store, in_.loop.Now());
+  void Give(const PlannerRun& run, std::size_t count) {
+    for (const auto& move : std::span(run.chosen).first(count)) {
+      in_.intents.Give({move}, in_.loop.Now());
+      listed_since_intent_ = false;
+      if (run.policy.memory)
+        earlier_.estimates.Begin(move, run.policy.memory->use, in_.store, in_.loop.Now());
     }
   }
 
@@ -242,7 +242,7 @@ class MinimalPass final : public PassStrategy {
   planning::Fingerprint at_start_;
   bool planned_ = false;   // The first plan is whole, for the log; later ones only fill the budget.
   bool hindered_ = false;  // By a failure, a busy service, or a node that it had to avoid.
-  bool listed_since_order_ = true;
+  bool listed_since_intent_ = true;
   MovesMade made_;
   std::map<state::ServiceId, int> failed_moves_;
   Scope scope_;

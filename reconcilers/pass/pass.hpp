@@ -72,9 +72,7 @@ class PassStrategy {
 
   // Gives orders, or sets the pass's exit.
   virtual void Step(Finish finish) = 0;
-  // Called in place of Step while the pass may start no move. Says whether to call it again soon.
-  virtual bool StandBy() { return false; }
-  virtual void Take(const OrderResult& result) = 0;
+  virtual void Take(const IntentResult& result) = 0;
 };
 
 std::unique_ptr<PassStrategy> MakeMinimalPass(const PassInputs& in, telemetry::Log log, Pass& pass,

@@ -4,7 +4,6 @@
 #include "informers/memory_informer.hpp"
 #include "informers/usage_informer.hpp"
 #include "reconcilers/events/event_recorder.hpp"
-#include "reconcilers/work/holds.hpp"
 #include "reconcilers/work/moves_under_way.hpp"
 #include "reconcilers/work/pass_facts.hpp"
 #include "reconcilers/work/pending_workers.hpp"
@@ -12,7 +11,8 @@
 
 namespace swarmctl::reconcilers {
 
-// All that the pass reconciler may touch. It writes no node and no service: it gives orders.
+// All that the pass reconciler may touch. It writes no node and no service: it puts
+// intents into the queue.
 struct PassInputs {
   Loop& loop;
   const planning::Settings& settings;
@@ -21,18 +21,18 @@ struct PassInputs {
   informers::MemoryInformer* memory;  // Null in phase 1.
   const EventRecorder& events;
   Queues queues;
-  Orders& orders;
+  MoveQueue& intents;
   PendingWorkers& pending;
   const Drains& drains;
   const MovesUnderWay& moves;
   const Rounds& rounds;
   informers::UsageInformer& usage;
   PacingKeeper& pacing;
-  Holds& holds;
+
   const bool& shutting_down;
 
   planning::AdmissionFacts Facts() const {
-    return PassFacts(settings, orders, drains, pacing, loop.WallNow());
+    return PassFacts(settings, intents, drains, pacing, loop.WallNow());
   }
   // Why the pass may start no move at all just now, or nothing if it may.
   std::optional<planning::SkipReason> WhyNoMove() const { return Admit({}, Facts()); }

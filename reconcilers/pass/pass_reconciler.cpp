@@ -25,8 +25,6 @@ std::string FirstFew(std::span<const std::string> names) {
                      more == 0 ? "" : fmt::format(" and {} more", more));
 }
 
-constexpr Duration kStandByPoll = std::chrono::milliseconds(100);
-
 std::string SubjectOf(const Status::Pass& pass) {
   return fmt::format("pass/{}/{}", FormatTimestamp(pass.started), pass.number);
 }
@@ -45,23 +43,20 @@ PassReconciler::PassReconciler(PassInputs inputs, telemetry::Log log, PassHistor
 void PassReconciler::Reconcile(Finish finish) {
   if (!pass_) return AwaitTrigger(finish);
   TakeResults();
-  const auto stand_by = [&] {
-    return strategy_ && strategy_->StandBy() ? Outcome(RequeueAfter{kStandByPoll}) : Done();
-  };
   if (pass_->exit) {
-    if (!in_.orders.Open().empty()) return finish(stand_by());
+    if (!in_.intents.OfPass().empty()) return finish(Done());
     Close();
     return finish(RequeueAfter());
   }
   const auto now = in_.loop.Now();
   // Whatever holds the pass back wakes it when it ends. The cluster must then be read again.
   if (const auto reason = in_.WhyNoMove()) {
-    if (PutsPassOff(*reason) && in_.orders.Open().empty()) {
+    if (PutsPassOff(*reason) && in_.intents.OfPass().empty()) {
       pass_->exit = ExitReason::kPutOff;
       return finish(RequeueAfter());
     }
     pass_->reread_at = pass_->reread_at.value_or(now);
-    return finish(stand_by());
+    return finish(Done());
   }
   if (!pass_->reread_at) return strategy_->Step(std::move(finish));
   if (now < *pass_->reread_at) return finish(RequeueAfter{*pass_->reread_at - now});
@@ -140,7 +135,7 @@ void PassReconciler::Open(Trigger trigger) {
   if (trigger == Trigger::kImbalance || trigger == Trigger::kMove) pass_->workers.clear();
   pass_->uneven = imbalance_.Due();
   imbalance_.Interrupt();
-  in_.orders.BeginPass(trigger);
+  in_.intents.BeginPass(trigger);
   unreadable_since_.reset();
   pass_->reread_at = now;
   in_.events.Record({.kind = Event::Kind::kPassStarted,
@@ -203,9 +198,9 @@ void PassReconciler::ChooseStrategy(bool refreshed) {
 }
 
 void PassReconciler::TakeResults() {
-  for (const auto& result : in_.orders.TakeResults()) {
-    if (result.kind == OrderResult::Kind::kDone) ++pass_->summary.moved;
-    if (result.kind == OrderResult::Kind::kFailed && !in_.orders.Cancelled())
+  for (const auto& result : in_.intents.TakeResults()) {
+    if (result.kind == IntentResult::Kind::kDone) ++pass_->summary.moved;
+    if (result.kind == IntentResult::Kind::kFailed && !in_.intents.Cancelled())
       ++pass_->summary.failed;
     auto& warnings = pass_->summary.warnings;
     std::ranges::copy_if(result.warnings, std::back_inserter(warnings),
@@ -271,8 +266,8 @@ Answer<PassNumber> PassReconciler::Request(Trigger trigger, MoveByHand by_hand) 
 
 Answer<PassNumber> PassReconciler::Cancel(ExitReason reason) {
   if (!pass_) return Refused{Refusal::kConflict, "no pass is running"};
-  if (!in_.orders.Cancelled()) pass_->exit = reason;
-  in_.orders.CancelAll();
+  if (!in_.intents.Cancelled()) pass_->exit = reason;
+  in_.intents.CancelPass();
   in_.queues.WakePass();
   return pass_->summary.number;
 }

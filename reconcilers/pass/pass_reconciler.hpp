@@ -21,7 +21,7 @@ class PassReconciler {
                              MoveByHand by_hand = {});
   // Call after each relist.
   void Notice();
-  // Orders that have begun are undone or finished first.
+  // MoveQueue that have begun are undone or finished first.
   Answer<PassNumber> Cancel(planning::ExitReason reason);
   // For the end of a term, when nothing more can be done.
   void Interrupt();

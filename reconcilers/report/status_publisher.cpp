@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reconcilers/bodies.hpp"
+#include "reconcilers/reports.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -79,8 +79,8 @@ void StatusPublisher::Identify(const Finish& finish) {
     if (kind == ErrorKind::kTimeout || kind == ErrorKind::kUnreachable)
       return finish(Retry{container.error()});
     const auto labels = container ? JsonView(*container)["Config"]["Labels"] : JsonView();
-    own_task_ = {{"task", labels["com.docker.swarm.task.id"].Text()},
-                 {"service", labels["com.docker.swarm.service.id"].Text()}};
+    own_task_.emplace(labels["com.docker.swarm.task.id"].Text(),
+                      labels["com.docker.swarm.service.id"].Text());
     finish(RequeueAfter());
   });
 }
@@ -90,10 +90,8 @@ void StatusPublisher::Publish(const Finish& finish) {
     if (!config) return finish(Retry{config.error()});
     if (!config->unreadable.empty()) return finish(Retry{Error{config->unreadable}});
     published_ = in_.describe();
-    auto record = *own_task_;
-    record["node"] = in_.gate.Self().text;
-    record["settings"] = author_.settings;
-    record["status"] = ToJson(*published_);
+    const auto record = Encode(StatusRecord{own_task_->first, own_task_->second, in_.gate.Self(),
+                                            author_.settings, *published_});
     interval_ = std::max(kShortestInterval, kIntervalPerByte * std::ssize(ToJsonText(record)));
     in_.writer.WriteConfig(*config, state::kStatusLabel, record, scope_.Token(),
                            [finish](const Result<void>& written) {

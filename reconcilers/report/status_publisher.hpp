@@ -45,8 +45,8 @@ class StatusPublisher {
 
   Inputs in_;
   Author author_;
-  std::optional<json::object>
-      own_task_;  // Its "task" and "service", once they have been looked up.
+  // The IDs of its task and service, once they have been looked up.
+  std::optional<std::pair<std::string, std::string>> own_task_;
   std::optional<Status> published_;
   Duration interval_;
   Time next_look_;

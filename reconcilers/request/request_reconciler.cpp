@@ -4,8 +4,8 @@
 
 #include "planning/removal/removal.hpp"
 #include "planning/request/request_steps.hpp"
-#include "reconcilers/bodies.hpp"
 #include "reconcilers/report/finished_drains.hpp"
+#include "reconcilers/reports.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -136,11 +136,15 @@ void RequestReconciler::StartRetiring(Work& work, const state::OwnConfig& config
         nodes.insert(id);
       }
     }
-    if (reasons.empty() && !nodes.empty())
-      reasons = planning::WhyNotRetire(store, nodes, request.force);
-    if (reasons.empty()) return StartOnNodes(work, config, request, again);
-    for (std::size_t i = 0; i < request.nodes.size(); ++i)
-      Tell(work, i, {{"error", reasons.front()}});
+    const auto check = [=, cluster = store.Snap()] {
+      if (!reasons.empty() || nodes.empty()) return reasons;
+      return planning::WhyNotRetire(state::Store(cluster), nodes, request.force);
+    };
+    Compute(in_.loop, check, work.caller.Token(), [=, this, &work](const auto& refusals) {
+      if (refusals.empty()) return StartOnNodes(work, config, request, again);
+      for (std::size_t i = 0; i < request.nodes.size(); ++i)
+        Tell(work, i, {{"error", refusals.front()}});
+    });
   });
 }
 

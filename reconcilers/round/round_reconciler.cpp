@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "reconcilers/bodies.hpp"
+#include "reconcilers/reports.hpp"
 #include "reconcilers/round/round_report.hpp"
 
 namespace swarmctl::reconcilers {
@@ -237,14 +237,14 @@ void RoundReconciler::WriteAndLookAgain(const state::Round& round, const Finish&
 void RoundReconciler::PlanBatch(const Finish& finish) {
   in_.cluster.Relist(scope_.Token(), [=, this](const Result<void>& listed) {
     if (!listed) return finish(Retry{listed.error()});
-    const auto batch = std::make_shared<planning::Batch>();
-    in_.loop.Offload(
-        [batch, cluster = in_.store.Snap(), round = *in_.rounds.Open()] {
-          *batch = planning::NextBatch(state::Store(cluster), round);
+    Compute(
+        in_.loop,
+        [cluster = in_.store.Snap(), round = *in_.rounds.Open()] {
+          return planning::NextBatch(state::Store(cluster), round);
         },
         scope_.Token(),
-        [=, this] {
-          batch_ = std::move(*batch);
+        [=, this](planning::Batch batch) {
+          batch_ = std::move(batch);
           batch_planned_at_ = in_.loop.Now();
           finish(RequeueAfter());
         });

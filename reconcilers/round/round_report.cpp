@@ -36,8 +36,9 @@ std::vector<Event> EventsOf(const state::Round& round) {
 }
 
 void DescribeRound(const state::Round& round, Status& status) {
-  auto& shown = status.round.emplace(
-      Status::Round{.turn = round.turn, .stopped = round.stopped, .waits_for = round.waits_for});
+  auto& shown = status.round.emplace(Status::Round{.kind = round.turn ? "turn" : "round",
+                                                   .stopped = round.stopped,
+                                                   .waits_for = round.waits_for});
   std::string steps;
   for (const auto& entry : round.nodes) {
     shown.nodes += entry.step == Step::kSkipped ? 0 : 1;

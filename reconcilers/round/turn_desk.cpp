@@ -54,8 +54,17 @@ void TurnDesk::Open(const state::NodeId& id, bool relisted, const Write& write,
                     const Finish& finish) {
   if (in_.store.Find(id) == nullptr)
     return Tell(Refused{Refusal::kNoSuchNode, "the node has been removed"}, finish);
-  const auto turn = GrantTurn(in_.store, id, in_.rounds.Latest(), in_.settings, in_.pacing.Record(),
-                              in_.loop.WallNow());
+  Compute(
+      in_.loop,
+      [id, cluster = in_.store.Snap(), latest = in_.rounds.Latest(), settings = in_.settings,
+       pacing = in_.pacing.Record(), now = in_.loop.WallNow()] {
+        return GrantTurn(state::Store(cluster), id, latest, settings, pacing, now);
+      },
+      scope_.Token(), [=, this](const auto& turn) { Decided(id, turn, relisted, write, finish); });
+}
+
+void TurnDesk::Decided(const state::NodeId& id, const Answer<state::Round>& turn, bool relisted,
+                       const Write& write, const Finish& finish) {
   const auto* refusal = std::get_if<Refused>(&turn);
   const bool fresh = relisted || in_.loop.Now() < *in_.cluster.RelistedAt() + kListHoldsFor;
   if (refusal != nullptr && (fresh || refusal->why != Refusal::kConflict))

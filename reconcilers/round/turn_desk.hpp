@@ -34,6 +34,8 @@ class TurnDesk {
   };
 
   void Open(const state::NodeId& id, bool relisted, const Write& write, const Finish& finish);
+  void Decided(const state::NodeId& id, const Answer<state::Round>& turn, bool relisted,
+               const Write& write, const Finish& finish);
   void Continue(state::Round round, Time step_began, const Write& write, const Finish& finish);
   void Tell(Answer<TurnReport> answer, const Finish& finish);
   void TellOnceWritten(const state::Round& round, Answer<TurnReport> answer, const Write& write,

@@ -60,6 +60,18 @@ void SwarmWriter::WriteConfig(const state::OwnConfig& read, std::string_view lab
                [then = std::move(then)](const auto& reply) { then(WithoutValue(reply)); });
 }
 
+void SwarmWriter::UpdateRecord(
+    std::string_view name, std::string_view label,
+    const std::function<Result<std::optional<json::object>>(const state::OwnConfig&)>& edit,
+    const std::stop_token& stop, const Callback<void>& then) {
+  const auto if_leading = [this, edit](const state::OwnConfig& config) {
+    const auto allowed = MayWrite();
+    return allowed ? edit(config) : allowed.error();
+  };
+  engine_.Update(clients::ReadConfigCall(name), clients::EditOfRecord(name, label, if_leading),
+                 stop, then);
+}
+
 void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                             Callback<void> then) {
   const auto edit =

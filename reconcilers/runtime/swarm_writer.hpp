@@ -38,6 +38,12 @@ class SwarmWriter {
   void WriteConfig(const state::OwnConfig& read, std::string_view label, const json::object& record,
                    std::stop_token stop, Callback<void> then);
 
+  // Reads the config, and writes the record that `edit` makes of it, if any.
+  void UpdateRecord(
+      std::string_view name, std::string_view label,
+      const std::function<Result<std::optional<json::object>>(const state::OwnConfig&)>& edit,
+      const std::stop_token& stop, const Callback<void>& then);
+
   // A write to the node may have been applied although the store does not show it.
   bool Unconfirmed(const state::NodeId& id) const { return unconfirmed_.contains(id); }
 

@@ -9,12 +9,12 @@ constexpr Duration kConvergencePoll = std::chrono::milliseconds(500);
 
 }  // namespace
 
-bool ForceUpdateWritten(const state::Service& service, const Order& order) {
-  return order.force_update_shown ||
-         (order.force_update && service.force_update >= *order.force_update);
+bool ForceUpdateWritten(const state::Service& service, const OpenIntent& intent) {
+  return intent.force_update_shown ||
+         (intent.force_update && service.force_update >= *intent.force_update);
 }
 
-void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, OpenIntent& intent,
                       state::Version saved) {
   const auto& service = fresh.Service();
   auto spec = state::OwnerSpec(fresh.document).value();
@@ -26,7 +26,7 @@ void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const 
       return fresh.Write(std::move(early));
     spec = state::WithMarker(std::move(spec), marker);
   }
-  if (!order.force_update) {
+  if (!intent.force_update) {
     in.events.Record({.kind = Event::Kind::kForceUpdateStarted,
                       .service = service.name,
                       .details = {{"replicas", service.replicas}}});
@@ -41,26 +41,27 @@ void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const 
   }
   // Remembered before the write, so that a lost reply cannot cause a second restart.
   const auto counter = service.force_update + 1;
-  in.orders.NoteForceUpdate(service.id, counter);
+  intent.force_update = counter;
 
   ObjectAt(spec, "TaskTemplate")["ForceUpdate"] = counter;
   fresh.Write(std::move(spec));
 }
 
-void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, OpenIntent& intent,
                        bool cleaning_up) {
-  using enum OrderResult::Kind;
+  using enum IntentResult::Kind;
   const auto& service = fresh.Service();
-  in.orders.NoteForceUpdateShown(service.id);
-  const auto verdict = planning::JudgeForceUpdate(fresh.workload, in.store, *order.force_update);
+  intent.force_update_shown = true;
+  const auto verdict = planning::JudgeForceUpdate(fresh.workload, in.store, *intent.force_update);
   if (verdict == planning::Convergence::kConverged && !cleaning_up) {
-    in.orders.End(service.id, {kDone});
+    in.intents.End(service.id, {kDone});
   } else if (verdict == planning::Convergence::kFailed) {
-    in.orders.End(service.id, {kFailed, service.rollout_message});
-  } else if (in.loop.Now() >= order.postponed + in.settings.move_timeout) {
-    in.orders.End(service.id, {kFailed, "it did not converge in time"});
+    in.intents.End(service.id, {kFailed, service.rollout_message});
+  } else if (in.loop.Now() >=
+             intent.deadline - MoveQueue::kTimeToBegin + in.settings.move_timeout) {
+    in.intents.End(service.id, {kFailed, "it did not converge in time"});
   } else if (in.shutting_down) {
-    in.orders.End(service.id, {kRefused, "shutting down; Swarm finishes the update"});
+    in.intents.End(service.id, {kRefused, "shutting down; Swarm finishes the update"});
   } else {
     return fresh.finish(RequeueAfter{kConvergencePoll});
   }

@@ -5,15 +5,15 @@
 
 namespace swarmctl::reconcilers {
 
-// Whether Swarm shows the order's force-update as written.
-bool ForceUpdateWritten(const state::Service& service, const Order& order);
+// Whether Swarm shows the intent's force-update as written.
+bool ForceUpdateWritten(const state::Service& service, const OpenIntent& intent);
 
 // `saved` names the copy of the service's previous spec.
-void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+void WriteForceUpdate(const ServiceInputs& in, const FreshService& fresh, OpenIntent& intent,
                       state::Version saved);
 
-// Ends the order once its update has converged, failed or run out of time.
-void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, const Order& order,
+// Ends the intent once its update has converged, failed or run out of time.
+void FollowForceUpdate(const ServiceInputs& in, const FreshService& fresh, OpenIntent& intent,
                        bool cleaning_up);
 
 }  // namespace swarmctl::reconcilers

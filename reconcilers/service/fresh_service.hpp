@@ -1,5 +1,7 @@
 #pragma once
 
+#include "informers/service_poller.hpp"
+#include "planning/move/move_action.hpp"
 #include "reconcilers/runtime/reconcile_loop.hpp"
 #include "reconcilers/runtime/swarm_writer.hpp"
 
@@ -17,6 +19,13 @@ struct FreshService {
 
   const state::Service& Service() const { return workload.service; }
 
+  // Says whether it only waits for its tasks to start or to stop.
+  bool Wait(const planning::WaitFor& wait, Time now) const {
+    const bool polls =
+        wait.cause == planning::WaitFor::Cause::kSwarm && wait.delay >= planning::kLeastPoll;
+    finish(RequeueAfter{polls ? informers::OnTheBeat(now, wait.delay) : wait.delay});
+    return polls;
+  }
   // Succeeds only if the service is still as it was read. Either way it is reconciled again.
   void Write(json::object spec) const {
     writer.WriteService(Service(), std::move(spec), stop, RequeueAfterWrite(finish));

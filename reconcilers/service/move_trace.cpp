@@ -16,8 +16,8 @@ std::string SubjectOf(std::string_view kind, const state::ServiceId& service,
   return fmt::format("{}/{}/{}", kind, service.text, record.since);
 }
 
-void MoveTrace::Note(const state::MoveRecord& record, Duration move_timeout, const Order* order,
-                     const Drains& drains) {
+void MoveTrace::Note(const state::MoveRecord& record, Duration move_timeout,
+                     const OpenIntent* intent, const Drains& drains) {
   sources_.insert(record.from.begin(), record.from.end());
   // A move that grew out of a pin has no deadline.
   const auto began = record.began                    ? record.began
@@ -26,8 +26,9 @@ void MoveTrace::Note(const state::MoveRecord& record, Duration move_timeout, con
   began_ = std::min(began_, began.value_or(WallTime::max()));
   const auto drained = [&](const state::NodeId& node) { return drains.All().contains(node); };
   const auto drain = Name(planning::MoveReason::kDrain);
-  if (std::ranges::any_of(record.from, drained) || !record.back_to.Empty()) why_ = drain;
-  if (order != nullptr && why_ != drain) why_ = Name(order->move.reason);
+  if (std::ranges::any_of(record.from, drained) || record.kind == state::MoveKind::kBack)
+    why_ = drain;
+  if (intent != nullptr && why_ != drain) why_ = Name(intent->move.reason);
 }
 
 std::vector<state::NodeId> MoveTrace::Destinations(const state::Workload& workload) const {

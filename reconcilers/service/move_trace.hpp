@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "reconcilers/work/drains.hpp"
-#include "reconcilers/work/orders.hpp"
+#include "reconcilers/work/move_queue.hpp"
 #include "state/store.hpp"
 
 namespace swarmctl::reconcilers {
@@ -17,11 +17,11 @@ std::string Hostnames(const state::Store& store, const std::vector<state::NodeId
 std::string SubjectOf(std::string_view kind, const state::ServiceId& service,
                       const state::MoveRecord& record);
 
-// From where a move took tasks, to where and why. Its record has only its latest round.
+// From where a move took tasks, to where and why. Its record has only its latest surge.
 class MoveTrace {
  public:
-  // Call it with each reading of the record. `order` is null if the pass has none for the service.
-  void Note(const state::MoveRecord& record, Duration move_timeout, const Order* order,
+  // Call it with each reading of the record. `intent` is null if the pass has none for the service.
+  void Note(const state::MoveRecord& record, Duration move_timeout, const OpenIntent* intent,
             const Drains& drains);
 
   std::vector<state::NodeId> Sources() const { return {sources_.begin(), sources_.end()}; }

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "planning/data/pins.hpp"
 #include "planning/health/assess.hpp"
 #include "planning/model/admission.hpp"
-#include "planning/model/keeping.hpp"
 #include "planning/model/side_effects.hpp"
 #include "planning/model/timing.hpp"
+#include "planning/move/gates.hpp"
 
 namespace swarmctl::reconcilers {
 namespace {
@@ -20,10 +19,7 @@ constexpr Duration kLeastTimeForResumedMove = 5s;
 constexpr Duration kHoldPoll = 20ms;
 // A node that cannot be paused must not keep a move open for ever.
 constexpr Duration kLongestHoldWait = 30s;
-constexpr auto kSpecReplaced = "its owner replaced the spec meanwhile";
-
-// A pin is a move of no tasks.
-bool IsPin(const state::MoveRecord& record) { return record.stop_first && record.count == 0; }
+using enum state::Abandonment::Reason;
 
 std::string_view StepName(const state::MoveRecord& record, std::optional<Cause> waits_for) {
   if (waits_for == Cause::kRollout) return "waiting for a rollout";
@@ -37,71 +33,30 @@ Mover::Mover(const ServiceInputs& inputs, SavedSpecs& saved, telemetry::Log log)
     : in_(inputs), saved_(saved), log_(std::move(log)) {}
 
 void Mover::Expect(const state::Service& service) {
-  if (tracked_.contains(service.id) || !service.move) return;
+  if (tracked_.contains(service.id) || !service.move || service.Kept()) return;
   in_.moves.Set(service.id, true);
   RequestHolds(service.id, service.move->record, false);
 }
 
-// A soak and a slow stop do not count against the timeout, and whoever reads the label must know.
-planning::MoveRequest Mover::Timed(planning::MoveRequest request,
-                                   const state::Service& service) const {
-  request.began = in_.loop.WallNow();
-  request.deadline = *request.began + in_.settings.move_timeout + planning::StopTime(service) +
-                     (request.stop_first ? Duration() : planning::SoakTime(service));
-  return request;
-}
-
-void Mover::Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass) {
-  request = Timed(std::move(request), fresh.Service());
-  Start(fresh, BeginMove(fresh.workload, in_.store, request), request.steering, for_pass);
-}
-
-bool Mover::SendBack(const FreshService& fresh, const state::NodeId& node) {
-  const auto write =
-      BeginMoveBack(fresh.workload, in_.store, node, Timed({.stop_first = true}, fresh.Service()));
-  if (write) Start(fresh, *write, {}, false);
-  return write.has_value();
-}
-
-void Mover::Start(const FreshService& fresh, const planning::WriteMove& write,
-                  const planning::Steering& steering, bool for_pass) {
+void Mover::Begin(const FreshService& fresh, const planning::IntentChoice& choice) {
   const auto& service = fresh.Service();
+  const auto& write = choice.first_write;
   auto& tracked = tracked_[service.id];
   tracked.started = in_.loop.Now();
   tracked.deadline = tracked.started + in_.settings.move_timeout +
-                     (write.record.stop_first ? planning::StopTime(service) : Duration());
-  tracked.for_pass = for_pass;
+                     (write.record.StopsFirst() ? planning::StopTime(service) : Duration());
+  tracked.for_pass = choice.source != planning::MoveIntent::Source::kDrain;
   tracked.record = write.record;
-  tracked.intent = steering;
+  tracked.steering = choice.steering;
+  tracked.paused_until_placed =
+      write.record.StopsFirst() ? std::vector<state::NodeId>() : write.pause;
   for (const auto& task : fresh.workload.tasks) tracked.earlier_tasks.insert(task.id);
   in_.moves.Set(service.id, true);
+  const auto facts = GatherFacts(fresh.workload, tracked);
+  if (!planning::BeforeFirstWrite({facts, write.record}).Open())
+    return fresh.finish(RequeueAfter{planning::kLeastPoll});
   if (AwaitHolds(service.id, write, tracked)) return fresh.finish(RequeueAfter{kHoldPoll});
   WriteStep(fresh, write);
-}
-
-void Mover::Pin(const FreshService& fresh, const planning::WriteMove& write) {
-  auto& tracked = tracked_[fresh.Service().id];
-  tracked.started = tracked.deadline = in_.loop.Now();
-  in_.moves.Set(fresh.Service().id, true);
-  WriteStep(fresh, write);
-}
-
-// A pin may stand for good, so it is news only while the service waits for its node.
-void Mover::NoteWaitForNode(const state::Workload& workload, Tracked& tracked) {
-  const bool waits = planning::WaitsForItsNode(workload, in_.store);
-  if (std::exchange(tracked.waits_for_node, waits) == waits) return;
-  const auto& service = workload.service;
-  if (!waits) return in_.events.Record({.kind = Event::Kind::kReleased, .service = service.name});
-  const auto& from = service.move->record.from;
-  WallTime last_start;
-  for (const auto& task : workload.tasks) {
-    if (!task.node.Empty()) last_start = std::max(last_start, task.created);
-  }
-  in_.events.Record(
-      {.kind = Event::Kind::kKept,
-       .service = service.name,
-       .details = {{"nodes", Hostnames(in_.store, from)}, {"data", service.local_data}},
-       .subject = "kept/" + service.id.text + "/" + FormatTimestamp(last_start)});
 }
 
 Mover::Tracked& Mover::Track(const state::Workload& workload) {
@@ -116,8 +71,10 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
     tracked.started = now;
     tracked.deadline = now + std::clamp(record.deadline - in_.loop.WallNow(),
                                         std::min(kLeastTimeForResumedMove, most), most);
+    // However long a pin has stood, its removal gets the usual time.
+    if (record.kind == state::MoveKind::kPin) tracked.deadline = now + most;
   }
-  if (resumed && record.step == state::MoveStep::kRetire && !record.stop_first) {
+  if (resumed && record.step == state::MoveStep::kRetire && !record.StopsFirst()) {
     // A new leader deletes the retired tasks, whether or not they have stopped.
     const auto since_write = std::max(in_.loop.WallNow() - service.updated, Duration());
     const auto shown = [&](const state::Task& task) {
@@ -132,35 +89,30 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
   const bool healed =
       record.ready < record.replicas && planning::CountServing(workload, in_.store) > record.ready;
   tracked.inconclusive = service.move->OwnerWrote() || healed;
-  if (!tracked.record.abandoned.empty() && record.abandoned.empty()) {
+  if (tracked.record.abandoned && !record.abandoned) {
     in_.events.Record({.kind = Event::Kind::kMoveRetried,
                        .service = service.name,
-                       .details = {{"reason", tracked.record.abandoned}}});
+                       .details = {{"reason", tracked.record.abandoned->Text()}}});
   }
   // Each surge of a drain has the time of one move.
   if (!resumed && !tracked.for_pass && record.since != tracked.record.since)
     tracked.deadline = std::max(tracked.deadline, now + in_.settings.move_timeout);
-  if (in_.drains.TakeCallOff(service.id) && record.back_to.Empty()) tracked.deadline = now;
-  if (!record.back_to.Empty()) in_.drains.NoteSentBack(service.id);
+  const bool goes_back = record.kind == state::MoveKind::kBack;
+  if (in_.drains.TakeCallOff(service.id) && !goes_back) tracked.deadline = now;
+  if (goes_back) in_.drains.NoteSentBack(service.id);
   tracked.record = record;
-  tracked.trace.Note(record, in_.settings.move_timeout, in_.orders.Find(service.id), in_.drains);
-  Watch(workload, tracked);
-  // However long a pin has stood, its removal gets the usual time.
-  if (service.Kept()) {
-    tracked.started = now;
-    tracked.deadline = now + in_.settings.move_timeout;
-  }
-  NoteWaitForNode(workload, tracked);
-  if (!tracked.version && !IsPin(record)) {
+  tracked.trace.Note(record, in_.settings.move_timeout, in_.intents.Find(service.id), in_.drains);
+  in_.NoteHiddenStops(workload, tracked.tasks);
+  if (!tracked.version && record.kind != state::MoveKind::kPin) {
     if (tracked.for_pass) {
-      for (const auto& harm : planning::HarmsOfRestart(service, record.stop_first))
+      for (const auto& harm : planning::HarmsOfRestart(service, record.StopsFirst()))
         Report(service.id, harm, tracked);
     }
     in_.events.Record({.kind = resumed ? Event::Kind::kMoveResumed : Event::Kind::kMoveStarted,
                        .service = service.name,
                        .details = {{"from", Hostnames(in_.store, record.from)},
                                    {"tasks", record.count},
-                                   {"order", record.stop_first ? "stop-first" : "start-first"},
+                                   {"order", record.StopsFirst() ? "stop-first" : "start-first"},
                                    {"step", Name(record.step)}}});
   }
   if (std::exchange(tracked.version, service.version) != service.version) {
@@ -174,13 +126,6 @@ Mover::Tracked& Mover::Track(const state::Workload& workload) {
       tracked.placed_on = task.node;
   }
   return tracked;
-}
-
-void Mover::Watch(const state::Workload& workload, Tracked& tracked) {
-  const auto now = in_.loop.Now();
-  const auto& service = workload.service;
-  for (const auto& node : tracked.tasks.Observe(workload, in_.store, now))
-    in_.drains.NoteUnseenStop(node, service.name, now + planning::StopTimeOrDefault(service));
 }
 
 bool Mover::Continue(const FreshService& fresh) {
@@ -197,7 +142,7 @@ bool Mover::Continue(const FreshService& fresh) {
   NoteWait(service.id, wait, tracked);
   const auto& record = service.move->record;
   if (planning::IsRetiring(write == nullptr ? record : write->record))
-    in_.orders.NoteRetiring(service.id);
+    in_.intents.NoteRetiring(service.id);
   if (write == nullptr || planning::ExcludedSources(write->record).empty()) {
     tracked.hold_asked.reset();
     RequestHolds(service.id, record, false);
@@ -206,17 +151,10 @@ bool Mover::Continue(const FreshService& fresh) {
     return false;
   }
 
-  const bool polls =
-      wait != nullptr && wait->cause == Cause::kSwarm && wait->delay >= planning::kLeastPoll;
-  if (wait != nullptr) {
-    fresh.finish(
-        RequeueAfter{polls ? informers::OnTheBeat(in_.loop.Now(), wait->delay) : wait->delay});
-  } else if (write != nullptr) {
-    WriteStep(fresh, *write);
-  } else {
-    WriteEnd(fresh, std::get<planning::EndMove>(action));
-  }
-  return polls;
+  if (wait != nullptr) return fresh.Wait(*wait, in_.loop.Now());
+  write != nullptr ? WriteStep(fresh, *write)
+                   : WriteEnd(fresh, std::get<planning::EndMove>(action));
+  return false;
 }
 
 bool Mover::Follows(const state::Service& service) const {
@@ -227,21 +165,20 @@ bool Mover::Follows(const state::Service& service) const {
 
 // `wait` is null if the move has something to write.
 void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked) {
-  using enum OrderResult::Kind;
+  using enum IntentResult::Kind;
   const auto before = tracked.waits_for;
   tracked.waits_for = wait == nullptr ? std::nullopt : std::optional(wait->cause);
   if (wait != nullptr && wait->harm) Report(id, *wait->harm, tracked);
   if (tracked.waits_for == Cause::kSoak) tracked.deadline += wait->delay;
   if (tracked.waits_for == Cause::kRoom && before != Cause::kRoom) {
-    if (!tracked.record.abandoned.empty())
-      in_.drains.NoteFailedMoves(id, planning::kMostFailedMoves);
-    in_.orders.End(id, {kFailed, "a task of it fits nowhere"});
+    if (tracked.record.abandoned) in_.drains.NoteFailedMoves(id, planning::kMostFailedMoves);
+    in_.intents.End(id, {kFailed, "a task of it fits nowhere"});
   }
   const bool stalled = wait != nullptr && wait->OpenEnded();
   in_.moves.Set(id, !stalled);
   if (stalled || !tracked.for_pass) {
     tracked.for_pass = false;
-    in_.orders.End(id, {kRefused, "it has a move open that must end first"});
+    in_.intents.End(id, {kRefused, "it has a move open that must end first"});
   }
 }
 
@@ -264,18 +201,15 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
                             .unchanged_for = now - tracked.version_seen,
                             .late = now >= tracked.deadline,
                             // A drain goes on through a shutdown.
-                            .cancelled = tracked.for_pass ? in_.orders.Cancelled()
+                            .cancelled = tracked.for_pass ? in_.intents.Cancelled()
                                                           : in_.shutting_down && !in_.drains.Any(),
-                            .intent = tracked.intent,
+                            .steering = tracked.steering,
                             .up_for = tracked.tasks.UpFor(now),
                             .wall_now = in_.loop.WallNow()};
   const auto& service = workload.service;
   facts.closing = in_.drains.Closing(now);
-  facts.pinned_by_command = service.Kept() && in_.loop.WallNow() < service.move->record.deadline;
   auto time_left = Duration::max();
   for (const auto& [node, work] : in_.drains.All()) {
-    if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))
-      facts.released = true;
     if (!work.moving) continue;
     facts.leaving.insert(node);
     if (workload.WantedOn(node)) time_left = std::min(time_left, work.LastCallFor(workload) - now);
@@ -285,8 +219,8 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
     if (method == planning::DrainMethod::kStopFirst || method == planning::DrainMethod::kKeep)
       facts.needs_other_move = true;
   }
-  const bool starting = service.move->record.step == state::MoveStep::kAdd &&
-                        facts.up_for.size() < workload.tasks.size();
+  const bool starting =
+      tracked.record.step == state::MoveStep::kAdd && facts.up_for.size() < workload.tasks.size();
   if (service.max_moving)
     facts.most_moving =
         planning::MayMoveAtOnce(workload, time_left, starting ? facts.unchanged_for : Duration());
@@ -294,52 +228,45 @@ planning::MoveFacts Mover::GatherFacts(const state::Workload& workload,
 }
 
 void Mover::Conclude(const state::Workload& workload) {
-  using enum OrderResult::Kind;
+  using enum IntentResult::Kind;
   const auto& id = workload.service.id;
   const auto entry = tracked_.find(id);
   if (entry == tracked_.end() || !entry->second.version) return;
-  Watch(workload, entry->second);
+  in_.NoteHiddenStops(workload, entry->second.tasks);
   const auto tracked = entry->second;
   Forget(id);
 
-  if (IsPin(tracked.record)) {
-    if (tracked.waits_for_node)
-      in_.events.Record({.kind = Event::Kind::kReleased, .service = workload.service.name});
-    const auto stays = [&](const state::NodeId& node) { return workload.WantedOn(node); };
-    // A deploy has replaced the spec, and the pin with it.
-    if (tracked.waits_for_node && !planning::AlwaysKept(workload.service) &&
-        workload.service.replicas > 0 && planning::MindsItsData(workload.service) &&
-        !std::ranges::all_of(tracked.record.from, stays)) {
-      in_.Report(id, planning::DataLeft(workload.service));
-    }
-    return;
-  }
-  const auto cause = tracked.ending.value_or(kSpecReplaced);
+  if (tracked.record.kind == state::MoveKind::kPin) return;
+  const auto failure = tracked.Failure();
   in_.events.Record(EndEvent(workload, tracked));
-
   if (!tracked.for_pass) {
-    if (tracked.ending && !cause.empty()) NoteFailure(id, tracked);
+    if (tracked.ending && failure) NoteFailure(id, tracked);
   } else if (!tracked.ending) {
-    in_.orders.End(id, {kRefused, cause});
+    in_.intents.End(id, {kRefused, failure->Text()});
   } else {
-    in_.orders.End(id, {cause.empty() ? kDone : kFailed, cause, tracked.placed_on});
+    in_.intents.End(id,
+                    {failure ? kFailed : kDone, failure ? failure->Text() : "", tracked.placed_on});
   }
 }
 
+std::optional<state::Abandonment> Mover::Tracked::Failure() const {
+  return ending ? ending->abandoned : state::Abandonment{kSpecReplaced};
+}
+
 Event Mover::EndEvent(const state::Workload& workload, const Tracked& tracked) const {
-  const auto cause = tracked.ending.value_or(kSpecReplaced);
+  const auto failure = tracked.Failure();
   const auto reached = tracked.trace.Destinations(workload);
-  Event event{.kind = cause.empty() ? Event::Kind::kMoveCompleted : Event::Kind::kMoveAbandoned,
-              .service = workload.service.name,
-              .took = in_.loop.Now() - tracked.started,
-              .details = {{"from", Hostnames(in_.store, tracked.trace.Sources())},
-                          {"to", cause.empty() && !reached.empty()
-                                     ? Hostnames(in_.store, reached)
-                                     : in_.store.HostnameOf(tracked.placed_on)},
-                          {"why", tracked.trace.Why()}},
-              .subject = SubjectOf("move", workload.service.id, tracked.record),
-              .needs_person = !cause.empty() && tracked.ending && cause != "cancelled"};
-  if (!cause.empty()) event.details["reason"] = cause;
+  Event event{
+      .kind = !failure ? Event::Kind::kMoveCompleted : Event::Kind::kMoveAbandoned,
+      .service = workload.service.name,
+      .took = in_.loop.Now() - tracked.started,
+      .details = {{"from", Hostnames(in_.store, tracked.trace.Sources())},
+                  {"to", !failure && !reached.empty() ? Hostnames(in_.store, reached)
+                                                      : in_.store.HostnameOf(tracked.placed_on)},
+                  {"why", tracked.trace.Why()}},
+      .subject = SubjectOf("move", workload.service.id, tracked.record),
+      .needs_person = failure && tracked.ending && failure->reason != kCancelled};
+  if (failure) event.details["reason"] = failure->Text();
   return event;
 }
 
@@ -365,7 +292,15 @@ bool Mover::AwaitHolds(const state::ServiceId& id, const planning::WriteMove& wr
 
 void Mover::RequestHolds(const state::ServiceId& id, const state::MoveRecord& record, bool pause) {
   Holds::Request request{.pause = pause};
-  if (tracked_.contains(id)) request.nodes = tracked_.at(id).maybe_excluded;
+  if (const auto entry = tracked_.find(id); entry != tracked_.end()) {
+    const auto& tracked = entry->second;
+    request.nodes = tracked.maybe_excluded;
+    // Only until the new task has a node, since a drain may need the room.
+    if (tracked.placed_on.Empty() && !tracked.paused_until_placed.empty()) {
+      request.nodes.insert(tracked.paused_until_placed.begin(), tracked.paused_until_placed.end());
+      request.pause = true;
+    }
+  }
   for (const auto& node : planning::ExcludedSources(record)) request.nodes.insert(node);
   in_.holds.Set(id, std::move(request));
 }
@@ -391,11 +326,11 @@ void Mover::WriteEnd(const FreshService& fresh, const planning::EndMove& end) {
   const auto saved = saved_.Secure(fresh, true);
   if (!saved) return;
   if (end.harm) Report(service.id, *end.harm, tracked);
-  tracked.ending = end.abandoned;
+  tracked.ending = end;
   const state::RollbackMarker marker{*saved, tracked.record.engine};
   auto spec = state::OwnerSpec(fresh.document).value();
   if (!marker.Empty()) spec = state::WithMarker(std::move(spec), marker);
-  if (IsPin(tracked.record)) return fresh.Write(std::move(spec));
+  if (tracked.record.kind == state::MoveKind::kPin) return fresh.Write(std::move(spec));
   in_.events.RememberBefore(
       EndEvent(fresh.workload, tracked), fresh.stop,
       [this, service, spec = std::move(spec), stop = fresh.stop, finish = fresh.finish] {
@@ -407,7 +342,7 @@ std::vector<Status::Move> Mover::Describe() const {
   std::vector<Status::Move> moves;
   for (const auto& [id, tracked] : tracked_) {
     const auto* workload = in_.store.Find(id);
-    if (workload == nullptr || !workload->service.move || workload->service.Kept()) continue;
+    if (workload == nullptr || !workload->service.move) continue;
     const auto& record = workload->service.move->record;
     moves.push_back({workload->service.name, Hostnames(in_.store, record.from),
                      in_.store.HostnameOf(tracked.placed_on),
@@ -415,18 +350,6 @@ std::vector<Status::Move> Mover::Describe() const {
                      in_.loop.Now() - tracked.started, tracked.waits_for == Cause::kRoom});
   }
   return moves;
-}
-
-std::vector<Status::Kept> Mover::DescribeKept() const {
-  std::vector<Status::Kept> kept;
-  for (const auto& [id, tracked] : tracked_) {
-    const auto* workload = in_.store.Find(id);
-    if (workload == nullptr || !planning::WaitsForItsNode(*workload, in_.store)) continue;
-    const auto& service = workload->service;
-    kept.push_back(
-        {service.name, service.local_data, Hostnames(in_.store, service.move->record.from)});
-  }
-  return kept;
 }
 
 std::vector<std::string> Mover::AwaitingOwners() const {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "planning/move/intent.hpp"
 #include "planning/move/move_steps.hpp"
 #include "reconcilers/service/fresh_service.hpp"
 #include "reconcilers/service/move_trace.hpp"
@@ -21,11 +22,7 @@ class Mover {
   // earlier leader stays on.
   void Expect(const state::Service& service);
 
-  void Begin(const FreshService& fresh, planning::MoveRequest request, bool for_pass);
-  // Returns the service to a node that it has just left. Says whether it can.
-  bool SendBack(const FreshService& fresh, const state::NodeId& node);
-  // Makes the first write of a pin.
-  void Pin(const FreshService& fresh, const planning::WriteMove& write);
+  void Begin(const FreshService& fresh, const planning::IntentChoice& choice);
   // Says whether the move now only waits for its tasks to start or to stop.
   bool Continue(const FreshService& fresh);
   // It is looking after the move in this very version of the service.
@@ -34,9 +31,10 @@ class Mover {
   void Conclude(const state::Workload& workload);
   // For a service on which nothing is to begin.
   void Forget(const state::ServiceId& id);
+  bool Knows(const state::ServiceId& id) const { return tracked_.contains(id); }
 
   std::vector<Status::Move> Describe() const;
-  std::vector<Status::Kept> DescribeKept() const;
+
   // The services whose move a paused rollout keeps open.
   std::vector<std::string> AwaitingOwners() const;
 
@@ -49,9 +47,10 @@ class Mover {
     // the old task is then still in place, the next try may well succeed, so a drain does not count
     // this one as a failure.
     bool inconclusive = false;
-    bool for_pass = false;  // It carries out the pass's order.
+    bool for_pass = false;  // Its intent is not a drain's.
     MoveTrace trace;
-    std::optional<planning::Steering> intent;
+    std::optional<planning::Steering> steering;
+    std::vector<state::NodeId> paused_until_placed;
     std::set<state::TaskId> earlier_tasks;
     state::NodeId placed_on;                // Where Swarm put the new task.
     std::optional<state::Version> version;  // Not set until Swarm has shown the first write.
@@ -60,20 +59,17 @@ class Mover {
     // The nodes excluded by the writes that we have sent since we read `version`. Such a write may
     // have been applied although its reply was lost, so these nodes' holds must stay on.
     std::set<state::NodeId> maybe_excluded;
-    std::optional<std::string> ending;  // Set with its last write: why it was abandoned, if it was.
-    state::MoveRecord record;           // As last read.
+    std::optional<planning::EndMove> ending;  // Set with its last write.
+    state::MoveRecord record;                 // As last read.
     std::optional<planning::WaitFor::Cause> waits_for;
     std::set<planning::Harm::Kind> reported;
     TaskWatch tasks;
-    bool waits_for_node = false;
+
+    // Once the label has gone: why the tasks did not move, if they did not.
+    std::optional<state::Abandonment> Failure() const;
   };
 
-  planning::MoveRequest Timed(planning::MoveRequest request, const state::Service& service) const;
-  void Start(const FreshService& fresh, const planning::WriteMove& write,
-             const planning::Steering& steering, bool for_pass);
   Tracked& Track(const state::Workload& workload);
-  void Watch(const state::Workload& workload, Tracked& tracked);
-  void NoteWaitForNode(const state::Workload& workload, Tracked& tracked);
   Event EndEvent(const state::Workload& workload, const Tracked& tracked) const;
   void NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, Tracked& tracked);
   void NoteFailure(const state::ServiceId& id, const Tracked& tracked);

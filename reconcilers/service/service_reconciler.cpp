@@ -16,15 +16,10 @@ namespace {
 
 using namespace std::chrono_literals;
 using planning::CleanUp;
-using planning::DrainMethod;
 
 constexpr Duration kRolloutPoll = 500ms;
 // An event about the service can be lost.
 constexpr Duration kLongestWithTasksOnly = 1s;
-// Swarm may reject every update of a service, as when a network that it names is gone.
-constexpr Duration kTimeToBeginOrder = 10s;
-// An autoscaler may never leave a service quiet for long enough.
-constexpr Duration kLongestPostponement = 30s;
 
 }  // namespace
 
@@ -34,9 +29,10 @@ ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, teleme
 void ServiceReconciler::Notice(const state::Workload& workload) {
   const auto& service = workload.service;
   const bool at_rest = planning::PinAtRest(workload, in_.store);
-  if (!at_rest) mover_.Expect(service);
-  if (mover_.Follows(service)) return;
-  if ((service.move ? !at_rest : NextPinStep(workload).has_value()) ||
+  mover_.Expect(service);
+  if (service.Kept() && !at_rest && !pinner_.Knows(service.id)) in_.moves.Set(service.id, true);
+  if (service.Kept() ? pinner_.Follows(service) : mover_.Follows(service)) return;
+  if ((service.move ? !at_rest : pinner_.NextStandingPin(workload).has_value()) ||
       service.rollback.duty != state::RollbackState::Duty::kNone || saved_.HasUnused(service.id))
     queues_.Wake(service.id);
 }
@@ -45,19 +41,6 @@ void ServiceReconciler::NoticePins() {
   for (const auto& [id, workload] : in_.store.Workloads()) {
     if (!workload->service.mounts.empty()) Notice(*workload);
   }
-}
-
-// For a service with no move open.
-std::optional<planning::MoveAction> ServiceReconciler::NextPinStep(
-    const state::Workload& workload) const {
-  const auto& service = workload.service;
-  for (const auto& [node, work] : in_.drains.All()) {
-    // That drain takes it away from its data, so a pin would only be in the way.
-    if (!service.mounts.empty() && !planning::Keeps(service, work.local_data) &&
-        planning::HomesOf(service, in_.store).contains(node))
-      return std::nullopt;
-  }
-  return planning::BeginStandingPin(workload, in_.store, in_.loop.WallNow() - service.updated);
 }
 
 void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
@@ -75,7 +58,8 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
     const auto* workload = in_.store.Find(id);
     if (document == documents->end() || workload == nullptr) {
       mover_.Forget(id);
-      in_.orders.End(id, {OrderResult::Kind::kRefused, "the service was removed"});
+      pinner_.Forget(id);
+      in_.intents.End(id, {IntentResult::Kind::kRefused, "the service was removed"});
       if (!saved_.RemoveUnused(id, finish)) finish(Done());
       return;
     }
@@ -94,38 +78,42 @@ void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
     if (service.move && !in_.moves.Has(service.id) && saved_.RemoveUnused(service.id, fresh.finish))
       return;
   }
+  if (!service.Kept()) {
+    pinner_.Conclude(fresh.workload);
+  } else if (mover_.Knows(service.id)) {
+    mover_.Conclude(fresh.workload);
+    mover_.Forget(service.id);
+  }
   if (service.move) {
-    if (mover_.Continue(fresh)) waiting_[service.id] = std::move(reading);
+    if (service.Kept() ? pinner_.Continue(fresh) : mover_.Continue(fresh))
+      waiting_[service.id] = std::move(reading);
     return;
   }
 
-  if (const auto step = NextPinStep(fresh.workload)) {
+  if (const auto step = pinner_.NextStandingPin(fresh.workload)) {
     if (const auto* write = std::get_if<planning::WriteMove>(&*step)) {
       mover_.Conclude(fresh.workload);
-      return mover_.Pin(fresh, *write);
+      return pinner_.Write(fresh, *write);
     }
     queues_.WakeAfter(service.id, std::get<planning::WaitFor>(*step).delay);
   }
 
-  const auto* order = in_.orders.Find(service.id);
+  auto* intent = in_.intents.Find(service.id);
   const auto clean_up =
       planning::NextCleanUp(fresh.workload, in_.store, in_.loop.WallNow() - service.updated,
                             in_.drains.Closing(in_.loop.Now()));
   // A force-update may put the marker in place before it begins. If Swarm rolls it back, that must
   // be seen before a write clears the status.
-  const bool order_first = order != nullptr &&
-                           order->move.reason == planning::MoveReason::kForceUpdate &&
-                           (!order->force_update || service.rollout == state::Rollout::kRolledBack);
-  if (clean_up >= CleanUp::kWriteMarker && !order_first) return WriteCleanUp(fresh, clean_up);
+  const bool update_first =
+      intent != nullptr && intent->move.reason == planning::MoveReason::kForceUpdate &&
+      (!intent->force_update || service.rollout == state::Rollout::kRolledBack);
+  if (clean_up >= CleanUp::kWriteMarker && !update_first) return WriteCleanUp(fresh, clean_up);
   mover_.Conclude(fresh.workload);
 
-  order = in_.orders.Find(service.id);
-  if (order != nullptr) {
-    if (ForceUpdateWritten(service, *order))
-      return FollowForceUpdate(in_, fresh, *order, clean_up == CleanUp::kSoon);
-    if (BeginOrder(fresh, *order)) return;
-  }
-  if (BeginDrainMove(fresh) || saved_.RemoveUnused(service.id, fresh.finish)) return;
+  intent = in_.intents.Find(service.id);
+  if (intent != nullptr && ForceUpdateWritten(service, *intent))
+    return FollowForceUpdate(in_, fresh, *intent, clean_up == CleanUp::kSoon);
+  if (BeginIntent(fresh) || saved_.RemoveUnused(service.id, fresh.finish)) return;
   // What must wait for long is taken up again after a relist.
   const bool again = clean_up != CleanUp::kNone && clean_up != CleanUp::kLater;
   fresh.finish(again ? Outcome(RequeueAfter{kRolloutPoll}) : Done());
@@ -139,100 +127,41 @@ void ServiceReconciler::WriteCleanUp(const FreshService& fresh, CleanUp step) {
         state::WithMarker(std::move(spec), {*saved, fresh.Service().rollback.marker.engine}));
 }
 
-// `added` is the number of replicas that the move's first write would add.
-void ServiceReconciler::AddTimelyFacts(const state::Workload& workload, std::int64_t added,
-                                       planning::AdmissionFacts& facts) const {
-  facts.workload = &workload;
-  facts.since_update = in_.loop.WallNow() - workload.service.updated;
-  facts.hides_stopping_task = planning::WriteHidesStoppingTask(workload, in_.store, added);
-}
-
-bool ServiceReconciler::BeginOrder(const FreshService& fresh, const Order& order) {
+bool ServiceReconciler::BeginIntent(const FreshService& fresh) {
+  using Action = planning::IntentChoice::Action;
+  using Verdict = planning::IntentChoice::Verdict;
   const auto& id = fresh.Service().id;
-  const auto& move = order.move;
   const auto now = in_.loop.Now();
-  if (now >= order.postponed + kTimeToBeginOrder) {
-    in_.orders.End(id, {OrderResult::Kind::kFailed, "the Engine did not take the update"});
-    return false;
-  }
-  const bool force = move.reason == planning::MoveReason::kForceUpdate;
-  auto facts = PassFacts(in_.settings, in_.orders, in_.drains, in_.pacing, in_.loop.WallNow());
-  if (facts.rules) facts.rules = WithoutBudget(std::move(*facts.rules));
-  facts.ready = planning::CountServing(fresh.workload, in_.store);
-  AddTimelyFacts(fresh.workload, force || move.stop_first || !move.steering.Empty() ? 0 : 1, facts);
-  const auto refusal = Admit(move, facts);
-  if (refusal && EndsSoon(*refusal) && now < order.given + kLongestPostponement) {
-    in_.orders.Postpone(id, now);
-    fresh.finish(RequeueAfter{kRolloutPoll});
-  } else if (refusal) {
-    in_.orders.End(id, {.kind = OrderResult::Kind::kRefused,
-                        .cause = std::string(Name(*refusal)),
-                        .refusal = refusal});
-    return false;
-  } else if (!force) {
-    mover_.Begin(
-        fresh,
-        {.from = {move.from}, .count = 1, .stop_first = move.stop_first, .steering = move.steering},
-        true);
-  } else if (const auto saved = saved_.Secure(fresh, false)) {
-    WriteForceUpdate(in_, fresh, order, *saved);
-  }
-  return true;
-}
+  const auto wall_now = in_.loop.WallNow();
+  const auto choice = planning::ChooseIntent(
+      in_.intents.For(id),
+      {fresh.workload, in_.store, now, wall_now, in_.settings.move_timeout,
+       PassFacts(in_.settings, in_.intents, in_.drains, in_.pacing, wall_now)});
 
-// One move takes the service off every node whose drain asks for that.
-bool ServiceReconciler::BeginDrainMove(const FreshService& fresh) {
-  const auto& workload = fresh.workload;
-  const auto& service = workload.service;
-  const bool stop_first = planning::WhyNotOverlap(service).has_value();
-  std::vector<state::NodeId> from;
-  std::vector<state::NodeId> keep;
-  planning::Steering steering;
-  auto time_left = Duration::max();
-  bool may_start_later = false;
-  for (const auto& [node, work] : in_.drains.All()) {
-    if (work.to_send_back.contains(service.id)) {
-      if (mover_.SendBack(fresh, node)) return true;
-      in_.drains.NoteSentBack(service.id);
-    }
-    const auto method = work.MethodFor(service.id).value_or(DrainMethod::kLeaveToSwarm);
-    if (!work.moving || method == DrainMethod::kLeaveToSwarm || !workload.WantedOn(node)) continue;
-    planning::AdmissionFacts facts{.out_of_time = in_.loop.Now() >= work.LastCallFor(workload),
-                                   .keep = method == DrainMethod::kKeep,
-                                   .failed_moves = work.FailedMoves(service.id)};
-    if (facts.keep && !work.steps.at(service.id).needs_pin) continue;
-    may_start_later = true;
-    if (!facts.keep && stop_first && !work.may_interrupt) continue;
-    const auto here = std::ranges::count_if(
-        workload.tasks,
-        [&, id = node](const state::Task& task) { return task.Wanted() && task.node == id; });
-    // Steering only saves a later move, so it is given up at the first trouble.
-    if (const auto& planned = work.steps.at(service.id).steering;
-        facts.failed_moves == 0 && MaySteer(workload, planned))
-      steering = planned;
-    AddTimelyFacts(workload, stop_first || !steering.Empty() ? 0 : here, facts);
-    if (!Admit({.service = service.id, .from = node, .reason = planning::MoveReason::kDrain},
-               facts))
-      (facts.keep ? keep : from).push_back(node);
-    time_left = std::min(time_left, work.LastCallFor(workload) - in_.loop.Now());
+  if (choice.cannot_return) in_.drains.NoteSentBack(id);
+  if (choice.verdict == Verdict::kPostponed) {
+    in_.intents.Find(id)->deadline = now + MoveQueue::kTimeToBegin;
+  } else if (choice.verdict == Verdict::kExpired) {
+    in_.intents.End(id, {IntentResult::Kind::kFailed, "the Engine did not take the update"});
+  } else if (choice.verdict == Verdict::kRefused) {
+    in_.intents.End(id, {.kind = IntentResult::Kind::kRefused,
+                         .cause = std::string(Name(*choice.refusal)),
+                         .refusal = choice.refusal});
   }
-  if (!from.empty()) {
-    mover_.Begin(fresh,
-                 {.from = std::move(from),
-                  .count = planning::MayMoveAtOnce(workload, time_left, {}),
-                  .stop_first = stop_first,
-                  .steering = steering},
-                 false);
-    return true;
+
+  if (choice.action == Action::kMove) {
+    mover_.Begin(fresh, choice);
+  } else if (choice.action == Action::kPin) {
+    pinner_.Write(fresh, choice.first_write);
+  } else if (choice.action == Action::kForceUpdate) {
+    if (const auto saved = saved_.Secure(fresh, false))
+      WriteForceUpdate(in_, fresh, *in_.intents.Find(id), *saved);
+  } else {
+    // A postponed intent may have sent its first write already, and keeps its holds.
+    if (choice.verdict != Verdict::kPostponed) mover_.Forget(id);
+    if (choice.action == Action::kWait) fresh.finish(RequeueAfter{kRolloutPoll});
   }
-  if (const auto pin =
-          keep.empty() ? std::nullopt : planning::BeginKeep(workload, in_.store, std::move(keep))) {
-    mover_.Pin(fresh, *pin);
-    return true;
-  }
-  mover_.Forget(service.id);
-  if (may_start_later) fresh.finish(RequeueAfter{kRolloutPoll});
-  return may_start_later;
+  return choice.action != Action::kNothing;
 }
 
 }  // namespace swarmctl::reconcilers

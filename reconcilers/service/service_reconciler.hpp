@@ -3,6 +3,7 @@
 #include "planning/model/admission.hpp"
 #include "planning/move/rollback_steps.hpp"
 #include "reconcilers/service/mover.hpp"
+#include "reconcilers/service/pinner.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -22,7 +23,7 @@ class ServiceReconciler {
   void Reconcile(const state::ServiceId& id, Finish finish);
 
   std::vector<Status::Move> DescribeMoves() const { return mover_.Describe(); }
-  std::vector<Status::Kept> DescribeKept() const { return mover_.DescribeKept(); }
+  std::vector<Status::Kept> DescribeKept() const { return pinner_.Describe(); }
   std::vector<std::string> AwaitingOwners() const { return mover_.AwaitingOwners(); }
 
  private:
@@ -32,19 +33,16 @@ class ServiceReconciler {
     Time at;
   };
 
-  std::optional<planning::MoveAction> NextPinStep(const state::Workload& workload) const;
   void Decide(const FreshService& fresh, Reading reading);
   void WriteCleanUp(const FreshService& fresh, planning::CleanUp step);
-  // Each of these says whether it has used the reconcile. An order that may not begin is ended.
-  bool BeginOrder(const FreshService& fresh, const Order& order);
-  bool BeginDrainMove(const FreshService& fresh);
-  void AddTimelyFacts(const state::Workload& workload, std::int64_t added,
-                      planning::AdmissionFacts& facts) const;
+  // Says whether it has used the reconcile.
+  bool BeginIntent(const FreshService& fresh);
 
   ServiceInputs in_;
   Queues queues_;
   SavedSpecs saved_;
   Mover mover_;
+  Pinner pinner_{in_, saved_};
   std::map<state::ServiceId, Reading> waiting_;  // Moves that only wait for their tasks.
   Scope scope_;
 };

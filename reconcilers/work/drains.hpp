@@ -8,6 +8,7 @@
 #include "planning/drain/schedule.hpp"
 #include "planning/model/harm.hpp"
 #include "reconcilers/runtime/queues.hpp"
+#include "reconcilers/work/move_queue.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -31,23 +32,20 @@ struct DrainWork {
   Time LastCallFor(const state::Workload& workload) const;
 };
 
-// The drains under way. The node reconciler opens and plans them, the service reconciler moves the
-// services that they name, and a pass waits until there are none.
+// The drains under way. The node reconciler opens and plans them, this puts what they
+// want moved into the queue, and a pass waits until there are none.
 class Drains {
  public:
-  explicit Drains(Queues queues) : queues_(queues) {}
+  Drains(Queues queues, MoveQueue& intents, const state::Store& store)
+      : queues_(queues), intents_(intents), store_(store) {}
 
   // For the node reconciler. A request is expected until its node has been looked up.
   void BeginLookup() { ++lookups_; }
   void EndLookup() { --lookups_; }
   void Open(const state::NodeId& node) { open_[node] = {}; }
-  void StartMoving(const state::NodeId& node, planning::DrainSchedule schedule) {
-    open_.at(node).moving = schedule;
-  }
-  void StopMoving(const state::NodeId& node) { open_.at(node).moving.reset(); }
-  void AllowInterruptions(const state::NodeId& node, bool allowed) {
-    open_.at(node).may_interrupt = allowed;
-  }
+  void StartMoving(const state::NodeId& node, planning::DrainSchedule schedule);
+  void StopMoving(const state::NodeId& node);
+  void AllowInterruptions(const state::NodeId& node, bool allowed);
   // The service may be tried again, as if only `failures` of its moves had failed.
   void Forgive(const state::NodeId& node, const state::ServiceId& service, int failures);
   // The service's open move is to wait no longer for its replacements.
@@ -80,7 +78,13 @@ class Drains {
   bool Expecting() const { return lookups_ > 0; }
 
  private:
+  // Bring the queue up to date with the drain's work.
+  void Offer(const state::NodeId& node, const state::ServiceId& service);
+  void OfferAll(const state::NodeId& node);
+
   Queues queues_;
+  MoveQueue& intents_;
+  const state::Store& store_;
   std::map<state::NodeId, DrainWork> open_;
   std::set<state::ServiceId> called_off_;
   int lookups_ = 0;

@@ -24,7 +24,7 @@ class PacingKeeper {
             int tries = 3);
 
  private:
-  void Read(Callback<state::OwnConfig> then);
+  Result<void> Take(const Result<state::OwnConfig>& config);
 
   Loop& loop_;
   informers::ClusterInformer& cluster_;

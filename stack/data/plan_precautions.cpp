@@ -77,7 +77,7 @@ state::MoveRecord PrecautionPlanner::RecordFor(const state::Service& service, Js
                                                const Placing& placing) {
   state::MoveRecord record{.step = state::MoveStep::kKeep,
                            .on_source = service.replicas,
-                           .stop_first = true,
+                           .kind = state::MoveKind::kPin,
                            .replicas = service.replicas,
                            .since = planning::NewestTaskVersion(tasks_),
                            .proven_until = WallTime::max(),

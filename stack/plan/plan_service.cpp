@@ -108,7 +108,7 @@ WallTime EndOfMove(const Live& live, const state::MoveRecord& record,
                    const StackTasks& stack_tasks) {
   const auto service = state::DecodeService(JsonView(live.raw)).value();
   // A pin that is coming off still has the deadline of whoever wrote it.
-  if (record.count == 0 && record.stop_first) return std::max(record.deadline, service.updated);
+  if (record.kind == state::MoveKind::kPin) return std::max(record.deadline, service.updated);
   const auto soak = planning::SoakTime(service);
   auto end = record.deadline + soak;
   for (const auto& raw : stack_tasks.Of(live)) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reconcilers/bodies.hpp"
+#include "reconcilers/reports.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -71,12 +71,12 @@ struct MoveScene {
       return wait->cause == WaitFor::Cause::kRollout ? "wait for rollout" : "wait";
     }
     if (const auto* end = std::get_if<EndMove>(&action))
-      return end->abandoned.empty() ? "end" : "end: " + end->abandoned;
+      return end->abandoned ? "end: " + end->abandoned->Text() : "end";
     const auto& [record, pause, harm] = std::get<WriteMove>(action);
     return fmt::format("{} +{}{}{}{}{}", Name(record.step), record.extra,
                        pause.empty() ? "" : ", pausing", record.forced ? ", forced" : "",
                        harm ? fmt::format(", {}", Name(harm->kind)) : "",
-                       record.abandoned.empty() ? "" : ": " + record.abandoned);
+                       record.abandoned ? ": " + record.abandoned->Text() : "");
   }
 
   test::Sketch cluster{3};
@@ -110,7 +110,7 @@ TEST(NextMoveAction, FollowsTheTable) {
   };
   const auto evicting = [](MoveScene& s) {
     s.At(MoveStep::kEvict);
-    s.Record().stop_first = true;
+    s.Record().kind = state::MoveKind::kStopFirst;
     s.Record().edits.excluded = {{"w1"}};
     s.Record().extra = 0;
   };

@@ -35,9 +35,9 @@ TEST(RoundRecord, OneThatWasRebuiltSaysSo) {
 }
 
 TEST(RoundRecord, OneThatMakesNoSenseIsAnErrorWithItsCause) {
-  for (const auto& [good, bad, cause] :
-       {std::tuple("returning", "flying", "unknown step"),
-        std::tuple("evening", "dawn", "unknown phase"), std::tuple("15m", "-1s", "bad duration")}) {
+  for (const auto& [good, bad, cause] : {std::tuple("returning", "flying", "no valid \"step\""),
+                                         std::tuple("evening", "dawn", "no valid \"phase\""),
+                                         std::tuple("15m", "-1s", "bad duration")}) {
     std::string text(kStoredRound);
     text.replace(text.find(good), std::string_view(good).size(), bad);
     EXPECT_THAT(DecodeRound(ConfigWith(text)).error().message, testing::HasSubstr(cause));
