@@ -10,13 +10,13 @@
 #include "cmd/commands.hpp"
 #include "cmd/data/data_command.hpp"
 #include "cmd/doctor/doctor_command.hpp"
-#include "cmd/engine_choice.hpp"
 #include "cmd/install/install_command.hpp"
 #include "cmd/options.hpp"
 #include "cmd/roll/roll_command.hpp"
 #include "cmd/stack/stack_command.hpp"
 #include "cmd/terminal.hpp"
 #include "cmd/ui/ui_command.hpp"
+#include "operations/config/engine_choice.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cmd/operator/event_filter.hpp"
-#include "cmd/variables.hpp"
+#include "operations/config/variables.hpp"
+#include "operations/inspect/events.hpp"
 #include "planning/drain/options.hpp"
 
 namespace swarmctl::cmd {

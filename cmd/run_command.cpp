@@ -8,9 +8,9 @@
 #include "api/routes.hpp"
 #include "api/server.hpp"
 #include "clients/secret_file.hpp"
-#include "cmd/cluster_clients.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/terminal.hpp"
+#include "operations/config/cluster_clients.hpp"
 #include "reconcilers/controller.hpp"
 
 namespace swarmctl::cmd {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/json.hpp"
-#include "cmd/variables.hpp"
+#include "operations/config/variables.hpp"
 
 namespace swarmctl::cmd {
 

@@ -7,9 +7,9 @@
 #include "clients/curl_transport.hpp"
 #include "clients/secret_file.hpp"
 #include "clients/usage_sender.hpp"
-#include "cmd/agent/agent_config.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
+#include "operations/config/agent_config.hpp"
 #include "planning/balance/smoothing.hpp"
 #include "telemetry/log.hpp"
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "cmd/commands.hpp"
-#include "cmd/operator/swarm_request.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
+#include "operations/leader/swarm_request.hpp"
 
 namespace swarmctl::cmd {
 namespace {

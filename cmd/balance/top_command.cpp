@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "cmd/commands.hpp"
-#include "cmd/operator/published.hpp"
-#include "cmd/operator/read_plan.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
+#include "operations/inspect/plan.hpp"
+#include "operations/leader/published.hpp"
 #include "planning/balance/reservations.hpp"
 #include "planning/health/assess.hpp"
 

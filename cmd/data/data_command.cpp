@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "cmd/data/corrections.hpp"
 #include "cmd/data/data_view.hpp"
-#include "cmd/operator/read_plan.hpp"
 #include "cmd/options.hpp"
+#include "operations/data/corrections.hpp"
+#include "operations/inspect/plan.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/drain/request.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cmd/engine_choice.hpp"
+#include "operations/config/engine_choice.hpp"
 
 namespace swarmctl::cmd {
 

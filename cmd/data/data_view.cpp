@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <map>
 
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/data/troubles.hpp"

@@ -2,9 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cmd/config.hpp"
-#include "cmd/doctor/findings.hpp"
 #include "cmd/doctor/findings_view.hpp"
+#include "operations/config/config.hpp"
+#include "operations/inspect/findings.hpp"
 
 namespace swarmctl::cmd {
 namespace {

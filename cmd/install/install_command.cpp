@@ -8,14 +8,14 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "clients/secret_file.hpp"
-#include "cmd/config.hpp"
-#include "cmd/install/containers.hpp"
-#include "cmd/install/installer.hpp"
-#include "cmd/install/manifest.hpp"
-#include "cmd/install/own_files.hpp"
-#include "cmd/install/uninstaller.hpp"
 #include "cmd/terminal.hpp"
 #include "compose/image.hpp"
+#include "operations/config/config.hpp"
+#include "operations/install/containers.hpp"
+#include "operations/install/installer.hpp"
+#include "operations/install/manifest.hpp"
+#include "operations/install/own_files.hpp"
+#include "operations/install/uninstaller.hpp"
 
 namespace swarmctl::cmd::install {
 namespace {

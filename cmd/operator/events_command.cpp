@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/operator/published.hpp"
 #include "cmd/operator/views.hpp"
+#include "operations/leader/published.hpp"
 
 namespace swarmctl::cmd {
 namespace {

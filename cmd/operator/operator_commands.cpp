@@ -7,11 +7,11 @@
 #include "base/text.hpp"
 #include "clients/secret_file.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/config.hpp"
-#include "cmd/operator/controller_link.hpp"
 #include "cmd/operator/drain_request.hpp"
-#include "cmd/operator/local_api.hpp"
 #include "cmd/operator/views.hpp"
+#include "operations/config/config.hpp"
+#include "operations/leader/leader.hpp"
+#include "operations/leader/local_api.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/operator/read_plan.hpp"
 #include "cmd/operator/views.hpp"
+#include "operations/inspect/plan.hpp"
 
 namespace swarmctl::cmd {
 

@@ -2,10 +2,10 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "cmd/operator/controller_link.hpp"
-#include "cmd/operator/published.hpp"
-#include "cmd/operator/read_plan.hpp"
-#include "cmd/operator/swarm_request.hpp"
+#include "operations/inspect/plan.hpp"
+#include "operations/leader/leader.hpp"
+#include "operations/leader/published.hpp"
+#include "operations/leader/swarm_request.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "cmd/operator/drain_request.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
 
 namespace swarmctl::cmd {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/operator/read_plan.hpp"
-#include "cmd/operator/swarm_request.hpp"
 #include "cmd/operator/views.hpp"
+#include "operations/inspect/plan.hpp"
+#include "operations/leader/swarm_request.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/drain/request.hpp"
 #include "planning/removal/removal.hpp"

@@ -2,10 +2,10 @@
 
 #include "base/text.hpp"
 #include "cmd/commands.hpp"
-#include "cmd/config.hpp"
-#include "cmd/operator/published.hpp"
-#include "cmd/operator/read_plan.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
+#include "operations/config/config.hpp"
+#include "operations/inspect/plan.hpp"
+#include "operations/leader/published.hpp"
 #include "planning/removal/shrink.hpp"
 
 namespace swarmctl::cmd {

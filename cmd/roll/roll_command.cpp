@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cmd/options.hpp"
-#include "cmd/roll/roll.hpp"
+#include "operations/roll/roll.hpp"
 
 namespace swarmctl::cmd {
 namespace {

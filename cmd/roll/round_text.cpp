@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cmd/operator/view_parts.hpp"
+#include "cmd/view_parts.hpp"
 
 namespace swarmctl::cmd {
 namespace {

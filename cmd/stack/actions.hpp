@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "clients/docker_cli.hpp"
-#include "cmd/engine_choice.hpp"
+#include "operations/config/engine_choice.hpp"
 #include "stack/apply/run.hpp"
 #include "stack/files/input.hpp"
 

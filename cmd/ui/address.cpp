@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "cmd/variables.hpp"
+#include "operations/config/variables.hpp"
 #include "state/address.hpp"
 
 namespace swarmctl::cmd::ui {

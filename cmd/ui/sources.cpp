@@ -5,11 +5,11 @@
 #include <deque>
 #include <thread>
 
-#include "cmd/doctor/findings.hpp"
-#include "cmd/operator/published.hpp"
-#include "cmd/operator/read_plan.hpp"
 #include "cmd/ui/page_json.hpp"
 #include "informers/cluster_list.hpp"
+#include "operations/inspect/findings.hpp"
+#include "operations/inspect/plan.hpp"
+#include "operations/leader/published.hpp"
 
 namespace swarmctl::cmd::ui {
 namespace {

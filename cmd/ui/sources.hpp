@@ -3,7 +3,7 @@
 #include "clients/asio_loop.hpp"
 #include "clients/docker_host.hpp"
 #include "cmd/ui/readings.hpp"
-#include "cmd/variables.hpp"
+#include "operations/config/variables.hpp"
 
 namespace swarmctl::cmd::ui {
 

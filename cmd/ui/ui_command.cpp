@@ -9,12 +9,12 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "cmd/config.hpp"
-#include "cmd/engine_choice.hpp"
 #include "cmd/terminal.hpp"
 #include "cmd/ui/address.hpp"
 #include "cmd/ui/page_routes.hpp"
 #include "cmd/ui/sources.hpp"
+#include "operations/config/config.hpp"
+#include "operations/config/engine_choice.hpp"
 
 namespace swarmctl::cmd {
 namespace {

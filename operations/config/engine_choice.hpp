@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "operations/config/variables.hpp"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace swarmctl::cmd {
+
+// The -H and --context flags, which every command that needs a cluster takes.
+struct EngineChoice {
+  std::string host;
+  std::string context;
+
+  bool Given() const { return !host.empty() || !context.empty(); }
+  // `environment`, changed so that clients::FindDockerHost follows the flags.
+  Environment Apply(Environment environment) const;
+};
+
+void AddEngineOptions(CLI::App& command, EngineChoice& choice);
+
+}  // namespace swarmctl::cmd

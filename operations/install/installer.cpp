@@ -1,0 +1,411 @@
+#include "operations/install/installer.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+#include <iostream>
+
+#include "base/text.hpp"
+#include "cmd/terminal.hpp"
+#include "operations/install/containers.hpp"
+#include "operations/install/images.hpp"
+#include "operations/install/local_data.hpp"
+#include "operations/install/manifest.hpp"
+#include "operations/install/own_files.hpp"
+#include "stack/live/registries.hpp"
+#include "stack/plan/output.hpp"
+
+namespace swarmctl::cmd::install {
+namespace {
+
+constexpr std::string_view kCopyToken =
+    "  swarmctl drain-token | ssh WORKER sudo install -D -m 600 /dev/stdin "
+    "/etc/swarmctl/drain_token\n";
+
+std::string NextSteps(const InstallRequest& request, const TokenPlan& tokens, bool first) {
+  if (!tokens.previous_drain.empty()) {
+    return fmt::format(
+        "\nThe previous drain token is still valid. Give each worker the new one, and then "
+        "withdraw it:\n{}  swarmctl install --withdraw-previous-token{}\n",
+        kCopyToken, request.archive ? "" : " --image " + request.image);
+  }
+  if (first) {
+    return fmt::format(
+        "\nTo have a worker drain at shutdown, install the swarmctl package on it, let it reach "
+        "port 9876\nof the managers, and run:\n{}  ssh WORKER sudo systemctl enable --now "
+        "swarmctl-worker\nIt stays in the Swarm at a reboot, and leaves at a power-off unless a "
+        "service waits for its data.\nFor a machine that comes back after a power-off, "
+        "first put\nSWARMCTL_HOOK_MODE=drain in its /etc/swarmctl/worker.env.\n",
+        kCopyToken);
+  }
+  if (!tokens.drain.token) return {};
+  return fmt::format("\nOnly the new drain token is valid. Give it to each worker now:\n{}",
+                     kCopyToken);
+}
+
+class Installer {
+ public:
+  Installer(const InstallRequest& request, const Managers& managers, Report& report)
+      : request_(request),
+        managers_(managers),
+        report_(report),
+        registries_(stack::AskThrough(managers.Swarm(), request.registry_logins)) {
+    options_.resolve_image =
+        request.archive ? stack::ResolveImage::kNever : stack::ResolveImage::kAlways;
+    // Swarm cannot make a service global, so another controller's has to be made anew.
+    options_.recreate = true;
+    options_.detach = request.detach;
+  }
+
+  Result<void> Run() {
+    if (auto decided = Decide(); !decided) return decided;
+    // The group is not known before the image is there. All else is checked with a stand-in.
+    const auto plan = PlanWith(WithStandInGroup());
+    if (!plan) return plan.error();
+    if (auto allowed = stack::AllErrors(plan->refusals); !allowed) return allowed;
+    if (auto covered = CheckLocalData(); !covered) return covered;
+    if (request_.dry_run) return Preview(*plan);
+    if (auto answered = AskAboutLocalData(); !answered) return answered;
+    if (auto agreed = AskAboutHarm(*plan); !agreed) return agreed;
+    if (auto loaded = LoadImages(); !loaded) return loaded;
+    if (auto found = ChooseGroup(); !found) return found;
+    if (auto removed = RemoveAgent(); !removed) return removed;
+    if (auto applied = Apply(); !applied) return applied;
+    if (auto healthy = request_.detach ? Result<void>() : CheckHealth(); !healthy) return healthy;
+    report_.SayText(NextSteps(request_, tokens_, !installed_.exists));
+    return {};
+  }
+
+ private:
+  Result<void> Decide() {
+    auto cluster = stack::ReadCluster(managers_.Swarm(), kStack);
+    if (!cluster) return cluster.error();
+    cluster_ = std::move(*cluster);
+    installed_ = ReadInstalled(cluster_);
+    if (!request_.reset) kept_ = installed_;
+    settings_ = WithChanges(kept_.settings, request_.changes);
+    // An upgrade keeps the triggers that it had, and --reset asks for exactly what is given.
+    if (!installed_.exists && !request_.reset && !request_.changes.contains("REBALANCE_TRIGGERS"))
+      settings_["REBALANCE_TRIGGERS"] = "join,return,imbalance";
+    with_agent_ = request_.agent.value_or(installed_.has_agent);
+    if (!with_agent_) {
+      for (const auto name : kAgentSettings) {
+        if (settings_.erase(std::string(name)) > 0 && request_.changes.contains(name))
+          return Error{fmt::format("{} needs --agent", name)};
+      }
+    }
+    if (auto sound = CheckSettings(settings_); !sound) return sound;
+    if (request_.archive) {
+      if (auto fits = CheckOwnImage(); !fits) return fits;
+      if (auto reached = with_agent_ ? CheckWorkersGetImage() : Result<void>(); !reached)
+        return reached;
+    }
+    auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, RandomToken);
+    if (tokens) tokens_ = std::move(*tokens);
+    if (tokens && !installed_.exists && !tokens_.rebalance.token) {
+      report_.Warn(
+          "the tokens that Swarm already has are reused, but any earlier settings, such as a "
+          "webhook, went with the service; pass them again with --set");
+    }
+    return WithoutValue(tokens);
+  }
+
+  // A service on storage that all nodes share has failed over so far, and we cannot tell it from a
+  // database on a local disk. Only its owner can, so no flag passes over this.
+  Result<void> CheckLocalData() {
+    if (!HasOldDataDefaults(cluster_)) return {};
+    const auto store = ReadAsController(cluster_, managers_, settings_);
+    if (!store) return store.error();
+    const auto changed = FindChangedTreatment(*store);
+    for (const auto& service : changed.pinned) {
+      report_.Warn(
+          fmt::format("the service {}; with keep, it will now wait for a node that dies", service));
+    }
+    if (changed.undecided.empty()) return {};
+    return UndecidedRefusal(changed.undecided);
+  }
+
+  Result<void> AskAboutLocalData() {
+    if (installed_.exists || request_.yes || request_.changes.contains(kLocalDataSetting) ||
+        !CanAsk())
+      return {};
+    const auto choice = AskForLocalData(std::cin, std::cerr);
+    if (choice && *choice) settings_.emplace(kLocalDataSetting, Name(**choice));
+    return WithoutValue(choice);
+  }
+
+  // Someone who only changes a setting may not have meant to change the image.
+  Result<void> CheckOwnImage() {
+    auto fits =
+        CheckOwnImageFits(managers_, OwnArchitecture(), NodesRunningIt(cluster_, request_.image));
+    if (!installed_.exists) return fits;
+    const auto old = Split(installed_.image, '@').front();
+    const auto hint = fmt::format("--image {} keeps the image that is installed", old);
+    if (!fits) return Error{fmt::format("{}\n{}", fits.error().message, hint)};
+    if (!IsOwnTag(old))
+      report_.Warn("a manager that joins later cannot pull the new image; " + hint);
+    return {};
+  }
+
+  Result<void> CheckWorkersGetImage() const {
+    auto workers = ReadNodes(managers_.Swarm());
+    if (!workers) return workers.error();
+    const auto running = NodesRunningIt(cluster_, request_.image, kAgentService);
+    std::erase_if(*workers, [&](const state::Node& node) {
+      return node.role != state::Role::kWorker || node.os != "linux" || !node.Usable() ||
+             running.contains(node.id.text) ||
+             std::ranges::count(managers_.workers, node.id.text, &Manager::node_id) > 0;
+    });
+    if (workers->empty()) return {};
+    return Error{
+        fmt::format("the agent needs the image on every worker: add --worker for {}, or use "
+                    "--image with one from a registry",
+                    Hostnames(*workers))};
+  }
+
+  Result<compose::UnresolvedStack> StackWith(const Settings& settings) const {
+    auto wanted = MakeStack(request_.image, settings, tokens_, kept_);
+    if (!wanted || !with_agent_) return wanted;
+    const auto added = AddAgent(*wanted, request_.image, settings, managers_.all);
+    return added ? std::move(wanted) : added.error();
+  }
+
+  Result<void> RemoveAgent() {
+    if (with_agent_ || !installed_.has_agent) return {};
+    report_.Say(
+        fmt::format("{} service {}", request_.dry_run ? "remove" : "Removing", kAgentService));
+    const auto removed =
+        request_.dry_run
+            ? json::value()
+            : managers_.Swarm().Call(
+                  {.method = "DELETE", .path = fmt::format("/services/{}", kAgentService)});
+    if (removed) report_.Changed("remove", "service", std::string(kAgentService), "");
+    return WithoutValue(removed);
+  }
+
+  Settings WithStandInGroup() const {
+    auto settings = settings_;
+    const auto old = installed_.settings.find(kDockerGid);
+    settings.emplace(kDockerGid, old == installed_.settings.end() ? "0" : old->second);
+    return settings;
+  }
+
+  Result<stack::Plan> PlanWith(const Settings& settings) const {
+    const auto wanted = StackWith(settings);
+    if (!wanted) return wanted.error();
+    stack::Fingerprints fingerprints;
+    return MakePlan(*wanted, cluster_, options_, registries_, fingerprints);
+  }
+
+  void SaySettings() const {
+    // With --reset or an unset, one of these goes back to the value that compose.yml gives it.
+    auto after = settings_;
+    if (installed_.exists) {
+      after = WithStandInGroup();
+      after.merge(DefaultSettings());
+    }
+    for (const auto& line : DescribeChanges(installed_.settings, after, VariablesPassedOn())) {
+      report_.Say(line);
+    }
+  }
+
+  Result<void> Preview(const stack::Plan& plan) {
+    if (auto listed = LoadImages(); !listed) return listed;
+    if (auto listed = RemoveAgent(); !listed) return listed;
+    if (!settings_.contains(kDockerGid)) {
+      report_.Say("find the group of the managers' Docker socket");
+    }
+    SaySettings();
+    for (const auto& warning : plan.warnings) report_.Warn(warning);
+    auto steps = Differences(plan, options_);
+    report_.Changed(steps);
+    // The lines about settings have said more than these can.
+    for (auto& step : steps) {
+      std::erase_if(step.fields, [](const stack::FieldChange& field) {
+        return field.path.starts_with("TaskTemplate.ContainerSpec.Env[");
+      });
+    }
+    report_.SayText(report_.HasChanges() ? StepsAsText(steps) : "Nothing to change\n");
+    return {};
+  }
+
+  Result<void> AskAboutHarm(const stack::Plan& plan) const {
+    std::string harm;
+    if (tokens_.withdraws) {
+      harm += "A worker that still holds an earlier drain token will shut down without a drain.\n";
+    }
+    for (const auto& step : plan.steps) {
+      if (step.action != stack::Action::kRecreate) continue;
+      harm += fmt::format("The {} {} will be removed and made again: {}.\n", Name(step.kind),
+                          step.name, Printable(step.reason));
+    }
+    if (harm.empty() || request_.yes || Confirm(harm, "Go on?")) return {};
+    return Error{"cancelled; nothing was changed"};
+  }
+
+  // A dry run only says where it would.
+  Result<void> LoadImages() {
+    if (!request_.archive) return {};
+    if (auto loaded = LoadImageOnto(managers_.reached); !loaded) return loaded;
+    return with_agent_ ? LoadImageOnto(managers_.workers) : Result<void>();
+  }
+
+  Result<void> LoadImageOnto(const std::vector<Manager>& nodes) {
+    for (const auto& manager : nodes) {
+      const auto has = HasImage(*manager.engine, request_.image);
+      if (has && *has) continue;
+      auto loaded = WithoutValue(has);
+      report_.Say(fmt::format("{} image {} onto {}", request_.dry_run ? "load" : "Loading",
+                              request_.image, manager.hostname));
+      if (loaded && !request_.dry_run) loaded = LoadImage(*manager.engine, *request_.archive);
+      if (!loaded) {
+        return Error{fmt::format("cannot load the image onto {}: {}", manager.hostname,
+                                 loaded.error().message)};
+      }
+      report_.Changed("load", "image", request_.image, manager.hostname);
+    }
+    return {};
+  }
+
+  Result<std::string> GroupOn(const Manager& manager) const {
+    const auto has = HasImage(*manager.engine, request_.image);
+    if (!has) return has.error();
+    if (!*has) {
+      const auto auth = registries_.auth(request_.image);
+      if (!auth) return auth.error();
+      report_.Say(fmt::format("Pulling image {} onto {}", request_.image, manager.hostname));
+      const auto pulled = PullImage(*manager.engine, request_.image, *auth);
+      if (!pulled) return pulled.error();
+    }
+    return FindSocketGroup(*manager.engine, request_.image);
+  }
+
+  // A service has one user, so every manager's socket must have the same group.
+  Result<std::string> CommonGroup() const {
+    std::set<std::string> groups;
+    std::vector<std::string> found;
+    for (const auto& manager : managers_.reached) {
+      const auto group = GroupOn(manager);
+      if (!group) {
+        return Error{fmt::format(
+            "cannot find the group of {0} on {1}: {2}. `stat -c %g {0}` shows it there, and --set "
+            "{3}=ID gives it",
+            kManagersSocket, manager.hostname, group.error().message, kDockerGid)};
+      }
+      groups.insert(*group);
+      found.push_back(fmt::format("{} on {}", *group, manager.hostname));
+    }
+    if (groups.size() == 1) return *groups.begin();
+    return Error{fmt::format(
+        "the managers disagree on the group of {}: {}. Give the docker group one ID on all of "
+        "them (groupmod -g), and restart Docker",
+        kManagersSocket, fmt::join(found, ", "))};
+  }
+
+  Result<void> ChooseGroup() {
+    const auto chosen = settings_.find(kDockerGid);
+    if (chosen != settings_.end() && request_.changes.contains(kDockerGid)) {
+      WarnOfUnreached(chosen->second);
+      return {};
+    }
+    const auto group = CommonGroup();
+    if (chosen != settings_.end()) {
+      // The installed group may be an operator's choice, so it stays.
+      if (!group) {
+        report_.Warn(group.error().message);
+      } else if (*group != chosen->second) {
+        report_.Warn(
+            fmt::format("the controller has the group {}, but {} has {}; --set {}= takes "
+                        "the socket's",
+                        chosen->second, kManagersSocket, *group, kDockerGid));
+      }
+      return {};
+    }
+    if (!group) return group.error();
+    settings_.emplace(kDockerGid, *group);
+    WarnOfUnreached(*group);
+    return {};
+  }
+
+  void WarnOfUnreached(const std::string& group) {
+    const auto others = managers_.Unreached();
+    if (others.empty()) return;
+    report_.Warn(fmt::format("not reached, so their docker group is taken to be {}: {}", group,
+                             Hostnames(others)));
+  }
+
+  Result<void> Apply() {
+    const auto wanted = StackWith(settings_);
+    if (!wanted) return wanted.error();
+    SaySettings();
+    auto run = report_.StartRun(managers_.Swarm(), request_.timeout);
+    auto applied = stack::Apply(*wanted, options_, registries_, run);
+    report_.Changed(run.done);
+    return applied;
+  }
+
+  // Swarm counts a global service as whole without the nodes that can take no task.
+  Result<void> CheckHealth() {
+    const auto cluster = stack::ReadCluster(managers_.Swarm(), kStack);
+    if (!cluster) return cluster.error();
+    const auto running = NodesRunningIt(*cluster);
+    std::vector<state::Node> healthy;
+    std::vector<std::string> errors;
+    for (const auto& node : managers_.all) {
+      if (running.contains(node.id.text)) {
+        healthy.push_back(node);
+      } else if (node.Usable()) {
+        errors.push_back(fmt::format("the controller is not healthy on {}", node.hostname));
+      } else {
+        const bool ready = node.state == state::NodeState::kReady;
+        report_.Warn(
+            fmt::format("{} is {}{}, so it runs no controller, and nothing acts while it "
+                        "leads",
+                        node.hostname, ready ? "set to " : "",
+                        ready ? Name(node.availability) : Name(node.state)));
+      }
+    }
+    if (healthy.empty()) errors.emplace_back("no manager runs the controller");
+    if (!errors.empty()) return stack::AllErrors(errors);
+    report_.Say(fmt::format("swarmctl is healthy on {}", Hostnames(healthy)));
+    return {};
+  }
+
+  const InstallRequest& request_;
+  const Managers& managers_;
+  Report& report_;
+  stack::Registries registries_;
+  stack::ApplyOptions options_;
+  stack::Cluster cluster_;
+  Installed installed_;
+  Installed kept_;
+  Settings settings_;
+  TokenPlan tokens_;
+  bool with_agent_ = false;
+};
+
+}  // namespace
+
+Result<void> Install(const InstallRequest& request, const Managers& managers, Report& report) {
+  return Installer(request, managers, report).Run();
+}
+
+Result<void> CheckOwnImageFits(const Managers& managers, std::string_view architecture,
+                               const std::set<std::string>& running_it) {
+  for (const auto& node : managers.all) {
+    if (node.os == "linux" && ImageArchitecture(node.architecture) == architecture) continue;
+    return Error{fmt::format(
+        "this swarmctl is for linux/{}, but the manager {} is {}/{}; name an image for it with "
+        "--image",
+        architecture, Quote(node.hostname), node.os, ImageArchitecture(node.architecture))};
+  }
+  auto missing = managers.Unreached();
+  std::erase_if(missing,
+                [&](const state::Node& node) { return running_it.contains(node.id.text); });
+  if (missing.empty()) return {};
+  return Error{fmt::format(
+      "the image must be loaded onto every manager: add --manager for {}, as ssh://USER@HOST or a "
+      "context's name, or use --image with one from a registry",
+      Hostnames(missing))};
+}
+
+}  // namespace swarmctl::cmd::install

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "operations/install/image_archive.hpp"
+#include "operations/install/managers.hpp"
+#include "operations/install/report.hpp"
+#include "operations/install/tokens.hpp"
+#include "stack/plan/plan.hpp"
+
+namespace swarmctl::cmd::install {
+
+struct InstallRequest {
+  std::string image;
+  std::optional<ImageArchive> archive;  // Of `image`, if it is made from this program.
+  Settings changes;
+  bool reset = false;  // Keep nothing of the installed service but its tokens.
+  TokenWishes tokens;
+  std::optional<clients::DockerCliConfig> registry_logins;
+  Duration timeout{};
+  bool dry_run = false;
+  bool detach = false;
+  bool yes = false;
+  std::optional<bool> agent;  // Not given: as it is.
+};
+
+// Checks all that it can before its first write. It keeps no state outside Swarm, so running it
+// again after an interruption finishes the job.
+Result<void> Install(const InstallRequest& request, const Managers& managers, Report& report);
+
+// Whether an image made from this program can run on every manager, and is on each that was not
+// reached. `running_it` are the IDs of the nodes that run it already.
+Result<void> CheckOwnImageFits(const Managers& managers, std::string_view architecture,
+                               const std::set<std::string>& running_it);
+
+}  // namespace swarmctl::cmd::install
