@@ -11,6 +11,8 @@ namespace {
 // The leader writes some of the same objects, several times a second.
 constexpr int kMostLostRaces = 20;
 constexpr int kMostFailedTries = 5;
+// Long enough for an election. An Engine that hangs is not asked a second time.
+constexpr Duration kLongestRetrying = std::chrono::seconds(50);
 
 }  // namespace
 
@@ -52,6 +54,7 @@ Result<std::vector<state::OwnConfig>> BlockingEngine::ListConfigs(std::string_vi
 }
 
 Result<void> BlockingEngine::Update(const EngineCall& read, const Engine::Edit& edit) {
+  const auto give_up_at = Now() + kLongestRetrying;
   for (int races = 0, failures = 0;;) {
     auto reply = Call(read);
     if (reply || reply.error().kind == ErrorKind::kNotFound) {
@@ -62,7 +65,8 @@ Result<void> BlockingEngine::Update(const EngineCall& read, const Engine::Edit& 
     if (reply) return {};
     const auto error = reply.error();
     if (LostRace(error) && ++races < kMostLostRaces) continue;
-    if (error.kind == ErrorKind::kInvalid || ++failures == kMostFailedTries) return error;
+    if (error.kind == ErrorKind::kInvalid || ++failures == kMostFailedTries || Now() >= give_up_at)
+      return error;
     Pause();
   }
 }

@@ -1,7 +1,6 @@
-swarmctl_library(cmd PUBLIC swarmctl::api swarmctl::stack PRIVATE Boost::url CLI11::CLI11)
+swarmctl_library(cmd PUBLIC swarmctl::operations PRIVATE Boost::url CLI11::CLI11)
 target_compile_definitions(swarmctl_cmd PRIVATE SWARMCTL_VERSION="${PROJECT_VERSION}")
 include(ui/embed_page.cmake)
-include(install/install.cmake)
 
 add_executable(swarmctl main.cpp)
 target_link_libraries(swarmctl PRIVATE swarmctl::cmd)

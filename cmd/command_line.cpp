@@ -85,9 +85,9 @@ int RunCommandLine(std::span<const char* const> arguments) {
   bool yes = false;
   bool follow = false;
   bool shrink = false;
-  RetireRequest retirement;
+  operations::RetireCommand retirement;
   EngineChoice engine;
-  EventFilter filter;
+  operations::EventFilter filter;
   std::string node;
   std::vector<std::string> to_drain;
   planning::DrainOptions drain_options;
@@ -140,7 +140,7 @@ int RunCommandLine(std::span<const char* const> arguments) {
                         [&] { return RunEvents(call(), filter, follow); });
   AddParsedOption(
       *events, "--since", filter.since,
-      +[](std::string_view text) { return DurationFrom({})(text); },
+      +[](std::string_view text) { return operations::DurationFrom({})(text); },
       "Only those of the last 12h, say")
       ->type_name("DURATION");
   AddNodeOption(*events, "--service", filter.service, "Only those of this service")

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "cmd/invocation.hpp"
 #include "operations/config/variables.hpp"
+#include "operations/drain.hpp"
 #include "operations/inspect/events.hpp"
 #include "planning/drain/options.hpp"
 
@@ -18,26 +20,13 @@ int RunConfigCheck(const Environment& environment);
 // Asks the controller on this machine.
 int RunHealthcheck(const Environment& environment);
 
-// What every command that looks at a cluster is given.
-struct Invocation {
-  Environment environment;    // With -H and --context applied.
-  bool engine_named = false;  // By one of those two.
-  bool as_json = false;
-};
-
 // With `check`, a drain that is not safe is a failure.
 int RunPlan(const Invocation& call, const std::vector<std::string>& drain,
             const planning::DrainOptions& options, bool check);
 int RunShrink(const Invocation& call);
-int RunEvents(const Invocation& call, EventFilter filter, bool follow);
+int RunEvents(const Invocation& call, const operations::EventFilter& filter, bool follow);
 
-struct RetireRequest {
-  std::vector<std::string> nodes;
-  std::optional<Duration> timeout;
-  bool force = false;
-  bool yes = false;
-};
-int RunRetire(const Invocation& call, const RetireRequest& request);
+int RunRetire(const Invocation& call, const operations::RetireCommand& request);
 
 int RunTop(const Invocation& call);
 int RunPause(const Invocation& call, std::optional<Duration> span);
@@ -46,8 +35,6 @@ int RunMove(const Invocation& call, const std::string& service, const std::strin
 // With `once` it prints one reading. Otherwise it runs until it is signalled.
 int RunAgent(const Invocation& call, bool once);
 
-// These talk to the controller on this machine if its token is at hand and no Engine is named.
-// Otherwise they go through Swarm.
 int RunStatus(const Invocation& call, bool watch);
 int RunRebalance(const Invocation& call, bool wait);
 int RunCancelRebalance(const Invocation& call);

@@ -4,9 +4,17 @@
 #include <optional>
 
 #include "base/result.hpp"
+#include "operations/config/engine_choice.hpp"
 
 // Kinds of option that several commands have.
 namespace swarmctl::cmd {
+
+using operations::EngineChoice;
+
+inline void AddEngineOptions(CLI::App& command, EngineChoice& choice) {
+  auto* host = command.add_option("-H,--host", choice.host, "In place of DOCKER_HOST");
+  command.add_option("--context", choice.context, "The Docker context to use")->excludes(host);
+}
 
 // `value` is a T, or an optional one.
 template <class Value, class T>

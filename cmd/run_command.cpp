@@ -9,6 +9,7 @@
 #include "api/server.hpp"
 #include "clients/secret_file.hpp"
 #include "cmd/commands.hpp"
+#include "cmd/invocation.hpp"
 #include "cmd/terminal.hpp"
 #include "operations/config/cluster_clients.hpp"
 #include "reconcilers/controller.hpp"
@@ -16,7 +17,7 @@
 namespace swarmctl::cmd {
 namespace {
 
-std::optional<std::string_view> TimeoutWarning(const Config& config) {
+std::optional<std::string_view> TimeoutWarning(const operations::Config& config) {
   if (config.cluster.settings.drain_timeout < config.shutdown_timeout) return std::nullopt;
   return "DRAIN_TIMEOUT is not below SWARMCTL_SERVER_SHUTDOWN_TIMEOUT; a restart can cut a drain "
          "short";
@@ -34,16 +35,17 @@ clients::Engine::Observer CountRequests(telemetry::Metrics& metrics, const std::
   return [counter](const std::string& method, int status) { counter(method, status).Increment(); };
 }
 
-void LogStart(const telemetry::Log& log, const Config& config, const Environment& environment) {
+void LogStart(const telemetry::Log& log, const operations::Config& config,
+              const Environment& environment) {
   const auto& settings = config.cluster.settings;
   log.Info("starting", {{"version", SWARMCTL_VERSION},
-                        {"rebalance_strategy", Spelling(settings.rebalance_strategy)},
-                        {"drain_strategy", Spelling(settings.drain_strategy)},
+                        {"rebalance_strategy", operations::Spelling(settings.rebalance_strategy)},
+                        {"drain_strategy", operations::Spelling(settings.drain_strategy)},
                         {"phase", static_cast<int>(settings.phase)},
                         {"dry_run", settings.dry_run},
                         {"docker_host", config.cluster.docker.name},
                         {"port", config.api.listen.port}});
-  for (const auto& [name, nearest] : UnknownVariables(environment)) {
+  for (const auto& [name, nearest] : operations::UnknownVariables(environment)) {
     log.Warn("unknown variable", {{"name", name}, {"nearest", nearest}});
   }
   if (const auto warning = TimeoutWarning(config)) log.Warn(*warning);
@@ -71,7 +73,7 @@ std::string OwnContainer() {
 // stops the rest.
 class Daemon {
  public:
-  Daemon(Config config, reconcilers::Author author, telemetry::Log log)
+  Daemon(operations::Config config, reconcilers::Author author, telemetry::Log log)
       : config_(std::move(config)), author_(std::move(author)), log_(std::move(log)) {}
 
   Result<void> Run() {
@@ -103,14 +105,14 @@ class Daemon {
     return metrics_.Text();
   }
 
-  Config config_;
+  operations::Config config_;
   reconcilers::Author author_;
   telemetry::Log log_;
   telemetry::Metrics metrics_;
   clients::AsioLoop loop_;
   boost::asio::signal_set signals_{loop_.Context(), SIGTERM, SIGINT};
-  ClusterClients clients_{loop_, config_.cluster, log_,
-                          CountRequests(metrics_, config_.cluster.docker.name)};
+  operations::ClusterClients clients_{loop_, config_.cluster, log_,
+                                      CountRequests(metrics_, config_.cluster.docker.name)};
   clients::Snitch snitch_{loop_, clients_.web, log_.For("snitch"), metrics_, config_.snitch};
   api::Heartbeat heartbeat_{loop_, log_.For("heartbeat"), config_.heartbeat_path};
   reconcilers::Controller controller_{{loop_,
@@ -143,14 +145,14 @@ class Daemon {
 int RunConfigCheck(const Environment& environment) {
   ComplainOfUnknownVariables(environment);
   const auto config =
-      ParseConfig(environment, [](const std::string&) { return Error{"not read"}; });
+      operations::ParseConfig(environment, [](const std::string&) { return Error{"not read"}; });
   if (!config) return Fail(config.error(), kExitUsage);
   if (const auto warning = TimeoutWarning(*config)) Complain(*warning);
   return kExitSuccess;
 }
 
 int RunController(const Environment& environment) {
-  auto config = ParseConfig(environment, clients::ReadSecretFile);
+  auto config = operations::ParseConfig(environment, clients::ReadSecretFile);
   if (!config) return Fail(config.error(), kExitUsage);
   // Losing the reader of our logs must not kill us in the middle of a move.
   std::signal(SIGPIPE, SIG_IGN);
@@ -158,7 +160,7 @@ int RunController(const Environment& environment) {
   mallopt(M_ARENA_MAX, 1);
   const telemetry::Log log(telemetry::StdoutSink(config->log_level));
   LogStart(log, *config, environment);
-  auto published = PlanningVariables(environment);
+  auto published = operations::PlanningVariables(environment);
   if (config->cluster.settings.agent_is_signal) published["signal"] = "agent";
   try {
     Daemon(std::move(*config), {OwnContainer(), std::move(published)}, log).Run().value();

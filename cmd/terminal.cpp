@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <iostream>
 
+#include <csignal>
+#include <random>
 #include "base/text.hpp"
 
 namespace swarmctl::cmd {
@@ -17,7 +19,35 @@ std::size_t DisplayWidth(std::string_view text) {
   return std::ranges::count_if(Printable(text), [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
+// NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): a handler can reach no other.
+volatile std::sig_atomic_t signalled = 0;
+
+void NoteSignal(int signal) {
+  signalled = 1;
+  std::signal(signal, SIG_DFL);
+}
+
 }  // namespace
+
+// A reader that has gone away is no reason to leave the work half done, so errors are ignored.
+void Terminal::Say(std::string_view text) {
+  std::signal(SIGPIPE, SIG_IGN);
+  if (!as_json_) std::cout << text << std::flush;
+}
+
+bool Terminal::Interrupted() {
+  if (std::exchange(catches_signals_, true)) return signalled != 0;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // Under nohup, a hang-up must stay ignored.
+    if (std::signal(signal, NoteSignal) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  return false;
+}
+
+std::string Terminal::UniqueName() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
 
 void Print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
@@ -55,7 +85,7 @@ bool Confirm(std::string_view consequences, std::string_view question) {
 }
 
 Style ChooseStyle(const Environment& environment, bool terminal) {
-  Variables variables(environment);
+  operations::Variables variables(environment);
   return {terminal && variables.Text("NO_COLOR").empty() && variables.Text("TERM") != "dumb"};
 }
 

@@ -4,10 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "base/json.hpp"
 #include "operations/config/variables.hpp"
+#include "operations/console.hpp"
 
 namespace swarmctl::cmd {
+
+using clients::Environment;
 
 inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitFailure = 1;
@@ -37,11 +41,46 @@ bool CanAsk();
 // On a terminal, shows the consequences and asks. Anywhere else the answer is yes.
 bool Confirm(std::string_view consequences, std::string_view question);
 
+// The console of an operation. A second interrupt ends the process, in case the Engine hangs.
+class Terminal final : public operations::Console {
+ public:
+  explicit Terminal(bool as_json) : as_json_(as_json) {}
+
+  void Say(std::string_view text) override;
+  void Complain(std::string_view message) override { cmd::Complain(message); }
+  bool Confirm(std::string_view consequences, std::string_view question) override {
+    return cmd::Confirm(consequences, question);
+  }
+  bool Interrupted() override;
+  std::string UniqueName() override;
+
+ private:
+  bool as_json_;
+  bool catches_signals_ = false;
+};
+
 // Colour only on a terminal, and neither with NO_COLOR nor with TERM=dumb.
 Style ChooseStyle(const Environment& environment, bool terminal = StdoutIsTerminal());
 
+// Prints the lines that the last call did not have.
+class NewLines {
+ public:
+  explicit NewLines(Terminal& terminal) : terminal_(terminal) {}
+  void Show(const std::vector<std::string>& lines) {
+    for (const auto& line : lines) {
+      if (!shown_.contains(line)) terminal_.Say("  " + line + "\n");
+    }
+    shown_ = {lines.begin(), lines.end()};
+  }
+
+ private:
+  Terminal& terminal_;
+  std::set<std::string> shown_;
+};
+
 struct Cell {
-  Cell(std::string_view content, Colour with = Colour::kPlain) : text(content), colour(with) {}
+  template <std::convertible_to<std::string_view> Text>
+  Cell(const Text& content, Colour with = Colour::kPlain) : text(content), colour(with) {}
 
   std::string text;
   Colour colour;

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "cmd/terminal.hpp"
 
-// Pieces from which the commands draw their text.
 namespace swarmctl::cmd {
+
+// Pieces from which the commands draw their text.
 
 inline std::string Counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -18,16 +20,19 @@ inline std::string BytesText(double bytes) {
                           : fmt::format("{:.2f} GiB", mebibytes / 1024);
 }
 
-inline Cell TextCell(JsonView text, Colour colour = Colour::kPlain) {
-  return {text.Text(), colour};
+template <class Names>
+std::string Joined(const Names& names) {
+  return fmt::to_string(fmt::join(names, ", "));
 }
-inline Cell NumberCell(JsonView number) { return {std::to_string(number.Integer())}; }
 
-template <class MakeRow>
-std::string TableOf(const Style& style, JsonView items,
+inline Cell NumberCell(std::int64_t number) { return {std::to_string(number)}; }
+
+template <class Item, class MakeRow>
+std::string TableOf(const Style& style, const std::vector<Item>& items,
                     const std::vector<std::string_view>& headings, MakeRow make_row) {
   std::vector<Row> rows;
-  for (const auto item : items.Items()) rows.push_back(make_row(item));
+  rows.reserve(items.size());
+  for (const auto& item : items) rows.push_back(make_row(item));
   return Table(style, headings, rows);
 }
 
@@ -37,11 +42,11 @@ inline std::string Paragraphs(std::vector<std::string> paragraphs) {
   return fmt::to_string(fmt::join(paragraphs, "\n"));
 }
 
-inline std::string Remarks(const Style& style, std::string_view label, JsonView texts) {
+inline std::string Remarks(const Style& style, std::string_view label,
+                           const std::vector<std::string>& texts) {
   std::string lines;
-  for (const auto text : texts.Items()) {
-    lines += fmt::format("{} {}\n", style.Paint(label, Colour::kYellow), Printable(text.Text()));
-  }
+  for (const auto& text : texts)
+    lines += fmt::format("{} {}\n", style.Paint(label, Colour::kYellow), Printable(text));
   return lines;
 }
 

@@ -85,6 +85,21 @@ inline auto FieldRules(const Preview& /*any*/) {
                     Field{&Preview::retried, FieldForm::kUsual, "proxy_retries"}};
 }
 
+// The pass that a request has started or cancelled.
+struct PassReport {
+  PassNumber pass = 0;
+};
+BOOST_DESCRIBE_STRUCT(PassReport, (), (pass))
+
+struct PauseReport {
+  bool paused = false;
+  std::optional<WallTime> until;
+};
+BOOST_DESCRIBE_STRUCT(PauseReport, (), (paused, until))
+inline auto FieldRules(const PauseReport& /*any*/) {
+  return std::tuple{Field{&PauseReport::until, FieldForm::kOrNull}};
+}
+
 template <class Report>
 json::object ToJson(const Report& report) {
   return Encode(report);

@@ -42,7 +42,9 @@ void AddBalanceCommands(CLI::App& app, int& exit_code) {
                     [given](auto& call) { return RunPause(call, given->span); });
   AddParsedOption(
       pause, "--for", given->span,
-      +[](std::string_view text) { return DurationFrom(std::chrono::seconds(1))(text); },
+      +[](std::string_view text) {
+        return operations::DurationFrom(std::chrono::seconds(1))(text);
+      },
       "For this long, and not until resume")
       ->type_name("DURATION");
   auto& resume = add("resume", "End a pause", RunResume);

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 
 #include "cmd/doctor/findings_view.hpp"
+#include "cmd/invocation.hpp"
+#include "cmd/options.hpp"
 #include "operations/config/config.hpp"
 #include "operations/inspect/findings.hpp"
 
@@ -15,19 +17,14 @@ struct DoctorArguments {
 };
 
 int RunDoctor(const DoctorArguments& arguments) {
-  const auto environment = arguments.engine.Apply(clients::ProcessEnvironment());
-  const auto config = ParseClusterConfig(environment);
-  if (!config) return Fail(config.error(), kExitUsage);
-  ComplainOfUnknownVariables(environment);
-
-  const auto report = ReadFindings(environment, config->docker);
-  if (!report) return Fail(report.error());
-  if (arguments.json) {
-    PrintJson(*report);
-  } else {
-    Print(FindingsText(ChooseStyle(environment), JsonView(*report)));
-  }
-  return CountFindings(JsonView(*report), "error") > 0 ? kExitFailure : kExitSuccess;
+  const Invocation call{arguments.engine.Apply(clients::ProcessEnvironment()), false,
+                        arguments.json};
+  return call.WithPlanner([&](auto& engine, Terminal& /*terminal*/) {
+    const auto report = operations::ReadFindings(engine, call.environment);
+    if (!report) return Fail(report.error());
+    call.Show(*report, FindingsText);
+    return report->Count("error") > 0 ? kExitFailure : kExitSuccess;
+  });
 }
 
 }  // namespace

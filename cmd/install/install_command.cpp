@@ -5,14 +5,17 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include <iostream>
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "clients/secret_file.hpp"
+#include "cmd/options.hpp"
 #include "cmd/terminal.hpp"
 #include "compose/image.hpp"
 #include "operations/config/config.hpp"
 #include "operations/install/containers.hpp"
 #include "operations/install/installer.hpp"
+#include "operations/install/local_data.hpp"
 #include "operations/install/manifest.hpp"
 #include "operations/install/own_files.hpp"
 #include "operations/install/uninstaller.hpp"
@@ -22,7 +25,7 @@ namespace {
 
 constexpr std::size_t kLargestSetting = 64UL << 10U;
 
-struct Arguments {
+struct InstallArguments {
   EngineChoice engine;
   std::vector<std::string> managers;
   std::vector<std::string> workers;
@@ -42,7 +45,7 @@ struct Arguments {
   bool print_socket_group = false;
 };
 
-Result<Settings> ReadChanges(const Arguments& arguments) {
+Result<Settings> ReadChanges(const InstallArguments& arguments) {
   Settings changes;
   for (const auto* texts : {&arguments.assignments, &arguments.file_assignments}) {
     for (const auto& text : *texts) {
@@ -73,9 +76,11 @@ Result<void> ReadToken(const std::string& path, std::optional<std::string>& toke
 }
 
 // All that can be judged without the cluster.
-Result<InstallRequest> ReadRequest(const Arguments& arguments, const Environment& environment) {
+Result<InstallRequest> ReadRequest(const InstallArguments& arguments,
+                                   const Environment& environment) {
   auto request = arguments.request;
   request.dry_run = request.dry_run || arguments.diff;
+  if (CanAsk()) request.ask_about_data = [] { return AskForLocalData(std::cin, std::cerr); };
   request.timeout = ParseDuration(arguments.timeout).value();
   auto changes = ReadChanges(arguments);
   if (!changes) return changes.error();
@@ -98,7 +103,7 @@ Result<InstallRequest> ReadRequest(const Arguments& arguments, const Environment
   return request;
 }
 
-Result<void> PackAndInstall(InstallRequest request, const Arguments& arguments,
+Result<void> PackAndInstall(InstallRequest request, const InstallArguments& arguments,
                             const Environment& environment, Report& report) {
   if (request.image.empty()) {
     auto files = ReadOwnFiles();
@@ -122,37 +127,40 @@ int PrintSocketGroup() {
   return kExitSuccess;
 }
 
-int RunInstall(const Arguments& arguments, const Environment& environment) {
+int RunInstall(const InstallArguments& arguments, const Environment& environment) {
   if (arguments.print_socket_group) return PrintSocketGroup();
-  Report report(arguments.json);
+  Terminal terminal(arguments.json);
+  Report report(terminal);
   auto request = ReadRequest(arguments, environment);
   const auto outcome = request ? PackAndInstall(std::move(*request), arguments, environment, report)
                                : request.error();
-  report.Finish(outcome);
+  if (const auto finished = report.Finish(outcome); arguments.json) PrintJson(finished);
   if (!outcome) return !request || arguments.diff ? kExitUsage : kExitFailure;
   return arguments.diff && report.HasChanges() ? kExitFailure : kExitSuccess;
 }
 
-int RunUninstall(const Arguments& arguments, const Environment& environment) {
-  Report report(arguments.json);
+int RunUninstall(const InstallArguments& arguments, const Environment& environment) {
+  Terminal terminal(arguments.json);
+  Report report(terminal);
   const UninstallRequest request{ParseDuration(arguments.timeout).value(),
                                  arguments.request.dry_run, arguments.request.yes};
   const auto managers = ReachManagers(environment, arguments.engine, arguments.managers);
   const auto outcome = managers ? Uninstall(request, *managers, report) : managers.error();
-  report.Finish(outcome);
+  if (const auto finished = report.Finish(outcome); arguments.json) PrintJson(finished);
   return outcome ? kExitSuccess : kExitFailure;
 }
 
-Result<std::string> FindDrainToken(const Arguments& arguments, const Environment& environment) {
+Result<std::string> FindDrainToken(const InstallArguments& arguments,
+                                   const Environment& environment) {
   if (arguments.local) {
-    const auto config = ParseApiConfig(environment);
+    const auto config = operations::ParseApiConfig(environment);
     return config ? clients::ReadSecretFile(config->drain_token_file) : config.error();
   }
   const auto managers = ReachManagers(environment, arguments.engine, {});
   return managers ? ReadDrainToken(managers->Swarm()) : managers.error();
 }
 
-int RunDrainToken(const Arguments& arguments, const Environment& environment) {
+int RunDrainToken(const InstallArguments& arguments, const Environment& environment) {
   const auto token = FindDrainToken(arguments, environment);
   if (!token) return Fail({"cannot read the drain token: " + token.error().message});
   Print(Printable(*token) + "\n");
@@ -162,9 +170,9 @@ int RunDrainToken(const Arguments& arguments, const Environment& environment) {
 // An unset shell variable must not turn into a default.
 std::string NotEmpty(const std::string& text) { return text.empty() ? "is empty" : ""; }
 
-void AddCommonOptions(CLI::App& command, Arguments& arguments) {
+void AddCommonOptions(CLI::App& command, InstallArguments& arguments) {
   const auto is_timeout = [](const std::string& text) {
-    const auto duration = DurationFrom(std::chrono::milliseconds(1))(text);
+    const auto duration = operations::DurationFrom(std::chrono::milliseconds(1))(text);
     return duration ? std::string() : duration.error().message;
   };
   command
@@ -181,7 +189,7 @@ void AddCommonOptions(CLI::App& command, Arguments& arguments) {
   command.add_flag("--json", arguments.json, "Print JSON");
 }
 
-void AddImageOptions(CLI::App& command, Arguments& arguments) {
+void AddImageOptions(CLI::App& command, InstallArguments& arguments) {
   command
       .add_option("--image", arguments.request.image,
                   "Run this image, and not one that is made from this program")
@@ -195,7 +203,7 @@ void AddImageOptions(CLI::App& command, Arguments& arguments) {
                    "Send your registry login to Swarm");
 }
 
-void AddAgentOptions(CLI::App& command, Arguments& arguments) {
+void AddAgentOptions(CLI::App& command, InstallArguments& arguments) {
   auto* add = command.add_flag_callback(
       "--agent", [&] { arguments.request.agent = true; },
       "Also run the agent on every node, as a global service");
@@ -211,7 +219,7 @@ void AddAgentOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("URL");
 }
 
-void AddSettingOptions(CLI::App& command, Arguments& arguments) {
+void AddSettingOptions(CLI::App& command, InstallArguments& arguments) {
   command.add_option("--set", arguments.assignments, "Change a setting; an empty value unsets it")
       ->type_name("NAME=VALUE");
   command
@@ -224,7 +232,7 @@ void AddSettingOptions(CLI::App& command, Arguments& arguments) {
                    "Forget the installed settings, but keep the tokens");
 }
 
-void AddTokenOptions(CLI::App& command, Arguments& arguments) {
+void AddTokenOptions(CLI::App& command, InstallArguments& arguments) {
   command
       .add_option("--drain-token-file", arguments.drain_token_file,
                   "Use this drain token. If it is new, the previous one stays valid")
@@ -249,7 +257,7 @@ void AddTokenOptions(CLI::App& command, Arguments& arguments) {
 namespace swarmctl::cmd {
 
 void AddInstallCommands(CLI::App& app, int& exit_code) {
-  const auto arguments = std::make_shared<install::Arguments>();
+  const auto arguments = std::make_shared<InstallArguments>();
   const auto add = [&](const char* name, const char* purpose, auto run) -> CLI::App& {
     auto* command = app.add_subcommand(name, purpose);
     command->callback(
@@ -258,24 +266,24 @@ void AddInstallCommands(CLI::App& app, int& exit_code) {
     return *command;
   };
 
-  auto& put = add("install", "Install or upgrade the controller, and wait until it is healthy",
-                  install::RunInstall);
-  install::AddImageOptions(put, *arguments);
-  install::AddAgentOptions(put, *arguments);
-  install::AddSettingOptions(put, *arguments);
-  install::AddTokenOptions(put, *arguments);
-  install::AddCommonOptions(put, *arguments);
+  auto& put =
+      add("install", "Install or upgrade the controller, and wait until it is healthy", RunInstall);
+  AddImageOptions(put, *arguments);
+  AddAgentOptions(put, *arguments);
+  AddSettingOptions(put, *arguments);
+  AddTokenOptions(put, *arguments);
+  AddCommonOptions(put, *arguments);
   put.add_flag("--diff", arguments->diff,
                "As --dry-run, but exit 1 if anything would change, and 2 on an error");
   put.add_flag("-d,--detach", arguments->request.detach, "Do not wait until it is healthy");
-  put.add_flag(std::string(install::kSocketGroupFlag), arguments->print_socket_group)->group("");
+  put.add_flag(std::string(kSocketGroupFlag), arguments->print_socket_group)->group("");
 
-  auto& remove = add("uninstall", "Remove the controller and all that it keeps in the Swarm",
-                     install::RunUninstall);
-  install::AddCommonOptions(remove, *arguments);
+  auto& remove =
+      add("uninstall", "Remove the controller and all that it keeps in the Swarm", RunUninstall);
+  AddCommonOptions(remove, *arguments);
 
-  add("drain-token", "Print the token that workers need", install::RunDrainToken)
-      .add_flag(std::string(install::kLocalTokenFlag), arguments->local,
+  add("drain-token", "Print the token that workers need", RunDrainToken)
+      .add_flag(std::string(kLocalTokenFlag), arguments->local,
                 "Read it from SWARMCTL_DRAIN_TOKEN_FILE, and not from a manager's controller");
 }
 

@@ -1,297 +1,256 @@
 #include "cmd/operator/views.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 
-#include "base/text.hpp"
-#include "cmd/operator/drain_request.hpp"
 #include "cmd/view_parts.hpp"
+#include "operations/drain.hpp"
 
 namespace swarmctl::cmd {
 namespace {
 
-Cell SecondsCell(JsonView seconds) { return {fmt::format("{:.1f}s", seconds.Number())}; }
+using reconcilers::Preview;
 
-Cell TasksCell(JsonView tasks, double most) {
-  return {fmt::format("{} {}", Bar(tasks.Number(), most), tasks.Integer()), Colour::kCyan};
+Cell SecondsCell(double seconds) { return {fmt::format("{:.1f}s", seconds)}; }
+
+Cell TasksCell(std::int64_t tasks, std::int64_t most) {
+  return {fmt::format("{} {}", Bar(static_cast<double>(tasks), static_cast<double>(most)), tasks),
+          Colour::kCyan};
 }
 
-Cell MemoryCell(JsonView percent) {
-  if (!percent) return {""};
-  const double used = percent.Number();
-  const auto colour = used >= 90 ? Colour::kRed : used >= 75 ? Colour::kYellow : Colour::kGreen;
-  return {fmt::format("{} {:.0f}%", Bar(used, 100), used), colour};
+Cell MemoryCell(std::optional<double> used) {
+  if (!used) return {""};
+  const auto colour = *used >= 90 ? Colour::kRed : *used >= 75 ? Colour::kYellow : Colour::kGreen;
+  return {fmt::format("{} {:.0f}%", Bar(*used, 100), *used), colour};
 }
 
-double Largest(JsonView items, std::string_view field) {
-  double largest = 0;
-  for (const auto item : items.Items()) largest = std::max(largest, item[field].Number());
-  return largest;
-}
-
-std::string SkippedTable(const Style& style, JsonView skipped, std::string_view heading) {
-  return TableOf(style, skipped, {heading, "REASON", "ADVICE"}, [](JsonView skip) {
-    return Row{TextCell(skip["service"]), TextCell(skip["reason"], Colour::kYellow),
-               TextCell(skip["advice"])};
+std::string SkippedTable(const Style& style, const std::vector<Status::Skip>& skipped,
+                         std::string_view heading) {
+  return TableOf(style, skipped, {heading, "REASON", "ADVICE"}, [](const Status::Skip& skip) {
+    return Row{skip.service, Cell(skip.reason, Colour::kYellow), skip.advice};
   });
 }
 
-bool IsBlocked(JsonView pass) { return pass["exit_reason"].Text() == "blocked"; }
+bool IsBlocked(const Status::Pass& pass) { return pass.exit_reason == "blocked"; }
 
-Colour OutcomeColour(JsonView pass) {
-  if (!pass["succeeded"].Flag()) return Colour::kRed;
+Colour OutcomeColour(const Status::Pass& pass) {
+  if (!pass.succeeded) return Colour::kRed;
   return IsBlocked(pass) ? Colour::kYellow : Colour::kGreen;
 }
 
-std::string LeaderText(const Style& style, JsonView status) {
-  const auto name = status["leader_hostname"].Text();
-  if (name.empty()) return style.Paint("unknown", Colour::kRed);
-  if (status["published"]) return style.Paint(name, Colour::kBold);
-  return style.Paint(name, Colour::kBold) +
-         (status["leader"].Flag() ? " (this manager)" : " (ask there to see the cluster)");
+std::string LeaderText(const Style& style, const operations::StatusReport& report) {
+  if (report.status.leader_hostname.empty()) return style.Paint("unknown", Colour::kRed);
+  auto name = style.Paint(report.status.leader_hostname, Colour::kBold);
+  if (report.from_swarm) return name;
+  return name + (report.status.leader ? " (this manager)" : " (ask there to see the cluster)");
 }
 
-// For a status that was read from Swarm.
-std::string FreshnessText(const Style& style, JsonView status) {
-  if (!status["published"]) return "";
-  const auto controller = status["controller"];
-  const auto colour = !controller["healthy"]         ? Colour::kYellow
-                      : controller["healthy"].Flag() ? Colour::kGreen
-                                                     : Colour::kRed;
+std::string FreshnessText(const Style& style,
+                          const operations::StatusReport::Published& published) {
+  const auto& healthy = published.controller.healthy;
+  const auto colour = !healthy ? Colour::kYellow : *healthy ? Colour::kGreen : Colour::kRed;
   return fmt::format(
-      "Health  {}\nAge     {} since {}\n", style.Paint(controller["detail"].Text(), colour),
-      AgeText(status),
-      colour == Colour::kRed ? "its last word, so the rest may be out of date" : "the last change");
+      "Health  {}\nAge     {} since {}\n", style.Paint(published.controller.detail, colour),
+      AgeText(published.age),
+      healthy == false ? "its last word, so the rest may be out of date" : "the last change");
 }
 
 // To the second.
-std::string ShortTime(JsonView time) {
-  return fmt::format("{}Z", time.Text().substr(0, time.Text().find('.')));
+std::string ShortTime(WallTime time) {
+  const auto text = FormatTimestamp(time);
+  return text.substr(0, text.find('.')) + "Z";
 }
 
-std::string StatusSummary(const Style& style, JsonView status) {
-  auto text = fmt::format("Leader  {}\nState   {}\n", LeaderText(style, status),
-                          Printable(status["state"].Text()));
-  text += FreshnessText(style, status);
+std::string StatusSummary(const Style& style, const operations::StatusReport& report) {
+  const auto& status = report.status;
+  auto text =
+      fmt::format("Leader  {}\nState   {}\n", LeaderText(style, report), Printable(status.state));
+  if (report.from_swarm) text += FreshnessText(style, *report.from_swarm);
   std::vector<std::string> depths;
-  for (const auto& queue : status["queue_depths"].Object()) {
-    depths.push_back(
-        fmt::format("{} {}", Printable(queue.key()), JsonView(queue.value()).Integer()));
-  }
-  if (!depths.empty()) text += fmt::format("Queues  {}\n", fmt::join(depths, ", "));
-  return text + Remarks(style, "Note:", status["notes"]);
+  for (const auto& [queue, depth] : status.queue_depths)
+    depths.push_back(fmt::format("{} {}", Printable(queue), depth));
+  if (!depths.empty()) text += fmt::format("Queues  {}\n", Joined(depths));
+  return text + Remarks(style, "Note:", status.notes);
 }
 
-std::string NodeTable(const Style& style, JsonView nodes) {
-  const auto row = [most = Largest(nodes, "tasks")](JsonView node) {
-    const auto expect = [&](std::string_view field, std::string_view usual, Colour otherwise) {
-      return TextCell(node[field], node[field].Text() == usual ? Colour::kPlain : otherwise);
-    };
-    return Row{TextCell(node["hostname"]),
-               TextCell(node["role"]),
-               expect("state", "ready", Colour::kRed),
-               expect("availability", "active", Colour::kYellow),
-               TasksCell(node["tasks"], most),
-               MemoryCell(node["memory_percent"])};
+std::string NodeTable(const Style& style, const std::vector<Status::Node>& nodes) {
+  std::int64_t most = 0;
+  for (const auto& node : nodes) most = std::max(most, node.tasks);
+  const auto row = [most](const Status::Node& node) {
+    return Row{
+        node.hostname,
+        node.role,
+        Cell(node.state, node.state == "ready" ? Colour::kPlain : Colour::kRed),
+        Cell(node.availability, node.availability == "active" ? Colour::kPlain : Colour::kYellow),
+        TasksCell(node.tasks, most),
+        MemoryCell(node.memory_percent)};
   };
   return TableOf(style, nodes, {"NODE", "ROLE", "STATE", "AVAILABILITY", "TASKS", "MEMORY"}, row);
 }
 
-Row MoveInFlightRow(JsonView move) {
-  return {TextCell(move["service"]), TextCell(move["from"]), TextCell(move["to"]),
-          TextCell(move["step"]), SecondsCell(move["age_seconds"])};
+Row MoveInFlightRow(const Status::Move& move) {
+  return {move.service, move.from, move.to, move.step, SecondsCell(Seconds(move.age))};
 }
 
 // "the rollout of web and the job backup", or empty.
-std::string AwaitedBy(JsonView drain) {
+std::string AwaitedBy(const Status::Drain& drain) {
   std::vector<std::string> parts;
-  if (const auto names = drain["rollouts"].Strings(); !names.empty())
-    parts.push_back(fmt::format("the rollout of {}", fmt::join(names, ", ")));
-  if (const auto names = drain["jobs"].Strings(); !names.empty())
-    parts.push_back(fmt::format("the job {}", fmt::join(names, ", ")));
+  if (!drain.rollouts.empty()) parts.push_back("the rollout of " + Joined(drain.rollouts));
+  if (!drain.jobs.empty()) parts.push_back("the job " + Joined(drain.jobs));
   return fmt::to_string(fmt::join(parts, " and "));
 }
 
-Row DrainInFlightRow(JsonView drain) {
-  return {TextCell(drain["hostname"]), TextCell(drain["step"]), NumberCell(drain["tasks_left"]),
-          SecondsCell(drain["age_seconds"]), Cell(AwaitedBy(drain), Colour::kYellow)};
+Row DrainInFlightRow(const Status::Drain& drain) {
+  return {drain.hostname, drain.step, NumberCell(drain.tasks_left), SecondsCell(Seconds(drain.age)),
+          Cell(AwaitedBy(drain), Colour::kYellow)};
 }
 
-Row FinishedDrainRow(JsonView drain) {
-  const auto result = drain["status"].Text();
-  return {TextCell(drain["hostname"]), Cell(ShortTime(drain["time"])),
-          SecondsCell(drain["seconds"]), NumberCell(drain["moved"]),
-          Cell(result, result == "drained"     ? Colour::kGreen
-                       : result == "cancelled" ? Colour::kYellow
-                                               : Colour::kRed)};
+Row FinishedDrainRow(const Status::FinishedDrain& drain) {
+  const auto failed = drain.status == "cancelled" ? Colour::kYellow : Colour::kRed;
+  return {drain.hostname, ShortTime(drain.time), SecondsCell(drain.seconds),
+          NumberCell(drain.moved),
+          Cell(drain.status, drain.status == "drained" ? Colour::kGreen : failed)};
 }
 
-Row PassRow(JsonView pass) {
-  const bool running = pass["exit_reason"].Text().empty();
-  return {NumberCell(pass["number"]),
-          TextCell(pass["trigger"]),
-          Cell(ShortTime(pass["started"])),
-          SecondsCell(pass["duration_seconds"]),
-          NumberCell(pass["moved"]),
-          NumberCell(pass["failed"]),
-          running ? Cell("running") : TextCell(pass["exit_reason"], OutcomeColour(pass))};
+Row PassRow(const Status::Pass& pass) {
+  return {NumberCell(pass.number),
+          pass.trigger,
+          ShortTime(pass.started),
+          SecondsCell(Seconds(pass.duration)),
+          NumberCell(pass.moved),
+          NumberCell(pass.failed),
+          pass.exit_reason.empty() ? Cell("running") : Cell(pass.exit_reason, OutcomeColour(pass))};
 }
 
-bool FitsNowhere(JsonView move) { return move["to"].Text().empty() && !move["kept"].Flag(); }
+bool FitsNowhere(const Preview::Move& move) { return move.to.empty() && !move.kept; }
 
-Row PlannedMoveRow(JsonView move) {
-  const bool tied = move["candidates"].Array().size() > 1;
-  return {TextCell(move["service"]), TextCell(move["from"]),
-          move["kept"].Flag() ? Cell("stays, with its data", Colour::kYellow)
+Row PlannedMoveRow(const Preview::Move& move) {
+  return {move.service, move.from,
+          move.kept           ? Cell("stays, with its data", Colour::kYellow)
           : FitsNowhere(move) ? Cell("nowhere", Colour::kRed)
-                              : Cell(move["to"].String() + (tied ? " (or a tie)" : "")),
-          Cell(move["interrupts"].Flag() ? "yes" : "", Colour::kRed), TextCell(move["reason"])};
+                              : Cell(move.to + (move.candidates.size() > 1 ? " (or a tie)" : "")),
+          Cell(std::string_view(move.interrupts ? "yes" : ""), Colour::kRed), move.reason};
 }
 
-std::string PlanSummary(JsonView plan) {
-  const auto all = plan["moves"].Items();
-  if (all.empty()) return "Nothing to move.\n";
-  const auto stops =
-      std::ranges::count_if(all, [](auto move) { return move["interrupts"].Flag(); });
-  const auto at_risk = plan["safe"] ? std::ssize(plan["skipped"].Array()) : 0;
+std::string PlanSummary(const Preview& plan) {
+  if (plan.moves.empty()) return "Nothing to move.\n";
+  const auto stops = std::ranges::count_if(plan.moves, &Preview::Move::interrupts);
+  const auto at_risk = plan.safe ? std::ssize(plan.skipped) : 0;
   auto outlook = stops > 0     ? Counted(stops, "interruption")
                  : at_risk > 0 ? Counted(at_risk, "service") + " at risk"
                                : "no interruption";
   if (stops + at_risk == 0) {
-    const bool unchecked = !plan["no_health_check"].Array().empty();
-    if (unchecked) outlook += " if each new task serves as soon as it starts";
-    if (!plan["proxy_retries"].Array().empty())
-      outlook += fmt::format(" {} Traefik retries in time", unchecked ? "and" : "if");
+    if (!plan.unchecked.empty()) outlook += " if each new task serves as soon as it starts";
+    if (!plan.retried.empty())
+      outlook += fmt::format(" {} Traefik retries in time", plan.unchecked.empty() ? "if" : "and");
   }
-  if (const auto unplaced = std::ranges::count_if(all, FitsNowhere); unplaced > 0) {
+  if (const auto unplaced = std::ranges::count_if(plan.moves, FitsNowhere); unplaced > 0)
     outlook += fmt::format(", {} with nowhere to run", Counted(unplaced, "task"));
-  }
-  return fmt::format("{}, {}.\n", Counted(std::ssize(all), "move"), outlook);
+  return fmt::format("{}, {}.\n", Counted(std::ssize(plan.moves), "move"), outlook);
 }
 
-std::string UndecidedText(JsonView plan) {
-  if (DataInPlan(plan).undecided.empty()) return "";
+std::string UndecidedText(const Preview& plan) {
+  if (operations::DataInPlan(plan).undecided.empty()) return "";
   return "The drain needs --local-data keep or move, or asks on a terminal. This plan is for "
          "keep.\n";
 }
 
-std::string Verdict(const Style& style, JsonView safe) {
+std::string Verdict(const Style& style, std::optional<bool> safe) {
   if (!safe) return "";
-  return (safe.Flag() ? style.Paint("Safe to drain.", Colour::kGreen)
-                      : style.Paint("Not safe to drain.", Colour::kRed)) +
+  return (*safe ? style.Paint("Safe to drain.", Colour::kGreen)
+                : style.Paint("Not safe to drain.", Colour::kRed)) +
          "\n";
 }
 
 }  // namespace
 
-std::string PlanText(const Style& style, JsonView plan) {
-  const bool of_drain = static_cast<bool>(plan["safe"]);
-  const auto most = std::max(Largest(plan["nodes"], "before"), Largest(plan["nodes"], "after"));
-  const auto node_row = [most](JsonView node) {
-    return Row{TextCell(node["hostname"]), TasksCell(node["before"], most),
-               TasksCell(node["after"], most), MemoryCell(node["memory_before"]),
-               MemoryCell(node["memory_after"])};
+std::string PlanText(const Style& style, const Preview& plan) {
+  std::int64_t most = 0;
+  for (const auto& node : plan.nodes) most = std::max({most, node.before, node.after});
+  const auto node_row = [most](const Preview::Node& node) {
+    return Row{node.hostname, TasksCell(node.before, most), TasksCell(node.after, most),
+               MemoryCell(node.memory_before), MemoryCell(node.memory_after)};
   };
   return Paragraphs(
-      {TableOf(style, plan["nodes"],
+      {TableOf(style, plan.nodes,
                {"NODE", "TASKS BEFORE", "TASKS AFTER", "MEMORY BEFORE", "MEMORY AFTER"}, node_row),
-       TableOf(style, plan["moves"], {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"},
-               PlannedMoveRow),
+       TableOf(style, plan.moves, {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"}, PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
-       SkippedTable(style, plan["skipped"], of_drain ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "Note:", plan["notes"]) + Remarks(style, "Refused:", plan["refusals"]) +
-           UndecidedText(plan) + PlanSummary(plan) + Verdict(style, plan["safe"])});
+       SkippedTable(style, plan.skipped, plan.safe ? "AT RISK" : "SKIPPED"),
+       Remarks(style, "Note:", plan.notes) + Remarks(style, "Refused:", plan.refusals) +
+           UndecidedText(plan) + PlanSummary(plan) + Verdict(style, plan.safe)});
 }
 
-std::string StatusText(const Style& style, JsonView status) {
+std::string StatusText(const Style& style, const operations::StatusReport& report) {
+  const auto& status = report.status;
   return Paragraphs(
-      {StatusSummary(style, status), NodeTable(style, status["nodes"]),
-       TableOf(style, status["moves"], {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
-       TableOf(style, status["drains"], {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
+      {StatusSummary(style, report), NodeTable(style, status.nodes),
+       TableOf(style, status.moves, {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
+       TableOf(style, status.drains, {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
                DrainInFlightRow),
-       TableOf(style, status["kept"], {"KEPT", "ON", "WITH"},
-               [](JsonView kept) {
-                 return Row{TextCell(kept["service"]), TextCell(kept["nodes"]),
-                            TextCell(kept["data"])};
-               }),
-       SkippedTable(style, status["skipped"], "SKIPPED"),
-       TableOf(style, status["finished_drains"], {"DRAINED", "ENDED", "TOOK", "MOVED", "RESULT"},
+       TableOf(style, status.kept, {"KEPT", "ON", "WITH"},
+               [](const Status::Kept& kept) { return Row{kept.service, kept.nodes, kept.data}; }),
+       SkippedTable(style, status.skipped, "SKIPPED"),
+       TableOf(style, status.finished_drains, {"DRAINED", "ENDED", "TOOK", "MOVED", "RESULT"},
                FinishedDrainRow),
-       TableOf(style, status["passes"],
+       TableOf(style, status.passes,
                {"PASS", "TRIGGER", "STARTED", "TOOK", "MOVED", "FAILED", "RESULT"}, PassRow)});
 }
 
-std::string PassText(const Style& style, JsonView pass) {
-  return Remarks(style, "Warning:", pass["warnings"]) +
-         fmt::format("Pass {} ended after {}: {} ({} moved, {} failed)\n", pass["number"].Integer(),
-                     SecondsCell(pass["duration_seconds"]).text,
-                     style.Paint(pass["exit_reason"].Text(), OutcomeColour(pass)),
-                     pass["moved"].Integer(), pass["failed"].Integer());
+std::string PassText(const Style& style, const Status::Pass& pass, const Status& status) {
+  std::vector<std::string> open;
+  open.reserve(status.moves.size());
+  for (const auto& move : status.moves)
+    open.push_back(fmt::format("the move of {} is still open ({}); see swarmctl status",
+                               move.service, move.step));
+  return (IsBlocked(pass) ? SkippedTable(style, status.skipped, "SKIPPED") : "") +
+         Remarks(style, "Warning:", pass.warnings) +
+         fmt::format("Pass {} ended after {:.1f}s: {} ({} moved, {} failed)\n", pass.number,
+                     Seconds(pass.duration), style.Paint(pass.exit_reason, OutcomeColour(pass)),
+                     pass.moved, pass.failed) +
+         Remarks(style, "Note:", open);
 }
 
-std::string BlockedText(const Style& style, JsonView pass, JsonView status) {
-  return IsBlocked(pass) ? SkippedTable(style, status["skipped"], "SKIPPED") : "";
+std::string DrainText(const Style& style, const reconcilers::DrainReport& report) {
+  const bool drained = report.status == reconcilers::DrainStatus::kDrained;
+  return Remarks(style, "Warning:", report.warnings) +
+         TableOf(style, report.kept, {"KEPT", "WITH"},
+                 [](const auto& kept) { return Row{kept.service, kept.data}; }) +
+         TableOf(style, report.remaining, {"REMAINING", "REASON"},
+                 [](const auto& left) { return Row{left.service, left.reason}; }) +
+         fmt::format("{}: {}, {} moved\n", Printable(report.hostname),
+                     style.Paint(Name(report.status), drained ? Colour::kGreen : Colour::kRed),
+                     Counted(report.moved, "task")) +
+         (report.put_back ? "The node was put back. Cure what remains and drain again, or use "
+                            "--force to stop it.\n"
+                          : "");
 }
 
-std::string OpenMovesText(const Style& style, JsonView status) {
-  json::array texts;
-  for (const auto move : status["moves"].Items()) {
-    texts.emplace_back(fmt::format("the move of {} is still open ({}); see swarmctl status",
-                                   move["service"].Text(), move["step"].Text()));
-  }
-  const json::value remarks(std::move(texts));
-  return Remarks(style, "Note:", JsonView(remarks));
+std::string AgeText(Duration age) {
+  return FormatDuration(std::chrono::floor<std::chrono::seconds>(age));
 }
 
-std::string DrainText(const Style& style, JsonView report) {
-  const auto status = report["status"].Text();
-  const auto remaining_row = [](JsonView left) {
-    return Row{TextCell(left["service"]), TextCell(left["reason"])};
-  };
-  return Remarks(style, "Warning:", report["warnings"]) +
-         TableOf(
-             style, report["kept"], {"KEPT", "WITH"},
-             [](JsonView kept) { return Row{TextCell(kept["service"]), TextCell(kept["data"])}; }) +
-         TableOf(style, report["remaining"], {"REMAINING", "REASON"}, remaining_row) +
-         fmt::format("{}: {}, {} moved\n", Printable(report["hostname"].Text()),
-                     style.Paint(status, status == "drained" ? Colour::kGreen : Colour::kRed),
-                     Counted(report["moved"].Integer(), "task")) +
-         (report["put_back"].Flag() ? "The node was put back. Cure what remains and drain again, "
-                                      "or use --force to stop it.\n"
-                                    : "");
+std::string EventText(const Style& style, const state::HistoryEntry& event) {
+  const auto colour = event.warning ? Colour::kYellow : Colour::kPlain;
+  return fmt::format("{}  {}  {}\n", ShortTime(event.time),
+                     style.Paint(fmt::format("{:<14}", ValidUtf8(event.type)), colour),
+                     style.Paint(event.message, colour));
 }
 
-std::string AgeText(JsonView status) {
-  return FormatDuration(
-      std::chrono::seconds(static_cast<std::int64_t>(status["age_seconds"].Number())));
-}
-
-std::string EventText(const Style& style, JsonView event) {
-  const auto colour = event["severity"].Text() == "warning" ? Colour::kYellow : Colour::kPlain;
-  return fmt::format("{}  {}  {}\n", Printable(ShortTime(event["time"])),
-                     style.Paint(fmt::format("{:<14}", ValidUtf8(event["type"].Text())), colour),
-                     style.Paint(event["message"].Text(), colour));
-}
-
-std::vector<std::string> ProgressLines(JsonView status) {
-  std::vector<std::string> lines;
+std::vector<std::string> ProgressLines(const Status& status) {
   // Between passes the note counts down, which would be a new line each second.
-  if (status["state"].Text() == "rebalancing") {
-    for (const auto note : status["notes"].Items()) lines.push_back(Printable(note.Text()));
+  auto lines = status.state == "rebalancing" ? status.notes : std::vector<std::string>();
+  for (const auto& drain : status.drains) {
+    const auto awaited = AwaitedBy(drain);
+    lines.push_back(fmt::format("{}: {}, {} left{}", drain.hostname, drain.step,
+                                Counted(drain.tasks_left, "task"),
+                                awaited.empty() ? "" : ", waiting for " + awaited));
   }
-  for (const auto drain : status["drains"].Items()) {
-    auto line = fmt::format("{}: {}, {} left", drain["hostname"].Text(), drain["step"].Text(),
-                            Counted(drain["tasks_left"].Integer(), "task"));
-    if (const auto awaited = AwaitedBy(drain); !awaited.empty()) line += ", waiting for " + awaited;
-    lines.push_back(Printable(line));
+  for (const auto& move : status.moves) {
+    lines.push_back(fmt::format("{}{}{}: {}", move.service,
+                                move.from.empty() ? "" : " from " + move.from,
+                                move.to.empty() ? "" : " to " + move.to, move.step));
   }
-  for (const auto move : status["moves"].Items()) {
-    auto line = move["service"].String();
-    for (const std::string_view end : {"from", "to"}) {
-      if (!move[end].Text().empty()) line += fmt::format(" {} {}", end, move[end].Text());
-    }
-    lines.push_back(Printable(line + ": " + move["step"].String()));
-  }
+  for (auto& line : lines) line = Printable(line);
   return lines;
 }
 

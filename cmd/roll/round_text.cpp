@@ -40,59 +40,53 @@ std::string ProgressOf(const state::RoundNode& entry, const state::Round& round)
 
 }  // namespace
 
-std::string RoundPlanText(const Style& style, JsonView plan) {
-  const auto all = plan["interruptions"].Items();
+std::string RoundPlanText(const Style& style, const operations::RoundPreview& plan) {
   const auto certain =
-      std::ranges::count_if(all, [](JsonView one) { return one["certain"].Flag(); });
+      std::ranges::count_if(plan.interruptions, [](auto& one) { return one.certain; });
   auto summary = fmt::format("{}; about {}, {} of them in the last pass; {}",
-                             Counted(std::ssize(plan["order"].Array()), "node"),
-                             Counted(plan["restarts"].Integer(), "task restart"),
-                             plan["last_pass_restarts"].Integer(),
+                             Counted(std::ssize(plan.order), "node"),
+                             Counted(plan.restarts, "task restart"), plan.last_pass_restarts,
                              certain == 0 ? "no interruption" : Counted(certain, "interruption"));
-  if (certain < std::ssize(all))
-    summary += fmt::format(", and {} more at risk", std::ssize(all) - certain);
+  if (const auto more = std::ssize(plan.interruptions) - certain; more > 0)
+    summary += fmt::format(", and {} more at risk", more);
   return Paragraphs(
-      {TableOf(style, plan["order"], {"STEP", "NODE", "ROLE", "RESTARTS"},
-               [](JsonView node) {
-                 return Row{NumberCell(node["step"]), TextCell(node["hostname"]),
-                            TextCell(node["role"]), NumberCell(node["restarts"])};
+      {TableOf(style, plan.order, {"STEP", "NODE", "ROLE", "RESTARTS"},
+               [](const auto& node) {
+                 return Row{NumberCell(node.step), node.hostname, node.role,
+                            NumberCell(node.restarts)};
                }),
-       TableOf(
-           style, plan["left_out"], {"LEFT OUT", "REASON"},
-           [](JsonView node) { return Row{TextCell(node["hostname"]), TextCell(node["reason"])}; }),
-       TableOf(style, plan["interruptions"], {"SERVICE", "ON", "INTERRUPTED", "REASON", "ADVICE"},
-               [](JsonView one) {
-                 return Row{TextCell(one["service"]), TextCell(one["node"]),
-                            one["certain"].Flag() ? Cell("yes", Colour::kRed)
-                                                  : Cell("maybe", Colour::kYellow),
-                            TextCell(one["reason"]), TextCell(one["advice"])};
+       TableOf(style, plan.left_out, {"LEFT OUT", "REASON"},
+               [](const auto& node) { return Row{node.hostname, node.reason}; }),
+       TableOf(style, plan.interruptions, {"SERVICE", "ON", "INTERRUPTED", "REASON", "ADVICE"},
+               [](const auto& one) {
+                 return Row{
+                     one.service, one.node,
+                     one.certain ? Cell("yes", Colour::kRed) : Cell("maybe", Colour::kYellow),
+                     one.reason, one.advice};
                }),
-       Remarks(style, "Note:", plan["notes"]) + summary + ".\n" +
-           Remarks(style, "Refused:", plan["refusals"])});
+       Remarks(style, "Note:", plan.notes) + summary + ".\n" +
+           Remarks(style, "Refused:", plan.refusals)});
 }
 
-std::string RoundResultText(const Style& style, JsonView result) {
-  const auto status = result["status"].Text();
+std::string RoundResultText(const Style& style, const operations::RoundResult& result) {
   std::vector<Row> rows;
-  std::int64_t done = 0;
   std::int64_t restarted = 0;
-  for (const auto node : result["nodes"].Items()) {
-    const bool finished = node["step"].Text() == "done";
-    done += finished ? 1 : 0;
-    restarted += finished && node["restarted"].Flag() ? 1 : 0;
-    if (!finished)
-      rows.push_back({TextCell(node["hostname"]), TextCell(node["step"], Colour::kYellow),
-                      TextCell(node["state"])});
+  for (const auto& node : result.nodes) {
+    if (node.step != "done")
+      rows.push_back({node.hostname, Cell(node.step, Colour::kYellow), node.state});
+    restarted += node.step == "done" && node.restarted ? 1 : 0;
   }
-  const auto pass = result["pass"];
+  const auto& pass = result.pass;
   return Paragraphs(
       {Table(style, {"NOT DONE", "STEP", "STATE"}, rows),
-       Remarks(style, "Warning:", pass["warnings"]) +
+       (pass ? Remarks(style, "Warning:", pass->warnings) : "") +
            fmt::format("Round {}: {} of {} done, {} seen to restart{}\n",
-                       style.Paint(status, status == "completed" ? Colour::kGreen : Colour::kRed),
-                       done, Counted(std::ssize(result["nodes"].Array()), "node"), restarted,
-                       pass ? fmt::format("; the last pass moved {} ({})", pass["moved"].Integer(),
-                                          Printable(pass["exit_reason"].Text()))
+                       style.Paint(result.status,
+                                   result.status == "completed" ? Colour::kGreen : Colour::kRed),
+                       result.nodes.size() - rows.size(), Counted(std::ssize(result.nodes), "node"),
+                       restarted,
+                       pass ? fmt::format("; the last pass moved {} ({})", pass->moved,
+                                          Printable(pass->exit_reason))
                             : "")});
 }
 

@@ -19,7 +19,7 @@ struct StackArguments {
   std::string resolve_image = "always";
   std::string timeout = "10m";
   std::optional<std::int64_t> to;
-  EngineChoice engine;
+  operations::EngineChoice engine;
   bool with_registry_auth = false;
   bool quiet = false;
   bool json = false;

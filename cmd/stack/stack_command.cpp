@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
+#include "cmd/options.hpp"
 #include "cmd/stack/actions.hpp"
 
 namespace swarmctl::cmd {
@@ -21,7 +22,7 @@ void AddManifestOptions(CLI::App& command, StackArguments& arguments) {
       ->type_name("FILE");
   command
       .add_option("--env-file", arguments.files.env_files,
-                  "Variables to interpolate; the environment overrides them")
+                  "operations::Variables to interpolate; the environment overrides them")
       ->allow_extra_args(false)
       ->type_name("FILE");
   command

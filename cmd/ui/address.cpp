@@ -21,7 +21,7 @@ Result<api::ListenAddress> ParsePageAddress(std::string_view text) {
   Error wrong{Quote(text) + " is not :PORT, localhost:PORT, IPV4:PORT or [IPV6]:PORT"};
   const auto colon = text.rfind(':');
   if (colon == std::string_view::npos) return wrong;
-  const auto port = IntegerBetween(0, 65535)(text.substr(colon + 1));
+  const auto port = operations::IntegerBetween(0, 65535)(text.substr(colon + 1));
   auto host = text.substr(0, colon);
   if (!port || (host.find(':') != std::string_view::npos && !host.starts_with('['))) return wrong;
 

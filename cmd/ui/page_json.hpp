@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "state/store.hpp"
 
 namespace swarmctl::cmd::ui {
 
@@ -12,8 +11,5 @@ json::object StatusForPage(JsonView status);
 json::object EventForPage(JsonView event);
 json::object PlanForPage(JsonView plan);
 json::array FindingsForPage(JsonView report);
-
-// The nodes by host name, each with its tasks counted by service and phase.
-json::object ClusterForPage(const state::Store& store);
 
 }  // namespace swarmctl::cmd::ui

@@ -6,9 +6,10 @@
 #include <thread>
 
 #include "cmd/ui/page_json.hpp"
-#include "informers/cluster_list.hpp"
+#include "operations/inspect/events.hpp"
 #include "operations/inspect/findings.hpp"
 #include "operations/inspect/plan.hpp"
+#include "operations/inspect/task_map.hpp"
 #include "operations/leader/published.hpp"
 
 namespace swarmctl::cmd::ui {
@@ -33,60 +34,54 @@ Source OnOwnThread(clients::AsioLoop& loop, BlockingRead read) {
   };
 }
 
-// Gives null if no controller has published.
+// Each source has a connection of its own, since each runs on its own thread.
 BlockingRead StatusRead(const clients::DockerHost& docker) {
   return [engine = clients::Connect(docker)]() -> Result<json::value> {
-    const auto status = ReadPublishedStatus(*engine);
-    if (status) return json::value(StatusForPage(JsonView(*status)));
-    if (status.error().kind == ErrorKind::kNotFound) return json::value();
-    return status.error();
+    const auto report = operations::ReadPublishedStatus(*engine);
+    if (report) return json::value(StatusForPage(JsonView(ToJson(*report))));
+    // No controller has published.
+    if (report.error().kind == ErrorKind::kNotFound) return json::value();
+    return report.error();
   };
 }
 
 BlockingRead EventsRead(const clients::DockerHost& docker) {
   struct Follower {
-    explicit Follower(const clients::DockerHost& host) : engine(clients::Connect(host)) {}
-
-    std::shared_ptr<stack::BlockingEngine> engine;
-    EventReader reader;
+    operations::EventReader reader;
     std::deque<json::object> latest;
   };
-  return [follower = std::make_shared<Follower>(docker)]() -> Result<json::value> {
-    const auto events = follower->reader.Next(*follower->engine);
+  return [engine = clients::Connect(docker),
+          follower = std::make_shared<Follower>()]() -> Result<json::value> {
+    const auto events = follower->reader.Next(*engine);
     if (!events) return events.error();
     auto& latest = follower->latest;
-    for (const auto& event : *events) latest.push_back(EventForPage(JsonView(event)));
+    for (const auto& event : *events) latest.push_back(EventForPage(JsonView(ToJson(event))));
     while (latest.size() > kMostEventsOnPage) latest.pop_front();
     return json::value(json::array(latest.begin(), latest.end()));
   };
 }
 
-Source ClusterSource(clients::AsioLoop& loop, const clients::DockerHost& docker) {
-  const auto transport = std::make_shared<clients::CurlTransport>(loop, docker.connection);
-  const auto engine = std::make_shared<clients::Engine>(loop, *transport, docker.base_url);
-  const auto images = std::make_shared<informers::ImageCache>(loop, *engine);
-  return [&loop, transport, engine, images](Callback<json::value> then) {
-    const auto show = [then = std::move(then)](const auto& store) {
-      if (!store) return then(store.error());
-      then(json::value(ClusterForPage(**store)));
-    };
-    informers::ListClusterAndData(loop, *engine, {}, show, std::nullopt, images);
+BlockingRead ClusterRead(const clients::DockerHost& docker) {
+  return [read = operations::TaskMapReader(clients::Connect(docker))]() -> Result<json::value> {
+    const auto map = read();
+    if (!map) return map.error();
+    return json::value(Encode(*map));
   };
 }
 
 BlockingRead PlanRead(const Environment& environment, const clients::DockerHost& docker) {
   return [environment, docker]() -> Result<json::value> {
-    const auto plan = ReadPlan(docker, environment);
+    const auto plan = operations::ReadPlan(*clients::Connect(docker), environment);
     if (!plan) return plan.error();
-    return json::value(PlanForPage(JsonView(*plan)));
+    return json::value(PlanForPage(JsonView(ToJson(*plan))));
   };
 }
 
 BlockingRead FindingsRead(const Environment& environment, const clients::DockerHost& docker) {
   return [environment, docker]() -> Result<json::value> {
-    const auto report = ReadFindings(environment, docker);
+    const auto report = operations::ReadFindings(*clients::Connect(docker), environment);
     if (!report) return report.error();
-    return json::value(FindingsForPage(JsonView(*report)));
+    return json::value(FindingsForPage(JsonView(Encode(*report))));
   };
 }
 
@@ -96,7 +91,7 @@ Sources EngineSources(clients::AsioLoop& loop, const Environment& environment,
                       const clients::DockerHost& docker) {
   return {.status = OnOwnThread(loop, StatusRead(docker)),
           .events = OnOwnThread(loop, EventsRead(docker)),
-          .cluster = ClusterSource(loop, docker),
+          .cluster = OnOwnThread(loop, ClusterRead(docker)),
           .plan = OnOwnThread(loop, PlanRead(environment, docker)),
           .findings = OnOwnThread(loop, FindingsRead(environment, docker))};
 }

@@ -2,6 +2,7 @@
 
 #include "clients/asio_loop.hpp"
 #include "clients/docker_host.hpp"
+#include "cmd/terminal.hpp"
 #include "cmd/ui/readings.hpp"
 #include "operations/config/variables.hpp"
 

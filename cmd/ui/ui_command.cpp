@@ -9,6 +9,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "cmd/invocation.hpp"
+#include "cmd/options.hpp"
 #include "cmd/terminal.hpp"
 #include "cmd/ui/address.hpp"
 #include "cmd/ui/page_routes.hpp"
@@ -36,7 +38,7 @@ int RunUi(const UiArguments& arguments) {
   const auto address = ui::ParsePageAddress(arguments.listen);
   if (!address) return Fail({"--listen: " + address.error().message}, kExitUsage);
   const auto environment = arguments.engine.Apply(clients::ProcessEnvironment());
-  const auto config = ParseClusterConfig(environment);
+  const auto config = operations::ParseClusterConfig(environment);
   if (!config) return Fail(config.error(), kExitUsage);
   ComplainOfUnknownVariables(environment);
 

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "state/address.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 // As the worker hook reads it: separated by commas or spaces.
@@ -51,4 +51,4 @@ Result<AgentConfig> ParseAgentConfig(const Environment& environment) {
   return variables.Finish(std::move(config));
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -3,7 +3,7 @@
 #include "clients/kernel_use.hpp"
 #include "operations/config/variables.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 struct AgentConfig {
   clients::KernelPaths kernel;
@@ -15,4 +15,4 @@ struct AgentConfig {
 
 Result<AgentConfig> ParseAgentConfig(const Environment& environment);
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -1,6 +1,6 @@
 #include "operations/config/cluster_clients.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 ClusterClients::ClusterClients(clients::AsioLoop& loop, const ClusterConfig& config,
                                const telemetry::Log& log, clients::Engine::Observer observe)
@@ -16,4 +16,4 @@ ClusterClients::ClusterClients(clients::AsioLoop& loop, const ClusterConfig& con
   }
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -6,7 +6,7 @@
 #include "clients/engine.hpp"
 #include "operations/config/config.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 // The ways out of the process, for the controller and for `plan`.
 struct ClusterClients {
@@ -20,4 +20,4 @@ struct ClusterClients {
   std::unique_ptr<clients::MemorySource> memory;  // Null in phase 1.
 };
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

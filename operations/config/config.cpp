@@ -4,11 +4,10 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cmd/terminal.hpp"
 #include "planning/drain/options.hpp"
 #include "state/address.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 using namespace std::chrono_literals;
@@ -259,12 +258,6 @@ std::vector<UnknownVariable> UnknownVariables(const Environment& environment) {
   return unknown;
 }
 
-void ComplainOfUnknownVariables(const Environment& environment) {
-  for (const auto& [name, nearest] : UnknownVariables(environment)) {
-    Complain(fmt::format("unknown variable {}; the nearest is {}", name, nearest));
-  }
-}
-
 std::string_view Spelling(RebalanceStrategy strategy) {
   return strategy == RebalanceStrategy::kMinimal ? "minimal" : "force-update";
 }
@@ -273,4 +266,4 @@ std::string_view Spelling(DrainStrategy strategy) {
   return strategy == DrainStrategy::kStartFirst ? "start-first" : "swarm";
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -13,7 +13,7 @@
 #include "planning/settings.hpp"
 #include "telemetry/log.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 // docs/reference/configuration.md describes each variable. A command reads only the part that it
 // needs, so a bad value elsewhere does not stop it.
@@ -64,10 +64,9 @@ struct UnknownVariable {
   std::string nearest;
 };
 std::vector<UnknownVariable> UnknownVariables(const Environment& environment);
-void ComplainOfUnknownVariables(const Environment& environment);  // On stderr.
 
 // As the variables spell them.
 std::string_view Spelling(planning::RebalanceStrategy strategy);
 std::string_view Spelling(planning::DrainStrategy strategy);
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

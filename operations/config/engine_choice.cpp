@@ -1,8 +1,6 @@
 #include "operations/config/engine_choice.hpp"
 
-#include <CLI/CLI.hpp>
-
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 Environment EngineChoice::Apply(Environment environment) const {
   if (Given()) {
@@ -12,9 +10,4 @@ Environment EngineChoice::Apply(Environment environment) const {
   return environment;
 }
 
-void AddEngineOptions(CLI::App& command, EngineChoice& choice) {
-  auto* host = command.add_option("-H,--host", choice.host, "In place of DOCKER_HOST");
-  command.add_option("--context", choice.context, "The Docker context to use")->excludes(host);
-}
-
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

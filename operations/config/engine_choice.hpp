@@ -4,11 +4,7 @@
 
 #include "operations/config/variables.hpp"
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
-class App;
-}
-
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 // The -H and --context flags, which every command that needs a cluster takes.
 struct EngineChoice {
@@ -20,6 +16,4 @@ struct EngineChoice {
   Environment Apply(Environment environment) const;
 };
 
-void AddEngineOptions(CLI::App& command, EngineChoice& choice);
-
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -8,7 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 std::string_view Variables::Text(std::string_view name) {
   names_read_.push_back(name);
@@ -74,4 +74,4 @@ Result<std::string> ParseBaseUrl(std::string_view text) {
   return ParseWebUrl(text);
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

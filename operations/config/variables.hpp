@@ -8,7 +8,7 @@
 #include "base/time.hpp"
 #include "clients/docker_cli.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 using clients::Environment;
 
@@ -61,4 +61,4 @@ Result<std::string> ParseWebUrl(std::string_view text);
 // The same, for a URL that paths are added to: with no query, credentials or final slash.
 Result<std::string> ParseBaseUrl(std::string_view text);
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -3,23 +3,21 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "clients/own_configs.hpp"
-#include "cmd/terminal.hpp"
-#include "operations/inspect/plan.hpp"
+#include "operations/inspect/store.hpp"
 #include "operations/leader/published.hpp"
+#include "planning/data/corrections.hpp"
+#include "planning/data/homes.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/health/assess.hpp"
 #include "planning/health/slots.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/timing.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The leader writes the record too, whenever a task starts somewhere new.
-constexpr int kTriesToCorrect = 5;
 // The leader reads the record again at each relist, should it miss the event.
 constexpr Duration kTimeToPin = 1min;
 constexpr int kFailuresAtHome = 2;
@@ -35,48 +33,43 @@ std::optional<std::string> WhyItCannotStart(const state::Service& service,
   return std::nullopt;
 }
 
-}  // namespace
+using CorrectData = std::function<Result<planning::Correction>(const state::Store&)>;
 
-Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host,
-                                                 const CorrectData& correct, bool yes) {
-  const auto connection = clients::Connect(host);
-  auto& engine = *connection;
-  std::optional<std::vector<std::string>> agreed;
-  for (int tries = 1;; ++tries) {
-    // Read first, so that a write by the leader after this makes ours fail.
-    const auto config =
-        clients::ConfigFrom(engine.Call(clients::ReadConfigCall(state::kDataConfig)),
-                            state::kDataConfig, state::kDataLabel);
-    const auto store = config ? ReadCluster(host) : config.error();
+// Stores what `correct` makes of the record, and gives its consequences. With no `console`, nobody
+// is asked.
+Result<std::vector<std::string>> StoreCorrection(BlockingEngine& engine, const CorrectData& correct,
+                                                 Console* console) {
+  std::vector<std::string> consequences;
+  std::optional<json::object> sent;
+  // The config is read before the cluster, so a write by the leader after that makes ours fail.
+  const auto edit = [&](const state::OwnConfig& config) -> BlockingEngine::Edited {
+    if (sent == config.record) return std::optional<json::object>();
+    const auto store = ReadStore(engine);
     if (!store) return store.error();
     if (!(*store)->Data().unreadable.empty()) return Error{(*store)->Data().unreadable};
     const auto correction = correct(**store);
     if (!correction) return correction.error();
-    if (!yes && !correction->consequences.empty() && agreed != correction->consequences) {
-      std::string text;
-      for (const auto& line : correction->consequences) text += Printable(line) + "\n";
-      if (!Confirm(text, "Go on?")) return Error{"cancelled; nothing was changed"};
-      agreed = correction->consequences;
-    }
-    const auto record =
-        EncodeDataMap(planning::WithinBound(correction->map, DecodeDataMap(config)));
-    const auto written = engine.Call(clients::WriteConfigCall(*config, state::kDataLabel, record));
-    if (written) return correction->consequences;
-    const auto kind = written.error().kind;
-    if (tries == kTriesToCorrect || (kind != ErrorKind::kConflict && kind != ErrorKind::kExists))
-      return written.error();
-  }
+    const bool agreed =
+        std::exchange(consequences, correction->consequences) == correction->consequences;
+    std::string text;
+    for (const auto& line : consequences) text += Printable(line) + "\n";
+    if (console != nullptr && !agreed && !text.empty() && !console->Confirm(text, "Go on?"))
+      return Error{"cancelled; nothing was changed"};
+    return sent = EncodeDataMap(planning::WithinBound(correction->map, DecodeDataMap(config)));
+  };
+  const auto stored = engine.UpdateRecord(state::kDataConfig, state::kDataLabel, edit);
+  if (!stored) return stored.error();
+  return consequences;
 }
 
-Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::ServiceId& service,
+// Waits until the service has run on the node for its soak, or says why it will not.
+Result<void> AwaitServiceAt(BlockingEngine& engine, const state::ServiceId& service,
                             const state::NodeId& node) {
-  const auto connection = clients::Connect(host);
-  auto& engine = *connection;
   const auto began = engine.Now();
   std::optional<state::Version> since;
   std::map<state::TaskId, Time> ready_since;
   for (;; engine.Pause(1s)) {
-    const auto store = ReadCluster(host);
+    const auto store = ReadStore(engine);
     if (!store) return store.error();
     const auto* workload = (*store)->Find(service);
     if (workload == nullptr || (*store)->Find(node) == nullptr)
@@ -105,11 +98,59 @@ Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::Servic
     const auto waited = engine.Now() - began;
     const bool sent =
         workload->WantedOn(node) || (spec.Kept() && spec.move->record.edits.pinned == node);
-    if (!sent && (waited > kTimeToPin || !ReadStatusConfig(engine)))
+    if (!sent && (waited > kTimeToPin || !ReadStatusRecord(engine)))
       return Error{"no controller has acted on that; one will as soon as it runs"};
     if (waited > kTimeToStartAtHome + planning::LongestStop(spec) + planning::SoakTime(spec))
       return Error{fmt::format("`docker service ps --no-trunc {}` says why", spec.name)};
   }
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace
+
+Corrected UseCopy(BlockingEngine& engine, const DataCorrection& asked, Console& console) {
+  state::Service service;
+  state::Node node;
+  std::set<state::NodeId> earlier_homes;
+  const auto correct = [&](const state::Store& store) -> Result<planning::Correction> {
+    const auto found = NodeNamed(store, asked.node);
+    if (!found) return found.error();
+    node = **found;
+    std::vector<std::string_view> names;
+    for (const auto& [id, workload] : store.Workloads()) {
+      names.push_back(workload->service.name);
+      if (id.text != asked.service && names.back() != asked.service) continue;
+      service = workload->service;
+      earlier_homes = planning::HomesOf(service, store);
+      return planning::UseData(store, *workload, node);
+    }
+    return Error{fmt::format("no service is called {}{}", Quote(asked.service),
+                             Suggestion(asked.service, names))};
+  };
+  auto stored = StoreCorrection(engine, correct, asked.yes ? nullptr : &console);
+  if (!stored) return {false, stored};
+  const auto done =
+      fmt::format("The true copy of {}'s data is now the one on {}", service.name, node.hostname);
+  const auto runs = AwaitServiceAt(engine, service.id, node.id);
+  if (runs) {
+    stored->push_back(done + ".");
+    return {true, stored};
+  }
+  const auto protect = [&](const state::Store& store) -> Result<planning::Correction> {
+    return planning::ProtectAgain(store, service.name, earlier_homes);
+  };
+  const auto kept = StoreCorrection(engine, protect, nullptr);
+  return {true,
+          Error{fmt::format("{}, but it does not run there: {}. {}", done, runs.error().message,
+                            kept ? "Any earlier copy stays protected"
+                                 : "The earlier copy is not protected: " + kept.error().message)}};
+}
+
+Corrected ForgetCopies(BlockingEngine& engine, const DataCorrection& asked, Console& console) {
+  const auto correct = [&](const state::Store& store) {
+    return planning::ForgetData(store, asked.node, asked.volume);
+  };
+  const auto stored = StoreCorrection(engine, correct, asked.yes ? nullptr : &console);
+  return {stored.has_value(), stored};
+}
+
+}  // namespace swarmctl::operations

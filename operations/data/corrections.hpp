@@ -1,21 +1,26 @@
 #pragma once
 
-#include <functional>
+#include "clients/blocking_engine.hpp"
+#include "operations/console.hpp"
 
-#include "clients/docker_host.hpp"
-#include "planning/data/corrections.hpp"
+namespace swarmctl::operations {
 
-namespace swarmctl::cmd {
+// `swarmctl data use` and `forget`. Neither needs a controller to record what it is told.
+struct DataCorrection {
+  std::string service;
+  std::string node;
+  std::string volume;  // For forget: only this one.
+  bool yes = false;
+};
 
-using CorrectData = std::function<Result<planning::Correction>(const state::Store&)>;
+struct Corrected {
+  bool recorded = false;
+  Result<std::vector<std::string>> notes;  // Its consequences.
+};
 
-// Stores what `correct` makes of the record, and gives its consequences. It needs no controller.
-// Unless `yes` is given, a person at a terminal is asked first.
-Result<std::vector<std::string>> StoreCorrection(const clients::DockerHost& host,
-                                                 const CorrectData& correct, bool yes);
+// Also waits until the service has run on the node for its soak.
+Corrected UseCopy(clients::BlockingEngine& engine, const DataCorrection& asked, Console& console);
+Corrected ForgetCopies(clients::BlockingEngine& engine, const DataCorrection& asked,
+                       Console& console);
 
-// Waits until the service has run on the node for its soak, or says why it will not.
-Result<void> AwaitServiceAt(const clients::DockerHost& host, const state::ServiceId& service,
-                            const state::NodeId& node);
-
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

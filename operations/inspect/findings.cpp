@@ -2,20 +2,17 @@
 
 #include <fmt/core.h>
 
-#include "informers/cluster_list.hpp"
 #include "operations/config/config.hpp"
+#include "operations/inspect/store.hpp"
 #include "operations/install/installed.hpp"
 #include "operations/leader/published.hpp"
-#include "planning/data/observe.hpp"
 #include "planning/doctor/data_checks.hpp"
 #include "planning/doctor/diagnose.hpp"
 #include "stack/data/edits.hpp"
 #include "stack/plan/plan.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
-
-constexpr Duration kLabelListTimeout = std::chrono::seconds(60);
 
 using ServiceAndLabels = std::pair<state::ServiceId, planning::TypedLabels>;
 
@@ -37,13 +34,10 @@ Result<std::size_t> SizeOfConfig(JsonView config) {
 }
 
 // The settings, and what the controller says of itself.
-Result<planning::DoctorFacts> ReadControllerFacts(const Environment& environment,
-                                                  const clients::DockerHost& docker) {
-  const auto connection = clients::Connect(docker);
-  auto& engine = *connection;
-  const auto merged = WithLeadersSettings(engine, environment);
-  if (!merged) return merged.error();
-  const auto config = ParseClusterConfig(*merged, docker);
+Result<planning::DoctorFacts> ReadControllerFacts(BlockingEngine& engine,
+                                                  const Environment& environment) {
+  const auto leader = ReadLeadersRecord(engine);
+  const auto config = leader ? WithLeadersSettings(*leader, environment) : leader.error();
   if (!config) return config.error();
   planning::DoctorFacts facts{config->settings};
   const auto published = ReadPublishedStatus(engine);
@@ -56,34 +50,21 @@ Result<planning::DoctorFacts> ReadControllerFacts(const Environment& environment
     }
     return facts;
   }
-  const auto controller = JsonView(*published)["controller"];
-  const bool unhealthy = controller["healthy"] && !controller["healthy"].Flag();
-  facts.controller = {controller["service"].String()};
-  facts.report = planning::LeadersReport{.from_task = !facts.controller.Empty(),
-                                         .trouble = unhealthy ? controller["detail"].String() : ""};
+  const auto& controller = published->from_swarm->controller;
+  facts.controller = {controller.service};
+  facts.report =
+      planning::LeadersReport{.from_task = !facts.controller.Empty(),
+                              .trouble = published->Unhealthy() ? controller.detail : ""};
   return facts;
 }
 
-Result<planning::Findings> ExamineCluster(const Environment& environment,
-                                          const clients::DockerHost& docker) {
-  auto facts = ReadControllerFacts(environment, docker);
-  if (!facts) return facts.error();
-
-  clients::AsioLoop loop;
-  clients::CurlTransport transport(loop, docker.connection);
-  clients::Engine engine(loop, transport, docker.base_url);
-  auto labels = loop.Await<std::vector<ServiceAndLabels>>([&](auto stop, auto then) {
-    engine.List<ServiceAndLabels>({.path = "/services", .timeout = kLabelListTimeout},
-                                  DecodeTypedLabels, stop, then);
-  });
+Result<planning::Findings> ExamineCluster(BlockingEngine& engine, const Environment& environment) {
+  auto facts = ReadControllerFacts(engine, environment);
+  auto labels = facts ? engine.ListDecoded("/services", DecodeTypedLabels) : facts.error();
   if (!labels) return labels.error();
   for (auto& entry : *labels) facts->labels.insert(std::move(entry));
-
-  const auto listed = loop.Await<std::shared_ptr<state::Store>>([&](auto stop, auto then) {
-    informers::ListClusterAndData(loop, engine, stop, then, facts->settings.data);
-  });
+  const auto listed = ReadStore(engine, facts->settings.data);
   if (!listed) return listed.error();
-  planning::CatchUpOnData(**listed);
   const auto& store = **listed;
   // Before it has published anything, the controller is known only by its usual name.
   if (store.Find(facts->controller) == nullptr) {
@@ -91,12 +72,9 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
       if (workload->service.name == install::kService) facts->controller = id;
     }
   }
-  facts->now = loop.WallNow();
+  facts->now = engine.WallNow();
   if (planning::MayCorruptSnapshots(store)) {
-    const auto sizes = loop.Await<std::vector<std::size_t>>([&](auto stop, auto then) {
-      engine.List<std::size_t>({.path = "/configs", .timeout = kLabelListTimeout}, SizeOfConfig,
-                               stop, then);
-    });
+    const auto sizes = engine.ListDecoded("/configs", SizeOfConfig);
     if (!sizes) return sizes.error();
     for (const auto size : *sizes) facts->config_bytes += size;
   }
@@ -105,22 +83,18 @@ Result<planning::Findings> ExamineCluster(const Environment& environment,
 
 }  // namespace
 
-Result<json::object> ReadFindings(const Environment& environment,
-                                  const clients::DockerHost& docker) {
-  const auto findings = ExamineCluster(environment, docker);
-  if (!findings) {
-    return Error{fmt::format("cannot check {}: {}", docker.name, findings.error().message),
-                 findings.error().kind};
+Result<Findings> ReadFindings(BlockingEngine& engine, const Environment& environment) {
+  const auto found = ExamineCluster(engine, environment);
+  if (!found) {
+    return Error{fmt::format("cannot check {}: {}", engine.Name(), found.error().message),
+                 found.error().kind};
   }
-  json::array list;
-  for (const auto& finding : *findings) {
-    list.emplace_back(json::object{{"severity", Name(finding.severity)},
-                                   {"service", finding.service},
-                                   {"node", finding.node},
-                                   {"reason", finding.reason},
-                                   {"advice", finding.advice}});
+  Findings report;
+  for (const auto& one : *found) {
+    report.findings.push_back({std::string(Name(one.severity)), one.service, one.node,
+                               std::string(one.reason), one.advice});
   }
-  return json::object{{"findings", std::move(list)}};
+  return report;
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -1,17 +1,28 @@
 #pragma once
 
-#include "base/json.hpp"
-#include "clients/docker_host.hpp"
-#include "operations/config/variables.hpp"
+#include "operations/leader/published.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
-// The JSON of `swarmctl doctor`: {"findings": [{severity, service, node, reason, advice}]}, worst
-// first. `severity` is "error", "warning" or "info"; `service` and `node` are names, or empty.
-//
-// It blocks while it lists the whole cluster through `docker`, and writes nothing. `environment`
-// may override the controller's settings.
-Result<json::object> ReadFindings(const Environment& environment,
-                                  const clients::DockerHost& docker);
+// What `swarmctl doctor` has found, worst first.
+struct Findings {
+  struct Finding {
+    std::string severity;  // "error", "warning" or "info".
+    std::string service;   // This and the node are names, or empty.
+    std::string node;
+    std::string reason;
+    std::string advice;
+  };
+  std::vector<Finding> findings;
 
-}  // namespace swarmctl::cmd
+  std::int64_t Count(std::string_view severity) const {
+    return std::ranges::count(findings, severity, &Finding::severity);
+  }
+};
+BOOST_DESCRIBE_STRUCT(Findings::Finding, (), (severity, service, node, reason, advice))
+BOOST_DESCRIBE_STRUCT(Findings, (), (findings))
+
+// `environment` may override the controller's settings.
+Result<Findings> ReadFindings(BlockingEngine& engine, const Environment& environment);
+
+}  // namespace swarmctl::operations

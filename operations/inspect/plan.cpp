@@ -3,75 +3,68 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "cmd/terminal.hpp"
-#include "informers/cluster_list.hpp"
 #include "operations/config/cluster_clients.hpp"
-#include "operations/leader/published.hpp"
-#include "planning/data/observe.hpp"
-#include "reconcilers/reports.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
-// The leader's own figures, since its memory source may be out of an operator's reach.
-class PublishedMemory final : public clients::MemorySource {
- public:
-  PublishedMemory(Loop& loop, JsonView status) : loop_(loop) {
-    for (const auto node : status["nodes"].Items()) {
-      if (const auto percent = node["memory_percent"])
-        samples_.push_back({node["id"].String(), percent.Number(), loop.WallNow()});
-    }
-  }
+using Samples = std::vector<clients::MemorySample>;
 
-  void Fetch(std::stop_token stop, Callback<std::vector<clients::MemorySample>> then) override {
+class KnownMemory final : public clients::MemorySource {
+ public:
+  KnownMemory(Loop& loop, Result<Samples> samples) : loop_(loop), samples_(std::move(samples)) {}
+
+  void Fetch(std::stop_token stop, Callback<Samples> then) override {
     loop_.After({}, std::move(stop), [this, then = std::move(then)] { then(samples_); });
   }
 
  private:
   Loop& loop_;
-  std::vector<clients::MemorySample> samples_;
+  Result<Samples> samples_;
 };
+
+// The leader's own figures, since its memory source may be out of an operator's reach.
+Samples PublishedSamples(const reconcilers::Status& status, WallTime now) {
+  Samples samples;
+  for (const auto& node : status.nodes) {
+    if (node.memory_percent) samples.push_back({node.id, *node.memory_percent, now});
+  }
+  return samples;
+}
+
+Result<Samples> FetchSamples(const ClusterConfig& config) {
+  clients::AsioLoop loop;
+  const ClusterClients clients(loop, config, telemetry::Log([](const telemetry::LogLine& line) {
+                                 fmt::print(stderr, "swarmctl: {} {}\n", line.message,
+                                            ToJsonText(line.fields));
+                               }));
+  return loop.Await<Samples>([&](auto stop, auto then) { clients.memory->Fetch(stop, then); });
+}
 
 }  // namespace
 
-Result<json::object> ReadPlan(const clients::DockerHost& host, const Environment& environment,
-                              reconcilers::DrainToPreview drain) {
-  const auto connection = clients::Connect(host);
-  auto& engine = *connection;
-  const auto published = ReadLeadersRecord(engine);
-  if (!published) return published.error();
-  const JsonView leader(*published);
-  auto config = ParseClusterConfig(WithSettings(leader["settings"], environment), host);
+Result<reconcilers::Preview> ReadPlan(BlockingEngine& engine, const Environment& environment,
+                                      reconcilers::DrainToPreview drain) {
+  const auto leader = ReadLeadersRecord(engine);
+  auto config = leader ? WithLeadersSettings(*leader, environment) : leader.error();
   if (!config) return config.error();
-
-  clients::AsioLoop loop;
-  const telemetry::Log log([](const telemetry::LogLine& line) {
-    Complain(fmt::format("{} {}", line.message, ToJsonText(line.fields)));
-  });
-  ClusterClients clients(loop, *config, log);
-  const auto phase = ParseInteger(leader["settings"]["REBALANCE_PHASE"].Text()).value_or(1);
+  auto& loop = engine.EventLoop();
+  auto& settings = config->settings;
+  std::optional<KnownMemory> memory;
+  const JsonView published(leader->settings);
+  const auto phase = ParseInteger(published["REBALANCE_PHASE"].Text()).value_or(1);
   if ((phase == 2 || phase == 3) && Variables(environment).Text("REBALANCE_PHASE").empty()) {
-    config->settings.phase = static_cast<planning::Phase>(phase);
-    config->settings.agent_is_signal = leader["settings"]["signal"].Text() == "agent";
-    if (!config->settings.agent_is_signal)
-      clients.memory = std::make_unique<PublishedMemory>(loop, leader["status"]);
+    settings.phase = static_cast<planning::Phase>(phase);
+    settings.agent_is_signal = published["signal"].Text() == "agent";
+    if (!settings.agent_is_signal)
+      memory.emplace(loop, PublishedSamples(leader->status, loop.WallNow()));
+  } else if (drain.nodes.empty() && !std::holds_alternative<std::monostate>(config->memory)) {
+    memory.emplace(loop, FetchSamples(*config));
   }
-  const auto preview = loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
-    reconcilers::ReadPreview(loop, clients.engine, clients.memory.get(), config->settings,
+  return loop.Await<reconcilers::Preview>([&](auto stop, auto then) {
+    reconcilers::ReadPreview(loop, engine.Async(), memory ? &*memory : nullptr, settings,
                              std::move(drain), stop, then);
   });
-  if (!preview) return preview.error();
-  return reconcilers::ToJson(*preview);
 }
 
-Result<std::shared_ptr<state::Store>> ReadCluster(const clients::DockerHost& host) {
-  clients::AsioLoop loop;
-  clients::CurlTransport transport(loop, host.connection);
-  clients::Engine engine(loop, transport, host.base_url);
-  auto store = loop.Await<std::shared_ptr<state::Store>>(
-      [&](auto stop, auto then) { informers::ListClusterAndData(loop, engine, stop, then); });
-  if (store) planning::CatchUpOnData(**store);
-  return store;
-}
-
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -6,7 +6,7 @@
 #include "clients/streams.hpp"
 #include "operations/install/installed.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 constexpr std::string_view kHelperName = "swarmctl-socket-group";
@@ -36,11 +36,10 @@ Result<std::string> Answer(const Result<std::string>& frames) {
   const auto [out, errors, both] = clients::SplitStreams(*frames);
   const auto word = Trim(out);
   if (!word.empty() && word.find_first_of(" \n") == word.npos) return std::string(word);
-  return Error{fmt::format("the image's swarmctl gave no answer, and may be too old: {}",
-                           Quote(Trim(errors)))};
+  return Error{fmt::format("the image's swarmctl gave no answer: {}", Quote(Trim(errors)))};
 }
 
-Result<std::string> RunHelper(stack::BlockingEngine& engine) {
+Result<std::string> RunHelper(clients::BlockingEngine& engine) {
   for (const auto* action : {"/start", "/wait"}) {
     if (auto done = engine.Call({"POST", HelperPath(action)}); !done) return done.error();
   }
@@ -51,7 +50,7 @@ Result<std::string> RunHelper(stack::BlockingEngine& engine) {
 
 }  // namespace
 
-Result<std::string> FindSocketGroup(stack::BlockingEngine& engine, const std::string& image) {
+Result<std::string> FindSocketGroup(clients::BlockingEngine& engine, const std::string& image) {
   if (auto removed = RemoveHelperContainer(engine); !removed) return removed.error();
   const auto created = engine.Call({.method = "POST",
                                     .path = "/containers/create",
@@ -64,13 +63,13 @@ Result<std::string> FindSocketGroup(stack::BlockingEngine& engine, const std::st
   return group;
 }
 
-Result<void> RemoveHelperContainer(stack::BlockingEngine& engine) {
+Result<void> RemoveHelperContainer(clients::BlockingEngine& engine) {
   const auto reply = engine.Call({"DELETE", HelperPath(), {{"force", "1"}}});
   if (reply || reply.error().kind == ErrorKind::kNotFound) return {};
   return reply.error();
 }
 
-Result<std::string> ReadDrainToken(stack::BlockingEngine& engine) {
+Result<std::string> ReadDrainToken(clients::BlockingEngine& engine) {
   const auto label = fmt::format("com.docker.swarm.service.name={}", kService);
   const auto running =
       engine.Call({.path = "/containers/json", .query = {clients::Filter("label", {label})}});
@@ -92,4 +91,4 @@ Result<std::string> ReadDrainToken(stack::BlockingEngine& engine) {
        .timeout = kProgramTimeout}));
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -10,7 +10,7 @@
 #include "clients/digest.hpp"
 #include "state/labels.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 constexpr std::string_view kOwnTagPrefix = "build-";
@@ -112,4 +112,4 @@ std::string ImageArchitecture(std::string_view machine) {
   return std::string(machine);
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

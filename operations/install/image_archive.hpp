@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // No registry has this name, so only an image that was loaded onto a manager can run under it.
 inline constexpr std::string_view kOwnRepository = "swarmctl.invalid/swarmctl";
@@ -33,4 +33,4 @@ bool IsOwnTag(std::string_view name);
 // Images name architectures as Go does, and nodes as uname does.
 std::string ImageArchitecture(std::string_view machine);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

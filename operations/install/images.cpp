@@ -6,13 +6,13 @@
 #include "compose/image.hpp"
 #include "stack/live/registries.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 constexpr Duration kTransferTimeout = std::chrono::minutes(15);
 
 // The Engine answers 200 before it begins, and then reports on lines of JSON.
-Result<void> Transfer(stack::BlockingEngine& engine, clients::EngineCall call) {
+Result<void> Transfer(clients::BlockingEngine& engine, clients::EngineCall call) {
   call.method = "POST";
   call.timeout = kTransferTimeout;
   const auto reply = engine.CallRaw(std::move(call));
@@ -28,20 +28,20 @@ Result<void> Transfer(stack::BlockingEngine& engine, clients::EngineCall call) {
 
 }  // namespace
 
-Result<bool> HasImage(stack::BlockingEngine& engine, const std::string& name) {
+Result<bool> HasImage(clients::BlockingEngine& engine, const std::string& name) {
   const auto found = engine.Call({.path = "/images/" + clients::PercentEncode(name) + "/json"});
   if (found || found.error().kind == ErrorKind::kNotFound) return found.has_value();
   return found.error();
 }
 
-Result<void> LoadImage(stack::BlockingEngine& engine, const ImageArchive& image) {
+Result<void> LoadImage(clients::BlockingEngine& engine, const ImageArchive& image) {
   return Transfer(engine, {.path = "/images/load",
                            .query = {{"quiet", "1"}},
                            .headers = {{"Content-Type", "application/x-tar"}},
                            .upload = image.tar});
 }
 
-Result<void> PullImage(stack::BlockingEngine& engine, const std::string& name,
+Result<void> PullImage(clients::BlockingEngine& engine, const std::string& name,
                        const std::string& auth) {
   // With no tag the Engine would pull every one.
   const auto image = compose::ParseImage(name);
@@ -51,7 +51,7 @@ Result<void> PullImage(stack::BlockingEngine& engine, const std::string& name,
                            .headers = stack::RegistryAuthHeader(auth)});
 }
 
-Result<std::vector<std::string>> ListOwnImages(stack::BlockingEngine& engine) {
+Result<std::vector<std::string>> ListOwnImages(clients::BlockingEngine& engine) {
   const auto images = engine.Call({.path = "/images/json"});
   if (!images) return images.error();
   std::vector<std::string> names;
@@ -67,4 +67,4 @@ Result<std::vector<std::string>> ListOwnImages(stack::BlockingEngine& engine) {
   return names;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 Settings SettingsOf(JsonView task) {
   Settings settings;
@@ -70,4 +70,4 @@ std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_
   return nodes;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -8,7 +8,7 @@
 #include "operations/install/settings.hpp"
 #include "stack/live/cluster.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 inline constexpr std::string_view kStack = "swarmctl";
 inline constexpr std::string_view kService = "swarmctl_swarmctl";
@@ -48,4 +48,4 @@ Installed ReadInstalled(const stack::Cluster& cluster);
 std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image = {},
                                      std::string_view name = kService);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

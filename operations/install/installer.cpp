@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <algorithm>
-#include <iostream>
 
 #include "base/text.hpp"
-#include "cmd/terminal.hpp"
 #include "operations/install/containers.hpp"
 #include "operations/install/images.hpp"
 #include "operations/install/local_data.hpp"
@@ -14,7 +12,7 @@
 #include "stack/live/registries.hpp"
 #include "stack/plan/output.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 constexpr std::string_view kCopyToken =
@@ -126,9 +124,9 @@ class Installer {
 
   Result<void> AskAboutLocalData() {
     if (installed_.exists || request_.yes || request_.changes.contains(kLocalDataSetting) ||
-        !CanAsk())
+        !request_.ask_about_data)
       return {};
-    const auto choice = AskForLocalData(std::cin, std::cerr);
+    const auto choice = request_.ask_about_data();
     if (choice && *choice) settings_.emplace(kLocalDataSetting, Name(**choice));
     return WithoutValue(choice);
   }
@@ -238,7 +236,7 @@ class Installer {
       harm += fmt::format("The {} {} will be removed and made again: {}.\n", Name(step.kind),
                           step.name, Printable(step.reason));
     }
-    if (harm.empty() || request_.yes || Confirm(harm, "Go on?")) return {};
+    if (harm.empty() || request_.yes || report_.Confirm(harm, "Go on?")) return {};
     return Error{"cancelled; nothing was changed"};
   }
 
@@ -408,4 +406,4 @@ Result<void> CheckOwnImageFits(const Managers& managers, std::string_view archit
       Hostnames(missing))};
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

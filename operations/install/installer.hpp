@@ -9,7 +9,7 @@
 #include "operations/install/tokens.hpp"
 #include "stack/plan/plan.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 struct InstallRequest {
   std::string image;
@@ -23,6 +23,8 @@ struct InstallRequest {
   bool detach = false;
   bool yes = false;
   std::optional<bool> agent;  // Not given: as it is.
+  // As AskForLocalData. Empty if there is nobody to ask.
+  std::function<Result<std::optional<state::LocalData>>()> ask_about_data;
 };
 
 // Checks all that it can before its first write. It keeps no state outside Swarm, so running it
@@ -34,4 +36,4 @@ Result<void> Install(const InstallRequest& request, const Managers& managers, Re
 Result<void> CheckOwnImageFits(const Managers& managers, std::string_view architecture,
                                const std::set<std::string>& running_it);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -10,7 +10,7 @@
 #include "planning/model/keeping.hpp"
 #include "stack/apply/run.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 // The settings have been checked.
@@ -118,4 +118,4 @@ Result<std::optional<state::LocalData>> AskForLocalData(std::istream& in, std::o
   }
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

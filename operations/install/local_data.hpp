@@ -10,7 +10,7 @@
 #include "state/store.hpp"
 
 // What install does so that the treatment of local data never changes behind an operator's back.
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 inline constexpr std::string_view kLocalDataSetting = "SWARMCTL_LOCAL_DATA";
 inline constexpr std::string_view kSharedPathsSetting = "SWARMCTL_SHARED_PATHS";
@@ -38,4 +38,4 @@ Error UndecidedRefusal(const std::vector<std::string>& undecided);
 // Asks until it gets an answer. An empty one leaves the setting unset, and the end of `in` fails.
 Result<std::optional<state::LocalData>> AskForLocalData(std::istream& in, std::ostream& out);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

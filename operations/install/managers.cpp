@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 Result<Manager> Reach(const Environment& environment) {
@@ -90,16 +90,10 @@ Result<Managers> ReachManagers(const Environment& environment, const EngineChoic
   return managers;
 }
 
-Result<std::vector<state::Node>> ReadNodes(stack::BlockingEngine& engine) {
-  const auto listed = engine.Call({.path = "/nodes"});
-  if (!listed) return Error{"cannot read the nodes: " + listed.error().message};
-  std::vector<state::Node> nodes;
-  for (const auto item : JsonView(*listed).Items()) {
-    auto node = state::DecodeNode(item);
-    if (!node) return node.error();
-    nodes.push_back(std::move(*node));
-  }
-  std::ranges::sort(nodes, {}, &state::Node::hostname);
+Result<std::vector<state::Node>> ReadNodes(clients::BlockingEngine& engine) {
+  auto nodes = engine.ListDecoded("/nodes", state::DecodeNode);
+  if (!nodes) return Error{"cannot read the nodes: " + nodes.error().message};
+  std::ranges::sort(*nodes, {}, &state::Node::hostname);
   return nodes;
 }
 
@@ -109,4 +103,4 @@ std::string Hostnames(const std::vector<state::Node>& nodes) {
   return names;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

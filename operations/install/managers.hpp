@@ -8,7 +8,7 @@
 #include "stack/live/reading.hpp"
 #include "state/node.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // A manager whose own Engine answers. Images and containers are each node's own, so Swarm's API on
 // one manager is not enough.
@@ -16,7 +16,7 @@ struct Manager {
   std::string node_id;
   std::string hostname;  // Printable.
   std::string swarm_id;
-  std::shared_ptr<stack::BlockingEngine> engine;
+  std::shared_ptr<clients::BlockingEngine> engine;
 };
 
 struct Managers {
@@ -24,7 +24,7 @@ struct Managers {
   std::vector<state::Node> all;  // By hostname.
   std::vector<Manager> workers;  // Those that were named, for the agent's image.
 
-  stack::BlockingEngine& Swarm() const { return *reached.front().engine; }
+  clients::BlockingEngine& Swarm() const { return *reached.front().engine; }
   std::vector<state::Node> Unreached() const;
 };
 
@@ -38,9 +38,9 @@ Result<Managers> ReachManagers(const Environment& environment, const EngineChoic
 Result<void> ReachWorkers(const Environment& environment, const std::vector<std::string>& named,
                           Managers& managers);
 
-Result<std::vector<state::Node>> ReadNodes(stack::BlockingEngine& engine);
+Result<std::vector<state::Node>> ReadNodes(clients::BlockingEngine& engine);
 
 // "m2, m3", printable.
 std::string Hostnames(const std::vector<state::Node>& nodes);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

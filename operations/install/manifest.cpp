@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "cmd/install/compose_file.hpp"
+#include "operations/install/compose_file.hpp"
 #include "stack/plan/plan.hpp"
 #include "state/labels.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 // The tokens are put in afterwards, so their files are never opened.
@@ -128,4 +128,4 @@ Settings DefaultSettings() {
   return settings;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

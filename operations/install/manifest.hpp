@@ -7,7 +7,7 @@
 #include "operations/install/tokens.hpp"
 #include "state/node.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // compose.yml as it was at build time, filled in. It keeps the other secrets and the configs that
 // `kept` mounts. `settings` must have the docker group.
@@ -27,4 +27,4 @@ std::vector<std::string> VariablesPassedOn();
 // The settings that a service has although nobody has set them.
 Settings DefaultSettings();
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

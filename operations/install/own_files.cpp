@@ -11,7 +11,7 @@
 
 #include "base/file.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 constexpr std::size_t kLargestOwnFile = std::size_t{1} << 30U;
@@ -95,4 +95,4 @@ std::string OwnArchitecture() {
   return ImageArchitecture(system.machine);
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -5,7 +5,7 @@
 #include "base/result.hpp"
 #include "operations/install/image_archive.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // This program, the loader and the shared libraries that it runs on, and the CA certificates, each
 // at its path in an image. Call it before any connection is made: a name look-up may load more
@@ -15,4 +15,4 @@ Result<ImageFiles> ReadOwnFiles();
 // As ImageArchitecture spells it.
 std::string OwnArchitecture();
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

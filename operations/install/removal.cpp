@@ -11,18 +11,15 @@
 #include "planning/model/side_effects.hpp"
 #include "stack/plan/planning.hpp"
 #include "stack/revisions/history.hpp"
+#include "state/own_config.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
-
-constexpr auto kConfigLabels = std::to_array<std::string_view>(
-    {state::kRollbackLabel, state::kStatusLabel, state::kEventsLabel, state::kRequestLabel,
-     state::kRoundLabel, state::kPacingLabel, state::kUsageLabel, state::kDataLabel});
 
 // One that belongs to a stack is never the controller's.
 bool IsControllersConfig(const stack::Live& config) {
   return config.Owner().empty() && config.Name().starts_with("swarmctl-") &&
-         std::ranges::any_of(kConfigLabels, [&](std::string_view label) {
+         std::ranges::any_of(state::kOwnConfigLabels, [&](std::string_view label) {
            return static_cast<bool>(config.Spec()["Labels"][label]);
          });
 }
@@ -221,4 +218,4 @@ Result<json::object> CleanNodeSpec(JsonView node) {
   return spec;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

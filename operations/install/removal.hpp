@@ -7,7 +7,7 @@
 #include "state/store.hpp"
 
 // The decisions of uninstall.
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // Sentences about what would be left unfinished or broken if the controller went now.
 struct Obstacles {
@@ -42,4 +42,4 @@ RemovalPlan PlanUninstall(const stack::Cluster& cluster, const state::Store& sto
 // itself.
 Result<json::object> CleanNodeSpec(JsonView node);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

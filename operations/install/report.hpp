@@ -4,18 +4,22 @@
 #include <string_view>
 #include <vector>
 
+#include "operations/console.hpp"
 #include "stack/apply/run.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // What a run tells its operator: lines as it goes, or with --json one object at its end.
 class Report {
  public:
-  explicit Report(bool as_json) : as_json_(as_json) {}
+  explicit Report(Console& console) : console_(console) {}
 
   // One line, or with SayText several that are printable already.
   void Say(std::string_view line) const;
-  void SayText(std::string_view text) const;
+  void SayText(std::string_view text) const { console_.Say(text); }
+  bool Confirm(std::string_view consequences, std::string_view question) const {
+    return console_.Confirm(consequences, question);
+  }
   void Warn(const std::string& message);
 
   // Records what was changed, or in a dry run what would be.
@@ -25,15 +29,15 @@ class Report {
   bool HasChanges() const { return !changes_.empty(); }
 
   // For the stack's code, which then reports through this object.
-  stack::Run StartRun(stack::BlockingEngine& engine, Duration timeout);
+  stack::Run StartRun(clients::BlockingEngine& engine, Duration timeout);
 
-  // Prints the errors, and the JSON.
-  void Finish(const Result<void>& outcome) const;
+  // Tells of the errors, and gives what --json prints.
+  json::object Finish(const Result<void>& outcome) const;
 
  private:
-  bool as_json_;
+  Console& console_;
   json::array changes_;
   json::array warnings_;
 };
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -10,7 +10,7 @@
 #include "operations/config/config.hpp"
 #include "stack/apply/run.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 // libcurl reads the proxy variables.
@@ -93,4 +93,4 @@ std::vector<std::string> DescribeChanges(const Settings& before, const Settings&
   return lines;
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

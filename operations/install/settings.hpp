@@ -6,7 +6,7 @@
 
 #include "operations/config/variables.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 // The controller's variables, and the two below. An empty value in a list of changes unsets.
 using Settings = Environment;
@@ -32,4 +32,4 @@ Result<void> CheckSettings(const Settings& settings);
 std::vector<std::string> DescribeChanges(const Settings& before, const Settings& after,
                                          const std::vector<std::string>& passed_on);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "stack/plan/plan.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 bool IsPlaceholder(std::string_view token) {
@@ -121,4 +121,4 @@ std::string RandomToken() {
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

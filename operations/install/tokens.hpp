@@ -6,7 +6,7 @@
 
 #include "operations/install/installed.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 struct TokenWishes {
   // Tokens of the operator's own. One that differs from the installed one replaces it.
@@ -40,4 +40,4 @@ std::string FirstSecretName(std::string_view file);
 // 256 random bits, in hexadecimal.
 std::string RandomToken();
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

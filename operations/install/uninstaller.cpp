@@ -9,7 +9,7 @@
 #include "operations/install/removal.hpp"
 #include "stack/plan/output.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 // A node removes a task's container a moment after the task, and its image is in use until then.
@@ -47,7 +47,7 @@ class Uninstaller {
       Preview(changes);
       return {};
     }
-    if (!request_.yes && !Confirm(changes, "Remove swarmctl from this Swarm?")) {
+    if (!request_.yes && !report_.Confirm(changes, "Remove swarmctl from this Swarm?")) {
       return Error{"cancelled; nothing was removed"};
     }
     // The time that the question stood is not part of the wait.
@@ -196,7 +196,8 @@ class Uninstaller {
     while (!plan_.marked.empty() || !plan_.nodes.empty()) {
       for (const auto& step : plan_.marked) {
         const auto reply = run_.engine.UpdateService(step.id, step.version, step.spec, {});
-        if (auto noted = NoteCleaning(reply, "service", step.name); !noted) return noted;
+        if (auto noted = NoteCleaning(WithoutValue(reply), "service", step.name); !noted)
+          return noted;
       }
       for (const auto& node : plan_.nodes) {
         if (auto noted = NoteCleaning(CleanNode(node.id), "node", node.hostname); !noted) {
@@ -209,7 +210,7 @@ class Uninstaller {
     return {};
   }
 
-  Result<void> NoteCleaning(const Result<json::value>& reply, std::string_view kind,
+  Result<void> NoteCleaning(const Result<void>& reply, std::string_view kind,
                             const std::string& name) {
     if (reply) {
       report_.Say(fmt::format("Removing our labels from {} {}", kind, name));
@@ -221,17 +222,13 @@ class Uninstaller {
     return {};
   }
 
-  Result<json::value> CleanNode(const state::NodeId& id) {
-    const auto path = "/nodes/" + clients::PercentEncode(id.text);
-    auto node = run_.engine.Call({.path = path});
-    if (!node) return node;
-    auto spec = CleanNodeSpec(JsonView(*node));
-    if (!spec) return spec.error();
-    const auto version = JsonView(*node)["Version"]["Index"].Integer();
-    return run_.engine.Call({.method = "POST",
-                             .path = path + "/update",
-                             .query = {{"version", std::to_string(version)}},
-                             .body = std::move(*spec)});
+  Result<void> CleanNode(const state::NodeId& id) {
+    return run_.engine.UpdateSpec("/nodes/" + clients::PercentEncode(id.text),
+                                  [](JsonView node) -> clients::BlockingEngine::Edited {
+                                    auto spec = CleanNodeSpec(node);
+                                    if (!spec) return spec.error();
+                                    return std::optional(std::move(*spec));
+                                  });
   }
 
   Result<void> RemoveImage(const Manager& manager, const std::string& name) {
@@ -267,4 +264,4 @@ Result<void> Uninstall(const UninstallRequest& request, const Managers& managers
   return Uninstaller(request, managers, report).Run();
 }
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -3,7 +3,7 @@
 #include "operations/install/managers.hpp"
 #include "operations/install/report.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 
 struct UninstallRequest {
   Duration timeout{};
@@ -15,4 +15,4 @@ struct UninstallRequest {
 // finishes the job.
 Result<void> Uninstall(const UninstallRequest& request, const Managers& managers, Report& report);
 
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -1,51 +1,51 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
-#include <set>
-#include <string>
 
-#include "base/json.hpp"
-#include "operations/config/config.hpp"
-#include "planning/drain/options.hpp"
+#include "operations/console.hpp"
+#include "operations/leader/published.hpp"
+#include "state/request.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
-// An operator's way to the controller. Each result is the JSON that the HTTP API would give.
-class ControllerLink {
+// What a command hears while it waits for an answer. Either may be empty.
+struct Progress {
+  std::function<void(const reconcilers::Status&)> status;
+  // The pass has begun. Says whether to wait for its end.
+  std::function<bool(reconcilers::PassNumber)> pass_begun;
+};
+
+// A command's way to the leading controller.
+class Leader {
  public:
-  // Given the status again and again while a call waits.
-  using Progress = std::function<void(JsonView status)>;
-  using Answers = std::map<std::string, Result<json::value>>;  // By the node's name as given.
-  struct PassEnd {
-    json::value pass;
-    json::value status;
-  };
+  virtual ~Leader() = default;
 
-  virtual ~ControllerLink() = default;
-
-  virtual Result<json::value> Status() = 0;
+  virtual Result<StatusReport> ReadStatus() = 0;
   // The plan also covers the nodes in `options.with`.
-  virtual Result<json::value> PlanDrain(const std::string& node,
-                                        const planning::DrainOptions& options) = 0;
-  // The nodes are requested together, so that no task moves to one that is about to leave. If
-  // the drain of one is refused by its check, so are all.
-  virtual Result<Answers> Drain(const std::set<std::string>& nodes,
-                                const planning::DrainOptions& options,
-                                const Progress& progress) = 0;
-  virtual Result<json::value> Undrain(const std::string& node) = 0;
-  // With `wait`, AwaitPass must follow.
-  virtual Result<json::value> Rebalance(bool wait) = 0;
-  virtual Result<PassEnd> AwaitPass(std::int64_t number, const Progress& progress) = 0;
-  virtual Result<json::value> CancelRebalance() = 0;
+  virtual Result<reconcilers::Preview> PlanDrain(const std::string& node,
+                                                 const planning::DrainOptions& options) = 0;
+  // Gives the request as the leader has answered it. After a failure nothing is left that could
+  // start later, and the error says what became of work that had been accepted.
+  virtual Result<state::Request> Ask(state::Request request, const Progress& progress) = 0;
   virtual void Pause(Duration time) = 0;
 };
 
-// To the controller on this machine, over loopback and with its token.
-std::unique_ptr<ControllerLink> LinkLocally(const api::ListenAddress& listen, std::string token);
+// Leaves requests in Swarm, by way of any manager's Engine. These outlast a change of leader.
+std::unique_ptr<Leader> ThroughSwarm(BlockingEngine& engine, Console& console);
+// Turns a request into calls of the HTTP API on this machine. It has no pause, move or retire.
+std::unique_ptr<Leader> ThroughToken(const api::ListenAddress& listen, std::string token);
 
-// To the leader's controller, through requests left in Swarm by way of any manager's Engine.
-std::unique_ptr<ControllerLink> LinkThroughSwarm(clients::DockerHost host);
+// The answer for one of the request's nodes, or its only one.
+template <class Report>
+Result<Report> AnswerOf(const Result<state::Request>& request, std::size_t index = 0) {
+  if (!request) return request.error();
+  if (!request->answers || index >= request->answers->size())
+    return Error{"the controller's answer is incomplete"};
+  const JsonView answer((*request->answers)[index]);
+  if (answer["error"]) return Error{answer["error"].String()};
+  auto report = Record<Report>::Decode(answer);
+  return report ? report : Error{"the controller's answer has " + report.error().message};
+}
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 std::string AuthorityToDial(const api::ListenAddress& listen) {
@@ -49,11 +49,4 @@ void LocalApi::Start(std::string method, const std::string& path, Duration timeo
                   });
 }
 
-void LocalApi::Pause(Duration time) {
-  const Scope scope;
-  bool over = false;
-  loop_.After(time, scope.Token(), [&over] { over = true; });
-  loop_.RunUntil([&over] { return over; });
-}
-
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

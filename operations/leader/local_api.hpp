@@ -5,7 +5,7 @@
 #include "api/server.hpp"
 #include "clients/curl_transport.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
 // A client for the controller on this machine.
 class LocalApi {
@@ -20,7 +20,7 @@ class LocalApi {
   void Start(std::string method, const std::string& path, Duration timeout, std::stop_token stop,
              Callback<json::value> then);
 
-  void Pause(Duration time);
+  void Pause(Duration time) { loop_.Sleep(time); }
 
  private:
   clients::AsioLoop loop_;
@@ -29,4 +29,4 @@ class LocalApi {
   std::string token_;
 };
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

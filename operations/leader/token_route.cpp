@@ -1,11 +1,10 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
-#include "cmd/operator/drain_request.hpp"
 #include "operations/leader/leader.hpp"
 #include "operations/leader/local_api.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 constexpr Duration kProgressInterval = std::chrono::milliseconds(250);
@@ -15,73 +14,110 @@ constexpr Duration kLongestDrain = std::chrono::hours(25);
 // A plan waits for a list of the whole cluster.
 constexpr Duration kLongestPlan = std::chrono::seconds(70);
 
-class LocalLink final : public ControllerLink {
+std::string DrainQuery(const planning::DrainOptions& options) {
+  std::vector<std::string> fields;
+  if (options.timeout) {
+    fields.push_back("timeout=" + clients::PercentEncode(FormatDuration(*options.timeout)));
+  }
+  if (options.local_data) fields.push_back(fmt::format("local_data={}", Name(*options.local_data)));
+  if (options.purpose.force) fields.emplace_back("force=true");
+  for (const auto& node : options.with) fields.push_back("with=" + clients::PercentEncode(node));
+  return fields.empty() ? "" : fmt::format("?{}", fmt::join(fields, "&"));
+}
+
+std::string NodePath(const std::string& node, std::string_view leaf) {
+  return fmt::format("/nodes/{}/{}", clients::PercentEncode(node), leaf);
+}
+
+json::value AsAnswer(const Result<json::value>& reply) {
+  return reply ? *reply : json::object{{"error", reply.error().message}};
+}
+
+template <class Report>
+Result<Report> AsReport(const Result<json::value>& reply) {
+  return reply ? Record<Report>::Decode(JsonView(*reply)) : reply.error();
+}
+
+class TokenRoute final : public Leader {
  public:
-  LocalLink(const api::ListenAddress& listen, std::string token) : api_(listen, std::move(token)) {}
+  TokenRoute(const api::ListenAddress& listen, std::string token)
+      : api_(listen, std::move(token)) {}
 
-  Result<json::value> Status() override { return api_.Call("GET", "/status"); }
-
-  Result<json::value> PlanDrain(const std::string& node,
-                                const planning::DrainOptions& options) override {
-    return api_.Call("GET", NodePath(node, "plan") + DrainQuery(options), kLongestPlan);
+  Result<StatusReport> ReadStatus() override {
+    auto status = AsReport<reconcilers::Status>(api_.Call("GET", "/status"));
+    if (!status) return status.error();
+    return StatusReport{std::move(*status)};
   }
 
-  Result<Answers> Drain(const std::set<std::string>& nodes, const planning::DrainOptions& options,
-                        const Progress& progress) override {
-    const Scope scope;
-    Answers answers;
-    for (const auto& node : nodes) {
-      auto together = options;
-      std::ranges::remove_copy(nodes, std::back_inserter(together.with), node);
-      api_.Start(
-          "POST", NodePath(node, "drain") + DrainQuery(together), kLongestDrain, scope.Token(),
-          [&, node](const Result<json::value>& one) {
-            answers.emplace(
-                node,
-                one ? one : Lost(one.error(), "the drain; repeat this command there to wait"));
-          });
+  Result<reconcilers::Preview> PlanDrain(const std::string& node,
+                                         const planning::DrainOptions& options) override {
+    return AsReport<reconcilers::Preview>(
+        api_.Call("GET", NodePath(node, "plan") + DrainQuery(options), kLongestPlan));
+  }
+
+  Result<state::Request> Ask(state::Request request, const Progress& progress) override {
+    using enum state::Request::Command;
+    auto& answers = request.answers.emplace();
+    if (request.command == kDrain) {
+      answers = Drain(request, progress);
+    } else if (request.command == kUndrain) {
+      answers.push_back(
+          AsAnswer(api_.Call("DELETE", NodePath(request.nodes.at(0), "drain"), kLongestDrain)));
+    } else if (request.command == kCancelRebalance) {
+      answers.push_back(AsAnswer(api_.Call("DELETE", "/rebalance")));
+    } else {
+      const auto queued = AsReport<reconcilers::PassReport>(api_.Call("POST", "/rebalance"));
+      if (!queued) return queued.error();
+      request.pass = queued->pass;
+      if (progress.pass_begun(request.pass))
+        answers.push_back(AsAnswer(AwaitPass(request.pass, progress)));
     }
-    for (Pause(kProgressInterval); answers.size() < nodes.size(); Pause(kProgressInterval)) {
-      if (const auto status = Status()) Show(JsonView(*status), progress);
-    }
-    return answers;
+    return request;
   }
-
-  Result<json::value> Undrain(const std::string& node) override {
-    return api_.Call("DELETE", NodePath(node, "drain"), kLongestDrain);
-  }
-
-  Result<json::value> Rebalance(bool /*wait*/) override { return api_.Call("POST", "/rebalance"); }
-
-  Result<PassEnd> AwaitPass(std::int64_t number, const Progress& progress) override {
-    while (true) {
-      Pause(kProgressInterval);
-      const auto answer = Status();
-      if (!answer) return Lost(answer.error(), "the open moves; start another pass there");
-      const JsonView status(*answer);
-      for (const auto pass : status["passes"].Items()) {
-        if (pass["number"].Integer() == number && !pass["exit_reason"].Text().empty())
-          return PassEnd{pass.Copy(), *answer};
-      }
-      if (!status["leader"].Flag())
-        return Error{fmt::format("this manager stopped leading during pass {}", number)};
-      Show(status, progress);
-    }
-  }
-
-  Result<json::value> CancelRebalance() override { return api_.Call("DELETE", "/rebalance"); }
 
   void Pause(Duration time) override { api_.Pause(time); }
 
  private:
-  static std::string NodePath(const std::string& node, std::string_view leaf) {
-    return fmt::format("/nodes/{}/{}", clients::PercentEncode(node), leaf);
+  json::array Drain(const state::Request& request, const Progress& progress) {
+    const Scope scope;
+    json::array answers(request.nodes.size());
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+      const auto& node = request.nodes[i];
+      planning::DrainOptions options{.timeout = request.timeout,
+                                     .local_data = request.local_data,
+                                     .purpose = {.force = request.force}};
+      std::ranges::remove_copy(request.nodes, std::back_inserter(options.with), node);
+      api_.Start(
+          "POST", NodePath(node, "drain") + DrainQuery(options), kLongestDrain, scope.Token(),
+          [&, i](const Result<json::value>& one) {
+            answers[i] = AsAnswer(
+                one ? one : Lost(one.error(), "the drain; repeat this command there to wait"));
+          });
+    }
+    for (Pause(kProgressInterval); std::ranges::any_of(answers, &json::value::is_null);
+         Pause(kProgressInterval)) {
+      if (const auto report = ReadStatus()) Show(report->status, progress);
+    }
+    return answers;
   }
 
-  void Show(JsonView status, const Progress& progress) {
-    work_seen_ =
-        work_seen_ || !status["drains"].Items().empty() || !status["moves"].Items().empty();
-    progress(status);
+  Result<json::value> AwaitPass(reconcilers::PassNumber number, const Progress& progress) {
+    while (true) {
+      Pause(kProgressInterval);
+      const auto report = ReadStatus();
+      if (!report) return Lost(report.error(), "the open moves; start another pass there");
+      for (const auto& pass : report->status.passes) {
+        if (pass.number == number && !pass.exit_reason.empty()) return json::value(Encode(pass));
+      }
+      if (!report->status.leader)
+        return Error{fmt::format("this manager stopped leading during pass {}", number)};
+      Show(report->status, progress);
+    }
+  }
+
+  void Show(const reconcilers::Status& status, const Progress& progress) {
+    work_seen_ = work_seen_ || !status.drains.empty() || !status.moves.empty();
+    if (progress.status) progress.status(status);
   }
 
   // A controller that dies loses no work, which its silence does not say.
@@ -97,8 +133,8 @@ class LocalLink final : public ControllerLink {
 
 }  // namespace
 
-std::unique_ptr<ControllerLink> LinkLocally(const api::ListenAddress& listen, std::string token) {
-  return std::make_unique<LocalLink>(listen, std::move(token));
+std::unique_ptr<Leader> ThroughToken(const api::ListenAddress& listen, std::string token) {
+  return std::make_unique<TokenRoute>(listen, std::move(token));
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -1,21 +1,27 @@
 #pragma once
 
-#include "cmd/commands.hpp"
-#include "planning/round/round_plan.hpp"
+#include "operations/roll/round_report.hpp"
+#include "operations/roll/runner.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 
-struct RollRequest {
+struct RollCommand {
   planning::NodeSelection selection;
   state::Round settings;  // Only the fields that a command writes are used.
-  std::string command;
-  Duration command_timeout = std::chrono::hours(1);
+  RunnerOptions runner;
+  std::function<void(const RoundPreview&)> show_plan;
   bool dry_run = false;
   bool yes = false;
 };
 
-// Each returns the process's exit code.
-int RunRoll(const Invocation& call, const RollRequest& request);
-int RunCancelRoll(const Invocation& call, bool yes);
+struct Rolled {
+  std::optional<RoundPreview> plan;
+  Result<std::optional<RoundResult>> result;  // An error is a refusal, and nothing a dry run.
+};
 
-}  // namespace swarmctl::cmd
+// Begins a round or resumes the open one, and runs it until it has ended or stopped.
+Rolled Roll(clients::BlockingEngine& engine, const RollCommand& command, Console& console);
+// Ends the open round or turn, and waits until its nodes are back.
+Result<RoundResult> CancelRoll(clients::BlockingEngine& engine, bool yes, Console& console);
+
+}  // namespace swarmctl::operations

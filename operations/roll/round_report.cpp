@@ -6,7 +6,7 @@
 #include "planning/model/timing.hpp"
 #include "planning/round/readiness.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 using EntryStep = state::RoundNode::Step;
@@ -16,31 +16,31 @@ constexpr Duration kLongSoak = std::chrono::minutes(1);
 
 // Each is a service that will be interrupted, or with `certain` false may be.
 void AddInterruptions(const state::Store& store, const planning::Batch& batch, bool force,
-                      json::array& interruptions) {
+                      RoundPreview& preview) {
+  std::multimap<std::string_view, const planning::Move*> moves;
+  for (const auto& move : batch.drain.plan.moves)
+    moves.emplace(store.Find(move.service)->service.name, &move);
   for (const auto& risk : batch.drain.plan.skipped) {
     const bool job = risk.reason == planning::SkipReason::kJob;
     if (job && !force) continue;
     std::set<std::string> from;
     bool certain = false;
-    for (const auto& move : batch.drain.plan.moves) {
-      if (store.NameOf(move.service) != risk.service) continue;
-      from.insert(store.HostnameOf(move.from));
-      certain = certain || move.stop_first;
+    for (auto [move, end] = moves.equal_range(risk.service); move != end; ++move) {
+      from.insert(store.HostnameOf(move->second->from));
+      certain = certain || move->second->stop_first;
     }
     if (from.empty()) from.insert(batch.nodes.front().hostname);
     const bool kept = risk.reason == planning::SkipReason::kKept;
-    interruptions.push_back(
-        json::object{{"service", risk.service},
-                     {"node", fmt::to_string(fmt::join(from, ", "))},
-                     {"certain", certain},
-                     {"reason", Name(risk.reason)},
-                     {"advice", kept  ? "it waits for its node, with its data"
-                                : job ? "a forced round does not wait for it to finish"
-                                      : risk.advice}});
+    preview.interruptions.push_back({risk.service, fmt::to_string(fmt::join(from, ", ")), certain,
+                                     std::string(Name(risk.reason)),
+                                     kept  ? "it waits for its node, with its data"
+                                     : job ? "a forced round does not wait for it to finish"
+                                           : risk.advice});
   }
 }
 
-json::array RoundNotes(const state::Store& store, const planning::RoundPlan& plan, bool force) {
+std::vector<std::string> RoundNotes(const state::Store& store, const planning::RoundPlan& plan,
+                                    bool force) {
   std::set<std::string> unchecked;
   std::set<std::string> soaking;
   std::set<std::string> jobs;
@@ -60,7 +60,7 @@ json::array RoundNotes(const state::Store& store, const planning::RoundPlan& pla
       }
     }
   }
-  json::array notes;
+  std::vector<std::string> notes;
   if (!global.empty())
     notes.emplace_back(
         fmt::format("a global service's task stops with its node: {}", fmt::join(global, ", ")));
@@ -79,84 +79,65 @@ json::array RoundNotes(const state::Store& store, const planning::RoundPlan& pla
   return notes;
 }
 
-std::string FailureOf(const state::Round& round) {
+std::string FailureOf(const state::Round& round, const reconcilers::Status::Pass& pass) {
   if (!round.stopped.empty() || round.cancelled) return round.stopped;
   if (round.Open()) return "the round has not ended";
-  const JsonView pass(round.pass);
-  if (pass["succeeded"].Flag()) return "";
+  if (pass.succeeded) return "";
   return fmt::format(
       "every node is done, but the last pass ended as {}, with {} failed; try swarmctl rebalance",
-      pass["exit_reason"].Text(), pass["failed"].Integer());
+      pass.exit_reason, pass.failed);
 }
 
 }  // namespace
 
-json::object RoundPlanJson(const state::Store& store, const state::Round& round,
-                           const planning::RoundPlan& plan) {
-  json::array order;
-  json::array interruptions;
-  json::array refusals;
-  json::array left_out;
-  auto restarts = std::ssize(plan.last_pass.moves);
-  for (std::size_t i = 0; i < plan.batches.size(); ++i) {
-    const auto& batch = plan.batches[i];
+RoundPreview PreviewOf(const state::Store& store, const state::Round& round,
+                       const planning::RoundPlan& plan) {
+  const auto last_pass = std::ssize(plan.last_pass.moves);
+  RoundPreview preview{.restarts = last_pass,
+                       .last_pass_restarts = last_pass,
+                       .notes = RoundNotes(store, plan, round.force)};
+  std::set<state::NodeId> planned;
+  std::int64_t step = 0;
+  for (const auto& batch : plan.batches) {
+    const auto& moves = batch.drain.plan.moves;
+    ++step;
     for (const auto& entry : batch.nodes) {
       const auto& node = *store.Find(entry.id);
-      order.push_back(json::object{{"step", i + 1},
-                                   {"id", entry.id.text},
-                                   {"hostname", node.hostname},
-                                   {"role", node.leader ? "leader" : Name(node.role)},
-                                   {"restarts", std::ranges::count(batch.drain.plan.moves, entry.id,
-                                                                   &planning::Move::from)}});
+      planned.insert(entry.id);
+      preview.order.push_back({step, entry.id.text, node.hostname,
+                               std::string(node.leader ? "leader" : Name(node.role)),
+                               std::ranges::count(moves, entry.id, &planning::Move::from)});
     }
-    restarts += std::ssize(batch.drain.plan.moves);
-    AddInterruptions(store, batch, round.force, interruptions);
-    for (const auto& obstacle : batch.obstacles) refusals.emplace_back(obstacle);
+    preview.restarts += std::ssize(moves);
+    AddInterruptions(store, batch, round.force, preview);
+    std::ranges::copy(batch.obstacles, std::back_inserter(preview.refusals));
   }
   for (const auto& entry : round.nodes) {
-    if (std::ranges::any_of(order, [&](const json::value& one) {
-          return JsonView(one)["id"].Text() == entry.id.text;
-        }))
-      continue;
+    if (planned.contains(entry.id)) continue;
     const auto* why =
         entry.step == EntryStep::kDone ? "it is done" : "its command has been started";
-    left_out.push_back(
-        json::object{{"hostname", entry.hostname},
-                     {"reason", !entry.note.empty()               ? entry.note
-                                : store.Find(entry.id) == nullptr ? "it has been removed"
-                                                                  : why}});
+    if (store.Find(entry.id) == nullptr) why = "it has been removed";
+    preview.left_out.push_back({entry.hostname, entry.note.empty() ? why : entry.note});
   }
-  return {{"order", std::move(order)},
-          {"left_out", std::move(left_out)},
-          {"restarts", restarts},
-          {"last_pass_restarts", plan.last_pass.moves.size()},
-          {"interruptions", std::move(interruptions)},
-          {"refusals", std::move(refusals)},
-          {"notes", RoundNotes(store, plan, round.force)}};
+  return preview;
 }
 
-json::object RoundResultJson(const state::Round& round, const state::Store* nodes) {
-  json::array entries;
+RoundResult ResultOf(const state::Round& round, const state::Store* nodes) {
+  RoundResult result{.warnings = round.warnings, .rebuilt = round.rebuilt};
   for (const auto& entry : round.nodes) {
-    entries.push_back(
-        json::object{{"id", entry.id.text},
-                     {"hostname", entry.hostname},
-                     {"step", Name(entry.step)},
-                     {"restarted", entry.restart != state::RoundNode::Restart::kNotSeen},
-                     {"exit_code", entry.exit_code ? json::value(*entry.exit_code) : nullptr},
-                     {"note", entry.note},
-                     {"state", nodes != nullptr ? planning::DescribeNode(*nodes, entry)
-                                                : "the nodes cannot be listed"}});
+    result.nodes.push_back(
+        {entry.id.text, entry.hostname, std::string(Name(entry.step)),
+         entry.restart != state::RoundNode::Restart::kNotSeen, entry.exit_code, entry.note,
+         nodes != nullptr ? planning::DescribeNode(*nodes, entry) : "the nodes cannot be listed"});
   }
-  const auto failure = FailureOf(round);
-  return {{"status", round.cancelled   ? "cancelled"
-                     : failure.empty() ? "completed"
-                     : round.Open()    ? "stopped"
-                                       : "failed"},
-          {"error", failure},
-          {"nodes", std::move(entries)},
-          {"warnings", json::array(round.warnings.begin(), round.warnings.end())},
-          {"pass", round.pass.empty() ? json::value() : round.pass}};
+  const auto pass = Record<reconcilers::Status::Pass>::Decode(JsonView(round.pass));
+  if (pass && !round.pass.empty()) result.pass = *pass;
+  result.error = FailureOf(round, result.pass.value_or(reconcilers::Status::Pass()));
+  result.status = round.cancelled        ? "cancelled"
+                  : result.error.empty() ? "completed"
+                  : round.Open()         ? "stopped"
+                                         : "failed";
+  return result;
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

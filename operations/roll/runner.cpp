@@ -5,20 +5,21 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "clients/shell_command.hpp"
-#include "cmd/operator/interrupts.hpp"
-#include "cmd/terminal.hpp"
+#include "clients/own_configs.hpp"
+#include "operations/inspect/store.hpp"
+#include "operations/leader/heartbeat.hpp"
 #include "planning/round/round_steps.hpp"
 #include "planning/round/runner_steps.hpp"
+#include "state/labels.hpp"
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 using namespace std::chrono_literals;
 using NodeStep = state::RoundNode::Step;
 
 constexpr Duration kRunnerPoll = 300ms;
-// Silence is counted in writes that Swarm took, a second apart, so an election is not silence.
+// In heartbeats with no echo.
 constexpr int kSilenceAtStart = 10;
 constexpr int kSilenceBeforeActivating = 8;
 constexpr int kLongestSilence = 120;
@@ -30,25 +31,39 @@ constexpr Duration kTimeToReconnect = 5s;
 constexpr int kExitTimedOut = 124;
 constexpr int kExitNotStarted = 127;
 
+Result<void> Activate(clients::BlockingEngine& engine, const state::NodeId& node) {
+  return engine.UpdateSpec("/nodes/" + clients::PercentEncode(node.text), [](JsonView read) {
+    auto spec = read["Spec"].Object();
+    spec["Availability"] = Name(state::Availability::kActive);
+    return std::optional(std::move(spec));
+  });
+}
+
 class Runner {
  public:
-  Runner(RoundLink& link, state::Round round, const RunnerOptions& options)
-      : link_(link), options_(options), round_(std::move(round)), name_(round_.runner) {}
+  Runner(clients::BlockingEngine& engine, state::Round round, const RunnerOptions& options,
+         Console& console)
+      : engine_(engine),
+        console_(console),
+        options_(options),
+        round_(std::move(round)),
+        name_(round_.runner) {}
 
   state::Round Run() {
-    for (auto working_at = Now();; link_.Engine().Pause(kRunnerPoll)) {
+    for (auto working_at = Now();; engine_.Pause(kRunnerPoll)) {
       WatchCommands();
-      if (Interrupts::Any() && trouble_.empty()) {
+      if (console_.Interrupted() && trouble_.empty()) {
         trouble_ = "swarmctl roll was interrupted";
         if (!running_.empty())
-          Complain("waiting for the command to end; interrupt again to leave it running");
+          console_.Complain("waiting for the command to end; interrupt again to leave it running");
       }
       const auto going = lost_ ? Result<bool>(false) : Step();
       if (going && !*going && running_.empty()) break;
       if (going || going.error().kind == ErrorKind::kConflict) {
         working_at = Now();
-      } else if (Now() >= working_at + (Interrupts::Any() && running_.empty() ? kTimeToReconnect
-                                                                              : round_.timeout)) {
+      } else if (Now() >= working_at + (console_.Interrupted() && running_.empty()
+                                            ? kTimeToReconnect
+                                            : round_.timeout)) {
         Lose("lost the Swarm: " + going.error().message);
       }
     }
@@ -57,13 +72,13 @@ class Runner {
 
  private:
   struct Running {
-    clients::ShellCommand command;
+    std::unique_ptr<NodeCommand> command;
     Time deadline;
     bool overdue = false;
     int signals = 0;  // How many it has been sent.
   };
 
-  Time Now() { return link_.Engine().Now(); }
+  Time Now() { return engine_.Now(); }
 
   // This process writes nothing more.
   bool Lose(std::string why) {
@@ -79,7 +94,8 @@ class Runner {
 
   // Says whether there is more to do.
   Result<bool> Step() {
-    const auto read = link_.Read();
+    const auto config = engine_.ReadConfig(state::kRoundConfig, state::kRoundLabel);
+    const auto read = config ? DecodeRound(*config) : config.error();
     if (!read && read.error().kind == ErrorKind::kInvalid) return Lose(read.error().message);
     if (!read) return read.error();
     if (!*read || (*read)->began != round_.began) return LoseRecord();
@@ -87,8 +103,9 @@ class Runner {
     if (round_.runner.empty()) return false;
     if (round_.runner != name_) return Lose("another swarmctl roll has taken the round over");
     options_.show(round_);
-    if (round_.heard == round_.asked) unheard_ = 0;
-    if (unheard_ >= (round_.heard == 0 ? kSilenceAtStart : kLongestSilence) && trouble_.empty())
+    heartbeat_.Read(round_);
+    const int unheard = heartbeat_.Unheard();
+    if (unheard >= (round_.heard == 0 ? kSilenceAtStart : kLongestSilence) && trouble_.empty())
       trouble_ =
           "no controller that can run a round answers on the leading manager (see swarmctl doctor)";
 
@@ -97,29 +114,28 @@ class Runner {
     NoteExits(next);
     const bool halted = next.cancelled || !next.stopped.empty();
     const bool wants_nodes =
-        halted || unheard_ >= kSilenceBeforeActivating ||
+        halted || unheard >= kSilenceBeforeActivating ||
         std::ranges::any_of(next.nodes, [](auto& entry) { return entry.step == NodeStep::kEmpty; });
-    const auto nodes = wants_nodes ? link_.ListNodes() : state::Store();
+    const auto nodes = wants_nodes ? ReadNodesOnly(engine_) : state::Store();
     if (!nodes) return nodes.error();
-    const auto* stranded =
-        unheard_ >= kSilenceBeforeActivating ? planning::GiveUpPausedLeader(next, *nodes) : nullptr;
+    const auto* paused_leader =
+        unheard >= kSilenceBeforeActivating ? planning::GiveUpPausedLeader(next, *nodes) : nullptr;
     const auto claimed = planning::ClaimNodes(next, *nodes);
     if (running_.empty() && (!next.Open() || (halted && AtRest(next, *nodes)))) Leave(next);
-    const bool ask = Now() >= asked_at_ + (unheard_ == 0 ? planning::kRunnerPresence / 3 : 1s);
+    const bool ask = heartbeat_.Due(Now());
     if (ask) ++next.asked;
     if (next == round_) return true;
 
-    if (const auto written = link_.Write(next); !written) return written.error();
+    const auto written =
+        engine_.Call(clients::WriteConfigCall(*config, state::kRoundLabel, EncodeRound(next)));
+    if (!written) return written.error();
     round_ = std::move(next);
-    if (ask) {
-      asked_at_ = Now();
-      ++unheard_;
-    }
+    if (ask) heartbeat_.Sent(Now());
     options_.show(round_);
     for (const auto& id : claimed) Start(*nodes->Find(id));
-    if (stranded != nullptr && link_.Activate(stranded->id))
-      Complain(
-          fmt::format("made {} active, since it leads and needs a controller", stranded->hostname));
+    if (paused_leader != nullptr && Activate(engine_, paused_leader->id))
+      console_.Complain(fmt::format("made {} active, since it leads and needs a controller",
+                                    paused_leader->hostname));
     return !round_.runner.empty();
   }
 
@@ -156,13 +172,11 @@ class Runner {
   }
 
   void Start(const state::Node& node) {
-    auto command = clients::ShellCommand::Start(options_.command, {{"NODE_ID", node.id.text},
-                                                                   {"NODE_HOSTNAME", node.hostname},
-                                                                   {"NODE_ADDRESS", node.address}});
+    auto command = options_.start(node);
     if (command) {
-      running_.emplace(node.id, Running{*command, Now() + options_.command_timeout});
+      running_.emplace(node.id, Running{std::move(*command), Now() + options_.command_timeout});
     } else {
-      Complain(command.error().message);
+      console_.Complain(command.error().message);
       exits_[node.id] = kExitNotStarted;
     }
   }
@@ -179,42 +193,47 @@ class Runner {
   // may be left to act on it. One that succeeded may have left its reboot in the background.
   std::optional<int> ExitCodeOf(Running& running, std::string_view hostname) {
     auto& [command, deadline, overdue, signals] = running;
-    const auto code = command.ExitCode();
+    const auto code = command->ExitCode();
     overdue = overdue || (!code && Now() >= deadline);
     if (!overdue && !(code && planning::MeansFailure(*code))) return code;
-    if (code && !command.AnyProcessLeft()) return overdue ? kExitTimedOut : *code;
+    if (code && !command->AnyProcessLeft()) return overdue ? kExitTimedOut : *code;
     if (signals > 0 && Now() < deadline) return std::nullopt;
     const auto* why = signals > 0 ? "has not ended yet"
                       : overdue   ? "has outlasted --exec-timeout"
                                   : "has failed, and left processes running";
-    Complain(fmt::format("ending the command for {}, which {}", hostname, why));
-    command.Signal(signals++ == 0 ? SIGTERM : SIGKILL);
+    console_.Complain(fmt::format("ending the command for {}, which {}", hostname, why));
+    command->Signal(signals++ == 0 ? SIGTERM : SIGKILL);
     deadline = Now() + kTimeToTerminate;
     return std::nullopt;
   }
 
-  RoundLink& link_;
+  clients::BlockingEngine& engine_;
+  Console& console_;
   const RunnerOptions& options_;
   state::Round round_;
   std::string name_;
-  Interrupts interrupts_;
+
   std::map<state::NodeId, Running> running_;
   std::map<state::NodeId, int> exits_;  // Until the record has them.
   std::string trouble_;                 // Why this process wants the round stopped.
   bool lost_ = false;
-  Time asked_at_ = Now();
-  int unheard_ = 1;
+  Heartbeat heartbeat_{Now(), planning::kRunnerPresence};
   std::optional<Time> halted_at_;
 };
 
 }  // namespace
 
-state::Round RunRound(RoundLink& link, state::Round round, const RunnerOptions& options) {
-  return Runner(link, std::move(round), options).Run();
+Result<std::optional<state::Round>> ReadRound(clients::BlockingEngine& engine) {
+  const auto config = engine.ReadConfig(state::kRoundConfig, state::kRoundLabel);
+  return config ? DecodeRound(*config) : config.error();
 }
 
-Result<state::Round> AwaitCancellation(RoundLink& link, state::Round round) {
-  auto& engine = link.Engine();
+state::Round RunRound(clients::BlockingEngine& engine, state::Round round,
+                      const RunnerOptions& options, Console& console) {
+  return Runner(engine, std::move(round), options, console).Run();
+}
+
+Result<state::Round> AwaitCancellation(clients::BlockingEngine& engine, state::Round round) {
   const auto began = engine.Now();
   // A node whose command has run may be about to go down, so the leader waits that out first.
   const auto deadline = began + round.settle + 2 * planning::kSteadyAfter;
@@ -224,17 +243,17 @@ Result<state::Round> AwaitCancellation(RoundLink& link, state::Round round) {
           "the round is cancelled, but has not ended: a command still runs, or no controller "
           "answers; see swarmctl status"};
     }
-    const auto read = link.Read();
+    const auto read = ReadRound(engine);
     if (!read) continue;
     if (!*read || (*read)->began != round.began) break;
     round = **read;
     if (engine.Now() < began + kTimeToPutBack) continue;
-    const auto nodes = link.ListNodes();
+    const auto nodes = ReadNodesOnly(engine);
     auto unwritten = round;
     if (const auto* leader = nodes ? planning::GiveUpPausedLeader(unwritten, *nodes) : nullptr)
-      (void)link.Activate(leader->id);
+      (void)Activate(engine, leader->id);
   }
   return round;
 }
 
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -22,7 +22,7 @@ template <class Report>
 json::object AnswerJson(const Answer<Report>& answer) {
   if (const auto* refused = std::get_if<Refused>(&answer)) return {{"error", refused->message}};
   if constexpr (std::is_same_v<Report, PassNumber>) {
-    return {{"pass", std::get<Report>(answer)}};
+    return ToJson(PassReport{std::get<Report>(answer)});
   } else {
     return ToJson(std::get<Report>(answer));
   }
@@ -194,7 +194,7 @@ void RequestReconciler::SetPause(Work& work, const state::Request& request) {
     const auto end = until ? json::value(FormatTimestamp(*until)) : nullptr;
     in_.events.Record({.kind = paused ? Event::Kind::kPaused : Event::Kind::kResumed,
                        .details = {{"until", end}}});
-    Tell(work, 0, {{"paused", paused}, {"until", end}});
+    Tell(work, 0, ToJson(PauseReport{paused, until}));
   });
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 std::string TextOfFindings(std::string_view findings) {
   const json::value report = json::object{{"findings", ParseJson(findings).value()}};
-  return FindingsText({}, JsonView(report));
+  return FindingsText({}, Record<operations::Findings>::Decode(JsonView(report)).value());
 }
 
 TEST(FindingsText, IsOneLineForASoundCluster) {

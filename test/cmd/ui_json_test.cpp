@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "cmd/ui/page_json.hpp"
+#include "operations/inspect/task_map.hpp"
 
 namespace swarmctl::cmd::ui {
 namespace {
@@ -44,7 +45,7 @@ TEST(PageJsonTest, CountsTheLiveTasksOfEachNode) {
                             {.id = {"down"}, .hostname = "b", .state = state::NodeState::kDown}},
                            {{.id = {"s"}, .name = "web"}}, tasks);
 
-  EXPECT_EQ(json::value(ClusterForPage(store)), ParseJson(R"({
+  EXPECT_EQ(json::value(Encode(operations::MapTasks(store))), ParseJson(R"({
     "nodes": [
       {"id": "up", "hostname": "a", "role": "worker", "availability": "active", "state": "ready",
        "tasks": [{"service": "web", "phase": "running", "count": 2},
@@ -53,7 +54,7 @@ TEST(PageJsonTest, CountsTheLiveTasksOfEachNode) {
       {"id": "down", "hostname": "b", "role": "worker", "availability": "active", "state": "down",
        "tasks": []}],
     "unplaced": [{"service": "web", "phase": "starting", "count": 1}]})")
-                                                    .value());
+                                                                  .value());
 }
 
 }  // namespace

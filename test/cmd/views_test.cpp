@@ -24,7 +24,7 @@ reconcilers::Status BusyStatus() {
 }
 
 TEST(ViewsTest, Status) {
-  EXPECT_EQ(StatusText({}, JsonView(reconcilers::ToJson(BusyStatus()))),
+  EXPECT_EQ(StatusText({}, {BusyStatus()}),
             R"(Leader  m1 (this manager)
 State   rebalancing
 Queues  node 0, service 2
@@ -51,17 +51,18 @@ PASS  TRIGGER  STARTED               TOOK  MOVED  FAILED  RESULT
 
 TEST(ViewsTest, Progress) {
   EXPECT_THAT(
-      ProgressLines(JsonView(reconcilers::ToJson(BusyStatus()))),
+      ProgressLines(BusyStatus()),
       testing::ElementsAre("it waits", "w2: moving, 1 task left, waiting for the rollout of api",
                            "web from w1: adding"));
   const reconcilers::Status between_passes{.state = "stabilizing", .notes = {"a countdown"}};
-  EXPECT_THAT(ProgressLines(JsonView(reconcilers::ToJson(between_passes))), testing::IsEmpty());
+  EXPECT_THAT(ProgressLines(between_passes), testing::IsEmpty());
 }
 
 TEST(ViewsTest, MovesThatOutlastAPass) {
-  EXPECT_EQ(OpenMovesText({}, JsonView(reconcilers::ToJson(BusyStatus()))),
-            "Note: the move of web is still open (adding); see swarmctl status\n");
-  EXPECT_EQ(OpenMovesText({}, JsonView(reconcilers::ToJson(reconcilers::Status()))), "");
+  EXPECT_THAT(PassText({}, {}, BusyStatus()),
+              testing::EndsWith(
+                  "failed)\nNote: the move of web is still open (adding); see swarmctl status\n"));
+  EXPECT_THAT(PassText({}, {}, {}), testing::EndsWith("failed)\n"));
 }
 
 TEST(ViewsTest, Plan) {
@@ -69,7 +70,7 @@ TEST(ViewsTest, Plan) {
                                                {"db", "w1", "w2", "uneven", true, {"w2", "w3"}}},
                                      .nodes = {{"w1", 4, 2}, {"w2", 0, 2}},
                                      .notes = {"no signal"}};
-  EXPECT_EQ(PlanText({}, JsonView(reconcilers::ToJson(preview))),
+  EXPECT_EQ(PlanText({}, preview),
             R"(NODE  TASKS BEFORE    TASKS AFTER
 w1    ████████████ 4  ██████░░░░░░ 2
 w2    ░░░░░░░░░░░░ 0  ██████░░░░░░ 2
@@ -86,7 +87,7 @@ Note: no signal
 TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
   reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}},
                                .skipped = {{"web", "why", ""}}};
-  const auto text = [&] { return PlanText({}, JsonView(reconcilers::ToJson(preview))); };
+  const auto text = [&] { return PlanText({}, preview); };
   EXPECT_THAT(text(), testing::EndsWith("1 move, no interruption.\n"));
   preview.safe = false;
   EXPECT_THAT(text(), testing::EndsWith("1 move, 1 service at risk.\nNot safe to drain.\n"));
@@ -98,7 +99,7 @@ TEST(ViewsTest, ADrainWithAServiceAtRiskPromisesNothing) {
 
 TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
   reconcilers::Preview preview{.moves = {{"web", "w1", "w2", "drain"}}, .unchecked = {"web"}};
-  const auto text = [&] { return PlanText({}, JsonView(reconcilers::ToJson(preview))); };
+  const auto text = [&] { return PlanText({}, preview); };
   EXPECT_THAT(text(),
               testing::EndsWith("no interruption if each new task serves as soon as it starts.\n"));
   preview.retried = {"web"};
@@ -111,43 +112,37 @@ TEST(ViewsTest, APlanPromisesNoMoreThanItKnows) {
 }
 
 TEST(ViewsTest, OnlyABlockedPassEndsWithWhatItSkipped) {
-  const auto status = reconcilers::ToJson(BusyStatus());
   const auto text = [&](const char* reason) {
-    return BlockedText({}, JsonView(json::object{{"exit_reason", reason}}), JsonView(status));
+    return PassText({}, {.exit_reason = reason}, BusyStatus());
   };
   EXPECT_THAT(text("blocked"), testing::HasSubstr("label it"));
-  EXPECT_EQ(text("balanced"), "");
+  EXPECT_THAT(text("balanced"), testing::Not(testing::HasSubstr("label it")));
 }
 
 TEST(ViewsTest, NoTextFromTheClusterCanControlTheTerminal) {
   const std::string evil = "\x1b[2J\r";
-  const auto status = reconcilers::ToJson(reconcilers::Status{true,
-                                                              evil,
-                                                              evil,
-                                                              {{evil, evil, evil, evil, evil}},
-                                                              {{evil, 1}},
-                                                              {{evil, evil, evil, evil}},
-                                                              {{evil, evil, evil, 0, {}, {evil}}},
-                                                              {{{}, evil, evil, evil}},
-                                                              {{evil, evil, evil}},
-                                                              {{evil, evil, evil}},
-                                                              {{1, evil, {}, {}, evil}},
-                                                              {evil}});
-  const auto drain = reconcilers::ToJson(
-      reconcilers::DrainReport{evil, evil, {}, 0, {{evil, evil}}, {evil}, {{evil, evil}}});
-  const auto plan = reconcilers::ToJson(reconcilers::Preview{
-      {{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {}, {}, {evil}});
+  const Status status{true,
+                      evil,
+                      evil,
+                      {{evil, evil, evil, evil, evil}},
+                      {{evil, 1}},
+                      {{evil, evil, evil, evil}},
+                      {{evil, evil, evil, 0, {}, {evil}}},
+                      {{{}, evil, evil, evil}},
+                      {{evil, evil, evil}},
+                      {{evil, evil, evil}},
+                      {{1, evil, {}, {}, evil}},
+                      {evil}};
+  const reconcilers::DrainReport drain{evil, evil, {}, 0, {{evil, evil}}, {evil}, {{evil, evil}}};
+  const reconcilers::Preview plan{
+      {{evil, evil, evil, evil}}, {{evil, evil, evil}}, {{evil}}, {}, {}, {evil}};
   auto in_a_pass = status;
-  in_a_pass["state"] = "rebalancing";
-  auto texts = ProgressLines(JsonView(in_a_pass));
-  auto published = status;
-  published["published"] = evil;
-  published["controller"] = {{"detail", evil}};
-  texts.push_back(StatusText({}, JsonView(published)));
-  texts.push_back(
-      EventText({}, JsonView(json::object{{"time", evil}, {"type", evil}, {"message", evil}})));
-  texts.insert(texts.end(), {StatusText({}, JsonView(status)), DrainText({}, JsonView(drain)),
-                             PlanText({}, JsonView(plan)), OpenMovesText({}, JsonView(status))});
+  in_a_pass.state = "rebalancing";
+  auto texts = ProgressLines(in_a_pass);
+  texts.insert(texts.end(), {StatusText({}, {status}),
+                             StatusText({}, {status, {{.controller = {.detail = evil}}}}),
+                             EventText({}, {.type = evil, .message = evil}), DrainText({}, drain),
+                             PlanText({}, plan), PassText({}, status.passes.front(), status)});
   for (const auto& text : texts) EXPECT_EQ(text.find_first_of("\x1b\r"), std::string::npos) << text;
 }
 

@@ -34,7 +34,7 @@ def chosen(folder, exported, **keys):
 
 
 def test_every_variable_that_the_controller_reads_is_passed_on(tmp_path):
-    source = "".join(path.read_text() for path in ROOT.glob("cmd/config*.cpp"))
+    source = "".join(path.read_text() for path in ROOT.glob("operations/config/config.cpp"))
     read = set(re.findall(r'"([A-Z][A-Z_]+)"', source)) - {"DRAIN_", "REBALANCE_", "SWARMCTL_"}
     names = sorted(read - OF_THE_CLIENT - set(LOCAL))
     assert "REBALANCE_DRY_RUN" in names

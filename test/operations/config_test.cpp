@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 using namespace std::chrono_literals;
@@ -157,4 +157,4 @@ TEST(ConfigTest, AnUnknownNameOfOursGetsTheNearestKnownOne) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

@@ -2,17 +2,15 @@
 
 #include <gtest/gtest.h>
 
-namespace swarmctl::cmd {
+namespace swarmctl::operations {
 namespace {
 
 TEST(EventFilterTest, EachPartThatIsSetMustMatch) {
   using std::chrono::hours;
   const WallTime now(hours(500'000));
-  const json::object move{{"time", FormatTimestamp(now - hours(2))},
-                          {"service", "web"},
-                          {"from", "w1,w10"},
-                          {"to", "w2"}};
-  const auto admits = [&](const EventFilter& filter) { return filter.Admits(JsonView(move), now); };
+  const state::HistoryEntry move{.time = now - hours(2),
+                                 .details = {{"service", "web"}, {"from", "w1,w10"}, {"to", "w2"}}};
+  const auto admits = [&](const EventFilter& filter) { return filter.Admits(move, now); };
   EXPECT_TRUE(admits({}));
   EXPECT_TRUE(admits({hours(3), "web", "w10"}));
   EXPECT_TRUE(admits({.node = "w2"}));
@@ -22,4 +20,4 @@ TEST(EventFilterTest, EachPartThatIsSetMustMatch) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd
+}  // namespace swarmctl::operations

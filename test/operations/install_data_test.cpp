@@ -3,7 +3,7 @@
 
 #include "operations/install/local_data.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 using state::LocalData;
@@ -63,4 +63,4 @@ TEST(FirstInstall, AsksUntilItUnderstandsAndTakesNoAnswerForUnset) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -8,7 +8,7 @@
 #include "operations/install/own_files.hpp"
 #include "stack/plan/output.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 using namespace std::string_literals;
@@ -223,4 +223,4 @@ TEST(ProgramOutputTest, FramesAreSortedByStreamAndAShortOneGivesNoOutput) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -4,7 +4,7 @@
 #include "state/move_record.hpp"
 #include "state/rollback_marker.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::operations::install {
 namespace {
 
 using stack::Kind;
@@ -177,4 +177,4 @@ TEST_F(Uninstalling, ANodeLosesOurLabelsAndOnlyADrainOfItsOwn) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd::install
+}  // namespace swarmctl::operations::install

@@ -1,1 +1,1 @@
-swarmctl_library(test_support PUBLIC swarmctl::clients swarmctl::reconcilers)
+swarmctl_library(test_support PUBLIC swarmctl::clients swarmctl::operations)

@@ -128,6 +128,7 @@ class Rig {
   reconcilers::WebhookOptions webhook;            // Likewise.
   std::vector<Logged> logs;
   std::deque<Instance> instances;
+  std::int64_t names_made = 0;  // For commands.
 
  private:
   friend class Instance;

@@ -23,6 +23,23 @@ void PutRecord(Rig& rig, const std::string& name, std::string_view label,
   rig.swarm.PutConfig(clients::WriteConfigCall({name}, label, record).body->as_object());
 }
 
+class TimedCommand final : public operations::NodeCommand {
+ public:
+  TimedCommand(const Loop& loop, SimRunner::Exit exit)
+      : loop_(loop), ends_(loop.Now() + exit.after), code_(exit.code) {}
+
+  std::optional<int> ExitCode() override {
+    return loop_.Now() >= ends_ ? std::optional(code_) : std::nullopt;
+  }
+  bool AnyProcessLeft() const override { return false; }
+  void Signal(int /*signal*/) const override { ends_ = loop_.Now(); }
+
+ private:
+  const Loop& loop_;
+  mutable Time ends_;
+  int code_;
+};
+
 }  // namespace
 
 state::Store ReadStore(const SimSwarm& swarm) {
@@ -51,49 +68,22 @@ void PutRequest(Rig& rig, const std::string& name, const state::Request& request
             EncodeRequest(request));
 }
 
-SimRunner::SimRunner(Rig& rig, Command command, const planning::NodeSelection& selection,
-                     state::Round settings)
-    : rig_(rig), command_(std::move(command)) {
-  settings.runner = "runner";
-  const auto latest = ReadRound(rig);
-  if (latest && latest->Open()) {
-    settings = planning::Resumed(*latest, settings, ReadStore(rig.swarm));
-  } else {
-    settings.began = rig.loop.WallNow();
-    settings.nodes = OrderNodes(ReadStore(rig.swarm), selection).value();
-    if (latest) settings.turns = latest->turns;
-  }
-  WriteRound(rig, settings);
-  began_ = ReadRound(rig)->began;
-  Tick();
-}
-
-void SimRunner::Tick() {
-  if (left_) return;
-  rig_.loop.After(1s, scope_.Token(), [this] { Tick(); });
-  if (rig_.swarm.State().leader.empty()) return;
-  auto round = ReadRound(rig_).value();
-  left_ = round.began != began_;
-  if (left_) return;
-  unheard_ = round.heard == round.asked ? 0 : unheard_ + 1;
-  ++round.asked;
-  for (const auto& [node, code] : std::exchange(exits_, {})) planning::NoteExit(round, node, code);
-  const state::Store nodes(ListAll(rig_.swarm, "/nodes", state::DecodeNode), {}, {});
-  if (const auto* leader = unheard_ >= 8 ? planning::GiveUpPausedLeader(round, nodes) : nullptr)
-    rig_.swarm.SetAvailability(leader->id.text, "active");
-  for (const auto& node : planning::ClaimNodes(round, nodes)) {
-    const auto exit = command_(node.text);
-    ++running_;
-    rig_.loop.After(exit.after, scope_.Token(), [=, this] {
-      --running_;
-      exits_[node] = exit.code;
-    });
-  }
-  left_ = running_ == 0 && (!round.Open() || round.cancelled || !round.stopped.empty());
-  if (left_) round.runner.clear();
-  round.reported = !round.Open();
-  WriteRound(rig_, round);
-}
+SimRunner::SimRunner(Rig& rig, const Command& command, const planning::NodeSelection& selection,
+                     const state::Round& settings)
+    : console(rig),
+      process(rig.loop, rig.swarm, "m1", 1, [=, this, &rig](clients::BlockingEngine& engine) {
+        const auto start = [&](const state::Node& node) {
+          return std::unique_ptr<operations::NodeCommand>(
+              std::make_unique<TimedCommand>(rig.loop, command(node.id.text)));
+        };
+        rolled = Roll(engine,
+                      {.selection = selection,
+                       .settings = settings,
+                       .runner = {.start = start, .show = [](const auto& /*round*/) {}},
+                       .show_plan = [](const auto& /*plan*/) {}},
+                      console);
+        if (!rolled.result) console.Complain(rolled.result.error().message);
+      }) {}
 
 TurnTaker::TurnTaker(Rig& rig, const std::string& node, std::function<void()> reboot)
     : rig_(rig), caller_(rig.CallerAt(node)), reboot_(std::move(reboot)) {

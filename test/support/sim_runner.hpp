@@ -2,9 +2,12 @@
 
 #include <functional>
 
+#include "operations/roll/roll.hpp"
 #include "planning/round/round_plan.hpp"
 #include "state/request.hpp"
 #include "test/support/rig.hpp"
+#include "test/support/sim_command.hpp"
+#include "test/support/sim_console.hpp"
 
 namespace swarmctl::test {
 
@@ -16,7 +19,8 @@ void CancelRound(Rig& rig);
 // Leaves a request as a command does, under a name that ends in `name`.
 void PutRequest(Rig& rig, const std::string& name, const state::Request& request);
 
-// Plays the part of `swarmctl roll`, with the same decisions. Destroying it is a kill -9.
+// The real `swarmctl roll`, with commands that take simulated time. It reaches the Swarm through
+// whichever manager is up. Destroying it is a kill -9.
 class SimRunner {
  public:
   struct Exit {
@@ -26,23 +30,15 @@ class SimRunner {
   using Command = std::function<Exit(const std::string& node)>;
 
   // Resumes the open round, or begins one.
-  SimRunner(Rig& rig, Command command, const planning::NodeSelection& selection = {},
-            state::Round settings = {});
+  SimRunner(Rig& rig, const Command& command, const planning::NodeSelection& selection = {},
+            const state::Round& settings = {});
 
-  // The round has ended or stopped.
-  bool Left() const { return left_; }
+  // It has exited.
+  bool Left() const { return process.Ended(); }
 
- private:
-  void Tick();
-
-  Rig& rig_;
-  Command command_;
-  WallTime began_;
-  int running_ = 0;
-  std::map<state::NodeId, int> exits_;
-  int unheard_ = 0;
-  bool left_ = false;
-  Scope scope_;
+  SimConsole console;
+  operations::Rolled rolled;
+  SimCommand process;
 };
 
 // Plays the part of a node's reboot timer, for one turn.

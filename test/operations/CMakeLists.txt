@@ -1,0 +1,1 @@
+swarmctl_test(operations swarmctl::operations)
