@@ -1,6 +1,8 @@
 #pragma once
 
-#include "operations/config/engine_choice.hpp"
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
 
 namespace swarmctl::cmd {
 

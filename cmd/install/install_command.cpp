@@ -20,8 +20,11 @@
 #include "operations/install/own_files.hpp"
 #include "operations/install/uninstaller.hpp"
 
-namespace swarmctl::cmd::install {
+namespace swarmctl::cmd {
 namespace {
+
+// NOLINTNEXTLINE(google-build-using-namespace): this file is nothing but its flags.
+using namespace operations::install;
 
 constexpr std::size_t kLargestSetting = 64UL << 10U;
 
@@ -252,9 +255,6 @@ void AddTokenOptions(CLI::App& command, InstallArguments& arguments) {
 }
 
 }  // namespace
-}  // namespace swarmctl::cmd::install
-
-namespace swarmctl::cmd {
 
 void AddInstallCommands(CLI::App& app, int& exit_code) {
   const auto arguments = std::make_shared<InstallArguments>();

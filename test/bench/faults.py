@@ -173,7 +173,7 @@ FAULTS = [
     Fault("Controller and two tasks killed", "mark", kill_controller_and_tasks, False),
     Fault("Leader's Engine killed", "mark", kill_engine, False),
     Fault("Owner's service update", "add", update_services, True),
-    Fault("Owner's service update, under the guard", "add", update_services_at_once, False),
+    Fault("Owner's service update, under our update order", "add", update_services_at_once, False),
     Fault("Owner's stack deploy", "add", deploy_stack, False, buries_move=True),
     Fault("Controller killed", "add", kill_controller, True, start_up=SLOW),
     Fault("Leader's Engine killed", "add", kill_engine, True, start_up=SLOW),

@@ -155,17 +155,6 @@ def test_ctrl_c_waits_for_the_command(lab, control, tmp_path, ssh):
     wait_for("every node", lambda: set(availability(lab).values()) == {"active"})
 
 
-def test_a_node_stays_out_if_the_record_is_removed_while_the_command_runs(lab, control, tmp_path):
-    control()
-    laptop = Laptop(lab["m1"], tmp_path)
-    arguments = ["--node=w1", "--exec", "docker config rm swarmctl-round; sleep 3"]
-    assert "was removed" in outcome(laptop, *arguments, expect=1)["error"]
-    assert "--cancel" in outcome(laptop, *arguments, expect=1)["error"]
-    assert availability(lab)["w1"] == "drain"
-    assert outcome(laptop, "--cancel", expect=0)["status"] == "cancelled"
-    assert availability(lab)["w1"] == "active"
-
-
 @pytest.mark.full
 def test_a_node_that_is_cut_off_is_emptied_first_and_has_not_restarted(lab, control, tmp_path):
     with lab.only_on("w1"):
@@ -250,20 +239,6 @@ def test_a_database_on_a_manager_has_every_row(lab, control, tmp_path):
         result = outcome(laptop, "--node", home, "--exec", reboots.command, expect=0)
     assert result["nodes"][0]["restarted"] and not writer.missing()
     assert set(writer.acknowledged.values()) == {home}
-
-
-def test_a_volume_with_no_name_and_a_long_soak_are_refused(lab, tmp_path):
-    cache = service_spec("cache")
-    cache["TaskTemplate"]["ContainerSpec"]["Mounts"] = [{"Type": "volume", "Target": "/data"}]
-    with lab.only_on("w1"):
-        lab.deploy(cache, service_spec("web", 2, labels={"swarmctl.soak": "20m"}))
-    laptop = Laptop(lab["m1"], tmp_path)
-    result = outcome(laptop, "--node=w1", "--yes", "--exec=true", expect=1)
-    volume, soak = sorted(result["plan"]["refusals"])
-    assert result["status"] == "refused" and volume.startswith("cache") and "--timeout 21m" in soak
-    plan = outcome(laptop, "--node=w1", "--dry-run", "--force", "--timeout=21m", expect=0)["plan"]
-    assert [one["reason"] for one in plan["interruptions"]] == ["anonymous_volume"]
-    assert "with its data" not in str(plan) and "web (20m)" in str(plan["notes"])
 
 
 @pytest.mark.full

@@ -113,6 +113,16 @@ TEST(MoveRecord, ACorruptOrNewerLabelNamesItsProblem) {
   }
 }
 
+// Only these two reasons decide what a move does next, and releases have stored them so.
+TEST(MoveRecord, AStoredReasonIsReadAsItself) {
+  using enum Abandonment::Reason;
+  EXPECT_EQ(Abandonment::FromText("cancelled").reason, kCancelled);
+  EXPECT_EQ(Abandonment::FromText("the leader changed while its replacement was starting").reason,
+            kLeaderChanged);
+  EXPECT_EQ(Abandonment::FromText("no such image"), (Abandonment{kTaskFailed, "no such image"}));
+  EXPECT_EQ(Abandonment::FromText(Abandonment{kStoppedEarly}.Text()).reason, kStoppedEarly);
+}
+
 // Released clusters hold this text, so every later version must read it.
 TEST(MoveRecord, ReadsFormatOne) {
   const json::object spec = Spec("web", 4).Label(kMoveLabel, R"({"v":1,"step":"mark","from":["n1"],
