@@ -11,9 +11,8 @@ namespace swarmctl::stack {
 namespace {
 
 // A task may run, and yet be of no use.
-void AddHiddenTrouble(std::string_view stack, const Cluster& cluster,
+void AddHiddenTrouble(const Cluster& cluster, const state::Store& store,
                       std::vector<ServiceHealth>& services) {
-  const auto store = MountsData(stack, cluster) ? StoreOf(cluster) : state::Store();
   for (auto& health : services) {
     const auto& live = cluster.services.at(health.name);
     const auto* workload = store.Find(state::ServiceId{live.Id()});
@@ -29,29 +28,14 @@ void AddHiddenTrouble(std::string_view stack, const Cluster& cluster,
   }
 }
 
-}  // namespace
-
-bool StackStatus::Healthy() const { return std::ranges::all_of(services, &ServiceHealth::healthy); }
-
-bool StackStatus::Sound() const {
-  return Healthy() && drift.empty() && (!revision || revision->contents);
-}
-
-std::set<std::string> StackNames(const Cluster& cluster) {
-  std::set<std::string> names;
-  for (const auto& [name, service] : cluster.services) names.emplace(service.Owner());
-  for (const auto& [name, config] : cluster.configs) names.insert(StackOfRevision(config));
-  names.erase("");
-  return names;
-}
-
-StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, bool show_env) {
+StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, const state::Store& store,
+                       bool show_env) {
   StackStatus status{.name = stack};
   const auto history = ReadHistory(stack, cluster);
   const auto* current = history.Current();
   const auto* recorded = current != nullptr && current->contents ? &*current->contents : nullptr;
   status.services = JudgeServices(stack, cluster, current);
-  AddHiddenTrouble(stack, cluster, status.services);
+  AddHiddenTrouble(cluster, store, status.services);
   if (current == nullptr) {
     status.note =
         history.revisions.empty()
@@ -71,6 +55,39 @@ StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, bool sh
                               Printable(stack));
   }
   return status;
+}
+
+}  // namespace
+
+bool StackStatus::Healthy() const { return std::ranges::all_of(services, &ServiceHealth::healthy); }
+
+bool StackStatus::Sound() const {
+  return Healthy() && drift.empty() && (!revision || revision->contents);
+}
+
+std::set<std::string> StackNames(const Cluster& cluster) {
+  std::set<std::string> names;
+  for (const auto& [name, service] : cluster.services) names.emplace(service.Owner());
+  for (const auto& [name, config] : cluster.configs) names.insert(StackOfRevision(config));
+  names.erase("");
+  return names;
+}
+
+std::vector<StackStatus> JudgeStacks(const std::set<std::string>& names, Cluster cluster,
+                                     bool show_env) {
+  const auto store = StoreOf(cluster);
+  // Each stack is judged with only its own services in sight, so that no stack searches them all.
+  std::map<std::string, LiveByName, std::less<>> by_stack;
+  for (auto& [name, service] : std::exchange(cluster.services, {})) {
+    auto& siblings = by_stack[std::string(service.Owner())];
+    siblings[name] = std::move(service);
+  }
+  std::vector<StackStatus> all;
+  for (const auto& name : names) {
+    cluster.services = std::move(by_stack[name]);
+    all.push_back(JudgeStack(name, cluster, store, show_env));
+  }
+  return all;
 }
 
 }  // namespace swarmctl::stack

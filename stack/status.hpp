@@ -25,6 +25,7 @@ struct StackStatus {
 // Those that have a service or a revision.
 std::set<std::string> StackNames(const Cluster& cluster);
 
-StackStatus JudgeStack(const std::string& stack, const Cluster& cluster, bool show_env);
+std::vector<StackStatus> JudgeStacks(const std::set<std::string>& names, Cluster cluster,
+                                     bool show_env);
 
 }  // namespace swarmctl::stack

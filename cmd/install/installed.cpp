@@ -56,18 +56,9 @@ Installed ReadInstalled(const stack::Cluster& cluster) {
 
 std::set<std::string> NodesRunningIt(const stack::Cluster& cluster, std::string_view image,
                                      std::string_view name) {
-  std::set<std::string> nodes;
   const auto* service = cluster.Find(stack::Kind::kService, name);
-  if (service == nullptr) return nodes;
-  for (const auto& raw : cluster.stack_tasks.Of(*service)) {
-    const JsonView task(raw);
-    if (task["Status"]["State"].Text() == "running" && task["DesiredState"].Text() == "running" &&
-        !cluster.stack_tasks.down_nodes.contains(task["NodeID"].Text()) &&
-        (image.empty() || task["Spec"]["ContainerSpec"]["Image"].Text() == image)) {
-      nodes.insert(task["NodeID"].String());
-    }
-  }
-  return nodes;
+  if (service == nullptr) return {};
+  return cluster.stack_tasks.NodesServing(*service, image);
 }
 
 }  // namespace swarmctl::cmd::install

@@ -76,9 +76,7 @@ class Uninstaller {
       auto service = state::DecodeService(JsonView(live.raw));
       if (!service) return service.error();
       services.push_back(std::move(*service));
-      for (const auto& raw : every_task->Of(live)) {
-        if (auto task = state::DecodeTask(JsonView(raw))) tasks.push_back(std::move(*task));
-      }
+      std::ranges::copy(every_task->Of(live), std::back_inserter(tasks));
     }
     const state::Store store(std::move(*nodes), std::move(services), std::move(tasks));
     obstacles_ = FindObstacles(*cluster, store);

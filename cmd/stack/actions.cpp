@@ -6,9 +6,6 @@
 
 #include "base/text.hpp"
 #include "cmd/stack/views.hpp"
-#include "stack/live/registries.hpp"
-#include "stack/plan/fit.hpp"
-#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd {
 namespace {
@@ -22,18 +19,6 @@ Result<void> PrintStackOutput(std::string_view text) {
     return {};
   }
   return Error{"cannot write to standard output"};
-}
-
-json::array HangsAsJson(const std::vector<planning::Hang>& hangs) {
-  json::array all;
-  for (const auto& hang : hangs) {
-    all.push_back(json::object{{"service", hang.service},
-                               {"certain", hang.certain},
-                               {"reason", Name(hang.obstacle)},
-                               {"tasks", hang.tasks},
-                               {"message", stack::Describe(hang)}});
-  }
-  return all;
 }
 
 }  // namespace
@@ -79,27 +64,16 @@ Result<int> StackCommand::Render() {
 Result<int> StackCommand::Diff() {
   if (auto loaded = Load(); !loaded) return loaded.error();
   if (auto connected = Connect(); !connected) return connected.error();
-  stack::KnownImages images;
-  const auto cluster = stack::ReadClusterFor(*engine_, stack_, images);
-  if (!cluster) return cluster.error();
-  stack::Fingerprints fingerprints;
-  const auto& options = arguments_.options;
-  const auto plan = MakePlan(stack_, *cluster, options, registries_, fingerprints);
-  if (!plan) return plan.error();
-  const auto hangs = CheckFit(*plan, *cluster, *engine_);
-  if (!hangs) return hangs.error();
-  for (const auto& warning : plan->warnings) Warn(warning);
-  for (const auto& hang : *hangs) Warn(stack::Describe(hang));
-  if (options.prune) {
-    for (const auto& lost : WarnOfLostRevisions(stack_.name, *cluster, plan->unused)) Warn(lost);
-  }
-  for (const auto& refusal : plan->refusals) {
+  const auto preview = stack::Diff(stack_, arguments_.options, registries_, *engine_);
+  if (!preview) return preview.error();
+  for (const auto& warning : preview->warnings) Warn(warning);
+  for (const auto& refusal : preview->refusals) {
     PrintStackLines("warning", "apply would refuse: " + refusal);
     errors_.emplace_back(refusal);
   }
-  const auto steps = Differences(*plan, options);
+  const auto& steps = preview->changes;
   report_["changes"] = StepsAsJson(steps);
-  report_["hangs"] = HangsAsJson(*hangs);
+  report_["hangs"] = stack::HangsAsJson(preview->hangs);
   return steps.empty() ? Show("No differences\n", 0) : Show(StepsAsText(steps), 1);
 }
 
@@ -113,76 +87,53 @@ Result<int> StackCommand::Apply() {
 }
 
 Result<int> StackCommand::Rollback() {
-  const auto cluster = ConnectAndRead();
-  if (!cluster) return cluster.error();
-  const auto target = ChooseRollback(arguments_.name, *cluster, arguments_.to);
-  if (!target) return target.error();
-  report_["restores"] = target->number;
-  const auto where = fmt::format("revision {}", target->number);
-  stack_ = AsStack(arguments_.name, *target->contents, *cluster, where);
-  auto& options = arguments_.options;
-  options.prune = options.restoring = true;
-  options.keep_replicas = options.keep_replicas || target->keep_replicas;
-  options.restores = target->number;
+  if (auto connected = Connect(); !connected) return connected.error();
+  stack::ConfirmRollback confirm;
   if (!arguments_.yes && CanAsk()) {
-    stack::Fingerprints fingerprints;
-    const auto plan = MakePlan(stack_, *cluster, options, registries_, fingerprints);
-    if (!plan) return plan.error();
-    const auto steps = Differences(*plan, options);
-    if (!steps.empty() && !Confirm(StepsAsText(steps), fmt::format("Go back to {}?", where))) {
-      return Error{"nothing was changed"};
-    }
+    confirm = [](std::int64_t revision, const std::vector<stack::Step>& steps) {
+      return Confirm(StepsAsText(steps), fmt::format("Go back to revision {}?", revision));
+    };
   }
   auto run = StartRun();
-  run.progress("Going back to " + where);
-  return Finish(run, stack::Apply(stack_, options, registries_, run));
+  const auto back = stack::Rollback(arguments_.to, arguments_.options, registries_, confirm, run);
+  if (run.restores) report_["restores"] = *run.restores;
+  return Finish(run, back);
 }
 
 Result<int> StackCommand::Remove() {
   if (auto connected = Connect(); !connected) return connected.error();
   auto run = StartRun();
-  std::vector<std::string> errors;
-  for (const auto& name : arguments_.names) {
-    run.stack = name;
-    if (const auto removed = RemoveStack(run); !removed) errors.push_back(removed.error().message);
-  }
+  const auto removed = RemoveStacks(arguments_.names, run);
   report_["changes"] = StepsAsJson(run.done);
-  const auto outcome = stack::AllErrors(errors);
-  return outcome ? Result<int>(0) : outcome.error();
+  return removed ? Result<int>(0) : removed.error();
 }
 
 Result<int> StackCommand::History() {
   report_["revisions"] = json::array();
-  const auto cluster = ConnectAndRead();
-  if (!cluster) return cluster.error();
-  const auto& name = arguments_.name;
-  const auto history = ReadHistory(name, *cluster);
-  if (history.revisions.empty()) {
-    if (!StackNames(*cluster).contains(name)) return Error{"there is no stack " + Quote(name)};
-    return Show(fmt::format("The stack {} has no revision yet\n", Printable(name)), 0);
+  if (auto connected = Connect(); !connected) return connected.error();
+  const auto revisions = stack::ListRevisions(arguments_.name, *engine_);
+  if (!revisions) return revisions.error();
+  if (revisions->empty()) {
+    return Show(fmt::format("The stack {} has no revision yet\n", Printable(arguments_.name)), 0);
   }
-  report_["revisions"] = RevisionsAsJson(history, *cluster);
-  return Show(RevisionsAsText(history, *cluster, ChooseStyle(environment_)), 0);
+  report_["revisions"] = RevisionsAsJson(*revisions);
+  return Show(RevisionsAsText(*revisions, ChooseStyle(environment_)), 0);
 }
 
 Result<int> StackCommand::Status() {
   report_["stacks"] = json::array();
-  const auto cluster = ConnectAndRead();
-  if (!cluster) return cluster.error();
-  auto names = StackNames(*cluster);
-  if (const auto& name = arguments_.name; !name.empty()) {
-    if (!names.contains(name)) return Error{"there is no stack " + Quote(name)};
-    names = {name};
-  }
+  if (auto connected = Connect(); !connected) return connected.error();
+  const auto stacks = stack::ReadStatus(arguments_.name, arguments_.options.show_env, *engine_);
+  if (!stacks) return stacks.error();
+  const auto style = ChooseStyle(environment_);
   std::string text;
   bool sound = true;
-  for (const auto& name : names) {
-    const auto status = JudgeStack(name, *cluster, arguments_.options.show_env);
+  for (const auto& status : *stacks) {
     sound = sound && status.Sound();
     report_["stacks"].get_array().push_back(StackStatusAsJson(status));
-    text += (text.empty() ? "" : "\n") + StackStatusAsText(status, ChooseStyle(environment_));
+    text += (text.empty() ? "" : "\n") + StackStatusAsText(status, style);
   }
-  return Show(names.empty() ? "There are no stacks\n" : text, sound ? 0 : 1);
+  return Show(stacks->empty() ? "There are no stacks\n" : text, sound ? 0 : 1);
 }
 
 Result<void> StackCommand::Load() {
@@ -209,11 +160,6 @@ Result<void> StackCommand::Connect() {
   return {};
 }
 
-Result<stack::Cluster> StackCommand::ConnectAndRead() {
-  if (auto connected = Connect(); !connected) return connected.error();
-  return stack::ReadCluster(*engine_, arguments_.name);
-}
-
 stack::Run StackCommand::StartRun() {
   // A reader that has gone away is no reason to leave a stack half applied.
   std::signal(SIGPIPE, SIG_IGN);
@@ -229,7 +175,7 @@ stack::Run StackCommand::StartRun() {
 
 Result<int> StackCommand::Finish(const stack::Run& run, const Result<void>& outcome) {
   report_["changes"] = StepsAsJson(run.done);
-  report_["hangs"] = HangsAsJson(run.hangs);
+  report_["hangs"] = stack::HangsAsJson(run.hangs);
   report_["revision"] = run.revision ? json::value(*run.revision) : json::value();
   return outcome ? Result<int>(0) : outcome.error();
 }

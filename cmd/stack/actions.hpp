@@ -6,8 +6,7 @@
 
 #include "clients/docker_cli.hpp"
 #include "cmd/engine_choice.hpp"
-#include "stack/apply/run.hpp"
-#include "stack/files/input.hpp"
+#include "stack/commands.hpp"
 
 namespace swarmctl::cmd {
 
@@ -48,7 +47,6 @@ class StackCommand {
  private:
   Result<void> Load();
   Result<void> Connect();
-  Result<stack::Cluster> ConnectAndRead();
   stack::Run StartRun();
   Result<int> Finish(const stack::Run& run, const Result<void>& outcome);
   void Warn(const std::string& message);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "stack/plan/output.hpp"
 
 namespace swarmctl::cmd {
 namespace {
@@ -46,17 +45,16 @@ std::string_view DriftWord(const stack::Step& step) {
 
 }  // namespace
 
-json::array RevisionsAsJson(const stack::History& history, const stack::Cluster& cluster) {
+json::array RevisionsAsJson(const std::vector<stack::ListedRevision>& revisions) {
   json::array all;
-  for (const auto& revision : history.revisions) {
-    const auto why = WhyNotRestorable(revision, cluster);
+  for (const auto& [revision, current, why] : revisions) {
     all.push_back(json::object{
         {"revision", revision.number},
         {"time", FormatTimestamp(revision.created)},
         {"cause", Name(revision.cause)},
         {"restores", revision.restores == 0 ? json::value() : json::value(revision.restores)},
         {"outcome", Name(revision.outcome)},
-        {"current", &revision == history.Current()},
+        {"current", current},
         {"changed", json::array(revision.changed.begin(), revision.changed.end())},
         {"images", ImagesOfRevision(revision)},
         {"restorable", why.empty()},
@@ -65,18 +63,17 @@ json::array RevisionsAsJson(const stack::History& history, const stack::Cluster&
   return all;
 }
 
-std::string RevisionsAsText(const stack::History& history, const stack::Cluster& cluster,
+std::string RevisionsAsText(const std::vector<stack::ListedRevision>& revisions,
                             const Style& style) {
   std::vector<Row> rows;
   std::string notes;
-  for (const auto& revision : history.revisions) {
-    const bool current = &revision == history.Current();
+  for (const auto& [revision, current, why] : revisions) {
     rows.push_back({Cell(fmt::format("{}{}", revision.number, current ? " (current)" : "")),
                     Cell(FormatTimestamp(revision.created).substr(0, 19) + "Z"),
                     Cell(CauseOfRevision(revision)),
                     Cell(Name(revision.outcome), revision.Good() ? Colour::kPlain : Colour::kRed),
                     Cell(ChangesOfRevision(revision))});
-    if (const auto why = WhyNotRestorable(revision, cluster); !why.empty()) {
+    if (!why.empty()) {
       notes += fmt::format("Revision {} cannot be restored: {}\n", revision.number, why);
     }
   }

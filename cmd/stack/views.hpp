@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "cmd/terminal.hpp"
-#include "stack/status.hpp"
+#include "stack/commands.hpp"
 
 // What `stack history` and `stack status` print.
 namespace swarmctl::cmd {
 
-json::array RevisionsAsJson(const stack::History& history, const stack::Cluster& cluster);
-std::string RevisionsAsText(const stack::History& history, const stack::Cluster& cluster,
+json::array RevisionsAsJson(const std::vector<stack::ListedRevision>& revisions);
+std::string RevisionsAsText(const std::vector<stack::ListedRevision>& revisions,
                             const Style& style);
 
 json::object StackStatusAsJson(const stack::StackStatus& status);

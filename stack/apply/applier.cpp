@@ -167,7 +167,7 @@ Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
   }
 }
 
-// Plans afresh whenever the cluster has moved on, so a write never rests on a stale read.
+// Plans afresh whenever the cluster has moved on, so no write is based on a stale read.
 Result<void> Applier::WriteWhatIsReady() {
   Error why;
   int removals = 0;

@@ -55,7 +55,7 @@ class Applier {
   bool has_data_ = false;
   bool remembered_data_ = false;
   std::set<std::string> must_watch_;
-  std::map<std::string, Time> first_written_;  // When a guard last wrote each service.
+  std::map<std::string, Time> first_written_;  // When a precaution last wrote each service.
 };
 
 }  // namespace swarmctl::stack

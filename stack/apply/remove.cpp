@@ -12,16 +12,12 @@ namespace {
 // How long a network may stay busy once the services on it are gone.
 constexpr Duration kNetworkPatience = std::chrono::seconds(60);
 
-// A task on a node that is down never reports its end.
+// Swarm deletes such a task once it has ended, which one that is lost with its node never reports.
 bool HasLiveTasks(const StackTasks& stack_tasks, const std::set<std::string>& remaining_services) {
-  for (const auto& [service, tasks] : stack_tasks.by_service) {
-    if (remaining_services.contains(service)) continue;
-    for (const auto& raw : tasks) {
-      const auto task = state::DecodeTask(JsonView(raw));
-      if (task && !stack_tasks.down_nodes.contains(task->node.text)) return true;
-    }
-  }
-  return false;
+  const auto will_end = [&](auto& task) { return stack_tasks.Assess(task) != TaskHealth::kLost; };
+  return std::ranges::any_of(stack_tasks.by_service, [&](const auto& entry) {
+    return !remaining_services.contains(entry.first) && std::ranges::any_of(entry.second, will_end);
+  });
 }
 
 // Also those of services that an interrupted run removed.

@@ -12,6 +12,15 @@
 
 namespace swarmctl::stack {
 
+inline constexpr int kMostTries = 5;
+
+// The Engine has not refused the request for what it asks, so another try may go better. If it was
+// a write, it may even have been made.
+inline bool MayPass(const Error& error) {
+  return error.kind != ErrorKind::kInvalid && error.kind != ErrorKind::kNotFound &&
+         !clients::LostRace(error);
+}
+
 // One command's work on one stack.
 struct Run {
   BlockingEngine& engine;
@@ -22,9 +31,10 @@ struct Run {
   std::vector<Step> done;                // The writes that it has made.
   std::vector<planning::Hang> hangs;     // What the fit check foresaw.
   std::optional<std::int64_t> revision;  // The one that it has recorded.
+  std::optional<std::int64_t> restores;  // The one that a rollback goes to.
   bool undone = false;                   // It failed, and every spec is back as it was.
   std::set<std::string> warned;
-  std::vector<std::string> spoiled_tasks;  // A failover may have cut their start short.
+  std::vector<std::string> spoiled_tasks;  // A failover may have interrupted their start.
   std::set<std::string> edited;  // The services that it has written with edits of its own.
 
   // Each warning is given once.
@@ -37,6 +47,18 @@ struct Run {
     if (engine.Now() >= deadline) return false;
     engine.Pause();
     return true;
+  }
+
+  // For a call that does no harm if it is made twice. It gets a few tries even once time is up,
+  // since that is when a run tidies up.
+  template <class Call>
+  auto Retry(const Call& call) {
+    auto result = call();
+    for (int tries = 1; !result && MayPass(result.error()) && tries < kMostTries; ++tries) {
+      engine.Pause();
+      result = call();
+    }
+    return result;
   }
 };
 

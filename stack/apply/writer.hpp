@@ -13,7 +13,7 @@ class Writer {
   Writer(Run& run, bool detach) : run_(run), detach_(detach) {}
 
   Result<void> Write(const Step& step);
-  // The write that the step's guard puts before the step's own.
+  // The write that the step's precautions put before the step's own.
   Result<void> WriteFirst(const Step& step);
 
  private:

@@ -29,9 +29,8 @@ std::optional<Kept> FindKept(const Live& service, const StackTasks& stack_tasks)
   const auto pin = EditsOn(JsonView(service.raw));
   if (!pin) return std::nullopt;
   for (const auto& id : pin->from) {
-    const auto node = std::ranges::find(stack_tasks.nodes, id, &state::Node::id);
-    if (node == stack_tasks.nodes.end())
-      return Kept{service.Name(), Printable(id.text), Kept::kGone};
+    const auto* node = stack_tasks.nodes.Find(id);
+    if (node == nullptr) return Kept{service.Name(), Printable(id.text), Kept::kGone};
     // A drained node stays drained when it comes back, so that is the first thing to know.
     if (!node->MeantActive()) return Kept{service.Name(), Printable(node->hostname), Kept::kClosed};
     if (node->state == state::NodeState::kDown) {

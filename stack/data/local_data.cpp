@@ -4,12 +4,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "clients/own_configs.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/health/assess.hpp"
 #include "planning/model/keeping.hpp"
 #include "stack/live/fields.hpp"
+#include "state/own_config.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -58,13 +58,13 @@ state::Store StoreOf(const Cluster& cluster) {
     }
   }
   auto tasks = cluster.other_tasks;
-  for (const auto& [service, raws] : cluster.stack_tasks.by_service) {
-    for (const auto& raw : raws) {
-      if (auto task = state::DecodeTask(JsonView(raw))) tasks.push_back(std::move(*task));
-    }
+  for (const auto& [service, own] : cluster.stack_tasks.by_service) {
+    tasks.insert(tasks.end(), own.begin(), own.end());
   }
+  std::vector<state::Node> nodes;
+  for (const auto& [id, node] : cluster.stack_tasks.nodes.Nodes()) nodes.push_back(*node);
   const auto published = PublishedRecord(cluster);
-  state::Store store(cluster.stack_tasks.nodes, std::move(services), std::move(tasks),
+  state::Store store(std::move(nodes), std::move(services), std::move(tasks),
                      state::PublishedDataRules(JsonView(published)));
   store.SetData(
       std::make_shared<const state::DataMap>(state::DecodeDataMap(DataConfigIn(cluster))));
@@ -84,7 +84,9 @@ state::Service ServiceOfSpec(const std::string& name, json::object spec,
 }
 
 bool MayBeWriting(const state::Task& task, const state::Store& store) {
-  return task.state >= state::TaskState::kStarting && !task.Stopped() && store.NodeIsUp(task.node);
+  const auto health = planning::Assess(task, store);
+  return task.state >= state::TaskState::kStarting && health != TaskHealth::kEnded &&
+         health != TaskHealth::kLost;
 }
 
 std::string HostnameOfHome(const state::NodeId& node, const state::Store& store) {
@@ -117,9 +119,8 @@ std::string FindDataTrouble(const state::Workload& workload, const state::Store&
   return "";
 }
 
-std::optional<clients::EngineCall> PlanRemembering(std::string_view stack, const Cluster& cluster) {
-  const auto config = DataConfigIn(cluster);
-  const auto stored = state::DecodeDataMap(config);
+std::optional<json::object> PlanRemembering(std::string_view stack, const Cluster& cluster) {
+  const auto stored = state::DecodeDataMap(DataConfigIn(cluster));
   if (!stored.unreadable.empty() || !MountsData(stack, cluster)) return std::nullopt;
   const auto observed = planning::WithinBound(StoreOf(cluster).Data(), stored);
   const bool news = std::ranges::any_of(cluster.services, [&](const auto& entry) {
@@ -128,7 +129,7 @@ std::optional<clients::EngineCall> PlanRemembering(std::string_view stack, const
                                planning::EntriesOf(observed, entry.first));
   });
   if (!news) return std::nullopt;
-  return clients::WriteConfigCall(config, state::kDataLabel, EncodeDataMap(observed));
+  return EncodeDataMap(observed);
 }
 
 }  // namespace swarmctl::stack

@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 
-#include "clients/engine.hpp"
 #include "compose/convert.hpp"
 #include "stack/live/cluster.hpp"
 #include "state/store.hpp"
@@ -41,7 +40,7 @@ std::string DescribeLostHome(std::string_view service, std::string_view hostname
 // Why the service is not with its data: it runs elsewhere, or the node is gone. Empty if it is.
 std::string FindDataTrouble(const state::Workload& workload, const state::Store& store);
 
-// The write that stores where the stack's data is. Nothing if the record says so already.
-std::optional<clients::EngineCall> PlanRemembering(std::string_view stack, const Cluster& cluster);
+// The record of data, with where this stack's is. Nothing if the stored one says so already.
+std::optional<json::object> PlanRemembering(std::string_view stack, const Cluster& cluster);
 
 }  // namespace swarmctl::stack

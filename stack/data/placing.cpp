@@ -147,8 +147,10 @@ std::map<state::NodeId, std::int64_t> Deployed::TasksByNode() const {
   std::map<state::NodeId, std::int64_t> counts;
   std::set<std::int64_t> slots;
   for (const auto& task : tasks) {
+    const auto health = planning::Assess(task, store);
+    const bool placed = health == TaskHealth::kStarting || health == TaskHealth::kServing;
     // A start-first update gives a slot two tasks for a while.
-    if (task.Wanted() && store.NodeIsUp(task.node) &&
+    if (task.Wanted() && placed &&
         (task.slot == 0 ? !counts.contains(task.node) : slots.insert(task.slot).second)) {
       ++counts[task.node];
     }

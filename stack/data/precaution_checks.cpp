@@ -118,14 +118,13 @@ std::string PrecautionPlanner::FindReasonToWait() const {
   };
   // A write in the middle of a stop-first update ends Swarm's wait for the old task.
   if ((MustBeAlone() || IsStopped()) && std::ranges::any_of(tasks_, will_exit)) return kExit;
-  for (const auto& [service, raws] : planning_.cluster.stack_tasks.by_service) {
+  for (const auto& [service, tasks] : planning_.cluster.stack_tasks.by_service) {
     if (!MustBeAlone() || store_.Find(state::ServiceId{service}) != nullptr) continue;
-    for (const auto& raw : raws) {
-      const auto task = state::DecodeTask(JsonView(raw));
+    for (const auto& task : tasks) {
       const auto mounted = [&](const state::DataMount& mount) {
-        return IsWrittenTo(mount) && std::ranges::count(task->mounted, mount.name) > 0;
+        return IsWrittenTo(mount) && std::ranges::count(task.mounted, mount.name) > 0;
       };
-      if (task && MayBeWriting(*task, store_) && std::ranges::any_of(wanted_.mounts, mounted)) {
+      if (MayBeWriting(task, store_) && std::ranges::any_of(wanted_.mounts, mounted)) {
         return "waiting for the task of a removed service to exit";
       }
     }
@@ -150,9 +149,7 @@ std::string PrecautionPlanner::AwaitNewVolume() const {
         std::ranges::none_of(wanted_.mounts, shared))
       continue;
     const auto* workload = store_.Find(state::ServiceId{other.id});
-    const auto started = [](const state::Task& task) {
-      return task.state >= state::TaskState::kRunning && !task.Failed();
-    };
+    const auto started = [](const state::Task& task) { return task.Started() && !task.Failed(); };
     if (workload == nullptr || std::ranges::none_of(workload->tasks, started)) {
       return fmt::format("waiting for {} to start, as they share a volume", other.name);
     }

@@ -6,6 +6,7 @@
 #include "planning/data/pins.hpp"
 #include "planning/model/constraints.hpp"
 #include "planning/model/side_effects.hpp"
+#include "planning/model/staying.hpp"
 #include "stack/data/edits.hpp"
 #include "stack/data/local_data.hpp"
 #include "stack/rollout/task_count.hpp"
@@ -63,10 +64,9 @@ bool PrecautionPlanner::ReplacesTasks() const {
   if (step_.action == Action::kKeep) return false;
   const auto forced = JsonView(step_.spec)["TaskTemplate"]["ForceUpdate"].Integer();
   const planning::NodeFilter filter({.constraints = wanted_.needs.constraints});
-  const auto outdated = [&](const json::object& raw) {
-    const auto task = state::DecodeTask(JsonView(raw));
-    const auto* node = task && task->Wanted() ? store_.Find(task->node) : nullptr;
-    return node != nullptr && (!IsOfSpec(JsonView(raw), *live_) || !filter.Accepts(*node));
+  const auto outdated = [&](const StackTask& task) {
+    const auto* node = task.Wanted() ? store_.Find(task.node) : nullptr;
+    return node != nullptr && (!IsOfSpec(task, *live_) || !filter.Accepts(*node));
   };
   return step_.action == Action::kRecreate || wanted_.mode == state::Mode::kJob ||
          forced != old_->force_update || std::ranges::any_of(step_.fields, RestartsTasks) ||
@@ -90,11 +90,10 @@ bool PrecautionPlanner::StartsNothing() const {
          !planning::WriteMayReplaceTasks(live, planning::EnginesOf(store_));
 }
 
-// It writes to a local volume, and nothing says that two of its tasks may do so at once.
+// Replicas that share a volume on one node already are taken to be meant for that.
 bool PrecautionPlanner::MustBeAlone() const {
   const bool shared_already = !HasVolumePerSlot(wanted_) && deployed_.MostPerNode() > 1;
-  return wanted_.overlap_label != true && !shared_already &&
-         std::ranges::any_of(wanted_.mounts, IsWrittenTo);
+  return planning::NeedsSoleWriter(wanted_) && !shared_already;
 }
 
 // Swarm would not wait for its old tasks: those of a job not at all, and others only a minute.

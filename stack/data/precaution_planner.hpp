@@ -14,18 +14,18 @@ bool IsWrittenTo(const state::DataMount& mount);
 // The volumes and paths that both write to.
 state::DataMounts WrittenByBoth(const state::Service& one, const state::Service& other);
 
-// Plans the guard of one service's step.
+// Plans the precautions of one service's step.
 class PrecautionPlanner {
  public:
   PrecautionPlanner(Step& step, const state::Store& store, Planning& planning);
 
   // Gives the leftover services that must go before this one is written.
   std::vector<const Live*> FindDisplaced();
-  // After that: sets the step's guard if it needs one, or adds a refusal.
+  // After that: sets the step's precautions if it needs any, or adds a refusal.
   void Plan();
 
  private:
-  // What the change means for its tasks: guard_planner.cpp.
+  // What the change means for its tasks: precaution_planner.cpp.
   bool IsGlobalJob() const;
   bool IsStopped() const;
   bool IsStartingSlots() const;
@@ -36,7 +36,7 @@ class PrecautionPlanner {
   bool MustBeAlone() const;
   bool MustStopFirst() const;
 
-  // Reasons to refuse or to wait: guard_checks.cpp.
+  // Reasons to refuse or to wait: precaution_checks.cpp.
   void Refuse(std::string_view why);
   void CheckUnchanged();
   void CheckAnonymousVolumes();
@@ -44,7 +44,7 @@ class PrecautionPlanner {
   std::string FindReasonToWait() const;
   std::string AwaitNewVolume() const;
 
-  // The writes: plan_guard.cpp.
+  // The writes: plan_precautions.cpp.
   bool NeedsPin(const state::Service& service, const Placing& placing) const;
   state::MoveRecord RecordFor(const state::Service& service, JsonView spec, const Placing& placing);
   void PlanWrite(const Placing& placing, Precautions& precautions);

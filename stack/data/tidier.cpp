@@ -16,7 +16,6 @@ namespace {
 
 // Beyond the time to stop: for a restarted task to come up, or for an election to end.
 constexpr Duration kPatienceForTidying = std::chrono::seconds(30);
-constexpr int kTriesToRemember = 5;
 
 Result<void> WriteSpec(const Live& service, json::object spec, BlockingEngine& engine) {
   return WithoutValue(engine.UpdateService(service.Id(), service.Version(), std::move(spec), {}));
@@ -25,17 +24,15 @@ Result<void> WriteSpec(const Live& service, json::object spec, BlockingEngine& e
 }  // namespace
 
 Result<void> RememberData(Run& run) {
-  Error why;
-  for (int tries = 0; tries < kTriesToRemember; ++tries) {
-    if (tries > 0) run.engine.Pause();
-    const auto cluster = ReadCluster(run.engine, run.stack);
-    auto call = cluster ? PlanRemembering(run.stack, *cluster) : std::nullopt;
-    const auto written =
-        call ? WithoutValue(run.engine.Call(std::move(*call))) : WithoutValue(cluster);
-    if (written) return {};
-    why = written.error();
-  }
-  return Error{"cannot record which nodes have the stack's data: " + why.message};
+  // The tasks are read after the record on each try, so they are never older than what it says.
+  const auto edit = [&](const state::OwnConfig&) -> BlockingEngine::Edited {
+    const auto cluster = run.Retry([&] { return ReadCluster(run.engine, run.stack); });
+    if (!cluster) return cluster.error();
+    return PlanRemembering(run.stack, *cluster);
+  };
+  const auto written = run.engine.UpdateRecord(state::kDataConfig, state::kDataLabel, edit);
+  if (written) return {};
+  return Error{"cannot record which nodes have the stack's data: " + written.error().message};
 }
 
 void Tidier::Add(const std::string& service, TidyingTerms terms, bool written) {
@@ -171,13 +168,13 @@ bool Tidier::ControllerRuns(const Cluster& cluster) {
   if (controller_runs_) return *controller_runs_;
   const auto published = PublishedRecord(cluster);
   const JsonView record(published);
-  const bool leads = std::ranges::any_of(cluster.stack_tasks.nodes, [&](const state::Node& node) {
-    return node.leader && node.id.text == record["node"].Text();
-  });
+  const auto* leader = cluster.stack_tasks.nodes.Leader();
+  const bool leads = leader != nullptr && leader->id.text == record["node"].Text();
   controller_runs_ = leads && record["status"]["state"].Text() != "stopped";
   if (const auto id = record["task"].Text(); *controller_runs_ && !id.empty()) {
-    const auto task = run_.engine.Call({.path = "/tasks/" + clients::PercentEncode(id)});
-    controller_runs_ = task && JsonView(*task)["Status"]["State"].Text() == "running";
+    const auto reply = run_.engine.Call({.path = "/tasks/" + clients::PercentEncode(id)});
+    const auto task = reply ? state::DecodeTask(JsonView(*reply)) : reply.error();
+    controller_runs_ = task && cluster.stack_tasks.Serves(*task);
   }
   return *controller_runs_;
 }

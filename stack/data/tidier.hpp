@@ -24,7 +24,7 @@ class Tidier {
   // the time that a task takes to stop.
   Result<void> Finish();
 
-  // The services that got their withheld replicas, and the cluster just before.
+  // The services that got the rest of their replicas, and the cluster just before.
   const std::map<std::string, Cluster>& ScaledUp() const { return scaled_up_; }
 
  private:

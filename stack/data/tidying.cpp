@@ -15,10 +15,8 @@ namespace {
 
 // With `all`, also one that Swarm has not told to stop yet.
 bool HasTaskToExit(const Live& service, const StackTasks& stack_tasks, bool all) {
-  return std::ranges::any_of(stack_tasks.Of(service), [&](const json::object& raw) {
-    const auto task = state::DecodeTask(JsonView(raw));
-    return task && task->state >= state::TaskState::kStarting && !task->Stopped() &&
-           (all || !task->Wanted()) && !stack_tasks.down_nodes.contains(task->node.text);
+  return std::ranges::any_of(stack_tasks.Of(service), [&](const state::Task& task) {
+    return MayBeWriting(task, stack_tasks.nodes) && (all || !task.Wanted());
   });
 }
 

@@ -19,10 +19,27 @@ std::string PathOf(Kind kind, std::string_view id) {
 
 std::string_view Live::Owner() const { return Label(compose::kNamespaceLabel); }
 
-std::span<const json::object> StackTasks::Of(const Live& service) const {
+Result<void> StackTasks::Add(json::object raw) {
+  auto task = state::DecodeTask(JsonView(raw));
+  if (!task) return task.error();
+  auto& siblings = by_service[task->service.text];
+  siblings.push_back({std::move(*task), std::move(raw)});
+  return {};
+}
+
+std::span<const StackTask> StackTasks::Of(const Live& service) const {
   const auto found = by_service.find(service.Id());
   if (found == by_service.end()) return {};
   return found->second;
+}
+
+std::set<std::string> StackTasks::NodesServing(const Live& service, std::string_view image) const {
+  std::set<std::string> serving;
+  for (const auto& task : Of(service)) {
+    const auto runs = task.Raw()["Spec"]["ContainerSpec"]["Image"].Text();
+    if (Serves(task) && (image.empty() || runs == image)) serving.insert(task.node.text);
+  }
+  return serving;
 }
 
 const LiveByName& Cluster::All(Kind kind) const {

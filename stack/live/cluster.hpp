@@ -9,9 +9,9 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "planning/health/assess.hpp"
 #include "state/image.hpp"
-#include "state/node.hpp"
-#include "state/task.hpp"
+#include "state/store.hpp"
 
 namespace swarmctl::stack {
 
@@ -39,14 +39,27 @@ struct Live {
 using LiveByName = std::map<std::string, Live, std::less<>>;
 using NetworkNames = std::map<std::string, std::string, std::less<>>;  // By ID.
 
+using planning::TaskHealth;
+
+// A task, with the JSON that it was decoded from. Only that has its spec and its ports.
+struct StackTask : state::Task {
+  json::object raw;
+
+  JsonView Raw() const { return JsonView(raw); }
+};
+
 // One stack's tasks, and what judging them needs.
 struct StackTasks {
-  std::map<std::string, std::vector<json::object>> by_service;  // Keyed by its ID.
-  std::set<std::string, std::less<>> down_nodes;
-  std::vector<state::Node> nodes;
+  std::map<std::string, std::vector<StackTask>> by_service;  // Keyed by its ID.
+  state::Store nodes;                                        // It holds no services.
   WallTime read_at;
 
-  std::span<const json::object> Of(const Live& service) const;
+  Result<void> Add(json::object raw);
+  std::span<const StackTask> Of(const Live& service) const;
+  TaskHealth Assess(const state::Task& task) const { return planning::Assess(task, nodes); }
+  bool Serves(const state::Task& task) const { return planning::Serves(task, nodes); }
+  // The IDs of the nodes where a task of the service serves: with an `image`, a task of that image.
+  std::set<std::string> NodesServing(const Live& service, std::string_view image = {}) const;
 };
 
 // All of every stack, since names, ports and networks are shared; but one stack's tasks.

@@ -203,10 +203,11 @@ Fields TaskFields(JsonView task_template) {
   return std::move(flat.fields);
 }
 
-bool IsOfSpec(JsonView task, const Live& service) {
+bool IsOfSpec(const StackTask& task, const Live& service) {
+  const auto has = task.Raw()["Spec"];
   const auto wanted = service.Spec()["TaskTemplate"];
-  return task["Spec"]["ForceUpdate"].Integer() == wanted["ForceUpdate"].Integer() &&
-         TaskFields(task["Spec"]) == TaskFields(wanted);
+  return task.force_update == wanted["ForceUpdate"].Integer() &&
+         (SameFields(has.Object(), wanted.Object()) || TaskFields(has) == TaskFields(wanted));
 }
 
 bool RestartsTasks(const FieldChange& field) {

@@ -34,7 +34,7 @@ Fields DataFields(JsonView spec);
 Fields TaskFields(JsonView task_template);
 
 // Whether a task was made from the service's present spec, as far as those parts go.
-bool IsOfSpec(JsonView task, const Live& service);
+bool IsOfSpec(const StackTask& task, const Live& service);
 
 struct FieldChange {
   std::string path;

@@ -74,14 +74,12 @@ Result<StackTasks> ReadTasks(BlockingEngine& engine, std::string_view stack) {
   if (!nodes) return nodes.error();
   StackTasks stack_tasks{.read_at = engine.WallNow()};
   for (auto& task : *tasks) {
-    auto& siblings = stack_tasks.by_service[JsonView(task)["ServiceID"].String()];
-    siblings.push_back(std::move(task));
+    if (const auto added = stack_tasks.Add(std::move(task)); !added) return added.error();
   }
-  for (const auto& node : *nodes) {
-    const JsonView view(node);
-    if (auto decoded = state::DecodeNode(view)) stack_tasks.nodes.push_back(std::move(*decoded));
-    if (view["Status"]["State"].Text() == "down")
-      stack_tasks.down_nodes.insert(view["ID"].String());
+  for (const auto& raw : *nodes) {
+    auto node = state::DecodeNode(JsonView(raw));
+    if (!node) return node.error();
+    stack_tasks.nodes.Put(std::make_shared<const state::Node>(std::move(*node)));
   }
   return stack_tasks;
 }

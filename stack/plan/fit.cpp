@@ -27,20 +27,19 @@ std::vector<planning::Rollout::Task> PlacedTasks(const Step& step, const Live& l
   const bool replaces_all = std::ranges::any_of(step.fields, RestartsTasks);
   const auto wanted = TaskFields(JsonView(step.spec)["TaskTemplate"]);
   std::vector<planning::Rollout::Task> placed;
-  for (const auto& raw : stack_tasks.Of(live)) {
-    const JsonView view(raw);
-    const auto task = state::DecodeTask(view);
-    if (!task || !task->Wanted() || task->Stopped() || task->state < state::TaskState::kAssigned ||
-        stack_tasks.down_nodes.contains(task->node.text)) {
+  for (const auto& task : stack_tasks.Of(live)) {
+    const auto view = task.Raw();
+    const auto health = stack_tasks.Assess(task);
+    const bool serves = health == TaskHealth::kServing;
+    if (!serves && (health != TaskHealth::kStarting || task.state < state::TaskState::kAssigned)) {
       continue;
     }
     // Only a task that runs shows its ports.
-    const auto ports = task->state == state::TaskState::kRunning ? view["Status"]["PortStatus"]
-                                                                 : live.Spec()["EndpointSpec"];
+    const auto ports = serves ? view["Status"]["PortStatus"] : live.Spec()["EndpointSpec"];
     json::object spec{{"TaskTemplate", view["Spec"].Copy()}, {"EndpointSpec", ports.Copy()}};
     // After a rollout that hung, the tasks that it left may be just what is wanted again.
-    const bool outdated = IsOfSpec(view, live) ? replaces_all : TaskFields(view["Spec"]) != wanted;
-    placed.push_back({task->node, ServiceOfSpec(step.name, std::move(spec)), outdated});
+    const bool outdated = IsOfSpec(task, live) ? replaces_all : TaskFields(view["Spec"]) != wanted;
+    placed.push_back({task.node, ServiceOfSpec(step.name, std::move(spec)), outdated});
   }
   return placed;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "clients/base64.hpp"
+#include "stack/plan/fit.hpp"
 
 namespace swarmctl::stack {
 namespace {
@@ -76,6 +77,18 @@ json::array StepsAsJson(const std::vector<Step>& steps) {
                                {"name", step.name},
                                {"reason", step.reason},
                                {"fields", std::move(fields)}});
+  }
+  return all;
+}
+
+json::array HangsAsJson(const std::vector<planning::Hang>& hangs) {
+  json::array all;
+  for (const auto& hang : hangs) {
+    all.push_back(json::object{{"service", hang.service},
+                               {"certain", hang.certain},
+                               {"reason", Name(hang.obstacle)},
+                               {"tasks", hang.tasks},
+                               {"message", Describe(hang)}});
   }
   return all;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compose/convert.hpp"
+#include "planning/model/rollout_fit.hpp"
 #include "stack/plan/plan.hpp"
 
 namespace swarmctl::stack {
@@ -18,5 +19,7 @@ std::vector<Step> Differences(const Plan& plan, const PlanOptions& options);
 // Neither shows the data of a secret or the value of a variable.
 std::string StepsAsText(const std::vector<Step>& steps);
 json::array StepsAsJson(const std::vector<Step>& steps);
+
+json::array HangsAsJson(const std::vector<planning::Hang>& hangs);
 
 }  // namespace swarmctl::stack

@@ -94,8 +94,8 @@ void ForceNewTasks(const Live& service, Step& step) {
 // look at its ports.
 bool MayMissNewPorts(const Live& service, const Step& step, const StackTasks& stack_tasks) {
   const auto constraints = [](JsonView task) { return task["Placement"]["Constraints"].Strings(); };
-  const auto differs = [&](const json::object& task) {
-    return constraints(JsonView(task)["Spec"]) != constraints(JsonView(step.spec)["TaskTemplate"]);
+  const auto differs = [&](const StackTask& task) {
+    return constraints(task.Raw()["Spec"]) != constraints(JsonView(step.spec)["TaskTemplate"]);
   };
   const auto of_ports = [](const auto& field) { return field.path.starts_with("EndpointSpec."); };
   return std::ranges::any_of(step.fields, of_ports) &&
@@ -111,11 +111,10 @@ WallTime EndOfMove(const Live& live, const state::MoveRecord& record,
   if (record.count == 0 && record.stop_first) return std::max(record.deadline, service.updated);
   const auto soak = planning::SoakTime(service);
   auto end = record.deadline + soak;
-  for (const auto& raw : stack_tasks.Of(live)) {
-    const auto task = state::DecodeTask(JsonView(raw));
-    // The replacements of a later wave begin their soak after that.
-    if (task && task->Wanted() && task->created > record.proven_until.value_or(WallTime::max())) {
-      end = std::max(end, task->changed + soak);
+  for (const auto& task : stack_tasks.Of(live)) {
+    // The replacements of a later batch begin their soak after that.
+    if (task.Wanted() && task.created > record.proven_until.value_or(WallTime::max())) {
+      end = std::max(end, task.changed + soak);
     }
   }
   return end;
@@ -211,7 +210,7 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
   }
   if (step.action != Action::kRecreate && FindSpoiledTask(*live, planning.cluster)) {
     step.action = Action::kUpdate;
-    step.reason = "replaces a task whose start a change of leader cut short";
+    step.reason = "replaces a task whose start a change of leader interrupted";
     ForceNewTasks(*live, step);
   }
   if (step.action == Action::kKeep && IsHeldStopped(*live)) {

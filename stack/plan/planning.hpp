@@ -40,7 +40,8 @@ void PutInOrder(Planning& planning);
 // `service` is not in the manifest, but holds something that the manifest needs.
 void ClearTheWay(const Live& service, std::string_view holds, Planning& planning);
 
-// Gives a guard to each step that needs one, and refuses what would part a service from its data.
+// Gives precautions to each step that needs them, and refuses what would part a service from its
+// data.
 void PlanPrecautions(Planning& planning);
 
 // A node keeps a volume as it first made it, whatever a later mount asks for.

@@ -69,8 +69,10 @@ const Revision* History::Current() const {
 
 History ReadHistory(std::string_view stack, const Cluster& cluster) {
   History history;
-  for (const auto& [name, config] : cluster.configs) {
-    if (auto revision = DecodeRevision(stack, config, cluster.configs))
+  const auto prefix = RevisionPrefix(stack);
+  for (auto config = cluster.configs.lower_bound(prefix);
+       config != cluster.configs.end() && config->first.starts_with(prefix); ++config) {
+    if (auto revision = DecodeRevision(stack, config->second, cluster.configs))
       history.revisions.push_back(std::move(*revision));
   }
   std::ranges::sort(history.revisions, {}, &Revision::number);

@@ -7,30 +7,15 @@
 namespace swarmctl::stack {
 namespace {
 
-// The outcome is worth more than a moment's wait for an election.
-constexpr int kTriesToFinish = 5;
-
 Result<void> WriteLabel(const Revision& revision, BlockingEngine& engine) {
-  const auto path = PathOf(Kind::kConfig, revision.id);
-  const auto config = engine.Call({.path = path});
-  if (!config) return config.error();
-  const JsonView view(*config);
-  auto spec = view["Spec"].Object();
-  state::SetLabel(spec, state::kRevisionLabel, RevisionLabel(revision));
-  return WithoutValue(
-      engine.Call({.method = "POST",
-                   .path = path + "/update",
-                   .query = {{"version", std::to_string(view["Version"]["Index"].Integer())}},
-                   .body = std::move(spec)}));
-}
-
-Result<void> WriteLabelPatiently(const Revision& revision, BlockingEngine& engine) {
-  auto written = WriteLabel(revision, engine);
-  for (int tries = 1; !written && tries < kTriesToFinish; ++tries) {
-    engine.Pause();
-    written = WriteLabel(revision, engine);
-  }
-  return written;
+  const auto label = RevisionLabel(revision);
+  const auto edit = [&](JsonView config) -> std::optional<json::object> {
+    if (config["Spec"]["Labels"][state::kRevisionLabel].Text() == label) return std::nullopt;
+    auto spec = config["Spec"].Object();
+    state::SetLabel(spec, state::kRevisionLabel, label);
+    return spec;
+  };
+  return engine.UpdateSpec(PathOf(Kind::kConfig, revision.id), edit);
 }
 
 }  // namespace
@@ -105,7 +90,7 @@ void Recorder::NoteSpoiledTasks() {
   Result<void> written = Error{"the stack has no revision to note it in"};
   if (revision && revision->outcome != Revision::kUnreadable) {
     revision->spoiled.insert(revision->spoiled.end(), tasks.begin(), tasks.end());
-    written = WriteLabelPatiently(*revision, run_.engine);
+    written = WriteLabel(*revision, run_.engine);
   }
   if (written) return;
   run_.Warn(
@@ -119,7 +104,7 @@ void Recorder::Finish(Revision::Outcome outcome) {
   // Only success changes what an earlier run has found.
   if (own_->outcome != Revision::kUnfinished && outcome != Revision::kSucceeded) return;
   own_->outcome = outcome;
-  const auto written = WriteLabelPatiently(*own_, run_.engine);
+  const auto written = WriteLabel(*own_, run_.engine);
   if (!written && written.error().kind == ErrorKind::kNotFound) return;
   if (written) return run_.progress(fmt::format("Revision {}: {}", own_->number, Name(outcome)));
   run_.Warn(fmt::format("revision {} stays unfinished in the history: {}", own_->number,

@@ -27,10 +27,6 @@ std::optional<Enum> EnumNamed(std::span<const std::string_view> names, JsonView 
   return static_cast<Enum>(found - names.begin());
 }
 
-std::string RevisionPrefix(std::string_view stack) {
-  return fmt::format("{}{}-", state::kRevisionConfigPrefix, clients::Sha256(stack).substr(0, 16));
-}
-
 std::string CopyPrefix(std::string_view stack) { return RevisionPrefix(stack) + "data-"; }
 
 // As long as Swarm lets a name be.
@@ -137,6 +133,10 @@ Result<Contents> DecodeContents(std::string_view stack, std::string_view encoded
 std::string_view Name(Revision::Cause cause) { return kCauseNames.at(cause); }
 std::string_view Name(Revision::Outcome outcome) { return kOutcomeNames.at(outcome); }
 
+std::string RevisionPrefix(std::string_view stack) {
+  return fmt::format("{}{}-", state::kRevisionConfigPrefix, clients::Sha256(stack).substr(0, 16));
+}
+
 std::string RevisionName(std::string_view stack, std::int64_t number) {
   return RevisionPrefix(stack) + std::to_string(number);
 }
@@ -227,10 +227,10 @@ std::optional<std::string> FindSpoiledTask(const Live& service, const Cluster& c
     const auto record = ParseJson(config->second.Label(state::kRevisionLabel));
     if (!record || !config->second.Owner().empty()) continue;
     const auto spoiled = JsonView(*record)["spoiled"].Strings();
-    for (const auto& raw : cluster.stack_tasks.Of(service)) {
-      if (std::ranges::count(spoiled, JsonView(raw)["ID"].Text()) == 0) continue;
-      const auto task = state::DecodeTask(JsonView(raw));
-      if (task && task->Wanted() && !task->Stopped()) return task->id.text;
+    for (const auto& task : cluster.stack_tasks.Of(service)) {
+      if (std::ranges::count(spoiled, task.id.text) > 0 && cluster.stack_tasks.Serves(task)) {
+        return task.id.text;
+      }
     }
   }
   return std::nullopt;

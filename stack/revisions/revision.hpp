@@ -44,7 +44,7 @@ struct Revision {
 
   std::string id;  // Of its config, once that exists.
   WallTime created;
-  // Tasks that Swarm calls running, although a failover may have cut their start short. Only the
+  // Tasks that Swarm calls running, although a failover may have interrupted their start. Only the
   // run that watched them can tell, so it leaves their IDs for the next.
   std::vector<std::string> spoiled;
 
@@ -61,7 +61,8 @@ struct Revision {
 std::string_view Name(Revision::Cause cause);
 std::string_view Name(Revision::Outcome outcome);
 
-// A stack's name may be too long to be part of a config's, so this holds a hash of it.
+// A stack's name may be too long to be part of a config's, so these hold a hash of it.
+std::string RevisionPrefix(std::string_view stack);
 std::string RevisionName(std::string_view stack, std::int64_t number);
 
 std::string RevisionLabel(const Revision& revision);

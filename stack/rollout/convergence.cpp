@@ -41,11 +41,10 @@ Verdict DoubtStart(const Live& service, const state::TaskId& task, bool moving) 
 RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, WatchTerms terms)
     : terms_(terms) {
   if (before == nullptr) return;
-  for (const auto& raw : stack_tasks.Of(*before)) {
-    const auto task = state::DecodeTask(JsonView(raw));
-    if (task && task->Stopped()) known_failures_.insert(task->id.text);
-    if (task && task->state == state::TaskState::kRunning) {
-      ran_before_[task->id.text] = std::max(stack_tasks.read_at - task->changed, Duration());
+  for (const auto& task : stack_tasks.Of(*before)) {
+    if (task.Stopped()) known_failures_.insert(task.id.text);
+    if (stack_tasks.Serves(task)) {
+      ran_before_[task.id.text] = std::max(stack_tasks.read_at - task.changed, Duration());
     }
   }
   failover_watch_.TrustRunning(*before, stack_tasks);
@@ -57,14 +56,13 @@ RolloutWatch::RolloutWatch(const Live* before, const StackTasks& stack_tasks, Wa
 }
 
 void RolloutWatch::NoteFailures(const Live& service, const StackTasks& stack_tasks) {
-  for (const auto& raw : stack_tasks.Of(service)) {
-    const auto task = state::DecodeTask(JsonView(raw));
-    if (!task || !task->Stopped() || !known_failures_.insert(task->id.text).second) continue;
-    const bool current = IsOfSpec(JsonView(raw), service);
-    const auto error = FailureOf(*task, service.Spec(), terms_.must_complete);
-    if (!error || (!current && !task->Failed())) continue;
-    if (!failure_) failure_ = {task->id.text, *error};
-    if (current) ++failures_by_slot_[SlotOf(*task, service.Spec())];
+  for (const auto& task : stack_tasks.Of(service)) {
+    if (!task.Stopped() || !known_failures_.insert(task.id.text).second) continue;
+    const bool current = IsOfSpec(task, service);
+    const auto error = FailureOf(task, service.Spec(), terms_.must_complete);
+    if (!error || (!current && !task.Failed())) continue;
+    if (!failure_) failure_ = {task.id.text, *error};
+    if (current) ++failures_by_slot_[SlotOf(task, service.Spec())];
   }
 }
 
@@ -98,7 +96,8 @@ std::optional<Verdict> RolloutWatch::JudgeFailures(const Live& service, const Ta
                    count.gave_up->task};
   }
   const auto delay = RestartDelayOf(service.Spec());
-  if (count.retrying && count.rests && delay > kLongestReaction && delay > terms_.deadline - now) {
+  if (count.retrying && count.delayed && delay > kLongestReaction &&
+      delay > terms_.deadline - now) {
     return Verdict{Verdict::kFailed,
                    fmt::format("a task failed, and is restarted only after {}: {}",
                                FormatDuration(delay), count.retrying->error),

@@ -26,8 +26,8 @@ struct Verdict {
   State state = kWaiting;
   std::string text;
   std::string failed_task;  // The ID of the task whose error `text` gives.
-  std::string
-      spoiled_task;  // The ID of one that runs, though a failover may have cut its start short.
+  // The ID of one that Swarm calls running, though a failover may have interrupted its start.
+  std::string spoiled_task;
 };
 
 struct WatchTerms {

@@ -17,7 +17,7 @@ class FailoverWatch {
   // Tasks that run before the rollout are not its own, and are never blamed.
   void TrustRunning(const Live& service, const StackTasks& stack_tasks);
 
-  // A running task whose start a failover may have cut short.
+  // A running task whose start a failover may have interrupted.
   std::optional<state::TaskId> Observe(const Live& service, const StackTasks& stack_tasks);
 
  private:

@@ -20,31 +20,28 @@ constexpr Duration kLongestLook = std::chrono::seconds(2);
 
 // A task that has not ended.
 struct OpenTask {
-  state::Task task;
-  JsonView raw;
-  bool on_down_node = false;
+  const StackTask& task;
+  TaskHealth health;
 
-  bool Serves() const {
-    return task.Wanted() && task.state == TaskState::kRunning && !on_down_node;
-  }
+  // A job's task is on its way to its end for as long as it runs, so it never stalls.
+  bool Serves() const { return health == TaskHealth::kServing && task.Wanted(); }
+  bool Lost() const { return health == TaskHealth::kLost; }
+  // The scheduler has refused it. One of a global service has its node even then.
   bool Unplaced() const {
-    return task.Wanted() && task.state == TaskState::kPending && !task.error.empty() &&
-           !on_down_node;
+    return task.Wanted() && task.state == TaskState::kPending && !task.error.empty() && !Lost();
   }
-  // Starting, stopping or resting before a restart.
+  // Starting, stopping or waiting out a restart delay.
   bool InFlight() const {
     const bool dropped = !task.Wanted() && task.state < TaskState::kAssigned;
-    return !on_down_node && !dropped && !Serves() && !Unplaced();
+    return !Lost() && !dropped && !Serves() && !Unplaced();
   }
 };
 
 std::vector<OpenTask> OpenTasks(const Live& service, const StackTasks& stack_tasks) {
   std::vector<OpenTask> open;
-  for (const auto& raw : stack_tasks.Of(service)) {
-    auto task = state::DecodeTask(JsonView(raw));
-    if (!task || task->Stopped()) continue;
-    const bool down = stack_tasks.down_nodes.contains(task->node.text);
-    open.push_back({std::move(*task), JsonView(raw), down});
+  for (const auto& task : stack_tasks.Of(service)) {
+    const auto health = stack_tasks.Assess(task);
+    if (health != TaskHealth::kEnded) open.push_back({task, health});
   }
   return open;
 }
@@ -52,7 +49,7 @@ std::vector<OpenTask> OpenTasks(const Live& service, const StackTasks& stack_tas
 bool HoldsWantedHostPort(const OpenTask& holder, const Live& service) {
   for (const auto wanted : service.Spec()["EndpointSpec"]["Ports"].Items()) {
     if (wanted["PublishMode"].Text() != "host") continue;
-    for (const auto held : holder.raw["Status"]["PortStatus"]["Ports"].Items()) {
+    for (const auto held : holder.task.Raw()["Status"]["PortStatus"]["Ports"].Items()) {
       if (held["PublishedPort"].Integer() == wanted["PublishedPort"].Integer() &&
           held["Protocol"].Text() == wanted["Protocol"].Text()) {
         return true;
@@ -113,10 +110,10 @@ std::optional<Stall> FindUnplaced(const Live& service, const std::vector<OpenTas
 
 Stall FindLeftBehind(const Live& service, const std::vector<OpenTask>& open) {
   const auto old = std::ranges::find_if(
-      open, [&](const OpenTask& one) { return one.Serves() && !IsOfSpec(one.raw, service); });
+      open, [&](const OpenTask& one) { return one.Serves() && !IsOfSpec(one.task, service); });
   if (old == open.end()) return {};
   const auto lost = std::ranges::find_if(open, [&](const OpenTask& one) {
-    return one.on_down_node && one.task.state < TaskState::kRunning && IsOfSpec(one.raw, service);
+    return one.Lost() && !one.task.Started() && IsOfSpec(one.task, service);
   });
   if (lost != open.end()) {
     return {Stall::kNodeDown, fmt::format("task {} is on a node that is down; bring it back, or {}",
@@ -144,7 +141,7 @@ std::optional<Stall> StallWatch::Observe(const Live& service, const StackTasks& 
   picture_ = std::move(picture);
   last_look_ = now;
 
-  // Swarm rests for the delay after each batch, and for the monitor period after the last.
+  // Swarm waits for the delay after each batch, and for the monitor period after the last.
   const bool back = JsonView(service.raw)["UpdateStatus"]["State"].Text() == "rollback_started";
   const auto policy = service.Spec()[back ? "RollbackConfig" : "UpdateConfig"];
   if (still_for_ < kStallPatience) return std::nullopt;

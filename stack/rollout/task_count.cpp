@@ -28,8 +28,9 @@ bool IsMeantToEnd(JsonView spec) {
 }
 
 struct SlotTask {
-  state::Task task;
-  bool current = false;
+  const state::Task* task = nullptr;
+  bool current = false;  // It is of the service's present spec.
+  bool serves = false;
 };
 
 // Each slot's tasks, with the one that counts last.
@@ -37,22 +38,20 @@ std::map<std::string, std::vector<SlotTask>> GroupBySlot(const Live& service,
                                                          const StackTasks& stack_tasks) {
   const auto iteration = JsonView(service.raw)["JobStatus"]["JobIteration"]["Index"].Integer();
   std::map<std::string, std::vector<SlotTask>> slots;
-  for (const auto& raw : stack_tasks.Of(service)) {
-    const JsonView view(raw);
-    auto task = state::DecodeTask(view);
-    if (!task || task->desired == TaskState::kRemove ||
-        view["JobIteration"]["Index"].Integer() != iteration) {
+  for (const auto& task : stack_tasks.Of(service)) {
+    const auto health = stack_tasks.Assess(task);
+    if (health == TaskHealth::kLost || task.desired == TaskState::kRemove ||
+        task.Raw()["JobIteration"]["Index"].Integer() != iteration) {
       continue;
     }
-    // On a node that is down, a task reads as running for a day.
-    if (stack_tasks.down_nodes.contains(task->node.text) && !task->Stopped()) continue;
-    auto& slot = slots[SlotOf(*task, service.Spec())];
-    slot.push_back({std::move(*task), IsOfSpec(view, service)});
+    // A job is judged by its end, and not by whether it serves.
+    const bool serves = health == TaskHealth::kServing && !IsJob(service.Spec());
+    slots[SlotOf(task, service.Spec())].push_back({&task, IsOfSpec(task, service), serves});
   }
   // After a start-first update has rolled back, the task that serves is older than the failed one.
   for (auto& [key, slot] : slots) {
     std::ranges::sort(slot, {},
-                      [](auto& one) { return std::pair(one.task.Wanted(), one.task.created); });
+                      [](auto& one) { return std::pair(one.task->Wanted(), one.task->created); });
   }
   return slots;
 }
@@ -60,19 +59,20 @@ std::map<std::string, std::vector<SlotTask>> GroupBySlot(const Live& service,
 // False if the slot is only history.
 bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_complete,
                TaskCount& count) {
-  const auto& [task, current] = slot.back();
+  const auto& task = *slot.back().task;
+  const bool current = slot.back().current;
   const auto* before = slot.size() > 1 && current ? &slot[slot.size() - 2] : nullptr;
-  if (before != nullptr && (!before->current || before->task.created > task.created))
+  if (before != nullptr && (!before->current || before->task->created > task.created))
     before = nullptr;
   const auto ended_cleanly = [](const SlotTask& one) {
-    return one.current && one.task.state == TaskState::kComplete;
+    return one.current && one.task->state == TaskState::kComplete;
   };
-  // Swarm shuts a stopped task down and makes its successor in one write. The successor then rests
+  // Swarm shuts a stopped task down and makes its successor in one write. The successor then waits
   // until the restart delay is over.
   const bool last_word = task.desired > TaskState::kComplete;
-  const bool rests = task.desired == TaskState::kReady && before != nullptr;
+  const bool delayed = task.desired == TaskState::kReady && before != nullptr;
   if ((ended_cleanly(slot.back()) && IsMeantToEnd(spec)) ||
-      (rests && ended_cleanly(*before) && IsMeantToEnd(spec)) ||
+      (delayed && ended_cleanly(*before) && IsMeantToEnd(spec)) ||
       (must_complete && std::ranges::any_of(slot, ended_cleanly))) {
     ++count.completed;
     return true;
@@ -85,35 +85,32 @@ bool CountSlot(const std::vector<SlotTask>& slot, JsonView spec, bool must_compl
   }
   std::optional<TaskCount::Failure> failure;
   if (auto error =
-          before == nullptr ? std::nullopt : FailureOf(before->task, spec, must_complete)) {
-    const auto lived = before->task.changed - before->task.created;
+          before == nullptr ? std::nullopt : FailureOf(*before->task, spec, must_complete)) {
+    const auto lived = before->task->changed - before->task->created;
     const auto* earlier = before == slot.data() ? nullptr : before - 1;
     failure = {
-        before->task.id.text, std::move(*error), lived - std::min(lived, RestartDelayOf(spec)),
-        earlier != nullptr && earlier->current && FailureOf(earlier->task, spec, must_complete)};
+        before->task->id.text, std::move(*error), lived - std::min(lived, RestartDelayOf(spec)),
+        earlier != nullptr && earlier->current && FailureOf(*earlier->task, spec, must_complete)};
   }
-  if (current && !count.job && task.state == TaskState::kRunning &&
-      std::ranges::count_if(slot, [](auto& other) { return other.task.Wanted(); }) == 1) {
+  if (current && slot.back().serves &&
+      std::ranges::count_if(slot, [](auto& other) { return other.task->Wanted(); }) == 1) {
     ++count.running;
     count.running_since[task.id.text] = task.changed;
     if (failure) count.restarted[task.id.text] = *failure;
     return true;
   }
   ++count.unsettled;
-  count.old += std::ranges::any_of(slot, [&](const SlotTask& one) {
-    return one.task.Wanted() && one.task.state == TaskState::kRunning &&
-           (!one.current || &one.task != &task);
-  });
-  count.marked += std::ranges::any_of(slot, [](const SlotTask& one) {
-    return one.current && one.task.Wanted() && one.task.state == TaskState::kRunning;
-  });
+  count.old += std::ranges::any_of(
+      slot, [&](const SlotTask& one) { return one.serves && (!one.current || one.task != &task); });
+  count.marked +=
+      std::ranges::any_of(slot, [](const SlotTask& one) { return one.current && one.serves; });
   if (!current) return true;
   ++count.starting;
   count.working += count.job && task.state >= TaskState::kStarting ? 1 : 0;
-  count.waiting_for = rests ? "waiting to restart" : TaskError(task);
+  count.waiting_for = delayed ? "waiting to restart" : TaskError(task);
   if (failure) {
     count.retrying = failure;
-    count.rests = rests;
+    count.delayed = delayed;
   }
   return true;
 }

@@ -32,7 +32,7 @@ struct TaskCount {
   };
   std::optional<Failure> gave_up;            // A task that Swarm will not start again.
   std::optional<Failure> retrying;           // One whose successor does not run yet.
-  bool rests = false;                        // That successor waits out the restart delay.
+  bool delayed = false;                      // That successor waits out the restart delay.
   std::map<std::string, Failure> restarted;  // By the ID of the successor, which runs.
 
   bool Enough() const { return running + completed >= wanted && unsettled == 0; }

@@ -17,7 +17,7 @@ TEST_F(Rollout, NewTasksMustKeepRunning) {
   EXPECT_EQ(After(seconds(0)), "waiting: 0/1 running");
   AddTask(1, "running");
   EXPECT_EQ(After(seconds(9)), "waiting: 1/1 running, and must stay up for 5s");
-  stack_tasks.by_service.clear();
+  tasks.clear();
   AddTask(1, "failed");
   AddTask(1, "running");
   EXPECT_EQ(After(seconds(9)),
@@ -39,8 +39,8 @@ TEST_F(Rollout, ATaskThatRanBeforeIsWatchedOnlyForTheRestOfItsTime) {
   Want(1);
   Monitor(seconds(40));
   ObjectAt(AddTask(1, "running"), "Status")["Timestamp"] =
-      FormatTimestamp(stack_tasks.read_at - seconds(30));
-  watch = RolloutWatch(&service, stack_tasks, {});
+      FormatTimestamp(Read().read_at - seconds(30));
+  watch = RolloutWatch(&service, Read(), {});
   After(seconds(0));
   EXPECT_THAT(After(seconds(9)), StartsWith("waiting"));
   EXPECT_THAT(After(seconds(1)), StartsWith("converged"));
@@ -50,14 +50,14 @@ TEST_F(Rollout, ACrashLoopEndsTheWaitOnlyIfWhatItNeedsWasThere) {
   for (const bool impatient : {false, true}) {
     for (const std::string end : {"failed", "complete"}) {
       Want(1);
-      stack_tasks.by_service.clear();
-      watch = RolloutWatch(nullptr, stack_tasks, {.written = true, .impatient = impatient});
+      tasks.clear();
+      watch = RolloutWatch(nullptr, Read(), {.written = true, .impatient = impatient});
       AddTask(1, end);
-      AddEndedAndResting(end);
+      AddEndedAndDelayed(end);
       EXPECT_THAT(After(seconds(9)),
                   StartsWith("waiting: 0/1 running (waiting to restart); a task"));
-      stack_tasks.by_service["s"].pop_back();
-      AddEndedAndResting(end);
+      tasks.pop_back();
+      AddEndedAndDelayed(end);
       EXPECT_THAT(After(seconds(9)),
                   StartsWith(impatient ? "crashing: its tasks keep" : "waiting"));
     }
@@ -67,16 +67,16 @@ TEST_F(Rollout, ACrashLoopEndsTheWaitOnlyIfWhatItNeedsWasThere) {
 TEST_F(Rollout, ATaskThatRestsAfterACleanEndHasConverged) {
   restart_policy["Delay"] = Duration(std::chrono::hours(1)).count();
   Want(1);
-  AddEndedAndResting("complete");
+  AddEndedAndDelayed("complete");
   EXPECT_EQ(After(seconds(0)), "converged: 1/1 completed");
 }
 
 TEST_F(Rollout, ATaskThatRestsAfterAFailureFailsIfItsTurnComesTooLate) {
   restart_policy["Delay"] = Duration(std::chrono::hours(1)).count();
   Want(1);
-  AddEndedAndResting("failed");
+  AddEndedAndDelayed("failed");
   EXPECT_THAT(After(seconds(0)), StartsWith("waiting"));
-  watch = RolloutWatch(nullptr, stack_tasks, {.deadline = now + seconds(600)});
+  watch = RolloutWatch(nullptr, Read(), {.deadline = now + seconds(600)});
   EXPECT_EQ(After(seconds(0)),
             "failed: a task failed, and is restarted only after 1h: exit of new");
 }
@@ -89,12 +89,12 @@ TEST_F(Rollout, AServerThatEndsCleanlyUntilSwarmGivesUpHasFailed) {
 
 TEST_F(Rollout, WhatOthersWaitToCompleteMustEnd) {
   Want(1);
-  watch = RolloutWatch(nullptr, stack_tasks, {.must_complete = true});
+  watch = RolloutWatch(nullptr, Read(), {.must_complete = true});
   AddTask(1, "running");
   After(seconds(0));
   EXPECT_EQ(After(seconds(60)), "waiting: 1/1 running, and yet to complete");
-  stack_tasks.by_service.clear();
-  AddEndedAndResting("complete");
+  tasks.clear();
+  AddEndedAndDelayed("complete");
   EXPECT_EQ(After(seconds(0)), "converged: 1/1 completed");
 }
 
@@ -103,6 +103,7 @@ TEST_F(Rollout, AJobThatTriesAgainOnAnotherNodeHasNotGivenUp) {
   ObjectAt(service.raw, "Spec")["Mode"] =
       json::object{{"ReplicatedJob", {{"TotalCompletions", 1}}}};
   AddTask(0, "failed");
+  nodes["other"] = {};
   AddTask(0, "running")["NodeID"] = "other";
   EXPECT_THAT(After(seconds(0)), StartsWith("waiting"));
 }
@@ -131,7 +132,7 @@ TEST_F(Rollout, AFailoverCastsNoDoubtOnTasksThatStartedBeforeOrAfterIt) {
   Want(4);
   AddTask(1, "running");
   FailOver();
-  watch = RolloutWatch(&service, stack_tasks, {.written = true});
+  watch = RolloutWatch(&service, Read(), {.written = true});
   AddTask(2, "running");
   AddTask(3, "pending");
   After(seconds(0));
@@ -167,14 +168,13 @@ TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
   Want(1);
   auto& spec = ObjectAt(service.raw, "Spec");
   spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
-  stack_tasks.nodes = {
-      {.id = {"n1"}, .hostname = "w1", .availability = state::Availability::kDrain}};
+  nodes["n1"] = {.hostname = "w1", .availability = state::Availability::kDrain};
   AddTask(1, "running")["DesiredState"] = "shutdown";
   AddTask(1, "pending");
   // A drain that comes between our write and its rollout leaves the new spec untried.
   EXPECT_THAT(After(seconds(0)), StartsWith("failed: kept for w1"));
 
-  watch = RolloutWatch(&service, stack_tasks, {});
+  watch = RolloutWatch(&service, Read(), {});
   EXPECT_THAT(After(seconds(0)),
               StartsWith("kept: kept for w1 with its local data, and not running"));
   LastTaskIs("running");
@@ -186,14 +186,14 @@ TEST_F(Rollout, APinnedServiceWhoseNodeIsInOrderIsLikeAnyOther) {
   Want(1);
   auto& spec = ObjectAt(service.raw, "Spec");
   spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
-  stack_tasks.nodes = {{.id = {"n1"}, .hostname = "w1"}};
+  nodes["n1"] = {.hostname = "w1"};
   AddTask(1, "starting");
   EXPECT_EQ(After(seconds(0)), "waiting: 0/1 running (starting)");
   Status("paused");
   EXPECT_EQ(After(seconds(0)), "failed: paused");
 
-  stack_tasks.nodes.clear();
-  watch = RolloutWatch(&service, stack_tasks, {});
+  nodes.clear();
+  watch = RolloutWatch(&service, Read(), {});
   EXPECT_THAT(After(seconds(0)), testing::AllOf(StartsWith("failed: kept for n1, which has left"),
                                                 testing::HasSubstr("swarmctl data use")));
 }
@@ -209,7 +209,7 @@ TEST_F(Rollout, ATaskThatOutlivedAFailedStartFirstUpdateCounts) {
   Want(1);
   AddTask(1, "running");
   AddTask(1, "failed", "bad");
-  EXPECT_EQ(CountTasks(service, stack_tasks).running, 1);
+  EXPECT_EQ(CountTasks(service, Read()).running, 1);
 }
 
 TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
@@ -225,7 +225,7 @@ TEST_F(Rollout, WaitsOutSwarmsOwnMonitoring) {
 TEST_F(Rollout, BlamesOnlyATaskOfThisRollout) {
   Want(1, "old");
   AddTask(1, "failed", "old");
-  watch = RolloutWatch(&service, stack_tasks, {.written = true});
+  watch = RolloutWatch(&service, Read(), {.written = true});
   AddTask(1, "failed");
   AddTask(1, "running", "old");
   Status("rollback_completed");
@@ -236,14 +236,14 @@ TEST_F(Rollout, AnEarlierRollbackIsNotOurs) {
   Want(1);
   AddTask(1, "running");
   Status("rollback_completed");
-  watch = RolloutWatch(&service, stack_tasks, {});
+  watch = RolloutWatch(&service, Read(), {});
   EXPECT_EQ(After(seconds(0)), "converged: 1/1 running");
 }
 
 TEST_F(Rollout, TheRolloutOfAnInterruptedRunIsOurs) {
   Want(1);
   Status("updating");
-  watch = RolloutWatch(&service, stack_tasks, {});
+  watch = RolloutWatch(&service, Read(), {});
   Status("paused");
   EXPECT_EQ(After(seconds(0)), "failed: paused");
 }
@@ -257,7 +257,7 @@ TEST_F(Rollout, APauseForACleanExitFailsOnlyIfASlotIsLeftBehind) {
   EXPECT_EQ(After(seconds(0)), "failed: paused");
   AddTask(2, "starting");
   EXPECT_EQ(After(seconds(0)), "waiting: 1/2 completed (starting)");
-  stack_tasks.by_service["s"].pop_back();
+  tasks.pop_back();
   AddTask(2, "complete");
   EXPECT_EQ(After(seconds(0)), "converged: 2/2 completed");
 }
@@ -266,12 +266,23 @@ TEST_F(Rollout, ATaskOnADownNodeOrBeyondTheCountIsNotConvergence) {
   Want(2);
   AddTask(1, "running");
   AddTask(2, "running");
-  EXPECT_TRUE(CountTasks(service, stack_tasks).Enough());
+  EXPECT_TRUE(CountTasks(service, Read()).Enough());
   Want(1);
-  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
+  EXPECT_FALSE(CountTasks(service, Read()).Enough());
   Want(2);
-  stack_tasks.down_nodes = {"n2"};
-  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
+  nodes["n2"].state = state::NodeState::kDown;
+  EXPECT_FALSE(CountTasks(service, Read()).Enough());
+}
+
+TEST_F(Rollout, ATaskWhoseNodeHasBeenRemovedDoesNotServe) {
+  Want(2);
+  AddTask(1, "running");
+  AddTask(2, "running");
+  nodes.erase("n2");
+  After(seconds(0));
+  EXPECT_EQ(After(seconds(60)), "waiting: 1/2 running");
+  EXPECT_THAT(Read().NodesServing(service), testing::ElementsAre("n1"));
+  EXPECT_THAT(Read().NodesServing(service, "old"), testing::IsEmpty());
 }
 
 TEST_F(Rollout, TheExtraTaskOfAMoveIsNotWaitedFor) {
@@ -282,9 +293,9 @@ TEST_F(Rollout, TheExtraTaskOfAMoveIsNotWaitedFor) {
       {.from = {{"n1"}}, .count = 1, .replicas = 2, .extra = 1, .deadline = WallTime(seconds(1))});
   AddTask(1, "running");
   AddTask(3, "starting");
-  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
+  EXPECT_FALSE(CountTasks(service, Read()).Enough());
   AddTask(2, "running");
-  EXPECT_TRUE(CountTasks(service, stack_tasks).Enough());
+  EXPECT_TRUE(CountTasks(service, Read()).Enough());
 }
 
 TEST_F(Rollout, AMoveDoesNotMakeATaskThatNeverStartedCountAsRunning) {
@@ -293,13 +304,13 @@ TEST_F(Rollout, AMoveDoesNotMakeATaskThatNeverStartedCountAsRunning) {
   spec = state::WithMove(spec, {.from = {{"n1"}}, .count = 1, .replicas = 1, .extra = 1});
   AddTask(1, "starting");
   AddTask(2, "starting");
-  EXPECT_EQ(Describe(CountTasks(service, stack_tasks)), "0/1 running (starting)");
-  EXPECT_FALSE(CountTasks(service, stack_tasks).Enough());
+  EXPECT_EQ(Describe(CountTasks(service, Read())), "0/1 running (starting)");
+  EXPECT_FALSE(CountTasks(service, Read()).Enough());
 
   // A marked slot serves on beside its twin.
   AddTask(3, "running");
   AddTask(3, "pending");
-  EXPECT_EQ(Describe(CountTasks(service, stack_tasks)), "1/1 running");
+  EXPECT_EQ(Describe(CountTasks(service, Read())), "1/1 running");
 }
 
 TEST_F(Rollout, SomeoneElsesSpecIsNotOurSuccess) {

@@ -15,15 +15,14 @@ class Fit : public Planned {
  protected:
   void RunOn(const std::string& node) {
     const auto& live = cluster.services.at("demo_web");
-    auto& tasks = cluster.stack_tasks.by_service[live.Id()];
-    tasks.push_back(
-        {{"ID", std::to_string(tasks.size())},
-         {"ServiceID", live.Id()},
-         {"NodeID", node},
-         {"Slot", tasks.size() + 1},
-         {"Spec", LiveTask()},
-         {"DesiredState", "running"},
-         {"Status", {{"State", "running"}, {"PortStatus", LiveSpec()["EndpointSpec"]}}}});
+    const auto& tasks = cluster.stack_tasks.by_service[live.Id()];
+    PutTask({{"ID", std::to_string(tasks.size())},
+             {"ServiceID", live.Id()},
+             {"NodeID", node},
+             {"Slot", tasks.size() + 1},
+             {"Spec", LiveTask()},
+             {"DesiredState", "running"},
+             {"Status", {{"State", "running"}, {"PortStatus", LiveSpec()["EndpointSpec"]}}}});
   }
 
   std::string Verdicts(const std::string& text) {

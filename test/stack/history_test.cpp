@@ -70,16 +70,16 @@ class Recorded : public Planned {
     const auto created = std::exchange(tasks.read_at, tasks.read_at + lasted);
     const auto id = cluster.services.at("demo_web").Id();
     const bool runs = state == "running";
-    tasks.by_service[id].push_back(
-        {{"ID", FormatTimestamp(created)},
-         {"ServiceID", id},
-         {"Slot", 1},
-         {"Spec", LiveTask()},
-         {"CreatedAt", FormatTimestamp(created)},
-         {"DesiredState", runs ? "running" : "shutdown"},
-         {"Status",
-          {{"State", state},
-           {"Timestamp", FormatTimestamp(runs ? tasks.read_at - lasted : tasks.read_at)}}}});
+    PutTask({{"ID", FormatTimestamp(created)},
+             {"ServiceID", id},
+             {"NodeID", "n1"},
+             {"Slot", 1},
+             {"Spec", LiveTask()},
+             {"CreatedAt", FormatTimestamp(created)},
+             {"DesiredState", runs ? "running" : "shutdown"},
+             {"Status",
+              {{"State", state},
+               {"Timestamp", FormatTimestamp(runs ? tasks.read_at - lasted : tasks.read_at)}}}});
   }
 
   Recorded() { cluster.stack_tasks.read_at = WallTime(std::chrono::hours(1)); }
@@ -117,9 +117,9 @@ TEST_F(Recorded, AnApplyThatChangesNothingRecordsNothing) {
 TEST_F(Recorded, FilesThatCatchUpWithAChangeByHandEndTheDrift) {
   Deploy(Release(1));
   Store(Release(2));
-  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, testing::SizeIs(1));
+  EXPECT_THAT(Status().drift, testing::SizeIs(1));
   Deploy(Release(2));
-  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, IsEmpty());
+  EXPECT_THAT(Status().drift, IsEmpty());
 }
 
 TEST_F(Recorded, TheHistoryIsBoundedAndFailuresDoNotPushOutWhatWorked) {
@@ -232,9 +232,9 @@ TEST_F(Recorded, ASlowCrashLoopIsUnhealthyWhileItRunsToo) {
   AddTask("failed", seconds(35));
   AddTask("failed", seconds(35));
   AddTask("running", seconds(29));
-  EXPECT_FALSE(JudgeStack("demo", cluster, false).Healthy());
+  EXPECT_FALSE(Status().Healthy());
   cluster.stack_tasks.read_at += seconds(31);
-  EXPECT_TRUE(JudgeStack("demo", cluster, false).Healthy());
+  EXPECT_TRUE(Status().Healthy());
 }
 
 TEST_F(Recorded, AnUnpinnedImageIsRestoredAsItWas) {
@@ -262,7 +262,7 @@ TEST_F(Recorded, AMoveIsNoDriftAndNorIsAnAutoscalersCount) {
                                             .extra = 1,
                                             .deadline = WallTime(std::chrono::seconds(1)),
                                             .edits = {.unplaceable = true}});
-  EXPECT_THAT(JudgeStack("demo", cluster, false).drift, IsEmpty());
+  EXPECT_THAT(Status().drift, IsEmpty());
 }
 
 TEST_F(Recorded, WhatIsTooLargeCannotBeRestored) {
@@ -322,13 +322,13 @@ TEST_F(Recorded, ATaskThatAFailoverSpoiledIsUnhealthyUntilTheNextApplyReplacesIt
   AddTask("running");
   EXPECT_EQ(Diff(Release(1)), "");
   auto& task = cluster.stack_tasks.by_service.begin()->second.back();
-  revision.spoiled = {JsonView(task)["ID"].String()};
+  revision.spoiled = {task.id.text};
   Put(revision);
-  EXPECT_FALSE(JudgeStack("demo", cluster, false).Healthy());
+  EXPECT_FALSE(Status().Healthy());
   const auto step = PlanFor(Release(1)).value().steps.back();
   EXPECT_EQ(step.action, Action::kUpdate);
   EXPECT_EQ(JsonView(step.spec)["TaskTemplate"]["ForceUpdate"].Integer(), 1);
-  task["DesiredState"] = "shutdown";
+  task.desired = state::TaskState::kShutdown;
   EXPECT_EQ(Diff(Release(1)), "");
 }
 
@@ -356,7 +356,7 @@ TEST_F(Recorded, GoingBackCanSkipJobsAndSaysWhichImagesCannotGoBack) {
 TEST_F(Recorded, OneOfANewerFormatIsListedAndLeftAlone) {
   Deploy(Release(1));
   state::SetLabel(StoredSpec(1), state::kRevisionLabel, R"({"v":2,"stack":"demo"})");
-  EXPECT_FALSE(JudgeStack("demo", cluster, false).Sound());
+  EXPECT_FALSE(Status().Sound());
   for (int number = 2; number <= 15; ++number) Deploy(Release(number));
   EXPECT_THAT(Numbers(), Contains(1));
   EXPECT_THAT(ChooseRollback("demo", cluster, 1).error().message, HasSubstr("newer swarmctl"));

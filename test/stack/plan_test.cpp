@@ -114,12 +114,12 @@ TEST_F(Planned, AMoveIsNotOverdueWhileItsReplacementSoaks) {
   EXPECT_EQ(PlanFor(file("new"))->steps.back().moving_until, began + minutes(12));
 
   const auto id = cluster.services.at("demo_web").Id();
-  const auto later_wave = FormatTimestamp(began + minutes(11));
-  cluster.stack_tasks.by_service[id].push_back(
-      {{"ID", "t"},
-       {"CreatedAt", later_wave},
-       {"DesiredState", "running"},
-       {"Status", {{"State", "running"}, {"Timestamp", later_wave}}}});
+  const auto later = FormatTimestamp(began + minutes(11));
+  PutTask({{"ID", "t"},
+           {"ServiceID", id},
+           {"CreatedAt", later},
+           {"DesiredState", "running"},
+           {"Status", {{"State", "running"}, {"Timestamp", later}}}});
   EXPECT_EQ(PlanFor(file("new"))->steps.back().moving_until, began + minutes(21));
 }
 

@@ -4,6 +4,7 @@
 
 #include "stack/plan/output.hpp"
 #include "stack/plan/plan.hpp"
+#include "stack/status.hpp"
 #include "test/compose/helpers.hpp"
 
 namespace swarmctl::stack {
@@ -35,6 +36,19 @@ class Planned : public testing::Test {
       const_cast<LiveByName&>(cluster.All(step.kind))[step.name] = {step.kind, raw};
     }
   }
+
+  void PutNode(state::Node node) {
+    cluster.stack_tasks.nodes.Put(std::make_shared<state::Node>(std::move(node)));
+  }
+
+  // A node that the test has not described is made for it.
+  void PutTask(json::object task) {
+    const state::NodeId node{JsonView(task)["NodeID"].String()};
+    if (!node.Empty() && cluster.stack_tasks.nodes.Find(node) == nullptr) PutNode({.id = node});
+    EXPECT_TRUE(cluster.stack_tasks.Add(std::move(task)));
+  }
+
+  StackStatus Status() const { return JudgeStacks({"demo"}, cluster, false).at(0); }
 
   json::object& LiveSpec() { return ObjectAt(cluster.services.at("demo_web").raw, "Spec"); }
   json::object& LiveTask() { return ObjectAt(LiveSpec(), "TaskTemplate"); }

@@ -15,12 +15,11 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 // A Swarm of three workers, and the service "web" with a volume.
-class Guarded : public Planned {
+class WithPrecautions : public Planned {
  protected:
-  Guarded() {
+  WithPrecautions() {
     for (const auto* name : {"w1", "w2", "w3"}) {
-      cluster.stack_tasks.nodes.push_back(
-          {.id = {name}, .hostname = name, .state = state::NodeState::kReady});
+      PutNode({.id = {name}, .hostname = name, .state = state::NodeState::kReady});
     }
     cluster.stack_tasks.read_at = WallTime(std::chrono::hours(1));
   }
@@ -43,31 +42,34 @@ class Guarded : public Planned {
   }
 
   void Remember() {
-    const auto call = PlanRemembering("demo", cluster);
-    if (!call) return;
-    cluster.configs["swarmctl-data"] = {
-        Kind::kConfig, {{"ID", "d"}, {"Version", {{"Index", 1}}}, {"Spec", call->body.value()}}};
+    const auto record = PlanRemembering("demo", cluster);
+    if (!record) return;
+    json::object spec{{"Name", "swarmctl-data"}};
+    state::SetLabel(spec, state::kDataLabel, state::SealRecord(*record));
+    cluster.configs["swarmctl-data"] = {Kind::kConfig,
+                                        {{"ID", "d"}, {"Version", {{"Index", 1}}}, {"Spec", spec}}};
   }
 
-  std::vector<json::object>& Tasks() { return cluster.stack_tasks.by_service[Web().Id()]; }
+  std::vector<StackTask>& Tasks() { return cluster.stack_tasks.by_service[Web().Id()]; }
   Live& Web() { return cluster.services.at("demo_web"); }
 
   void AddTask(const std::string& node, int slot = 1) {
     const auto created = FormatTimestamp(WallTime(std::chrono::seconds(++serial)));
-    Tasks().push_back({{"ID", created},
-                       {"ServiceID", Web().Id()},
-                       {"NodeID", node},
-                       {"Slot", slot},
-                       {"Spec", LiveTask()},
-                       {"CreatedAt", created},
-                       {"DesiredState", "running"},
-                       {"Status", {{"State", "running"}, {"Timestamp", created}}}});
+    PutTask({{"ID", created},
+             {"ServiceID", Web().Id()},
+             {"NodeID", node},
+             {"Slot", slot},
+             {"Spec", LiveTask()},
+             {"CreatedAt", created},
+             {"DesiredState", "running"},
+             {"Status", {{"State", "running"}, {"Timestamp", created}}}});
   }
 
   void EndTasks(const std::string& state) {
-    for (auto& task : Tasks()) {
-      task["DesiredState"] = "shutdown";
-      ObjectAt(task, "Status")["State"] = state;
+    for (auto& task : std::exchange(Tasks(), {})) {
+      task.raw["DesiredState"] = "shutdown";
+      ObjectAt(task.raw, "Status")["State"] = state;
+      PutTask(task.raw);
     }
   }
 
@@ -108,7 +110,7 @@ class Guarded : public Planned {
 constexpr auto kBothStartFirst =
     "update_config: {order: start-first}, rollback_config: {order: start-first}";
 
-TEST_F(Guarded, BothSpecsArePinnedUntilTheNewTaskHasProvedItself) {
+TEST_F(WithPrecautions, BothSpecsArePinnedUntilTheNewTaskHasProvedItself) {
   Deploy(Db());
   EXPECT_EQ(Next(Db()), "keep");
   EXPECT_EQ(Next(Db("user: b")), "old node.id==w2");
@@ -122,7 +124,7 @@ TEST_F(Guarded, BothSpecsArePinnedUntilTheNewTaskHasProvedItself) {
   EXPECT_EQ(Tidy(), Tidying::kRelease);
 }
 
-TEST_F(Guarded, AfterSwarmsOwnRollbackThePinComesOffOnceTheOldSpecRuns) {
+TEST_F(WithPrecautions, AfterSwarmsOwnRollbackThePinComesOffOnceTheOldSpecRuns) {
   Deploy(Db());
   Next(Db("user: b"));
   EndTasks("shutdown");
@@ -133,12 +135,12 @@ TEST_F(Guarded, AfterSwarmsOwnRollbackThePinComesOffOnceTheOldSpecRuns) {
   EXPECT_EQ(Tidy(false), Tidying::kRelease);
 }
 
-TEST_F(Guarded, AWriteThatStartsNoTaskNeedsNoPin) {
+TEST_F(WithPrecautions, AWriteThatStartsNoTaskNeedsNoPin) {
   Deploy(Db());
   EXPECT_EQ(Next(Db("deploy: {labels: [team=a]}")), "new");
 }
 
-TEST_F(Guarded, KeepKeepsItsPinAndMoveGetsNone) {
+TEST_F(WithPrecautions, KeepKeepsItsPinAndMoveGetsNone) {
   const auto labelled = [](const char* choice, const char* user) {
     return Db(fmt::format("user: {}, deploy: {{labels: [swarmctl.local-data={}]}}", user, choice));
   };
@@ -148,12 +150,12 @@ TEST_F(Guarded, KeepKeepsItsPinAndMoveGetsNone) {
   EndTasks("shutdown");
   AddTask("w2");
   EXPECT_EQ(Tidy(), Tidying::kNothing);
-  EXPECT_TRUE(JudgeStack("demo", cluster, false).Sound());
+  EXPECT_TRUE(Status().Sound());
   EXPECT_EQ(Next(labelled("keep", "c")), "new node.id==w2");
   EXPECT_EQ(Next(labelled("move", "c")), "new");
 }
 
-TEST_F(Guarded, AServiceThatIsScaledFromZeroOrCreatedAgainGoesHome) {
+TEST_F(WithPrecautions, AServiceThatIsScaledFromZeroOrCreatedAgainGoesHome) {
   Deploy(Db());
   Store(Db("deploy: {replicas: 0}"));
   Tasks().clear();
@@ -167,7 +169,7 @@ TEST_F(Guarded, AServiceThatIsScaledFromZeroOrCreatedAgainGoesHome) {
       "new node.id==w2");
 }
 
-TEST_F(Guarded, ARenamedServiceStartsOnlyOnceTheOldOneIsGone) {
+TEST_F(WithPrecautions, ARenamedServiceStartsOnlyOnceTheOldOneIsGone) {
   Deploy(Db());
   const auto* renamed = "services: {pg: {image: a, volumes: ['data:/d']}}\nvolumes: {data: {}}";
   EXPECT_THAT(Next(renamed, "demo_pg"), AllOf(HasSubstr("takes over"), HasSubstr("--prune")));
@@ -177,7 +179,7 @@ TEST_F(Guarded, ARenamedServiceStartsOnlyOnceTheOldOneIsGone) {
   EXPECT_EQ(Next(renamed, "demo_pg"), "waiting for the task of a removed service to exit");
 }
 
-TEST_F(Guarded, AJobRunsWhereItsVolumeIsAndIsNotRunAgainForItsPin) {
+TEST_F(WithPrecautions, AJobRunsWhereItsVolumeIsAndIsNotRunAgainForItsPin) {
   Deploy(Db());
   const auto* file =
       "services: {web: {image: app, volumes: ['data:/d']}, migrate: {image: app, volumes: "
@@ -186,7 +188,7 @@ TEST_F(Guarded, AJobRunsWhereItsVolumeIsAndIsNotRunAgainForItsPin) {
   EXPECT_EQ(Diff(file), "");
 }
 
-TEST_F(Guarded, InANewStackItWaitsToSeeWhereThatVolumeIsMade) {
+TEST_F(WithPrecautions, InANewStackItWaitsToSeeWhereThatVolumeIsMade) {
   const auto* file =
       "services: {web: {image: app, volumes: ['data:/d']}, migrate: {image: app, depends_on: "
       "[web], "
@@ -196,7 +198,7 @@ TEST_F(Guarded, InANewStackItWaitsToSeeWhereThatVolumeIsMade) {
   EXPECT_EQ(Next(file, "demo_migrate"), "new node.id==w3");
 }
 
-TEST_F(Guarded, AGlobalServiceOnOneNodeIsNotSentToAnother) {
+TEST_F(WithPrecautions, AGlobalServiceOnOneNodeIsNotSentToAnother) {
   const auto on = [](const char* node) {
     return Db(
         fmt::format("deploy: {{mode: global, placement: {{constraints: [node.id=={}]}}}}", node));
@@ -205,7 +207,7 @@ TEST_F(Guarded, AGlobalServiceOnOneNodeIsNotSentToAnother) {
   EXPECT_THAT(Next(on("w1")), HasSubstr("constraints exclude w2"));
 }
 
-TEST_F(Guarded, StartFirstIsCarriedOutStopFirstUnlessOverlapIsMeant) {
+TEST_F(WithPrecautions, StartFirstIsCarriedOutStopFirstUnlessOverlapIsMeant) {
   const auto file = [](const std::string& deploy, const char* user) {
     return Db(fmt::format("user: {}, deploy: {{{}, {}}}", user, kBothStartFirst, deploy));
   };
@@ -224,14 +226,14 @@ TEST_F(Guarded, StartFirstIsCarriedOutStopFirstUnlessOverlapIsMeant) {
   }
 }
 
-TEST_F(Guarded, ReplicasThatShareAVolumeAlreadyMayGoOnOverlapping) {
+TEST_F(WithPrecautions, ReplicasThatShareAVolumeAlreadyMayGoOnOverlapping) {
   const auto deploy = fmt::format("deploy: {{replicas: 2, {}}}", kBothStartFirst);
   Deploy(Db(deploy), {"w2", "w2"});
   Next(Db("user: b, " + deploy));
   EXPECT_EQ(Next(Db("user: b, " + deploy)), "new node.id==w2 x2 start-first start-first");
 }
 
-TEST_F(Guarded, ASlowServerHasExitedBeforeItsSuccessorCanBePlaced) {
+TEST_F(WithPrecautions, ASlowServerHasExitedBeforeItsSuccessorCanBePlaced) {
   Deploy(Db("stop_grace_period: 2m"));
   const auto file = Db("stop_grace_period: 2m, user: b");
   EXPECT_EQ(Next(file), "old node.id==w2 unplaceable");
@@ -245,7 +247,7 @@ TEST_F(Guarded, ASlowServerHasExitedBeforeItsSuccessorCanBePlaced) {
   EXPECT_EQ(Next(file), "new node.id==w2");
 }
 
-TEST_F(Guarded, NewReplicasWaitUntilThoseWithDataAreUpdatedAtHome) {
+TEST_F(WithPrecautions, NewReplicasWaitUntilThoseWithDataAreUpdatedAtHome) {
   Deploy(Db("deploy: {replicas: 2}"), {"w1", "w2"});
   const auto file = Db("user: b, deploy: {replicas: 3}");
   EXPECT_EQ(Next(file), "old node.id!=w3 x2");
@@ -254,11 +256,11 @@ TEST_F(Guarded, NewReplicasWaitUntilThoseWithDataAreUpdatedAtHome) {
   EndTasks("shutdown");
   AddTask("w1", 1);
   AddTask("w2", 2);
-  EXPECT_FALSE(JudgeStack("demo", cluster, false).Healthy());
+  EXPECT_FALSE(Status().Healthy());
   EXPECT_EQ(Tidy(), Tidying::kRelease);
 }
 
-TEST_F(Guarded, ReplicasWithAVolumeEachAreStartedOneAtATime) {
+TEST_F(WithPrecautions, ReplicasWithAVolumeEachAreStartedOneAtATime) {
   const auto file = Db("deploy: {replicas: 2}", "each:/d");
   Deploy(file, {"w3", "w1"});
   EXPECT_THAT(Next(Db("user: b, deploy: {replicas: 1}", "each:/d")),
@@ -271,35 +273,37 @@ TEST_F(Guarded, ReplicasWithAVolumeEachAreStartedOneAtATime) {
   EXPECT_EQ(Next(file), "new node.id!=w2 x2");
 }
 
-TEST_F(Guarded, WhatCannotRunWithItsDataIsRefusedWithTheWayOut) {
+TEST_F(WithPrecautions, WhatCannotRunWithItsDataIsRefusedWithTheWayOut) {
   Deploy(Db());
   EXPECT_THAT(Next(Db("deploy: {placement: {constraints: [node.hostname==w1]}}")),
               AllOf(HasSubstr("constraints exclude w2"), HasSubstr("SWARMCTL_SHARED_PATHS")));
   auto& nodes = cluster.stack_tasks.nodes;
-  nodes[1].availability = state::Availability::kPause;
+  auto paused = *nodes.Find(state::NodeId{"w2"});
+  paused.availability = state::Availability::kPause;
+  PutNode(paused);
   EXPECT_THAT(Next(Db("user: b")), HasSubstr("`swarmctl undrain w2`"));
   EXPECT_EQ(Next(Db()), "keep");
 
-  nodes.erase(nodes.begin() + 1);
+  nodes.Erase(paused.id);
   Tasks().clear();
   for (const auto& file : {Db(), Db("user: b")}) {
     EXPECT_THAT(Next(file), AllOf(HasSubstr("w2, which has left"), HasSubstr("swarmctl data use")));
   }
-  EXPECT_THAT(JudgeStack("demo", cluster, false).services[0].detail, HasSubstr("has left"));
+  EXPECT_THAT(Status().services[0].detail, HasSubstr("has left"));
 }
 
-TEST_F(Guarded, AServiceThatRunsAwayFromItsDataStopsEveryDeployAndIsUnhealthy) {
+TEST_F(WithPrecautions, AServiceThatRunsAwayFromItsDataStopsEveryDeployAndIsUnhealthy) {
   Deploy(Db());
   EndTasks("shutdown");
   AddTask("w1");
   EXPECT_THAT(Next(Db()), HasSubstr("`swarmctl data use demo_web --node w2`"));
-  const auto status = JudgeStack("demo", cluster, false);
+  const auto status = Status();
   EXPECT_FALSE(status.Sound());
   EXPECT_THAT(status.services[0].detail, HasSubstr("runs on w1 without its data"));
   EXPECT_EQ(Next(Db("deploy: {labels: [swarmctl.local-data=move]}")), "new");
 }
 
-TEST_F(Guarded, AnAnonymousVolumeIsDiscardedOnlyIfSomeoneSaysSo) {
+TEST_F(WithPrecautions, AnAnonymousVolumeIsDiscardedOnlyIfSomeoneSaysSo) {
   Deploy(Db("", "/d"));
   EXPECT_THAT(Next(Db("user: b", "/d")), HasSubstr("--discard-anonymous-volumes"));
   EXPECT_EQ(Next(Db("deploy: {labels: [a=b]}", "/d")), "new");
@@ -308,14 +312,14 @@ TEST_F(Guarded, AnAnonymousVolumeIsDiscardedOnlyIfSomeoneSaysSo) {
   EXPECT_THAT(PlanFor(Db("user: b", "/d"))->refusals, IsEmpty());
 }
 
-TEST_F(Guarded, SoIsOneThatTheImageDeclares) {
+TEST_F(WithPrecautions, SoIsOneThatTheImageDeclares) {
   Deploy(compose::Web(""));
   cluster.images["app:latest"] = {.volumes = {"/data"}};
   EXPECT_THAT(Next(compose::Web("user: b")), HasSubstr("anonymous volume \"/data\""));
   EXPECT_EQ(Next(compose::Web("user: b, deploy: {labels: [swarmctl.local-data=move]}")), "new");
 }
 
-TEST_F(Guarded, APinDoesNotHideAChangeOfPorts) {
+TEST_F(WithPrecautions, APinDoesNotHideAChangeOfPorts) {
   Deploy(Db());
   const auto step = PlanFor(Db("ports: ['80:80']")).value().steps.back();
   EXPECT_EQ(JsonView(step.spec)["TaskTemplate"]["ForceUpdate"].Integer(), 1);

@@ -19,7 +19,7 @@ class Rollout : public testing::Test {
   }
 
   // The task ends, and Swarm makes a successor that waits out the restart delay.
-  void AddEndedAndResting(const std::string& end) {
+  void AddEndedAndDelayed(const std::string& end) {
     AddTask(1, end);
     AddTask(1, "ready")["DesiredState"] = "ready";
   }
@@ -35,7 +35,7 @@ class Rollout : public testing::Test {
   }
 
   json::object& AddTask(int slot, const std::string& state, const std::string& image = "new") {
-    auto& tasks = stack_tasks.by_service["s"];
+    nodes.try_emplace("n" + std::to_string(slot));
     const bool stopped = state == "failed" || state == "complete";
     return tasks.emplace_back(json::object{
         {"ID", std::to_string(++serial)},
@@ -53,18 +53,26 @@ class Rollout : public testing::Test {
     const json::object network{{"Version", {{"Index", ++serial}}},
                                {"CreatedAt", FormatTimestamp(WallTime())},
                                {"UpdatedAt", FormatTimestamp(WallTime(seconds(60 + serial)))}};
-    for (auto& task : stack_tasks.by_service["s"]) {
+    for (auto& task : tasks) {
       task["NetworksAttachments"] = json::array{json::object{{"Network", network}}};
     }
   }
 
-  void LastTaskIs(const std::string& state) {
-    ObjectAt(stack_tasks.by_service["s"].back(), "Status")["State"] = state;
+  void LastTaskIs(const std::string& state) { ObjectAt(tasks.back(), "Status")["State"] = state; }
+
+  StackTasks Read() const {
+    StackTasks read{.read_at = WallTime(std::chrono::hours(1))};
+    for (const auto& task : tasks) EXPECT_TRUE(read.Add(task));
+    for (auto [id, node] : nodes) {
+      node.id = {id};
+      read.nodes.Put(std::make_shared<state::Node>(node));
+    }
+    return read;
   }
 
   // What the watch says after this much more time.
   std::string After(seconds passed) {
-    const auto verdict = watch.Observe(service, stack_tasks, now += passed);
+    const auto verdict = watch.Observe(service, Read(), now += passed);
     return std::array{"waiting: ", "converged: ", "failed: ", "kept: ", "crashing: "}.at(
                verdict.state) +
            verdict.text;
@@ -72,8 +80,9 @@ class Rollout : public testing::Test {
 
   json::object restart_policy;
   Live service{Kind::kService, {{"ID", "s"}}};
-  StackTasks stack_tasks{.read_at = WallTime(std::chrono::hours(1))};
-  RolloutWatch watch{nullptr, stack_tasks, {.written = true}};
+  std::vector<json::object> tasks;
+  std::map<std::string, state::Node> nodes;  // By ID.
+  RolloutWatch watch{nullptr, {}, {.written = true}};
   Time now;
   int serial = 0;
 };

@@ -69,7 +69,7 @@ TEST_F(StalledRollout, TheNextApplyOfThatServiceFailsToo) {
   AddServing(0);
   AddUnplaced(0, kPortInUse);
   Status("rollback_started");
-  watch = RolloutWatch(&service, stack_tasks, {});
+  watch = RolloutWatch(&service, Read(), {});
   EXPECT_THAT(Within(seconds(20)), AllOf(StartsWith("failed: "), HasSubstr("--force web")));
 }
 
@@ -77,8 +77,8 @@ TEST_F(StalledRollout, AStartFirstUpdateThatItsOwnTaskBlocksFails) {
   Policy()["Order"] = "start-first";
   Status("updating");
   for (const auto* why : {kPortInUse, "no suitable node (max replicas per node limit exceed)"}) {
-    stack_tasks = {};
-    watch = RolloutWatch(nullptr, stack_tasks, {.written = true});
+    tasks.clear();
+    watch = RolloutWatch(nullptr, Read(), {.written = true});
     AddServing(1, "old");
     AddUnplaced(1, why);
     EXPECT_THAT(Within(seconds(20)),
@@ -145,7 +145,7 @@ TEST_F(StalledRollout, AnUpdateWaitsForRoomThatOthersCanGive) {
            {80, "no suitable node (host-mode port already in use on 2 nodes)"},
            {80, "(host-mode port already in use on 1 node; insufficient resources on 1 node)"},
            {80, "(host-mode port already in use on 1 node; 1 node not available for new tasks)"}}) {
-    stack_tasks = {};
+    tasks.clear();
     AddServing(1, "old", old_port);
     AddUnplaced(1, why);
     EXPECT_THAT(Within(seconds(300)), StartsWith("waiting")) << why;
@@ -156,7 +156,7 @@ TEST_F(StalledRollout, AnUpdateWaitsForANodeThatMayComeBackAndSaysSo) {
   Want(2);
   AddTask(1, "assigned");
   AddServing(2, "old");
-  stack_tasks.down_nodes = {"n1"};
+  nodes["n1"].state = state::NodeState::kDown;
   Status("updating");
   EXPECT_THAT(Within(seconds(300)),
               AllOf(StartsWith("waiting"), HasSubstr("task 1 is on a node that is down")));
