@@ -40,6 +40,37 @@ TEST_F(Contract, ATaskFilterFailsForAnUnknownNameButAnIdFilterIsMerelyEmpty) {
   }
 }
 
+TEST_F(Contract, ALabelFilterOnTasksLooksAtTheLabelsOfTheirService) {
+  Deploy(Server("blue").Label("team", "blue"));
+  Deploy(Server("red").Label("team", "red"));
+  for (const auto* path : {"/services", "/tasks"}) {
+    for (const auto& [label, count] : {std::pair{"team", 2}, {"team=red", 1}, {"team=r", 0}}) {
+      const auto listed = Call({.path = path, .query = {clients::Filter("label", {label})}});
+      EXPECT_EQ(listed.value().as_array().size(), count) << path << " " << label;
+    }
+  }
+}
+
+TEST_F(Contract, ASecretHidesItsDataAndCannotBeRemovedWhileAServiceUsesIt) {
+  const clients::EngineCall create{.method = "POST",
+                                   .path = "/secrets/create",
+                                   .body = json::object{{"Name", "key"}, {"Data", "eA=="}}};
+  const auto id = JsonView(Call(create).value())["ID"].String();
+  EXPECT_EQ(Call(create).error().kind, ErrorKind::kExists);
+  EXPECT_FALSE(JsonView(Get("/secrets/" + id))["Spec"]["Data"]);
+
+  const json::object file{{"Name", "key"}, {"UID", "0"}, {"GID", "0"}};
+  const json::object use{{"SecretID", id}, {"SecretName", "key"}, {"File", file}};
+  const json::object spec = Server("web", 0).Append("TaskTemplate/ContainerSpec/Secrets", use);
+  Create(spec);
+  EXPECT_EQ(Call({.method = "POST", .path = "/services/create", .body = spec}).error().kind,
+            ErrorKind::kExists);
+  const clients::EngineCall remove{.method = "DELETE", .path = "/secrets/" + id};
+  EXPECT_EQ(Call(remove).error().kind, ErrorKind::kInvalid);
+  EXPECT_TRUE(Call({.method = "DELETE", .path = "/services/web"}));
+  EXPECT_TRUE(Call(remove));
+}
+
 TEST_F(Contract, TheLocalNodeIsTheLeader) {
   const auto managers = Call({.path = "/nodes", .query = {clients::Filter("role", {"manager"})}});
   const auto list = JsonView(managers.value()).Items();

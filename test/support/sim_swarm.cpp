@@ -33,19 +33,22 @@ void SimSwarm::AnnounceConfig(const std::string& name) {
   for (const auto& [stop, listener] : config_listeners_) listener(name);
 }
 
-void SimSwarm::PutConfig(json::object spec) {
+std::string SimSwarm::Put(Shelf shelf, json::object spec) {
   const auto name = JsonView(spec)["Name"].String();
   const auto now = cluster_.loop.WallNow();
-  auto& config = cluster_.configs.try_emplace(name, SimConfig{.created = now}).first->second;
+  const auto version = ++config_index_;
+  const SimConfig fresh{.created = now, .id = fmt::format("{}-id{}", name, version)};
+  auto& object = (cluster_.*shelf).try_emplace(name, fresh).first->second;
   // An update leaves the data as it is.
-  if (config.version != 0) spec["Data"] = config.spec["Data"];
-  config = {std::move(spec), ++config_index_, config.created, now};
-  AnnounceConfig(name);
+  if (object.version != 0) spec["Data"] = object.spec["Data"];
+  object = {std::move(spec), version, object.created, now, object.id};
+  if (shelf == &ClusterState::configs) AnnounceConfig(name);
+  return object.id;
 }
 
-void SimSwarm::RemoveConfig(const std::string& name) {
-  cluster_.configs.erase(name);
-  AnnounceConfig(name);
+void SimSwarm::Remove(Shelf shelf, const std::string& name) {
+  (cluster_.*shelf).erase(name);
+  if (shelf == &ClusterState::configs) AnnounceConfig(name);
 }
 
 const SimNode& SimSwarm::Node(std::string_view name) const {
@@ -174,6 +177,7 @@ void SimSwarm::EditService(std::string_view name, const EditSpec& edit, Sender s
                                    std::make_shared<Revision>(std::move(spec), service.version,
                                                               std::move(sender), LeadersEngine()));
   service.update_state.clear();
+  service.update_started = FormatTimestamp(cluster_.loop.WallNow());
   cluster_.Commit(service);
 }
 
@@ -183,6 +187,7 @@ void SimSwarm::Rollback(std::string_view name) {
   std::swap(service.current, service.previous);
   service.update_state = "rollback_started";
   service.update_message = "manually requested rollback";
+  service.update_started = FormatTimestamp(cluster_.loop.WallNow());
   cluster_.Commit(service);
 }
 

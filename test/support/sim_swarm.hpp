@@ -12,6 +12,7 @@
 namespace swarmctl::test {
 
 using EditSpec = std::function<void(json::object&)>;
+using Shelf = decltype(&ClusterState::configs);
 
 // A Swarm in simulated time; docs/internals/simulation.md says what it models. Nodes and services
 // are named by ID or by name, and an unknown one throws.
@@ -44,9 +45,11 @@ class SimSwarm {
   void RemoveService(std::string_view service);
   void EditNode(std::string_view node, const EditSpec& edit);
   void SetAvailability(std::string_view node, std::string_view availability);
-  // Creates or updates.
-  void PutConfig(json::object spec);
-  void RemoveConfig(const std::string& name);
+  // Creates or updates, and gives the ID. `shelf` is ClusterState's configs, secrets or networks.
+  std::string Put(Shelf shelf, json::object spec);
+  void Remove(Shelf shelf, const std::string& name);
+  void PutConfig(json::object spec) { Put(&ClusterState::configs, std::move(spec)); }
+  void RemoveConfig(const std::string& name) { Remove(&ClusterState::configs, name); }
   // Gives a node or a service a new version, as Swarm's own status writes do.
   void Touch(std::string_view id);
 

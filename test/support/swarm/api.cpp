@@ -5,7 +5,10 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "clients/digest.hpp"
 #include "state/own_config.hpp"
+#include "test/support/swarm/objects.hpp"
+#include "test/support/swarm/replies.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -23,12 +26,6 @@ std::string PercentDecode(std::string_view text) {
     decoded += static_cast<char>(byte);
   }
   return decoded;
-}
-
-HttpResponse Found(std::string body) { return {.status = 200, .body = std::move(body)}; }
-
-HttpResponse Missing(std::string_view kind, std::string_view name) {
-  return ApiError(404, fmt::format("{} {} not found", kind, name));
 }
 
 // Names in the simulation need no escaping, so the objects are written as text, which is quick.
@@ -56,8 +53,8 @@ std::string ServiceText(const SimService& service) {
       service.id, service.version, service.created_at, service.updated_at, service.current->text);
   if (service.previous) text.append(R"(,"PreviousSpec":)").append(service.previous->text);
   if (!service.update_state.empty()) {
-    text += fmt::format(R"(,"UpdateStatus":{{"State":"{}","Message":"{}"}})", service.update_state,
-                        service.update_message);
+    text += fmt::format(R"(,"UpdateStatus":{{"State":"{}","StartedAt":"{}","Message":"{}"}})",
+                        service.update_state, service.update_started, service.update_message);
   }
   return text += '}';
 }
@@ -73,37 +70,6 @@ std::string TaskText(const SimService& service, const SimTask& task) {
       task.created_at, task.networks);
 }
 
-class ListReply {
- public:
-  explicit ListReply(const ApiRequest& request) {
-    const auto filters = request.query.find("filters");
-    if (filters != request.query.end()) filters_ = ParseJson(filters->second).value();
-  }
-
-  const json::object& Filter(std::string_view key) const {
-    return JsonView(filters_)[key].Object();
-  }
-  bool Admits(std::string_view key, std::string_view value, std::string_view alias = {}) const {
-    const auto& any_of = Filter(key);
-    return any_of.empty() || any_of.contains(value) || any_of.contains(alias);
-  }
-  void Add(const std::string& item) { text_.append(text_.size() > 1 ? "," : "").append(item); }
-
-  // A filter that is not simulated must not pass for one that matched everything.
-  HttpResponse Finish(std::initializer_list<std::string_view> known) {
-    for (const auto& filter : JsonView(filters_).Object()) {
-      if (std::ranges::count(known, std::string_view(filter.key())) == 0) {
-        throw std::logic_error("the simulation has no filter " + std::string(filter.key()));
-      }
-    }
-    return Found(std::move(text_ += "]\n"));
-  }
-
- private:
-  json::value filters_;
-  std::string text_ = "[";
-};
-
 HttpResponse ListNodes(const ClusterState& view, ListReply list) {
   for (const auto& [id, node] : view.nodes) {
     if (list.Admits("id", id) && list.Admits("role", node.machine.manager ? "manager" : "worker")) {
@@ -115,9 +81,11 @@ HttpResponse ListNodes(const ClusterState& view, ListReply list) {
 
 HttpResponse ListServices(const ClusterState& view, ListReply list) {
   for (const auto& [id, service] : view.services) {
-    if (list.Admits("id", id)) list.Add(ServiceText(service));
+    if (list.Admits("id", id) && list.AdmitsLabelsOf(service.current->View())) {
+      list.Add(ServiceText(service));
+    }
   }
-  return list.Finish({"id"});
+  return list.Finish({"id", "label"});
 }
 
 HttpResponse ListTasks(const ClusterState& view, ListReply list) {
@@ -128,23 +96,38 @@ HttpResponse ListTasks(const ClusterState& view, ListReply list) {
     if (view.Node(named.key()) == nullptr) return Missing("node", named.key());
   }
   for (const auto& [id, service] : view.services) {
-    if (!list.Admits("service", id, service.name)) continue;
+    // The filter looks at the labels of a task's service.
+    if (!list.Admits("service", id, service.name) ||
+        !list.AdmitsLabelsOf(service.current->View())) {
+      continue;
+    }
     for (const auto& [serial, task] : service.tasks) {
       if (list.Admits("node", task.node)) list.Add(TaskText(service, task));
     }
   }
-  return list.Finish({"service", "node"});
+  return list.Finish({"service", "node", "label"});
 }
 
-HttpResponse ListConfigs(const ClusterState& view, ListReply list) {
-  for (const auto& [name, config] : view.configs) {
-    const auto has = [labels = JsonView(config.spec)["Labels"]](const auto& label) {
-      return !!labels[label.key()];
-    };
-    if (std::ranges::all_of(list.Filter("label"), has))
-      list.Add(ToJsonText(ConfigDocument(config)));
+// A task's log has one line, which names it.
+HttpResponse ReadTask(const ClusterState& view, const ApiRequest& request) {
+  for (const auto& [id, service] : view.services) {
+    for (const auto& [serial, task] : service.tasks) {
+      if (request.id != fmt::format("task{}", serial)) continue;
+      if (request.verb != "logs") return Found(TaskText(service, task));
+      const auto line = fmt::format("the log of {}\n", request.id);
+      if (task.revision->Task()["ContainerSpec"]["TTY"].Flag()) return Found(line);
+      // A frame begins with its stream, three zeros, and its length in four bytes.
+      return Found(std::string{1, 0, 0, 0, 0, 0, 0, static_cast<char>(line.size())} + line);
+    }
   }
-  return list.Finish({"label"});
+  return Missing("task", request.id);
+}
+
+// The registry has every image, and never gives a tag to another build.
+HttpResponse AskRegistry(std::string_view image) {
+  return Found(fmt::format(R"({{"Descriptor":{{"digest":"sha256:{}"}},)"
+                           R"("Platforms":[{{"architecture":"amd64","os":"linux"}}]}})",
+                           clients::Sha256(image.substr(0, image.find('@')))));
 }
 
 // An image's name says what the manager knows of it. Any other is there, and declares nothing.
@@ -165,36 +148,16 @@ HttpResponse ListImages(const ClusterState& view, ListReply list) {
   return list.Finish({});
 }
 
-HttpResponse OutOfSequence() {
-  return ApiError(500, "rpc error: code = Unknown desc = update out of sequence");
-}
-
-HttpResponse WriteConfig(SimSwarm& swarm, const ApiRequest& request, const json::object& spec) {
-  const auto& configs = swarm.State().configs;
-  if (request.id == "create") {
-    const auto name = JsonView(spec)["Name"].String();
-    if (configs.contains(name)) return ApiError(409, "config already exists");
-    swarm.PutConfig(spec);
-    return {.status = 201, .body = fmt::format(R"({{"ID":"{}"}})", name)};
-  }
-  const auto config = configs.find(request.id);
-  if (config == configs.end()) return Missing("config", request.id);
-  if (request.method == "DELETE") {
-    swarm.RemoveConfig(request.id);
-    return Found("");
-  }
-  if (ParseInteger(request.query.at("version")) != config->second.version) return OutOfSequence();
-  swarm.PutConfig(spec);
-  return Found("");
-}
-
 HttpResponse WriteService(SimSwarm& swarm, Sender sender, const ApiRequest& request,
                           json::object spec) {
-  if (request.id == "create") {
-    const auto id = swarm.Create(std::move(spec), std::move(sender));
-    return {.status = 201, .body = fmt::format(R"({{"ID":"{}"}})", id)};
-  }
   const auto* service = swarm.State().Service(request.id);
+  if (auto refusal = ResolveReferences(swarm.State(), service, spec)) return std::move(*refusal);
+  if (request.id == "create") {
+    if (swarm.State().Service(JsonView(spec)["Name"].Text()) != nullptr) {
+      return ApiError(409, "name conflicts with an existing object");
+    }
+    return Created(swarm.Create(std::move(spec), std::move(sender)));
+  }
   if (service == nullptr) return Missing("service", request.id);
   if (request.method == "DELETE") {
     swarm.RemoveService(request.id);
@@ -244,7 +207,8 @@ bool ApiRequest::IsReport() const {
 }
 
 json::object ConfigDocument(const SimConfig& config) {
-  return {{"Version", {{"Index", config.version}}},
+  return {{"ID", config.id},
+          {"Version", {{"Index", config.version}}},
           {"CreatedAt", FormatTimestamp(config.created)},
           {"UpdatedAt", FormatTimestamp(config.updated)},
           {"Spec", config.spec}};
@@ -265,14 +229,11 @@ HttpResponse ServeRead(const ClusterState& view, const std::string& self,
   if (request.path == "/nodes") return ListNodes(view, ListReply(request));
   if (request.path == "/services") return ListServices(view, ListReply(request));
   if (request.path == "/tasks") return ListTasks(view, ListReply(request));
-  if (request.path == "/configs") return ListConfigs(view, ListReply(request));
+  if (ShelfOf(request.kind) != nullptr) return ReadObjects(view, request);
   if (request.path == "/images/json") return ListImages(view, ListReply(request));
   if (request.kind == "images") return InspectImage(request.id);
-  if (request.kind == "configs") {
-    const auto config = view.configs.find(request.id);
-    return config == view.configs.end() ? Missing("config", request.id)
-                                        : Found(ToJsonText(ConfigDocument(config->second)));
-  }
+  if (request.kind == "distribution") return AskRegistry(request.id);
+  if (request.kind == "tasks") return ReadTask(view, request);
   if (request.kind == "nodes") {
     const auto* node = view.Node(request.id);
     return node == nullptr ? Missing("node", request.id) : Found(NodeText(view, *node));
@@ -289,7 +250,7 @@ HttpResponse ServeWrite(SimSwarm& swarm, const std::string& sender, const ApiReq
   if (request.kind == "services") {
     return WriteService(swarm, {sender, request.credential}, request, std::move(body));
   }
-  if (request.kind == "configs") return WriteConfig(swarm, request, body);
+  if (ShelfOf(request.kind) != nullptr) return WriteObject(swarm, request, body);
   if (request.kind != "nodes" || (request.verb != "update" && request.method != "DELETE")) {
     throw std::logic_error("the simulation does not serve " + request.path);
   }

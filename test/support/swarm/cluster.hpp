@@ -85,16 +85,19 @@ struct SimService {
   RevisionPtr previous;
   std::string update_state;  // Empty when there is no UpdateStatus.
   std::string update_message;
+  std::string update_started;             // When the write that began that update was made.
   std::map<std::int64_t, SimTask> tasks;  // By serial.
 
   SimTask* Task(std::int64_t serial);
 };
 
+// A config, a secret or a network.
 struct SimConfig {
   json::object spec;
   std::int64_t version = 0;
   WallTime created;
   WallTime updated;
+  std::string id;
 };
 
 // Swarm's Raft store. A copy is a frozen view.
@@ -102,6 +105,8 @@ struct ClusterState {
   std::map<std::string, SimNode, std::less<>> nodes;        // By ID.
   std::map<std::string, SimService, std::less<>> services;  // By ID.
   std::map<std::string, SimConfig, std::less<>> configs;    // By name.
+  std::map<std::string, SimConfig, std::less<>> secrets;    // By name.
+  std::map<std::string, SimConfig, std::less<>> networks;   // By name.
   std::string leader;                                       // A node ID; empty in an election.
 
   // These take an ID or a name.

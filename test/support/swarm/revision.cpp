@@ -55,6 +55,10 @@ json::object AsStored(json::object spec) {
   StoreUpdatePolicy(ChildObject(spec, "UpdateConfig"));
   StoreUpdatePolicy(ChildObject(spec, "RollbackConfig"));
   if (auto* endpoint = ChildObject(spec, "EndpointSpec")) endpoint->emplace("Mode", "vip");
+  if (JsonView(spec)["Mode"]["Replicated"]) {
+    auto& replicas = ObjectAt(ObjectAt(spec, "Mode"), "Replicated")["Replicas"];
+    if (replicas.is_null()) replicas = 1;
+  }
   auto& task = ObjectAt(spec, "TaskTemplate");
   DropIfZero(task, "Networks");
   task.emplace("ForceUpdate", 0);
