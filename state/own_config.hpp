@@ -16,10 +16,16 @@ inline constexpr std::string_view kStatusConfig = "swarmctl-status";
 inline constexpr std::string_view kRoundConfig = "swarmctl-round";
 inline constexpr std::string_view kPacingConfig = "swarmctl-pacing";
 inline constexpr std::string_view kUsageConfig = "swarmctl-usage";
+inline constexpr std::string_view kUsageConfirmationConfig = "swarmctl-usage-confirmed";
 inline constexpr std::string_view kDataConfig = "swarmctl-data";
 inline constexpr std::string_view kEventsConfigPrefix = "swarmctl-events-";
 inline constexpr std::string_view kRequestConfigPrefix = "swarmctl-request-";
 inline constexpr std::string_view kRevisionConfigPrefix = "swarmctl-revision-";
+
+// No stack file may use these names.
+inline constexpr std::array kOwnConfigs{
+    kStatusConfig, kRoundConfig, kPacingConfig, kUsageConfig, kUsageConfirmationConfig,
+    kDataConfig};
 
 // Every label that one of the controller's configs may have. `uninstall` removes those configs.
 inline constexpr std::array kOwnConfigLabels{kRollbackLabel, kStatusLabel, kEventsLabel,

@@ -40,8 +40,7 @@ std::optional<Duration> LastStartTime(const state::Workload& workload) {
   std::optional<Duration> least;
   for (const auto& task : workload.tasks) {
     // After a failover a node reports on its tasks again, which replaces the time of their start.
-    if (task.state != state::TaskState::kRunning || !task.Wanted() || task.outlived_leader)
-      continue;
+    if (!task.Started() || task.Stopped() || !task.Wanted() || task.outlived_leader) continue;
     const auto took = task.changed - task.created;
     if (took > Duration() && took < 1h) least = std::min(took, least.value_or(took));
   }

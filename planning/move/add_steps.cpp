@@ -97,8 +97,7 @@ class AddSteps : MoveView {
   // make it stop the next.
   bool BlocksRollout() const {
     const auto starting = [&](const state::Task& task) {
-      return task.Wanted() && task.state < state::TaskState::kRunning &&
-             facts_.store.NodeIsUp(task.node);
+      return Assess(task, facts_.store) == TaskHealth::kStarting;
     };
     const auto just_started = [](const auto& up) { return up.second < kOrchestratorLag; };
     return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&

@@ -110,7 +110,7 @@ WallTime DownSince(const state::Store& store, const state::Node& node) {
   auto since = node.records.down ? node.records.down->since : node.updated;
   for (const auto* workload : store.WorkloadsOn(node.id)) {
     for (const auto& task : workload->tasks) {
-      if (task.node == node.id && task.state == state::TaskState::kRunning)
+      if (task.node == node.id && task.Started() && !task.Stopped())
         since = std::max(since, task.changed);
     }
   }

@@ -15,18 +15,19 @@ namespace swarmctl::stack {
 namespace {
 
 // Only the controller writes these. A secret or config that carries one is the controller's.
-constexpr auto kReservedLabels = std::to_array<std::string_view>(
-    {state::kMoveLabel, "swarmctl.rollback", state::kDrainLabel, state::kDrainedLabel,
-     state::kHoldLabel, state::kPendingLabel, state::kStatusLabel, state::kEventsLabel,
-     state::kRequestLabel, state::kDownLabel, state::kRetiredLabel, state::kRoundLabel,
-     state::kPacingLabel, state::kUsageLabel, state::kRevisionLabel, state::kDataLabel,
-     kEditsLabel});
+std::set<std::string_view> ReservedLabels() {
+  std::set labels{state::kMoveLabel, state::kRevisionLabel, kEditsLabel};
+  labels.insert(state::kNodeRecordLabels.begin(), state::kNodeRecordLabels.end());
+  labels.insert(state::kOwnConfigLabels.begin(), state::kOwnConfigLabels.end());
+  return labels;
+}
+
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
     {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
-  for (const auto label : kReservedLabels) {
+  for (const auto label : ReservedLabels()) {
     if (!labels[label]) continue;
     planning.Fail(resource, fmt::format("only swarmctl may set the label {}", label));
   }
@@ -43,15 +44,12 @@ void CheckReservedData(const compose::Resource& resource, Kind kind, std::string
                               Name(kind), Quote(name), Quote(prefix)));
   }
   if (const auto lower = ToLower(name);
-      lower == state::kStatusConfig || lower == state::kRoundConfig ||
-      lower == state::kPacingConfig || lower == state::kUsageConfig ||
-      lower == state::kUsageConfirmationConfig || lower == state::kDataConfig ||
-      state::PageNumber(lower)) {
+      std::ranges::count(state::kOwnConfigs, lower) > 0 || state::PageNumber(lower)) {
     return planning.Fail(resource, fmt::format("the {} {} is reserved: that name is swarmctl's own",
                                                Name(kind), Quote(name)));
   }
   const auto* live = planning.cluster.Find(kind, name);
-  for (const auto label : kReservedLabels) {
+  for (const auto label : ReservedLabels()) {
     if (live == nullptr || !live->Spec()["Labels"][label]) continue;
     return planning.Fail(resource,
                          fmt::format("the {} {} is reserved: its label {} makes it swarmctl's own",

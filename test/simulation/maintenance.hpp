@@ -31,7 +31,9 @@ class Maintenance : public Scenario {
     runner.emplace(
         *this, [this](const std::string& node) { return command(node); }, selection,
         settings_of_round);
+    EXPECT_TRUE(loop.RunUntil([&] { return runner->begun || runner->Left(); }));
   }
+
   state::Round AwaitRoll() {
     EXPECT_TRUE(loop.RunUntil([&] { return runner->Left(); }, 1h));
     return ReadRound(*this).value();

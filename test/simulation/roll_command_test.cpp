@@ -48,7 +48,7 @@ TEST_F(RollCommand, ANodeRestartsOnceWhicheverWriteIsKilledOrLosesItsReply) {
       SCOPED_TRACE(fmt::format("write {}, kill {}", fatal, kill));
       commands.clear();
       made = 0;
-      StartRoll(only_w1);
+      runner.emplace(*this, command, only_w1);
       runner->process.transport.on_send = [&](const ApiRequest& request) {
         if (!request.IsWrite() || ++made != fatal) return Mishap::kNone;
         if (kill) loop.After(20ms, {}, [&] { runner->process.Kill(); });

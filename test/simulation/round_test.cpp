@@ -189,6 +189,7 @@ TEST_F(Rounds, ANodeThatDoesNotComeBackStopsItAndIsNotReaped) {
     return SimRunner::Exit();
   };
   EXPECT_THAT(Roll(kWorkers).stopped, HasSubstr("did not come back within 15m"));
+  loop.RunFor(1s);
   EXPECT_TRUE(StoredHistory().back().warning);
   loop.RunFor(10min);
   ASSERT_THAT(commands, SizeIs(1));

@@ -76,12 +76,13 @@ SimRunner::SimRunner(Rig& rig, const Command& command, const planning::NodeSelec
           return std::unique_ptr<operations::NodeCommand>(
               std::make_unique<TimedCommand>(rig.loop, command(node.id.text)));
         };
-        rolled = Roll(engine,
-                      {.selection = selection,
-                       .settings = settings,
-                       .runner = {.start = start, .show = [](const auto& /*round*/) {}},
-                       .show_plan = [](const auto& /*plan*/) {}},
-                      console);
+        rolled = Roll(
+            engine,
+            {.selection = selection,
+             .settings = settings,
+             .runner = {.start = start, .show = [this](const auto& /*round*/) { begun = true; }},
+             .show_plan = [](const auto& /*plan*/) {}},
+            console);
         if (!rolled.result) console.Complain(rolled.result.error().message);
       }) {}
 

@@ -36,6 +36,7 @@ class SimRunner {
   // It has exited.
   bool Left() const { return process.Ended(); }
 
+  bool begun = false;  // It has written the round.
   SimConsole console;
   operations::Rolled rolled;
   SimCommand process;
