@@ -13,8 +13,6 @@ namespace {
 
 // A move that is open this long after its own deadline has no controller behind it.
 constexpr Duration kMoveGrace = std::chrono::minutes(1);
-// "Not found" may also be the Engine's last word on a spec, so it earns only a few new plans.
-constexpr int kReplansAfterRemoval = 3;
 
 // For Swarm to show whether a write has made it replace tasks.
 constexpr Duration kTimeToReact = std::chrono::seconds(1);
@@ -146,7 +144,7 @@ Result<void> Applier::Prune() {
 // A migration is not removed half way through its run, and nor is any job by going back.
 Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
   for (;;) {
-    auto cluster = ReadCluster(run_.engine, run_.stack);
+    auto cluster = run_.ReadAgain();
     if (!cluster) return cluster;
     const auto history = ReadHistory(run_.stack, *cluster);
     const auto job = std::ranges::find_if(plan_.unused, [&](const Step& step) {
@@ -170,12 +168,12 @@ Result<Cluster> Applier::ReadOnceJobsHaveEnded() {
 // Plans afresh whenever the cluster has moved on, so no write is based on a stale read.
 Result<void> Applier::WriteWhatIsReady() {
   Error why;
-  int removals = 0;
+  int failures = 0;
   do {
     read_at_ = run_.engine.Now();
     const auto cluster = ReadClusterFor(run_.engine, stack_, images_);
-    // Once writing has begun, an election is no reason to leave the stack half done.
-    if (!cluster && run_.done.empty() && run_.edited.empty()) return cluster.error();
+    // Once the run is under way, an election is no reason to leave the stack half done.
+    if (!cluster && !checked_fit_ && recorder_ != nullptr) return cluster.error();
     if (!cluster) {
       why = cluster.error();
       continue;
@@ -186,12 +184,15 @@ Result<void> Applier::WriteWhatIsReady() {
       rollouts_.Tell(moving->name, "waiting for a move to end");
       continue;
     }
+    const auto made = run_.done.size();
     auto written = recorder_ != nullptr ? recorder_->Begin(*cluster, plan_) : Result<void>();
     if (written) written = WriteSteps(*cluster);
     if (written) return {};
     why = written.error();
-    const bool removed = why.kind == ErrorKind::kNotFound && ++removals <= kReplansAfterRemoval;
-    if (why.kind != ErrorKind::kConflict && !removed) break;
+    if (why.kind == ErrorKind::kConflict) continue;
+    // Any other error may be the Engine's last word on a spec, so it earns only a few new plans.
+    failures = run_.done.size() > made ? 1 : failures + 1;
+    if (why.kind == ErrorKind::kInvalid || failures > kMostTries) break;
   } while (run_.Again());
   return why;
 }
@@ -225,6 +226,10 @@ const Step* Applier::FindOpenMove() {
 Result<void> Applier::WriteSteps(const Cluster& cluster) {
   for (const auto& step : plan_.steps) {
     if (step.action == Action::kRemove || Reached(step)) continue;
+    if (const auto late = writer_.FindWritten(step, cluster)) {
+      WatchWritten(late->step, late->before);
+      continue;
+    }
     const auto gate = GateOf(step, rollouts_.Reached());
     if (gate.state != Gate::kOpen) continue;
     if (step.awaits_run) {
@@ -234,17 +239,23 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
     const auto passed = TakePrecautions(step, cluster);
     if (!passed) return passed.error();
     if (!*passed) continue;
-    if (step.action != Action::kKeep) {
-      if (!gate.because.empty()) {
-        run_.Warn(fmt::format("{} goes on although {} has failed", step.name, gate.because));
-      }
-      if (auto cleared = ClearTheWay(step, cluster); !cleared) return cleared;
-      if (auto written = writer_.Write(step); !written) return written;
-      if (step.precautions && step.precautions->must_watch) must_watch_.insert(step.name);
+    if (step.action == Action::kKeep) {
+      if (RollsOut(step)) rollouts_.Watch(step, cluster);
+      continue;
     }
-    if (RollsOut(step)) rollouts_.Watch(step, cluster);
+    if (!gate.because.empty()) {
+      run_.Warn(fmt::format("{} goes on although {} has failed", step.name, gate.because));
+    }
+    if (auto cleared = ClearTheWay(step, cluster); !cleared) return cleared;
+    if (auto written = writer_.Write(step, cluster); !written) return written;
+    WatchWritten(step, cluster);
   }
   return {};
+}
+
+void Applier::WatchWritten(const Step& step, const Cluster& before) {
+  if (step.precautions && step.precautions->must_watch) must_watch_.insert(step.name);
+  if (RollsOut(step)) rollouts_.Watch(step, before);
 }
 
 // Does what must come before a service's own write. True once that write may follow.
@@ -252,8 +263,9 @@ Result<bool> Applier::TakePrecautions(const Step& step, const Cluster& cluster) 
   if (step.kind != Kind::kService) return true;
   const auto last = first_written_.find(step.name);
   if (last != first_written_.end() && read_at_ < last->second + kTimeToReact) return false;
-  if (has_data_ && step.action != Action::kKeep && !std::exchange(remembered_data_, true)) {
+  if (has_data_ && step.action != Action::kKeep && !remembered_data_) {
     if (auto remembered = RememberData(run_); !remembered) return remembered.error();
+    remembered_data_ = true;
   }
   if (!step.precautions) return true;
   if (!step.precautions->waits_for.empty()) {
@@ -263,8 +275,9 @@ Result<bool> Applier::TakePrecautions(const Step& step, const Cluster& cluster) 
   if (!step.precautions->first) return true;
   auto written = step.precautions->first->is_new_spec ? ClearTheWay(step, cluster) : Result<void>();
   if (written) written = writer_.WriteFirst(step);
-  if (!written) return written.error();
+  // Even after an error, since the write may have been made.
   first_written_[step.name] = run_.engine.Now();
+  if (!written) return written.error();
   return false;
 }
 

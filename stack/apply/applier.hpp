@@ -33,6 +33,7 @@ class Applier {
   Result<void> Prepare(const Cluster& cluster);
   const Step* FindOpenMove();
   Result<void> WriteSteps(const Cluster& cluster);
+  void WatchWritten(const Step& step, const Cluster& before);
   Result<void> ClearTheWay(const Step& step, const Cluster& cluster);
   bool Reached(const Step& step) const;
   bool AnyUnreached() const;

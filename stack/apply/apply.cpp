@@ -53,7 +53,7 @@ Result<void> GoBack(const ApplyOptions& forward, Applier& forward_applier,
   auto undone = AndTidy(applier.RollOut(), applier);
   if (undone) undone = applier.Prune();
   // If some spec is not back, the revision stays unfinished, so that the next run takes it up.
-  if (!undone) cluster = ReadCluster(run.engine, run.stack);
+  if (!undone) cluster = run.ReadAgain();
   if (undone || (cluster && FindDrift(LiveContents(run.stack, *cluster), *base, options).empty())) {
     recorder.Finish(Revision::kUndone);
     run.undone = true;
@@ -76,8 +76,11 @@ Result<void> Apply(const compose::UnresolvedStack& stack, const ApplyOptions& op
   if (rolled_out || !can_go_back) rolled_out = AndTidy(rolled_out, applier);
   recorder.NoteSpoiledTasks();
   if (rolled_out) {
+    // Once a rollback is on record as done, the same command goes one release further back. So
+    // that record must come after the last removal.
+    if (auto pruned = options.restoring ? applier.Prune() : Result<void>(); !pruned) return pruned;
     recorder.Finish(options.detach ? Revision::kUnwatched : Revision::kSucceeded);
-    return applier.Prune();
+    return options.restoring ? Result<void>() : applier.Prune();
   }
   if (!can_go_back) {
     recorder.Finish(Revision::kFailed);

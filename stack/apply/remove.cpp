@@ -38,10 +38,17 @@ Result<void> AwaitTasksOfRemovedServices(Run& run) {
   return why;
 }
 
-Result<void> Delete(const Step& step, Run& run) {
-  const auto reply = run.engine.Call({.method = "DELETE", .path = PathOf(step.kind, step.id)});
+clients::EngineCall DeleteCall(const Step& step) {
+  return {.method = "DELETE", .path = PathOf(step.kind, step.id)};
+}
+
+Result<void> UnlessGone(const Result<json::value>& reply) {
   if (reply || reply.error().kind == ErrorKind::kNotFound) return {};
   return reply.error();
+}
+
+Result<void> Delete(const Step& step, Run& run) {
+  return UnlessGone(CallWithRetries(run.engine, DeleteCall(step)));
 }
 
 // Tasks hold a network for a moment after they stop, and a node keeps its own copy a moment more.
@@ -50,7 +57,7 @@ Result<void> DeleteNetwork(const Step& step, Run& run) {
   const auto give_up = run.engine.Now() + kNetworkPatience;
   Result<void> deleted;
   do {
-    deleted = Delete(step, run);
+    deleted = UnlessGone(run.engine.Call(DeleteCall(step)));
     if (!deleted && deleted.error().message.find("in use by service") != std::string::npos) break;
     const auto left = List(run.engine, Kind::kNetwork, run.stack);
     if (left && (!left->contains(step.name) || left->at(step.name).Id() != step.id)) return {};

@@ -12,15 +12,6 @@
 
 namespace swarmctl::stack {
 
-inline constexpr int kMostTries = 5;
-
-// The Engine has not refused the request for what it asks, so another try may go better. If it was
-// a write, it may even have been made.
-inline bool MayPass(const Error& error) {
-  return error.kind != ErrorKind::kInvalid && error.kind != ErrorKind::kNotFound &&
-         !clients::LostRace(error);
-}
-
 // One command's work on one stack.
 struct Run {
   BlockingEngine& engine;
@@ -42,23 +33,16 @@ struct Run {
     if (warned.insert(message).second) warn(message);
   }
 
+  // For when the run has begun to write, and one failed read is no reason to stop.
+  Result<Cluster> ReadAgain() const {
+    return Retry(engine, [this] { return ReadCluster(engine, stack); });
+  }
+
   // Pauses before another look; false once time is up.
   bool Again() {
     if (engine.Now() >= deadline) return false;
     engine.Pause();
     return true;
-  }
-
-  // For a call that does no harm if it is made twice. It gets a few tries even once time is up,
-  // since that is when a run tidies up.
-  template <class Call>
-  auto Retry(const Call& call) {
-    auto result = call();
-    for (int tries = 1; !result && MayPass(result.error()) && tries < kMostTries; ++tries) {
-      engine.Pause();
-      result = call();
-    }
-    return result;
   }
 };
 

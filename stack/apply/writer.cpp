@@ -16,6 +16,19 @@ constexpr Duration kPortPatience = std::chrono::seconds(5);
 constexpr Duration kOwnPinFor = std::chrono::minutes(2);
 constexpr Duration kOwnUnwatchedPinFor = std::chrono::seconds(10);
 
+// The new plan cannot tell: it would run a job again that has failed meanwhile.
+bool Shows(const Writer::Unanswered& write, const Cluster& cluster) {
+  const auto* live = cluster.Find(Kind::kService, write.step.name);
+  if (live == nullptr || (live->Id() == write.step.id && live->Version() == write.step.version)) {
+    return false;
+  }
+  const auto forced = [](JsonView spec) { return spec["TaskTemplate"]["ForceUpdate"].Integer(); };
+  const JsonView sent(write.sent);
+  return forced(live->Spec()) == forced(sent) &&
+         ServiceFields(live->Spec(), cluster.network_names) ==
+             ServiceFields(sent, cluster.network_names);
+}
+
 }  // namespace
 
 json::object Writer::WithPrecautions(const Step& step, json::object spec, state::MoveRecord record,
@@ -53,22 +66,42 @@ Result<json::value> Writer::SendPatiently(const Step& step) {
       reply.error().kind};
 }
 
-Result<void> Writer::Write(const Step& step) {
-  const bool update = step.action == Action::kUpdate;
+Result<void> Writer::Write(const Step& step, const Cluster& cluster) {
   auto write = step;
   if (step.precautions && step.precautions->record) {
     const bool watched = step.precautions->must_watch || (!detach_ && !step.precautions->stands);
     write.spec = WithPrecautions(step, step.spec, *step.precautions->record, watched);
   }
   const auto reply = SendPatiently(write);
+  if (!reply && MayPass(reply.error())) {
+    unanswered_[{step.kind, step.name}] = {step, std::move(write.spec), cluster};
+  }
   if (!reply) return reply.error();
+  unanswered_.erase({step.kind, step.name});
+  Report(step);
+  for (const auto& warning : JsonView(*reply)["Warnings"].Strings()) run_.Warn(Printable(warning));
+  if (step.action != Action::kUpdate) {
+    new_ids_[PendingId(step.kind, step.name)] = JsonView(*reply)["ID"].Text();
+  }
+  return {};
+}
+
+std::optional<Writer::Unanswered> Writer::FindWritten(const Step& step, const Cluster& cluster) {
+  const auto write = unanswered_.find({step.kind, step.name});
+  if (write == unanswered_.end()) return std::nullopt;
+  const bool made =
+      step.kind == Kind::kService ? Shows(write->second, cluster) : step.action == Action::kKeep;
+  if (!made) return std::nullopt;
+  Report(write->second.step);
+  return std::move(unanswered_.extract(write).mapped());
+}
+
+void Writer::Report(const Step& step) {
+  const bool update = step.action == Action::kUpdate;
   run_.progress(fmt::format("{} {} {}{}", update ? "Updated" : "Created", Name(step.kind),
                             step.name,
                             step.reason.empty() ? "" : " (" + Printable(step.reason) + ")"));
-  for (const auto& warning : JsonView(*reply)["Warnings"].Strings()) run_.Warn(Printable(warning));
-  if (!update) new_ids_[PendingId(step.kind, step.name)] = JsonView(*reply)["ID"].Text();
   run_.done.emplace_back(step).action = update ? Action::kUpdate : Action::kCreate;
-  return {};
 }
 
 Result<json::value> Writer::Send(const Step& step) {

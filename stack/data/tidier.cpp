@@ -16,9 +16,14 @@ namespace {
 
 // Beyond the time to stop: for a restarted task to come up, or for an election to end.
 constexpr Duration kPatienceForTidying = std::chrono::seconds(30);
+constexpr int kMostTidyingWrites = 2 * kMostTries;
 
-Result<void> WriteSpec(const Live& service, json::object spec, BlockingEngine& engine) {
-  return WithoutValue(engine.UpdateService(service.Id(), service.Version(), std::move(spec), {}));
+// Its previous spec is the present one with a pin, as it is just after that has come off.
+bool RollsBackToPin(const Live& service) {
+  const auto rollback = state::ReadRollback(JsonView(service.raw));
+  return rollback && rollback->after_move && !rollback->unsaved &&
+         rollback->duty != state::RollbackState::Duty::kRestore &&
+         service.Label(state::kMoveLabel).empty() && WithoutEdits(service);
 }
 
 }  // namespace
@@ -26,7 +31,7 @@ Result<void> WriteSpec(const Live& service, json::object spec, BlockingEngine& e
 Result<void> RememberData(Run& run) {
   // The tasks are read after the record on each try, so they are never older than what it says.
   const auto edit = [&](const state::OwnConfig&) -> BlockingEngine::Edited {
-    const auto cluster = run.Retry([&] { return ReadCluster(run.engine, run.stack); });
+    const auto cluster = run.ReadAgain();
     if (!cluster) return cluster.error();
     return PlanRemembering(run.stack, *cluster);
   };
@@ -44,14 +49,17 @@ Result<void> Tidier::Finish() {
   auto patience = kPatienceForTidying;
   std::vector<std::string> errors;
   while (!open_.empty() || !unwatched_.empty()) {
-    const auto cluster = ReadCluster(run_.engine, run_.stack);
+    const auto cluster = run_.ReadAgain();
     const bool late = run_.engine.Now() >= began + patience;
     if (!cluster && late) return Error{"cannot take the pins off: " + cluster.error().message};
     for (auto entry = open_.begin(); cluster && entry != open_.end();) {
       const auto& name = entry->first;
       const auto* service = cluster->Find(Kind::kService, name);
+      const auto writes = entry->second.writes;
       const bool done = service == nullptr || Step(*service, entry->second, *cluster);
-      if (!done && !late) {
+      // Only the next look tells what has come of a write.
+      const bool wrote = entry->second.writes > writes && writes < kMostTidyingWrites;
+      if (!done && (!late || wrote)) {
         const auto decoded = state::DecodeService(JsonView(service->raw));
         patience = std::max(patience, planning::LongestStop(decoded.value()) + kPatienceForTidying);
         ++entry;
@@ -76,6 +84,7 @@ Result<void> Tidier::Finish() {
 }
 
 bool Tidier::Step(const Live& service, Entry& entry, const Cluster& cluster) {
+  if (!EditsOn(JsonView(service.raw))) return AfterRelease(service, entry, cluster);
   const auto published = PublishedRecord(cluster);
   entry.terms.rules = state::PublishedDataRules(JsonView(published));
   auto tidying = NextTidying(service, cluster.stack_tasks, entry.terms);
@@ -87,43 +96,44 @@ bool Tidier::Step(const Live& service, Entry& entry, const Cluster& cluster) {
     WarnOfPin(service, cluster);
     return true;
   }
-  const bool restarts = tidying.action == Tidying::kRestart;
-  const auto written =
-      restarts ? WriteSpec(service, WithEdits(WithoutEdits(service).value(), tidying.record),
-                           run_.engine)
-               : Release(service, std::move(tidying), cluster);
-  if (!written) entry.last_error = written.error().message;
-  if (written && restarts) {
-    run_.progress(service.Name() + ": starting again as it was");
+  auto spec = WithoutEdits(service).value();
+  auto& record = tidying.record;
+  if (tidying.action == Tidying::kRestart) {
     entry.terms.restarted = true;
+    if (Write(service, WithEdits(std::move(spec), record), entry)) {
+      run_.progress(service.Name() + ": starting again as it was");
+    }
+    return false;
   }
-  return written && !restarts;
+  record.saved = SavePreviousRelease(service, cluster);
+  if (tidying.action == Tidying::kRewrite)
+    return Write(service, WithEdits(std::move(spec), record), entry);
+  if (record.saved != 0) spec = state::WithMarker(std::move(spec), {record.saved, record.engine});
+  entry.released = {record, cluster};
+  Write(service, std::move(spec), entry);
+  return false;
 }
 
 // Ends as a move does, so that `docker service rollback` never brings back a pin, or a spec without
 // one that would replace the tasks. docs/internals/moves.md has the steps.
-Result<void> Tidier::Release(const Live& service, Tidying tidying, const Cluster& cluster) {
-  auto spec = WithoutEdits(service).value();
-  auto& record = tidying.record;
-  record.saved = SavePreviousRelease(service, cluster);
-  if (tidying.action == Tidying::kRewrite) {
-    return WriteSpec(service, WithEdits(std::move(spec), record), run_.engine);
+bool Tidier::AfterRelease(const Live& service, Entry& entry, const Cluster& cluster) {
+  if (auto released = std::exchange(entry.released, std::nullopt)) {
+    auto& [record, before] = *released;
+    if (record.scaled_down > 0) scaled_up_.emplace(service.Name(), std::move(before));
+    if (Confines(record.edits)) run_.progress(service.Name() + ": unpinned");
+    entry.written = true;
   }
-  if (record.saved != 0) spec = state::WithMarker(std::move(spec), {record.saved, record.engine});
-  if (auto written = WriteSpec(service, std::move(spec), run_.engine); !written) return written;
-  if (record.scaled_down > 0) scaled_up_.emplace(service.Name(), cluster);
-  if (Confines(record.edits)) run_.progress(service.Name() + ": unpinned");
-  // If this write is lost, the controller makes it. Without one, a rollback only brings the pin
-  // back.
-  const auto reply = run_.engine.Call({.path = PathOf(Kind::kService, service.Id())});
-  if (!reply) return {};
-  const Live after{Kind::kService, JsonView(*reply).Object()};
-  const auto rollback = state::ReadRollback(JsonView(after.raw));
-  if (rollback && rollback->after_move && !rollback->unsaved &&
-      after.Label(state::kMoveLabel).empty()) {
-    (void)WriteSpec(after, WithoutEdits(after).value(), run_.engine);
-  }
-  return {};
+  // An earlier run may have been interrupted just here. A controller makes up for that by itself.
+  if (!RollsBackToPin(service) || (!entry.written && ControllerRuns(cluster))) return true;
+  return Write(service, WithoutEdits(service).value(), entry);
+}
+
+bool Tidier::Write(const Live& service, json::object spec, Entry& entry) {
+  ++entry.writes;
+  const auto reply =
+      run_.engine.UpdateService(service.Id(), service.Version(), std::move(spec), {});
+  if (!reply) entry.last_error = reply.error().message;
+  return reply.has_value();
 }
 
 // Only a controller can restore the copy, or remove it. Zero if there is none.
@@ -134,11 +144,11 @@ state::Version Tidier::SavePreviousRelease(const Live& service, const Cluster& c
   const state::SavedSpecId id{{service.Id()}, service.Version()};
   const auto sealed = SealSpec(id, state::PreviousOwnerSpec(JsonView(service.raw)));
   const auto saved =
-      run_.engine.Call({.method = "POST",
-                        .path = PathOf(Kind::kConfig) + "/create",
-                        .body = json::object{{"Name", ConfigName(id)},
-                                             {"Labels", ConfigLabels(id)},
-                                             {"Data", clients::EncodeBase64(sealed)}}});
+      CallWithRetries(run_.engine, {.method = "POST",
+                                    .path = PathOf(Kind::kConfig) + "/create",
+                                    .body = json::object{{"Name", ConfigName(id)},
+                                                         {"Labels", ConfigLabels(id)},
+                                                         {"Data", clients::EncodeBase64(sealed)}}});
   if (!saved && saved.error().kind != ErrorKind::kExists) {
     run_.Warn(fmt::format("`docker service rollback {}` will not find its previous release: {}",
                           service.Name(), saved.error().message));
@@ -172,7 +182,8 @@ bool Tidier::ControllerRuns(const Cluster& cluster) {
   const bool leads = leader != nullptr && leader->id.text == record["node"].Text();
   controller_runs_ = leads && record["status"]["state"].Text() != "stopped";
   if (const auto id = record["task"].Text(); *controller_runs_ && !id.empty()) {
-    const auto reply = run_.engine.Call({.path = "/tasks/" + clients::PercentEncode(id)});
+    const auto reply =
+        CallWithRetries(run_.engine, {.path = "/tasks/" + clients::PercentEncode(id)});
     const auto task = reply ? state::DecodeTask(JsonView(*reply)) : reply.error();
     controller_runs_ = task && cluster.stack_tasks.Serves(*task);
   }

@@ -32,11 +32,16 @@ class Tidier {
     TidyingTerms terms;
     bool written = false;
     std::string last_error;
+    int writes = 0;
+    // Once the write that takes its edits off has been sent: those, and the cluster just before.
+    std::optional<std::pair<state::MoveRecord, Cluster>> released;
   };
 
-  // True once there is no more to do for it.
+  // Both are true once there is no more to do for it.
   bool Step(const Live& service, Entry& entry, const Cluster& cluster);
-  Result<void> Release(const Live& service, Tidying tidying, const Cluster& cluster);
+  bool AfterRelease(const Live& service, Entry& entry, const Cluster& cluster);
+  // True if the Engine has answered that it is made.
+  bool Write(const Live& service, json::object spec, Entry& entry);
   state::Version SavePreviousRelease(const Live& service, const Cluster& cluster);
   void WarnOfPin(const Live& service, const Cluster& cluster);
   bool ControllerRuns(const Cluster& cluster);

@@ -35,12 +35,14 @@ const std::string& Fingerprints::Compute(std::string_view salt, std::string_view
   return fingerprint = fmt::format("{}:{}:{}", kScheme, salt, Hex(hash));
 }
 
-std::string Fingerprints::Make(std::string_view data) {
+std::string Fingerprints::Make(const std::string& use, std::string_view data) {
+  if (const auto known = salts_.find(use); known != salts_.end())
+    return Compute(known->second, data);
   Block salt{};
   if (RAND_bytes(salt.data(), static_cast<int>(salt.size())) != 1) {
     throw std::runtime_error("OpenSSL could not make random bytes");
   }
-  return Compute(Hex(salt), data);
+  return Compute(salts_[use] = Hex(salt), data);
 }
 
 bool Fingerprints::IsReadable(std::string_view fingerprint) {

@@ -12,7 +12,9 @@ namespace swarmctl::stack {
 // tenth of a second, and equal secrets do not look equal.
 class Fingerprints {
  public:
-  std::string Make(std::string_view data);
+  // Each `use` gets a salt of its own, and keeps it. A revision names a secret by the fingerprint
+  // in the run's first plan, so a later plan must not give it another.
+  std::string Make(const std::string& use, std::string_view data);
 
   // False also for text that Make did not write.
   bool Matches(std::string_view fingerprint, std::string_view data);
@@ -22,6 +24,7 @@ class Fingerprints {
  private:
   const std::string& Compute(std::string_view salt, std::string_view data);
 
+  std::map<std::string, std::string> salts_;  // By use.
   // By salt and data, so that planning again is cheap.
   std::map<std::pair<std::string, std::string>, std::string> computed_;
 };

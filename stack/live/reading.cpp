@@ -32,7 +32,7 @@ void NameHiddenNetworks(BlockingEngine& engine, std::string_view stack, Cluster&
     for (const auto attachment : service.Spec()["TaskTemplate"]["Networks"].Items()) {
       const auto id = attachment["Target"].String();
       if (cluster.network_names.contains(id)) continue;
-      const auto network = engine.Call({.path = PathOf(Kind::kNetwork, id)});
+      const auto network = CallWithRetries(engine, {.path = PathOf(Kind::kNetwork, id)});
       cluster.network_names[id] = network ? JsonView(*network)["Name"].String() : id;
     }
   }
@@ -46,7 +46,7 @@ void ReadImages(BlockingEngine& engine, std::string_view stack, KnownImages& ima
     const auto [known, fresh] = images.try_emplace(image);
     if (fresh) {
       const auto reply =
-          engine.Call({.path = "/images/" + clients::PercentEncode(image) + "/json"});
+          CallWithRetries(engine, {.path = "/images/" + clients::PercentEncode(image) + "/json"});
       if (reply) known->second = state::DecodeImageFacts(JsonView(*reply));
     }
     if (known->second) cluster.images[image] = *known->second;

@@ -103,7 +103,8 @@ Step NewVersion(Kind kind, const compose::Resource& wanted, const Versions& vers
   if (wanted.spec.contains("Driver")) return step;
   step.spec["Data"] = clients::EncodeBase64(wanted.data);
   if (kind == Kind::kSecret) {
-    state::SetLabel(step.spec, kFingerprintLabel, planning.fingerprints.Make(wanted.data));
+    state::SetLabel(step.spec, kFingerprintLabel,
+                    planning.fingerprints.Make(PendingId(kind, step.name), wanted.data));
   }
   return step;
 }

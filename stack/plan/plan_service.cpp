@@ -57,7 +57,7 @@ void ChooseRegistryAuth(const compose::Resource& wanted, JsonView current, Step&
     // Services with one login share one fingerprint, so that it is hashed once.
     const auto& steps = planning.plan.steps;
     const auto twin = std::ranges::find(steps, *auth, &Step::registry_auth);
-    fingerprint = twin == steps.end() ? planning.fingerprints.Make(*auth)
+    fingerprint = twin == steps.end() ? planning.fingerprints.Make(step.name, *auth)
                                       : JsonView(twin->spec)["Labels"][kRegistryAuthLabel].String();
     if (current) step.reason = "sends the registry login";
   }

@@ -28,7 +28,8 @@ Result<void> Recorder::Begin(const Cluster& cluster, const Plan& plan) {
     auto recording = PlanRecording(run_.stack, cluster, plan, options_);
     if (const auto stored = Store(recording); stored) {
       own_ = std::move(recording.revision);
-    } else if (options_.atomic || stored.error().kind == ErrorKind::kConflict) {
+    } else if (options_.atomic || stored.error().kind == ErrorKind::kConflict ||
+               (MayPass(stored.error()) && ++failures_ < kMostTries)) {
       return stored;
     } else {
       run_.Warn(stored.error().message);
@@ -46,8 +47,8 @@ Result<void> Recorder::Store(Recording& recording) {
   }
   // None of the rest is worth failing a deploy for.
   for (const auto& copy : recording.new_copies) {
-    const auto reply = run_.engine.Call(
-        {.method = "POST", .path = PathOf(Kind::kConfig) + "/create", .body = copy});
+    const auto reply = CallWithRetries(
+        run_.engine, {.method = "POST", .path = PathOf(Kind::kConfig) + "/create", .body = copy});
     if (reply || reply.error().kind == ErrorKind::kExists) continue;
     run_.Warn("a rollback will not be able to make a pruned config again: " +
               reply.error().message);
@@ -68,7 +69,7 @@ Result<void> Recorder::Create(Revision& revision) {
   if (!stored->contents) {
     const auto why = fmt::format("revision {} cannot be restored: {}", revision.number,
                                  stored->contents.error().message);
-    if (options_.atomic) return Error{why + ", so --atomic could not go back"};
+    if (options_.atomic) return Error{why + ", so --atomic could not go back", ErrorKind::kInvalid};
     run_.Warn(why);
   }
   const auto reply =
@@ -77,7 +78,7 @@ Result<void> Recorder::Create(Revision& revision) {
     const bool taken = reply.error().kind == ErrorKind::kExists;
     return Error{
         fmt::format("cannot record revision {}: {}", revision.number, reply.error().message),
-        taken ? ErrorKind::kConflict : ErrorKind::kOther};
+        taken ? ErrorKind::kConflict : reply.error().kind};
   }
   revision.id = JsonView(*reply)["ID"].String();
   return {};

@@ -14,6 +14,8 @@ class Recorder {
   Recorder(const ApplyOptions& options, Run& run) : options_(options), run_(run) {}
 
   // Does nothing after it has once succeeded. Fails with kConflict if another run took the number.
+  // After any failure, plan again and call again: the revision may have been stored, and is then
+  // taken up. A run that is not atomic goes on without one, if the Engine keeps refusing.
   Result<void> Begin(const Cluster& cluster, const Plan& plan);
   void Finish(Revision::Outcome outcome);
   // Stores the run's spoiled tasks, so that the next run does not take them for healthy.
@@ -29,6 +31,7 @@ class Recorder {
   const ApplyOptions& options_;
   Run& run_;
   bool begun_ = false;
+  int failures_ = 0;
   std::optional<Revision> own_;
   std::optional<Revision> last_;  // Before this run.
 };

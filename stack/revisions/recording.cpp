@@ -144,8 +144,10 @@ class RecordingPlanner {
   // What one look at the services tells.
   Revision::Outcome SeenOutcome() const {
     if (std::ranges::any_of(health_, &ServiceHealth::failing)) return Revision::kFailed;
-    return std::ranges::all_of(health_, &ServiceHealth::proven) ? Revision::kSucceeded
-                                                                : Revision::kUnwatched;
+    const auto proven = [&](const ServiceHealth& health) {
+      return health.proven && !FindSpoiledTask(cluster_.services.at(health.name), cluster_);
+    };
+    return std::ranges::all_of(health_, proven) ? Revision::kSucceeded : Revision::kUnwatched;
   }
 
   bool SwarmRolledBack() const {

@@ -8,6 +8,7 @@
 #include "clients/base64.hpp"
 #include "clients/digest.hpp"
 #include "stack/revisions/packing.hpp"
+#include "stack/rollout/failover.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
 
@@ -25,6 +26,10 @@ std::optional<Enum> EnumNamed(std::span<const std::string_view> names, JsonView 
   const auto found = std::ranges::find(names, name.Text());
   if (found == names.end()) return std::nullopt;
   return static_cast<Enum>(found - names.begin());
+}
+
+WallTime CreationOf(const Live& config) {
+  return ParseTimestamp(JsonView(config.raw)["CreatedAt"].Text()).value_or(WallTime());
 }
 
 std::string CopyPrefix(std::string_view stack) { return RevisionPrefix(stack) + "data-"; }
@@ -195,12 +200,11 @@ std::optional<Revision> DecodeRevision(std::string_view stack, const Live& confi
   const auto name = config.Name();
   const auto number = ParseInteger(name.substr(name.rfind('-') + 1)).value_or(0);
   if (number < 1 || number > INT32_MAX || name != RevisionName(stack, number)) return std::nullopt;
-  Revision revision{
-      .stack = std::string(stack),
-      .number = number,
-      .outcome = Revision::kUnreadable,
-      .id = config.Id(),
-      .created = ParseTimestamp(JsonView(config.raw)["CreatedAt"].Text()).value_or(WallTime())};
+  Revision revision{.stack = std::string(stack),
+                    .number = number,
+                    .outcome = Revision::kUnreadable,
+                    .id = config.Id(),
+                    .created = CreationOf(config)};
   const auto record = state::OpenRecord(state::kRevisionLabel, config.Label(state::kRevisionLabel));
   const auto view = record ? JsonView(*record) : JsonView();
   const auto cause = EnumNamed<Revision::Cause>(kCauseNames, view["cause"]);
@@ -221,16 +225,26 @@ std::optional<Revision> DecodeRevision(std::string_view stack, const Live& confi
 }
 
 std::optional<std::string> FindSpoiledTask(const Live& service, const Cluster& cluster) {
+  std::set<std::string> spoiled;
+  std::map<WallTime, bool> unwatched_from;  // By when each revision began.
   const auto prefix = RevisionPrefix(service.Owner());
   for (auto config = cluster.configs.lower_bound(prefix);
        config != cluster.configs.end() && config->first.starts_with(prefix); ++config) {
     const auto record = ParseJson(config->second.Label(state::kRevisionLabel));
     if (!record || !config->second.Owner().empty()) continue;
-    const auto spoiled = JsonView(*record)["spoiled"].Strings();
-    for (const auto& task : cluster.stack_tasks.Of(service)) {
-      if (std::ranges::count(spoiled, task.id.text) > 0 && cluster.stack_tasks.Serves(task)) {
-        return task.id.text;
-      }
+    for (auto& task : JsonView(*record)["spoiled"].Strings()) spoiled.insert(std::move(task));
+    const auto outcome = EnumNamed<Revision::Outcome>(kOutcomeNames, JsonView(*record)["outcome"]);
+    if (!outcome) continue;
+    unwatched_from[CreationOf(config->second)] =
+        outcome == Revision::kUnfinished || outcome == Revision::kUnwatched;
+  }
+  for (const auto& task : cluster.stack_tasks.Of(service)) {
+    if (!cluster.stack_tasks.Serves(task)) continue;
+    // A run that was killed or detached could leave no note of what a failover did.
+    const auto next = unwatched_from.upper_bound(task.created);
+    const bool unwatched = next != unwatched_from.begin() && std::prev(next)->second;
+    if (spoiled.contains(task.id.text) || (unwatched && MetFailoverEarly(task, service))) {
+      return task.id.text;
     }
   }
   return std::nullopt;

@@ -83,7 +83,8 @@ bool IsCopyOf(std::string_view stack, const Live& config);
 std::optional<Revision> DecodeRevision(std::string_view stack, const Live& config,
                                        const LiveByName& configs = {});
 
-// The ID of a task of the service that an earlier run has found spoiled, if it still runs.
+// The ID of a running task of the service that an earlier run has found spoiled, or that met a
+// failover early in its life and is the work of a run that nobody watched to its end.
 std::optional<std::string> FindSpoiledTask(const Live& service, const Cluster& cluster);
 
 // The stack that the config is a revision of; empty if it is none.

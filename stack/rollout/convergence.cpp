@@ -66,6 +66,19 @@ void RolloutWatch::NoteFailures(const Live& service, const StackTasks& stack_tas
   }
 }
 
+// While there is no leader, and until its node has found the new one, a task that has died still
+// reads as running. So its time is counted again from the start.
+void RolloutWatch::NoteFailover(const Live& service, const StackTasks& stack_tasks) {
+  for (const auto& task : stack_tasks.Of(service)) {
+    const auto* node = stack_tasks.nodes.Find(task.node);
+    const bool rewritten =
+        std::exchange(network_versions_[task.id], task.network_version) != task.network_version;
+    if (rewritten || (node != nullptr && node->state == state::NodeState::kUnknown)) {
+      seen_running_.erase(task.id.text);
+    }
+  }
+}
+
 Verdict RolloutWatch::WithError(Verdict::State state, std::string text) const {
   if (!failure_) return {state, std::move(text)};
   return {state, fmt::format("{}; a task failed: {}", text, failure_->error), failure_->task};
@@ -112,6 +125,7 @@ std::optional<Verdict> RolloutWatch::JudgeFailures(const Live& service, const Ta
 
 Verdict RolloutWatch::Observe(const Live& service, const StackTasks& stack_tasks, Time now) {
   NoteFailures(service, stack_tasks);
+  NoteFailover(service, stack_tasks);
   const auto suspect = failover_watch_.Observe(service, stack_tasks);
   const auto count = CountTasks(service, stack_tasks, terms_.must_complete);
   const auto to_watch = StillToWatch(service, count, now);

@@ -50,6 +50,7 @@ class RolloutWatch {
 
  private:
   void NoteFailures(const Live& service, const StackTasks& stack_tasks);
+  void NoteFailover(const Live& service, const StackTasks& stack_tasks);
   // How long tasks must stay up, if some have not done so yet.
   std::optional<Duration> StillToWatch(const Live& service, const TaskCount& count, Time now);
   std::optional<Verdict> JudgeFailures(const Live& service, const TaskCount& count,
@@ -65,6 +66,7 @@ class RolloutWatch {
   std::optional<Time> first_look_;
   std::map<std::string, Duration> ran_before_;  // By task ID: for how long, when the watch began.
   std::map<std::string, Time> seen_running_;
+  std::map<state::TaskId, state::Version> network_versions_;
   StallWatch stall_watch_;
   FailoverWatch failover_watch_;
 };

@@ -1,9 +1,14 @@
 #include "stack/rollout/failover.hpp"
 
+#include <algorithm>
+
 #include "stack/live/fields.hpp"
 
 namespace swarmctl::stack {
 namespace {
+
+// As long as an apply waits by default.
+constexpr Duration kLongestStart = std::chrono::minutes(10);
 
 // An image may bring a health check that the spec does not show. A job is judged by its end.
 bool MayAwaitHealth(JsonView spec) {
@@ -36,6 +41,15 @@ std::optional<state::TaskId> FailoverWatch::Observe(const Live& service,
     }
   }
   return suspect;
+}
+
+bool MetFailoverEarly(const StackTask& task, const Live& service) {
+  const auto rewritten_early = [&](JsonView attachment) {
+    const auto updated = ParseTimestamp(attachment["Network"]["UpdatedAt"].Text());
+    return updated && *updated < task.created + kLongestStart;
+  };
+  return task.outlived_leader && MayAwaitHealth(service.Spec()) &&
+         std::ranges::all_of(task.Raw()["NetworksAttachments"].Items(), rewritten_early);
 }
 
 }  // namespace swarmctl::stack

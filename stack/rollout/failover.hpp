@@ -26,4 +26,8 @@ class FailoverWatch {
   std::map<state::TaskId, state::Version> unplaced_at_;
 };
 
+// For a task that nobody watched: the leader changed so soon after its creation that it may still
+// have been starting.
+bool MetFailoverEarly(const StackTask& task, const Live& service);
+
 }  // namespace swarmctl::stack

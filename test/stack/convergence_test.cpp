@@ -25,6 +25,18 @@ TEST_F(Rollout, NewTasksMustKeepRunning) {
   EXPECT_EQ(After(seconds(5)), "converged: 1/1 running");
 }
 
+TEST_F(Rollout, TimeWithoutALeaderDoesNotShowThatATaskStaysUp) {
+  Want(1);
+  AddTask(1, "running");
+  After(seconds(0));
+  FailOver();
+  EXPECT_EQ(After(seconds(20)), "waiting: 1/1 running, and must stay up for 5s");
+  nodes["n1"].state = state::NodeState::kUnknown;
+  EXPECT_THAT(After(seconds(8)), StartsWith("waiting"));
+  nodes["n1"].state = state::NodeState::kReady;
+  EXPECT_THAT(After(seconds(5)), StartsWith("converged"));
+}
+
 TEST_F(Rollout, SwarmsCompletedIsNotHealth) {
   Want(1);
   Monitor(seconds(40));
@@ -168,7 +180,9 @@ TEST_F(Rollout, AServiceThatIsKeptForItsNodeIsNotWaitedFor) {
   Want(1);
   auto& spec = ObjectAt(service.raw, "Spec");
   spec = state::WithMove(spec, {.step = state::MoveStep::kKeep, .from = {{"n1"}}, .replicas = 1});
-  nodes["n1"] = {.hostname = "w1", .availability = state::Availability::kDrain};
+  nodes["n1"] = {.hostname = "w1",
+                 .availability = state::Availability::kDrain,
+                 .state = state::NodeState::kReady};
   AddTask(1, "running")["DesiredState"] = "shutdown";
   AddTask(1, "pending");
   // A drain that comes between our write and its rollout leaves the new spec untried.

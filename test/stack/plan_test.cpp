@@ -247,8 +247,8 @@ TEST_F(Planned, WhatSwarmWouldRefuseIsFoundBeforeAnyWrite) {
 }
 
 TEST(Fingerprints, TellSameFromDifferentAndNeverRepeat) {
-  const auto made = Fingerprints().Make("secret");
-  EXPECT_NE(Fingerprints().Make("secret"), made);
+  const auto made = Fingerprints().Make("use", "secret");
+  EXPECT_NE(Fingerprints().Make("use", "secret"), made);
   EXPECT_TRUE(Fingerprints().Matches(made, "secret"));
   EXPECT_FALSE(Fingerprints().Matches(made, "secret\n"));
   EXPECT_FALSE(Fingerprints().Matches("", ""));

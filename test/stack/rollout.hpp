@@ -35,7 +35,7 @@ class Rollout : public testing::Test {
   }
 
   json::object& AddTask(int slot, const std::string& state, const std::string& image = "new") {
-    nodes.try_emplace("n" + std::to_string(slot));
+    nodes.try_emplace("n" + std::to_string(slot), state::Node{.state = state::NodeState::kReady});
     const bool stopped = state == "failed" || state == "complete";
     return tasks.emplace_back(json::object{
         {"ID", std::to_string(++serial)},
