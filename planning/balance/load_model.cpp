@@ -134,11 +134,29 @@ double LoadModel::Gain(NodeIndex from, NodeIndex to, double weight) const {
   return weight * (Level(from) + Level(from, -weight) - Level(to) - Level(to, weight));
 }
 
+const LoadModel::BySize& LoadModel::CoolestOfEachSize(ServiceIndex service) const {
+  const auto& accepting = model_.Accepting(service);
+  const auto [known, fresh] = by_needs_.try_emplace(&accepting);
+  if (!fresh) return known->second;
+  for (const auto node : accepting.Each()) {
+    if (IsMember(node)) known->second[nodes_[node].size].emplace(Level(node), node);
+  }
+  return known->second;
+}
+
 void LoadModel::Shift(NodeIndex from, NodeIndex to, double weight) {
   for (const auto& [node, change] : {std::pair(from, -weight), {to, weight}}) {
-    ranking_.erase({Level(node), node});
+    const auto before = Level(node);
     nodes_[node].load += change;
-    if (IsMember(node)) ranking_.emplace(Level(node), node);
+    if (!IsMember(node)) continue;
+    const auto rerank = [&, shifted = node](Ranking& ranking) {
+      ranking.erase({before, shifted});
+      ranking.emplace(Level(shifted), shifted);
+    };
+    rerank(ranking_);
+    for (auto& [accepting, by_size] : by_needs_) {
+      if (accepting->Contains(node)) rerank(by_size.at(nodes_[node].size));
+    }
   }
 }
 

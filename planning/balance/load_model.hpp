@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <vector>
 
@@ -18,6 +19,7 @@ namespace swarmctl::planning {
 class LoadModel {
  public:
   using Ranking = std::set<std::pair<double, NodeIndex>>;
+  using BySize = std::map<double, Ranking>;
 
   LoadModel(const SchedulerModel& model, const std::optional<PassPolicy::Memory>& memory);
 
@@ -27,6 +29,8 @@ class LoadModel {
   // Measured, and not opted out. Only members give or take tasks.
   bool IsMember(NodeIndex node) const { return nodes_[node].member; }
   const Ranking& CoolestFirst() const { return ranking_; }
+  // The same, of the nodes that accept the service, and for each size of node by itself.
+  const BySize& CoolestOfEachSize(ServiceIndex service) const;
   double Level(NodeIndex node, double added = 0) const {
     return (nodes_[node].load + added) / nodes_[node].size;
   }
@@ -66,6 +70,7 @@ class LoadModel {
   std::vector<Entry> nodes_;
   std::vector<const state::Usage::OfService*> measured_;  // By service; null for no data.
   Ranking ranking_;
+  mutable std::map<const NodeBits*, BySize> by_needs_;  // Each is made when first needed.
   double largest_ = 1;
   double even_level_ = 0;
 };

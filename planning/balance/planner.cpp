@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/container/flat_map.hpp>
+#include <utility>
 
 #include "planning/balance/load_model.hpp"
 #include "planning/balance/useful_move.hpp"
@@ -68,7 +69,8 @@ class Planner {
         builder_(Project(model_, policy.in_flight)),
         loads_(model_, policy.memory),
         movable_(model_.NodeCount()),
-        planned_(model_.ServiceCount()) {
+        planned_(model_.ServiceCount()),
+        tried_after_(model_.NodeCount()) {
     for (const auto& move : policy.in_flight) {
       if (const auto service = model_.Find(move.service)) planned_[*service] = 1;
     }
@@ -141,8 +143,8 @@ class Planner {
     const auto among = [&](const auto& places) {
       return !places.empty() && places.contains({model_.ServiceAt(service).id, id});
     };
-    return loads_.IsMember(node) && !policy_.avoided_nodes.contains(id) &&
-           !among(policy_.avoided) && !among(dead_ends_) && !model_.Obstacle(service, node);
+    return loads_.IsMember(node) && !model_.Obstacle(service, node) &&
+           !policy_.avoided_nodes.contains(id) && !among(policy_.avoided) && !among(dead_ends_);
   }
 
   bool Balances(ServiceIndex service, NodeIndex from, NodeIndex to, double weight) const {
@@ -228,6 +230,7 @@ class Planner {
     for (const auto& [level, node] : loads_.CoolestFirst()) sources.emplace(-level, node);
     while (!sources.empty() && !Finished()) {
       const auto from = sources.extract(sources.begin()).value().second;
+      if (std::exchange(tried_after_[from], builder_.MoveCount()) == builder_.MoveCount()) continue;
       const auto route = BalancingRoute(from);
       if (!route) continue;
       const auto to = route->candidates.front();
@@ -237,18 +240,46 @@ class Planner {
     }
   }
 
+  // Of each size, the coolest node that the task would help by going to. The coolest comes first.
+  std::vector<std::pair<double, NodeIndex>> Destinations(ServiceIndex service, NodeIndex from,
+                                                         double weight) const {
+    std::vector<std::pair<double, NodeIndex>> found;
+    for (const auto& [size, ranking] : loads_.CoolestOfEachSize(service)) {
+      for (const auto& [level, to] : ranking) {
+        if (!loads_.Improves(from, to, weight)) break;
+        if (!Balances(service, from, to, weight)) continue;
+        found.emplace_back(level, to);
+        break;
+      }
+    }
+    std::ranges::sort(found);
+    return found;
+  }
+
   // The one that ends coolest. A large node may, although a small one is cooler now.
   std::optional<NodeIndex> BestDestination(ServiceIndex service, NodeIndex from,
                                            double weight) const {
     std::optional<NodeIndex> best;
     double limit = loads_.Level(from);
-    for (const auto& [level, to] : loads_.CoolestFirst()) {
+    for (const auto& [level, to] : Destinations(service, from, weight)) {
       if (loads_.LeastLevelWith(level, weight) >= limit * (1 - kRounding)) break;
-      if (loads_.Level(to, weight) >= limit || !Balances(service, from, to, weight)) continue;
+      if (loads_.Level(to, weight) >= limit) continue;
       best = to;
       limit = loads_.Level(to, weight);
     }
     return best;
+  }
+
+  // On a large cluster Swarm would send most tasks to a node where they do not help, and too many
+  // nodes tie with it to exclude them all. Finding that out is cheaper than finding a destination.
+  bool HasAnyRoute(ServiceIndex service, NodeIndex from) const {
+    const double weight = loads_.Weight(service, from);
+    const auto has_cooler = [&](const auto& of_size) {
+      return loads_.Improves(from, of_size.second.begin()->second, weight);
+    };
+    if (std::ranges::none_of(loads_.CoolestOfEachSize(service), has_cooler)) return false;
+    const NodeTest helps = [&](NodeIndex to) { return Balances(service, from, to, weight); };
+    return FindRoute(service, from, helps, false) || FindRoute(service, from, helps, true);
   }
 
   std::vector<Option> Options(NodeIndex from) const {
@@ -269,6 +300,8 @@ class Planner {
   // A move that overfills its destination costs another move later, so that is the last resort.
   // Among options of equal gain, one that needs no steering wins.
   std::optional<Route> BalancingRoute(NodeIndex from) const {
+    const auto may_leave = [&](const auto& tasks) { return HasAnyRoute(tasks.first, from); };
+    if (std::ranges::none_of(movable_[from], may_leave)) return std::nullopt;
     const auto options = Options(from);
     for (const bool may_overfill : {false, true}) {
       for (auto first = options.begin(); first != options.end();) {
@@ -336,6 +369,9 @@ class Planner {
   std::vector<boost::container::flat_map<ServiceIndex, int>> movable_;
   std::vector<std::pair<ServiceIndex, NodeIndex>> arrivals_;
   std::vector<int> planned_;  // By service.
+  // By node: the number of moves when it was last tried as a source. Only a move can change that
+  // answer.
+  std::vector<std::optional<std::size_t>> tried_after_;
 };
 
 }  // namespace

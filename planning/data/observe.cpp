@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <unordered_set>
 
 #include "planning/data/homes.hpp"
 #include "planning/health/slots.hpp"
@@ -199,6 +200,18 @@ class EntryObserver {
 
 using EntriesByKey = std::map<EntryKey, state::DataEntry>;
 
+// The entries of services that have been removed.
+state::DataMap LeftBehind(const state::DataMap& known, const state::Store& store) {
+  if (known.entries.empty()) return {};
+  std::unordered_set<std::string_view> removed;
+  for (const auto& entry : known.entries) removed.insert(entry.service);
+  for (const auto& [id, workload] : store.Workloads()) removed.erase(workload->service.name);
+  state::DataMap left;
+  std::ranges::copy_if(known.entries, std::back_inserter(left.entries),
+                       [&](const auto& entry) { return removed.contains(entry.service); });
+  return left;
+}
+
 // A volume that is added to a service belongs where its others are, wherever it is first used.
 std::vector<state::DataCopy> HomesOfOtherMounts(const state::Service& service,
                                                 const state::DataMap& known) {
@@ -211,8 +224,9 @@ std::vector<state::DataCopy> HomesOfOtherMounts(const state::Service& service,
 }
 
 void ObserveMount(const state::DataMount& mount, const state::Workload& workload,
-                  const state::DataMap& known, const state::Store& store,
-                  const std::set<ServiceOnNode>& released, EntriesByKey& entries) {
+                  const state::DataMap& known, const state::DataMap& left,
+                  const state::Store& store, const std::set<ServiceOnNode>& released,
+                  EntriesByKey& entries) {
   const auto& service = workload.service;
   std::map<std::string, std::vector<const state::Task*>> by_name;
   if (!service.uses_slot) by_name[NameForSlot(mount, service.name, 1)];
@@ -225,7 +239,7 @@ void ObserveMount(const state::DataMount& mount, const state::Workload& workload
     auto& entry = found->second;
     if (fresh) {
       entry = {service.name, mount.kind, name};
-      const auto* inherited = InheritedEntry(known, service, {mount.kind, name}, store);
+      const auto* inherited = InheritedEntry(left, service, {mount.kind, name}, store);
       entry.copies = inherited != nullptr ? inherited->copies : HomesOfOtherMounts(service, known);
     }
     EntryObserver(entry, workload, std::move(tasks), store).Observe(released);
@@ -252,18 +266,19 @@ void AddFromDownLabels(const state::Store& store, EntriesByKey& entries) {
 }
 
 // What a removed service has left on a node needs no entry once another service has one for it.
-void DropWhatWasTakenOver(const std::set<std::string_view>& live, EntriesByKey& entries) {
+void DropWhatWasTakenOver(const state::DataMap& left, EntriesByKey& entries) {
+  if (left.entries.empty()) return;
   std::set<std::tuple<state::DataMount::Kind, std::string, state::NodeId>> covered;
   for (const auto& [key, entry] : entries) {
     for (const auto& copy : entry.copies) {
-      if (live.contains(entry.service) && copy.role != CopyRole::kSpare)
+      if (EntriesOf(left, entry.service).empty() && copy.role != CopyRole::kSpare)
         covered.emplace(entry.kind, entry.name, copy.node);
     }
   }
   for (auto& [key, entry] : entries) {
-    if (live.contains(entry.service)) continue;
-    std::erase_if(entry.copies, [&, &left = entry](const state::DataCopy& copy) {
-      return covered.contains({left.kind, left.name, copy.node});
+    if (EntriesOf(left, entry.service).empty()) continue;
+    std::erase_if(entry.copies, [&, &old = entry](const state::DataCopy& copy) {
+      return covered.contains({old.kind, old.name, copy.node});
     });
   }
 }
@@ -282,19 +297,19 @@ state::DataMap ObserveData(const state::DataMap& known, const state::Store& stor
   EntriesByKey entries;
   for (const auto& entry : known.entries)
     entries.emplace(EntryKey{entry.service, entry.kind, entry.name}, entry);
-  std::set<std::string_view> live;
+  const auto left = LeftBehind(known, store);
   for (const auto& [id, workload] : store.Workloads()) {
     const auto& service = workload->service;
-    live.insert(service.name);
     if (service.mounts.empty() || IsAgent(service, store)) continue;
     for (const auto& mount : service.mounts) {
-      if (mount.Lasts()) ObserveMount(mount, *workload, known, store, released, entries);
+      if (mount.Lasts()) ObserveMount(mount, *workload, known, left, store, released, entries);
     }
   }
   if (known.entries.empty()) AddFromDownLabels(store, entries);
-  DropWhatWasTakenOver(live, entries);
+  DropWhatWasTakenOver(left, entries);
 
   state::DataMap map{.full = known.full, .unreadable = known.unreadable};
+  map.entries.reserve(entries.size());
   for (auto& [key, entry] : entries) {
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) {
       const auto* node = store.Find(copy.node);
@@ -306,7 +321,7 @@ state::DataMap ObserveData(const state::DataMap& known, const state::Store& stor
     for (auto& copy : entry.copies) {
       if (const auto* node = store.Find(copy.node)) copy.hostname = node->hostname;
     }
-    const bool remembers = live.contains(entry.service) && entry.seen_until != WallTime();
+    const bool remembers = EntriesOf(left, entry.service).empty() && entry.seen_until != WallTime();
     if ((remembers || !entry.copies.empty()) && !store.Rules().Shares({entry.kind, entry.name}))
       map.entries.push_back(std::move(entry));
   }

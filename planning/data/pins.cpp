@@ -66,6 +66,7 @@ std::optional<Pin> StandingPin(const state::Workload& workload, const state::Sto
   if (!each) return std::nullopt;
   std::vector<state::NodeId> all;
   if (homes.size() > 1) {
+    if (!MayPinAmong(store.Nodes().size(), homes.size())) return std::nullopt;
     for (const auto& [id, node] : store.Nodes()) all.push_back(id);
   }
   const auto edits = PinTo(service, homes, *each, all);

@@ -42,8 +42,9 @@ Findings Diagnose(const state::Store& store, const DoctorFacts& facts) {
     add(CheckServiceLabels(service, labels));
     if (DroppedByTraefik(service))
       add({{Severity::kError, service.name, "", kDroppedByTraefik, ProxyAdvice(service)}});
-    add(CheckService(store, model, index, labels.service, facts.settings));
-    if (!MindsItsData(service) && !TiedToItsNodes(service, store)) movable.insert(service.id);
+    add(CheckService(model, index, labels.service, facts.settings));
+    if (!MindsItsData(service) && !TiedToItsNodes(service, model.Finder()))
+      movable.insert(service.id);
   }
   add(CheckRoom(store, movable, facts.settings));
   add(CheckData(store, facts));

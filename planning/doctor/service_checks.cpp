@@ -28,7 +28,7 @@ class ServiceChecks {
         labels_(labels),
         settings_(settings) {}
 
-  Findings Run(const state::Store& store) {
+  Findings Run() {
     if (!service_.unreadable.empty()) ReportUnreadableLabel();
     if (const auto fleeting = AnonymousData(service_);
         !fleeting.empty() && MindsItsData(service_)) {
@@ -37,7 +37,7 @@ class ServiceChecks {
               "each new task gets its {} empty, even on the same node; mount a named volume "
               "there, or label it swarmctl.local-data=move if that data is disposable",
               fleeting));
-    } else if (TiedToItsNodes(service_, store)) {
+    } else if (TiedToItsNodes(service_, model_.Finder())) {
       CheckPin();
     } else if (MindsItsData(service_)) {
       CheckLocalData();
@@ -101,6 +101,7 @@ class ServiceChecks {
 
   bool CanBeKept() const {
     if (on_one_node_) return true;
+    if (!MayPinAmong(model_.NodeCount(), workload_.tasks.size())) return false;
     std::vector<state::NodeId> nodes;
     nodes.reserve(model_.NodeCount());
     for (NodeIndex node = 0; node < model_.NodeCount(); ++node)
@@ -167,11 +168,11 @@ class ServiceChecks {
 
 }  // namespace
 
-Findings CheckService(const state::Store& store, const SchedulerModel& model, ServiceIndex service,
+Findings CheckService(const SchedulerModel& model, ServiceIndex service,
                       const state::Labels& labels, const Settings& settings) {
   const auto& spec = model.ServiceAt(service);
   if (spec.mode == state::Mode::kReplicated && !model.Holders(service).empty())
-    return ServiceChecks(model, service, labels, settings).Run(store);
+    return ServiceChecks(model, service, labels, settings).Run();
   if (spec.unreadable.empty()) return {};
   const auto skip = MakeSkip(spec, SkipReason::kUnreadableLabel);
   return {{Severity::kWarning, spec.name, "", Name(skip.reason), "its " + skip.advice}};

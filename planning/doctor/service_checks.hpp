@@ -7,7 +7,7 @@
 namespace swarmctl::planning {
 
 // What would harm the service wherever it moves to, however much room there is.
-Findings CheckService(const state::Store& store, const SchedulerModel& model, ServiceIndex service,
+Findings CheckService(const SchedulerModel& model, ServiceIndex service,
                       const state::Labels& labels, const Settings& settings);
 
 }  // namespace swarmctl::planning

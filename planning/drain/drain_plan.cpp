@@ -43,7 +43,8 @@ void PlanEachDrain(const state::Snapshot& cluster, const std::vector<state::Node
                    const DrainPolicy& policy,
                    const std::function<void(const state::NodeId&, const DrainPlan&)>& visit) {
   DrainPlanner planner(cluster);
-  for (const auto& node : nodes) visit(node, planner.Plan({node}, policy));
+  for (const auto& node : nodes)
+    visit(node, planner.PlanMoves({node}, policy, planner.Indices(policy.avoid)));
 }
 
 }  // namespace swarmctl::planning

@@ -51,7 +51,8 @@ struct DrainPolicy {
 DrainPlan PlanDrain(const state::Snapshot& cluster, std::set<state::NodeId> leaving,
                     const DrainPolicy& policy);
 
-// What PlanDrain gives for each of `nodes` alone. It indexes the cluster only once.
+// What PlanDrain gives for each of `nodes` alone, but for the list of nodes. It indexes the
+// cluster only once.
 void PlanEachDrain(const state::Snapshot& cluster, const std::vector<state::NodeId>& nodes,
                    const DrainPolicy& policy,
                    const std::function<void(const state::NodeId&, const DrainPlan&)>& visit);

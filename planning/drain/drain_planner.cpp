@@ -38,32 +38,43 @@ DrainPlanner::DrainPlanner(const state::Snapshot& cluster)
     : cluster_(WithUnknownNodesReady(cluster)),
       model_(cluster_),
       engines_(EnginesOf(cluster_)),
-      nodes_(state::Snapshot{.nodes = cluster_.nodes}),
-      services_on_(model_.NodeCount()) {
+      pinned_to_(model_.NodeCount()),
+      being_drained_(model_.NodeCount()),
+      leaving_(model_.NodeCount()),
+      avoided_(model_.NodeCount()) {
   for (const auto& node : cluster_.nodes) {
     all_nodes_.push_back(node->id);
-    if (node->BeingDrained()) being_drained_.insert(*model_.Find(node->id));
+    if (node->BeingDrained()) being_drained_.Insert(*model_.Find(node->id));
   }
   for (ServiceIndex service = 0; service < model_.ServiceCount(); ++service) {
-    if (model_.ServiceAt(service).mode == state::Mode::kGlobal) continue;
-    if (model_.ServiceAt(service).Kept()) pinned_.push_back(service);
-    for (const auto& holding : model_.Holders(service))
-      services_on_[holding.node].push_back(service);
+    const auto& spec = model_.ServiceAt(service);
+    if (spec.mode == state::Mode::kGlobal || !spec.Kept()) continue;
+    for (const auto& id : spec.move->record.from) {
+      if (const auto node = model_.Find(id)) pinned_to_[*node].push_back(service);
+    }
   }
+}
+
+NodeBits DrainPlanner::Indices(const std::set<state::NodeId>& nodes) const {
+  NodeBits indices(model_.NodeCount());
+  for (const auto& id : nodes) {
+    if (const auto node = model_.Find(id)) indices.Insert(*node);
+  }
+  return indices;
 }
 
 // Closes the nodes, and gives the jobs and replicated services that have a task on them.
 std::vector<ServiceIndex> DrainPlanner::Begin(const std::set<state::NodeId>& leaving,
                                               const DrainPolicy& policy) {
   policy_ = policy;
-  leaving_ = being_drained_;
-  for (const auto& id : leaving) {
-    if (const auto node = model_.Find(id)) leaving_.insert(*node);
-  }
+  leaving_ = Indices(leaving);
+  for (const auto node : being_drained_.Each()) leaving_.Insert(node);
   std::vector<ServiceIndex> services;
-  for (const auto node : leaving_) {
+  for (const auto node : leaving_.Each()) {
     model_.Close(node);
-    std::ranges::copy(services_on_[node], std::back_inserter(services));
+    std::ranges::copy_if(model_.ServicesOn(node), std::back_inserter(services), [&](auto service) {
+      return model_.ServiceAt(service).mode != state::Mode::kGlobal;
+    });
   }
   AddReleasedTasks(services);
   std::ranges::sort(services);
@@ -74,14 +85,17 @@ std::vector<ServiceIndex> DrainPlanner::Begin(const std::set<state::NodeId>& lea
 // A kept service has no task on its drained node. If this drain releases it, it leaves that node
 // all the same, and needs room.
 void DrainPlanner::AddReleasedTasks(std::vector<ServiceIndex>& services) {
-  for (const auto service : pinned_) {
+  std::set<ServiceIndex> pinned;
+  for (const auto node : leaving_.Each())
+    pinned.insert(pinned_to_[node].begin(), pinned_to_[node].end());
+  for (const auto service : pinned) {
     const auto& spec = model_.ServiceAt(service);
     if (HowItStays(service) != Staying::kNo) continue;
     auto waiting = spec.replicas;
     for (const auto& holding : model_.Holders(service)) waiting -= holding.count;
     for (const auto& id : spec.move->record.from) {
       const auto node = model_.Find(id);
-      if (!node || !leaving_.contains(*node) || model_.CountOn(service, *node) > 0) continue;
+      if (!node || !leaving_.Contains(*node) || model_.CountOn(service, *node) > 0) continue;
       for (auto here = spec.move->record.edits.most_per_node.value_or(waiting);
            here > 0 && waiting > 0; --here, --waiting) {
         model_.Add(service, *node, 1);
@@ -95,10 +109,20 @@ void DrainPlanner::AddReleasedTasks(std::vector<ServiceIndex>& services) {
 void DrainPlanner::End() {
   for (const auto& [service, node] : std::exchange(forgotten_, {})) model_.Add(service, node, 1);
   for (const auto& [service, node] : std::exchange(released_, {})) model_.Add(service, node, -1);
-  for (const auto node : leaving_) model_.Reopen(node);
+  for (const auto node : leaving_.Each()) model_.Reopen(node);
 }
 
 DrainPlan DrainPlanner::Plan(const std::set<state::NodeId>& leaving, const DrainPolicy& policy) {
+  return Place(leaving, policy, Indices(policy.avoid), &PlanBuilder::Finish);
+}
+
+DrainPlan DrainPlanner::PlanMoves(const std::set<state::NodeId>& leaving, const DrainPolicy& policy,
+                                  const NodeBits& avoid) {
+  return Place(leaving, policy, avoid, &PlanBuilder::FinishWithoutNodes);
+}
+
+DrainPlan DrainPlanner::Place(const std::set<state::NodeId>& leaving, const DrainPolicy& policy,
+                              const NodeBits& avoid, planning::Plan (PlanBuilder::*finish)()) {
   builder_.emplace(model_);
   std::vector<Demand> demands;
   for (const auto service : Begin(leaving, policy)) {
@@ -109,15 +133,12 @@ DrainPlan DrainPlanner::Plan(const std::set<state::NodeId>& leaving, const Drain
     ForgetReplacedTasks(service);
     demands.push_back({service, std::ssize(Sources(service))});
   }
-  avoided_.clear();
-  for (const auto& id : policy.avoid) {
-    if (const auto node = model_.Find(id); node && model_.IsOpen(*node)) avoided_.insert(*node);
-  }
+  avoided_ = avoid & model_.OpenNodes();
   const auto sure = SureToFit(model_, demands);
   const auto steer = SureToFitElsewhere(model_, demands, avoided_);
   for (std::size_t i = 0; i < demands.size(); ++i)
     PlanService(demands[i].service, sure[i], steer[i]);
-  drain_.plan = builder_->Finish();
+  drain_.plan = std::invoke(finish, *builder_);
   DropNeedlessSteering(model_, avoided_, drain_);
   drain_.safe =
       drain_.plan.skipped.empty() && std::ranges::none_of(drain_.plan.moves, &Move::stop_first);
@@ -160,10 +181,8 @@ void DrainPlanner::Carry(const DrainPlan& drain) {
   for (const auto& move : drain.plan.moves) {
     if (move.to.Empty()) continue;
     const auto service = *model_.Find(move.service);
-    const auto to = *model_.Find(move.to);
     model_.Add(service, *model_.Find(move.from), -1);
-    model_.Add(service, to, 1);
-    services_on_[to].push_back(service);
+    model_.Add(service, *model_.Find(move.to), 1);
   }
 }
 
@@ -171,13 +190,13 @@ void DrainPlanner::Carry(const DrainPlan& drain) {
 std::vector<NodeIndex> DrainPlanner::Sources(ServiceIndex service) const {
   std::vector<NodeIndex> sources;
   for (const auto& [node, count] : model_.Holders(service)) {
-    if (leaving_.contains(node)) sources.insert(sources.end(), count, node);
+    if (leaving_.Contains(node)) sources.insert(sources.end(), count, node);
   }
   return sources;
 }
 
 Staying DrainPlanner::HowItStays(ServiceIndex service) const {
-  return planning::HowItStays(model_.ServiceAt(service), policy_.local_data, nodes_);
+  return planning::HowItStays(model_.ServiceAt(service), policy_.local_data, model_.Finder());
 }
 
 // Says whether the service stays with its data. Its tasks then need no room elsewhere.
@@ -186,10 +205,10 @@ bool DrainPlanner::PlanKeep(ServiceIndex service) {
   const auto staying = HowItStays(service);
   if (staying == Staying::kNo) return false;
   const bool pin = staying == Staying::kByPin && !WhyNotKeep(service);
-  if (!pin && !TiedToItsNodes(spec, nodes_)) return false;
+  if (!pin && !TiedToItsNodes(spec, model_.Finder())) return false;
   const bool loses_some = LosesAnonymousData(spec, policy_.local_data);
   auto risk = MakeDrainRisk(spec, loses_some ? SkipReason::kAnonymousVolume : SkipReason::kKept);
-  if (!loses_some && TiedToItsNodes(spec, nodes_)) {
+  if (!loses_some && TiedToItsNodes(spec, model_.Finder())) {
     risk.advice = fmt::format(
         "its constraints keep it with its {}, so it stays stopped until the node is active again",
         KeepableData(spec));
@@ -228,20 +247,15 @@ void DrainPlanner::ForgetReplacedTasks(ServiceIndex service) {
 std::optional<SkipReason> DrainPlanner::WhyNoRoom(ServiceIndex service) const {
   const auto reason = model_.WhyNoRoom(service);
   if (reason != SkipReason::kConstrained) return reason;
-  int accepting = 0;
-  bool rules_out_any = false;
-  bool rules_out_staying = false;
+  const auto& accepting = model_.Accepting(service);
+  if (!(accepting - leaving_).Empty()) return SkipReason::kNoOtherNode;
+  const bool pinned = accepting.Count() == 1;
   for (NodeIndex node = 0; node < model_.NodeCount(); ++node) {
-    const bool stays = !leaving_.contains(node);
-    if (model_.Accepts(service, node)) {
-      if (stays) return SkipReason::kNoOtherNode;
-      ++accepting;
-    } else if (model_.NodeAt(node).role == state::Role::kWorker) {
-      rules_out_any = true;
-      rules_out_staying = rules_out_staying || stays;
-    }
+    const bool ruled_out =
+        !accepting.Contains(node) && model_.NodeAt(node).role == state::Role::kWorker;
+    if (ruled_out && (pinned || !leaving_.Contains(node))) return reason;
   }
-  return rules_out_staying || (accepting == 1 && rules_out_any) ? reason : SkipReason::kNoOtherNode;
+  return SkipReason::kNoOtherNode;
 }
 
 // For a service that is not kept.
@@ -291,12 +305,14 @@ void DrainPlanner::PlanService(ServiceIndex service, bool sure_to_fit, bool stee
   const auto too_slow = step.method == DrainMethod::kOverlap ? TooSlow(service) : std::nullopt;
   PlacementEdits edits;
   if (steer && step.method != DrainMethod::kLeaveToSwarm)
-    edits = SteerAway(model_, {service, std::ssize(sources)}, avoided_);
+    edits = SteerAway(model_, service, avoided_);
   step.steering.ignore_spread = edits.ignore_spread;
   for (const auto node : edits.excluded) step.steering.excluded.push_back(model_.NodeAt(node).id);
   std::size_t unplaced = 0;
   for (const auto from : sources) {
-    const auto candidates = replaced ? model_.Candidates(service, edits) : std::vector<NodeIndex>();
+    const auto candidates = replaced
+                                ? model_.Candidates(service, edits, PlanBuilder::kMostCandidates)
+                                : std::vector<NodeIndex>();
     const bool interrupts = step.method != DrainMethod::kOverlap || candidates.empty() ||
                             too_slow || RequestsLost(spec);
     builder_->AddMove(service, from, candidates, MoveReason::kDrain, interrupts);

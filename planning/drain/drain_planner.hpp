@@ -16,6 +16,10 @@ class DrainPlanner {
 
   // As PlanDrain.
   DrainPlan Plan(const std::set<state::NodeId>& leaving, const DrainPolicy& policy);
+  // The same without the list of nodes, and with `avoid` in place of the policy's. Both of those
+  // are as long as the cluster is large, which matters to a caller that plans for every node.
+  DrainPlan PlanMoves(const std::set<state::NodeId>& leaving, const DrainPolicy& policy,
+                      const NodeBits& avoid);
   // One reason why the plan of a start-first drain would not be safe, or nothing if it would be. It
   // places no task, so it is much quicker.
   std::optional<Skip> WhyUnsafe(const std::set<state::NodeId>& leaving, Duration timeout);
@@ -23,10 +27,13 @@ class DrainPlanner {
   void Carry(const DrainPlan& drain);
 
   const SchedulerModel& Model() const { return model_; }
+  NodeBits Indices(const std::set<state::NodeId>& nodes) const;
 
  private:
   std::vector<ServiceIndex> Begin(const std::set<state::NodeId>& leaving,
                                   const DrainPolicy& policy);
+  DrainPlan Place(const std::set<state::NodeId>& leaving, const DrainPolicy& policy,
+                  const NodeBits& avoid, planning::Plan (PlanBuilder::*finish)());
   void End();
   bool StartFirst() const { return policy_.strategy == DrainStrategy::kStartFirst; }
   std::vector<NodeIndex> Sources(ServiceIndex service) const;
@@ -45,16 +52,14 @@ class DrainPlanner {
   state::Snapshot cluster_;
   SchedulerModel model_;
   Engines engines_;
-  state::Store nodes_;  // The cluster's nodes alone.
-  std::vector<ServiceIndex> pinned_;
+  std::vector<std::vector<ServiceIndex>> pinned_to_;  // By node.
   std::vector<state::NodeId> all_nodes_;
-  std::set<NodeIndex> being_drained_;
-  std::vector<std::vector<ServiceIndex>> services_on_;  // By node. Carry leaves stale entries.
+  NodeBits being_drained_;
 
   // Of the question that is being answered.
   DrainPolicy policy_;
-  std::set<NodeIndex> leaving_;
-  std::set<NodeIndex> avoided_;
+  NodeBits leaving_;
+  NodeBits avoided_;
   std::vector<std::pair<ServiceIndex, NodeIndex>> forgotten_;  // By ForgetReplacedTasks.
   std::vector<std::pair<ServiceIndex, NodeIndex>> released_;   // By AddReleasedTasks.
   std::optional<PlanBuilder> builder_;

@@ -18,6 +18,9 @@ struct Demand {
 // Returns, for each demand, whether its tasks find room however the others are placed. It errs on
 // the side of no.
 std::vector<bool> SureToFit(const SchedulerModel& model, const std::vector<Demand>& demands);
+// The same, if only `nodes` may get tasks.
+std::vector<bool> SureToFitOn(const SchedulerModel& model, const std::vector<Demand>& demands,
+                              const NodeBits& nodes);
 
 // The service of the first demand for which that is no.
 std::optional<ServiceIndex> FirstUnsureToFit(const SchedulerModel& model,

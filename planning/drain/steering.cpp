@@ -7,13 +7,13 @@
 namespace swarmctl::planning {
 namespace {
 
-bool MayLandOn(SchedulerModel& model, const Demand& demand, const std::set<NodeIndex>& nodes) {
+bool MayLandOn(SchedulerModel& model, const Demand& demand, const NodeBits& nodes) {
   std::vector<NodeIndex> placed;
   bool may = false;
   while (!may && std::ssize(placed) < demand.tasks) {
     const auto candidates = model.Candidates(demand.service);
     if (candidates.empty()) break;
-    may = std::ranges::any_of(candidates, [&](auto node) { return nodes.contains(node); });
+    may = std::ranges::any_of(candidates, [&](auto node) { return nodes.Contains(node); });
     model.Add(demand.service, placed.emplace_back(candidates.front()), 1);
   }
   for (const auto node : placed) model.Add(demand.service, node, -1);
@@ -22,26 +22,21 @@ bool MayLandOn(SchedulerModel& model, const Demand& demand, const std::set<NodeI
 
 }  // namespace
 
-std::vector<bool> SureToFitElsewhere(SchedulerModel& model, const std::vector<Demand>& demands,
-                                     const std::set<NodeIndex>& avoided) {
-  if (avoided.empty()) return std::vector<bool>(demands.size());
-  for (const auto node : avoided) model.Close(node);
-  auto sure = SureToFit(model, demands);
-  for (const auto node : avoided) model.Reopen(node);
-  return sure;
+std::vector<bool> SureToFitElsewhere(const SchedulerModel& model,
+                                     const std::vector<Demand>& demands, const NodeBits& avoided) {
+  if (avoided.Empty()) return std::vector<bool>(demands.size());
+  return SureToFitOn(model, demands, model.OpenNodes() - avoided);
 }
 
-PlacementEdits SteerAway(SchedulerModel& model, const Demand& demand,
-                         const std::set<NodeIndex>& avoided) {
-  const auto& spec = model.ServiceAt(demand.service);
+PlacementEdits SteerAway(const SchedulerModel& model, ServiceIndex service,
+                         const NodeBits& avoided) {
+  const auto& spec = model.ServiceAt(service);
   // Steering sets spread preferences aside, and they count for more than a restart does.
   if (!MayConstrain(spec) || (!spec.spread.empty() && spec.replicas > 1)) return {};
-  return model.Steer(demand.service, {}, [&](NodeIndex node) { return !avoided.contains(node); })
-      .value_or(PlacementEdits());
+  return model.SteerAround(service, avoided).value_or(PlacementEdits());
 }
 
-void DropNeedlessSteering(SchedulerModel& model, const std::set<NodeIndex>& avoided,
-                          DrainPlan& drain) {
+void DropNeedlessSteering(SchedulerModel& model, const NodeBits& avoided, DrainPlan& drain) {
   for (auto& [id, step] : drain.steps) {
     // A second stop-first move would be a second interruption, which is not worth any risk.
     if (step.steering.Empty() || step.method != DrainMethod::kOverlap) continue;

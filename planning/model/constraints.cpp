@@ -1,6 +1,7 @@
 #include "planning/model/constraints.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.hpp"
 #include "state/address.hpp"
@@ -42,6 +43,17 @@ bool HasPlugin(const std::string& plugin, const state::Node& node) {
          std::ranges::none_of(node.plugins, [](auto& name) { return name.starts_with("Log/"); });
 }
 
+// Swarm ignores the whole list if one entry does not parse.
+std::vector<Constraint> ParseConstraints(const std::vector<std::string>& texts) {
+  std::vector<Constraint> constraints;
+  for (const auto& text : texts) {
+    auto constraint = ParseConstraint(text);
+    if (!constraint) return {};
+    constraints.push_back(std::move(*constraint));
+  }
+  return constraints;
+}
+
 }  // namespace
 
 Result<Constraint> ParseConstraint(std::string_view text) {
@@ -79,23 +91,62 @@ std::optional<std::string_view> LabelValue(std::string_view key, const state::No
   return std::nullopt;
 }
 
-NodeFilter::NodeFilter(state::NodeNeeds needs) : needs_(std::move(needs)) {
-  for (const auto& text : needs_.constraints) {
-    auto constraint = ParseConstraint(text);
-    // Swarm ignores the whole list if one entry does not parse.
-    if (!constraint) {
-      constraints_.clear();
-      break;
-    }
-    constraints_.push_back(std::move(*constraint));
-  }
-}
+NodeFilter::NodeFilter(state::NodeNeeds needs)
+    : needs_(std::move(needs)), constraints_(ParseConstraints(needs_.constraints)) {}
 
 bool NodeFilter::Accepts(const state::Node& node) const {
   return std::ranges::all_of(constraints_, [&](auto& one) { return Matches(one, node); }) &&
          std::ranges::all_of(needs_.plugins, [&](auto& one) { return HasPlugin(one, node); }) &&
          (needs_.platforms.empty() ||
           std::ranges::any_of(needs_.platforms, [&](auto& one) { return RunsOn(one, node); }));
+}
+
+template <class Test>
+NodeBits NodeFinder::Passing(Test test) const {
+  NodeBits passing(nodes_.size());
+  for (NodeIndex node = 0; node < nodes_.size(); ++node) {
+    if (test(NodeAt(node))) passing.Insert(node);
+  }
+  return passing;
+}
+
+NodeFinder::NodeFinder(std::vector<const state::Node*> nodes)
+    : nodes_(std::move(nodes)), all_(Passing([](const state::Node& /*node*/) { return true; })) {}
+
+// Empty for a key that is no attribute.
+const NodeFinder::NodesByValue& NodeFinder::ValuesOf(const std::string& key) const {
+  const auto [values, fresh] = by_key_.try_emplace(key);
+  for (NodeIndex node = 0; fresh && node < nodes_.size(); ++node) {
+    if (const auto value = Attribute(key, NodeAt(node)))
+      values->second[ToLower(*value)].push_back(node);
+  }
+  return values->second;
+}
+
+const NodeBits& NodeFinder::Matching(const Constraint& constraint) const {
+  const auto [entry, fresh] = by_constraint_.try_emplace(constraint, nodes_.size());
+  auto& matching = entry->second;
+  if (!fresh) return matching;
+  const auto& values = ValuesOf(constraint.key);
+  if (values.empty())
+    return matching = Passing([&](const state::Node& node) { return Matches(constraint, node); });
+  if (const auto equal = values.find(ToLower(constraint.value)); equal != values.end()) {
+    for (const auto node : equal->second) matching.Insert(node);
+  }
+  if (!constraint.equal) matching = all_ - matching;
+  return matching;
+}
+
+const NodeBits& NodeFinder::Accepting(const state::NodeNeeds& needs) const {
+  if (const auto known = by_needs_.find(needs); known != by_needs_.end()) return known->second;
+  const state::NodeNeeds unconstrained{.platforms = needs.platforms, .plugins = needs.plugins};
+  if (!by_needs_.contains(unconstrained))
+    by_needs_.emplace(unconstrained,
+                      Passing(std::bind_front(&NodeFilter::Accepts, NodeFilter(unconstrained))));
+  auto accepting = by_needs_.at(unconstrained);
+  for (const auto& constraint : ParseConstraints(needs.constraints))
+    accepting = std::move(accepting) & Matching(constraint);
+  return by_needs_.emplace(needs, std::move(accepting)).first->second;
 }
 
 }  // namespace swarmctl::planning

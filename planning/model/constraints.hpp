@@ -1,9 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "planning/model/node_bits.hpp"
 #include "state/node.hpp"
 #include "state/service.hpp"
 
@@ -13,6 +16,8 @@ struct Constraint {
   std::string key;
   bool equal = true;
   std::string value;
+
+  auto operator<=>(const Constraint&) const = default;
 };
 
 // "node.labels.zone == a", by Swarm's grammar.
@@ -33,6 +38,32 @@ class NodeFilter {
  private:
   state::NodeNeeds needs_;
   std::vector<Constraint> constraints_;
+};
+
+// Gives what NodeFilter says of every node, for many services. It looks a constraint's value up,
+// since a cluster may have as many different constraints as nodes. The nodes must outlive it.
+class NodeFinder {
+ public:
+  explicit NodeFinder(std::vector<const state::Node*> nodes);
+
+  const state::Node& NodeAt(NodeIndex node) const { return *nodes_[node]; }
+  // Equal needs get the same object, which lasts as long as this one.
+  const NodeBits& Accepting(const state::NodeNeeds& needs) const;
+
+ private:
+  using NodesByValue = std::unordered_map<std::string, std::vector<NodeIndex>>;
+
+  template <class Test>
+  NodeBits Passing(Test test) const;
+  const NodesByValue& ValuesOf(const std::string& key) const;
+  const NodeBits& Matching(const Constraint& constraint) const;
+
+  std::vector<const state::Node*> nodes_;
+  NodeBits all_;
+  // Each is worked out when first needed.
+  mutable std::map<std::string, NodesByValue> by_key_;
+  mutable std::map<Constraint, NodeBits> by_constraint_;
+  mutable std::map<state::NodeNeeds, NodeBits> by_needs_;
 };
 
 }  // namespace swarmctl::planning

@@ -3,13 +3,26 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "planning/model/constraints.hpp"
 
 namespace swarmctl::planning {
 namespace {
 
 // Each is a constraint in the spec, and in every task made from it.
 constexpr std::size_t kMostExcludedForData = 256;
+
+// On more nodes than this, its tasks have a choice.
+std::size_t MostNodesIfTied(const state::Service& service) {
+  return std::max<std::int64_t>(
+      service.most_per_node ? service.replicas / *service.most_per_node : 1, 1);
+}
+
+// Its constraints rule out a new worker, even one of the same platform as `accepted`.
+bool RulesOutNewcomer(const state::Service& service, const state::Node& accepted) {
+  state::Node newcomer;
+  newcomer.os = accepted.os;
+  newcomer.architecture = accepted.architecture;
+  return !NodeFilter({.constraints = service.needs.constraints}).Accepts(newcomer);
+}
 
 }  // namespace
 
@@ -59,21 +72,30 @@ bool TiedToItsNodes(const state::Service& service, const state::Store& store) {
   if (service.needs.constraints.empty()) return false;
 
   const NodeFilter filter(service.needs);
-  state::Node newcomer;
-  std::int64_t nodes = 0;
+  const state::Node* last = nullptr;
+  std::size_t nodes = 0;
   for (const auto& [id, node] : store.Nodes()) {
     if (!filter.Accepts(*node)) continue;
-    newcomer.os = node->os;
-    newcomer.architecture = node->architecture;
-    if (++nodes == 1) continue;
-    if (!service.most_per_node || nodes > service.replicas / *service.most_per_node) return false;
+    if (++nodes > MostNodesIfTied(service)) return false;
+    last = node.get();
   }
-  return nodes > 0 && !NodeFilter({.constraints = service.needs.constraints}).Accepts(newcomer);
+  return last != nullptr && RulesOutNewcomer(service, *last);
+}
+
+bool TiedToItsNodes(const state::Service& service, const NodeFinder& nodes) {
+  if (PinnedByOwner(service)) return true;
+  const auto& accepting = nodes.Accepting(service.needs);
+  if (accepting.Empty() || accepting.Count() > MostNodesIfTied(service)) return false;
+  return RulesOutNewcomer(service, nodes.NodeAt(*accepting.Each()));
 }
 
 bool PinnedFor(const state::Service& service, const state::NodeId& node) {
   return service.Kept() && service.move->record.writes >= 2 &&
          std::ranges::count(service.move->record.from, node) > 0;
+}
+
+bool MayPinAmong(std::size_t nodes, std::size_t homes) {
+  return nodes <= homes + kMostExcludedForData;
 }
 
 std::optional<state::SpecEdits> PinTo(const state::Service& service,
@@ -85,6 +107,7 @@ std::optional<state::SpecEdits> PinTo(const state::Service& service,
     edits.pinned = *homes.begin();
     if (service.overlap_label == true) return edits;
   } else {
+    if (!MayPinAmong(all_nodes.size(), homes.size())) return std::nullopt;
     std::ranges::copy_if(all_nodes, std::back_inserter(edits.excluded),
                          [&](const auto& node) { return !homes.contains(node); });
     if (edits.excluded.size() > kMostExcludedForData) return std::nullopt;

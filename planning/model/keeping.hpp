@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "planning/model/constraints.hpp"
 #include "state/store.hpp"
 
 // Keeping a service with its local data while its node is away.
@@ -29,9 +30,14 @@ bool PinnedByOwner(const state::Service& service);
 
 // Its owner's constraints leave its tasks no other node, even if a new worker joins.
 bool TiedToItsNodes(const state::Service& service, const state::Store& store);
+// The same, for callers that ask it of many services.
+bool TiedToItsNodes(const state::Service& service, const NodeFinder& nodes);
 
 // We have pinned it for this node, in both of its specs, so that a rollback does not unpin it.
 bool PinnedFor(const state::Service& service, const state::NodeId& node);
+
+// A quick test: false if a pin to that many homes, and more than one, would exclude too many nodes.
+bool MayPinAmong(std::size_t nodes, std::size_t homes);
 
 // Edits under which its tasks can start only on `homes`, and only `per_node` on each. So that a pin
 // never puts a second task on a volume, its updates stop the old task first, unless its owner

@@ -3,16 +3,10 @@
 #include <algorithm>
 
 namespace swarmctl::planning {
-namespace {
 
-constexpr std::size_t kMostCandidates = 8;
-
-}  // namespace
-
-PlanBuilder::PlanBuilder(SchedulerModel& model) : model_(model) {
-  for (NodeIndex node = 0; node < model.NodeCount(); ++node) {
-    before_.push_back(model.ReplicatedOn(node));
-  }
+PlanBuilder::PlanBuilder(SchedulerModel& model) : model_(model), before_(model.NodeCount()) {
+  for (NodeIndex node = 0; node < model.NodeCount(); ++node)
+    before_[node] = model.ReplicatedOn(node);
 }
 
 Move& PlanBuilder::AddMove(ServiceIndex service, NodeIndex from,
@@ -40,6 +34,10 @@ Plan PlanBuilder::Finish() {
       plan_.nodes.push_back({model_.NodeAt(node).id, before_[node], model_.ReplicatedOn(node)});
     }
   }
+  return FinishWithoutNodes();
+}
+
+Plan PlanBuilder::FinishWithoutNodes() {
   std::ranges::stable_sort(plan_.skipped, {}, &Skip::service);
   return std::move(plan_);
 }

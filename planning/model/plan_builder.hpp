@@ -8,6 +8,9 @@ namespace swarmctl::planning {
 // Gathers a Plan while keeping a model in step with it.
 class PlanBuilder {
  public:
+  // A move lists no more of the nodes that tie.
+  static constexpr std::size_t kMostCandidates = 8;
+
   explicit PlanBuilder(SchedulerModel& model);
 
   // `candidates` starts with the expected one, and is empty if the task has nowhere to go.
@@ -18,6 +21,7 @@ class PlanBuilder {
 
   // Lists the nodes that are open or hold tasks.
   Plan Finish();
+  Plan FinishWithoutNodes();
 
  private:
   SchedulerModel& model_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "planning/model/scheduler_model.hpp"
 
@@ -11,11 +12,12 @@ namespace {
 constexpr std::uint64_t kFitTrials = 16;
 
 // One way in which the rollouts may go. It runs in rounds: the updaters take their next slots, the
-// scheduler places what fits, and then the tasks that are to stop do so.
+// scheduler places what fits, and then the tasks that are to stop do so. It leaves the model as it
+// was.
 class FitTrial {
  public:
-  FitTrial(const state::Snapshot& cluster, const std::vector<Rollout>& rollouts, std::uint64_t seed)
-      : model_(cluster), seed_(seed) {
+  FitTrial(SchedulerModel& model, const std::vector<Rollout>& rollouts, std::uint64_t seed)
+      : model_(model), seed_(seed) {
     for (const auto& rollout : rollouts) Begin(rollout);
   }
 
@@ -26,8 +28,8 @@ class FitTrial {
       for (auto& update : updates_) changed = TakeSlots(update) || changed;
       for (auto& update : updates_) changed = Schedule(update) || changed;
       for (const auto& task : std::exchange(stopping_, {})) {
-        model_.Add(task.service, task.node, 1, kNoNeeds);
-        model_.Add(task.service, task.node, -1, *task.made_as);
+        Add(task.service, task.node, 1, kNoNeeds);
+        Add(task.service, task.node, -1, *task.made_as);
         changed = true;
       }
     }
@@ -36,6 +38,8 @@ class FitTrial {
       if (!update.unplaced.empty()) hangs.push_back(Explain(update));
       if (update.nowhere) hangs.push_back({update.rollout->service.name});
     }
+    for (const auto& [task, count] : added_ | std::views::reverse)
+      model_.Add(task.service, task.node, -count, *task.made_as);
     return hangs;
   }
 
@@ -71,9 +75,14 @@ class FitTrial {
     for (auto left = items.size(); left > 1; --left) std::swap(items[left - 1], items[Pick(left)]);
   }
 
+  void Add(ServiceIndex service, NodeIndex node, int count, const state::Service& made_as) {
+    model_.Add(service, node, count, made_as);
+    added_.emplace_back(Placed{service, node, &made_as}, count);
+  }
+
   // A task stops counting against its replica cap at once, but holds its room until it has ended.
   void Stop(const Placed& task) {
-    model_.Add(task.service, task.node, -1, kNoNeeds);
+    Add(task.service, task.node, -1, kNoNeeds);
     stopping_.push_back(task);
   }
 
@@ -91,7 +100,7 @@ class FitTrial {
       tasks.emplace_back(model_.CountOn(update.service, *node),
                          Placed{update.service, *node, &task->made_as},
                          task->outdated || !constraints.Accepts(model_.NodeAt(*node)));
-      model_.Add(update.service, *node, 1, task->made_as);
+      Add(update.service, *node, 1, task->made_as);
     }
     // A scale-down takes tasks from the nodes that have most.
     std::ranges::stable_sort(tasks, {}, [](const auto& task) { return std::get<0>(task); });
@@ -153,7 +162,7 @@ class FitTrial {
     std::erase_if(update.unplaced, [&](const Slot& slot) {
       const auto node = NodeFor(update, slot);
       if (!node) return false;
-      model_.Add(update.service, *node, 1);
+      Add(update.service, *node, 1, model_.ServiceAt(update.service));
       if (slot.old) --update.taken;
       if (slot.old && service.starts_first) ending.push_back(*slot.old);
       if (service.mode == state::Mode::kJob) ending.push_back({update.service, *node, &service});
@@ -182,7 +191,8 @@ class FitTrial {
     return hang;
   }
 
-  SchedulerModel model_;
+  SchedulerModel& model_;
+  std::vector<std::pair<Placed, int>> added_;
   std::uint64_t seed_;
   std::vector<Update> updates_;
   std::vector<Placed> stopping_;
@@ -202,8 +212,9 @@ std::vector<Hang> FindHangs(state::Snapshot others, const std::vector<Rollout>& 
   }
   const auto trials = std::ranges::any_of(rollouts, CompetesForRoom) ? kFitTrials : 1;
   std::map<std::string, std::pair<Hang, std::uint64_t>> seen;
+  SchedulerModel model(others);
   for (std::uint64_t seed = 1; seed <= trials; ++seed) {
-    for (const auto& hang : FitTrial(others, rollouts, seed).Run()) {
+    for (const auto& hang : FitTrial(model, rollouts, seed).Run()) {
       ++seen.try_emplace(hang.service, hang, 0).first->second.second;
     }
   }

@@ -1,7 +1,6 @@
 #include "planning/model/scheduler_model.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "planning/health/assess.hpp"
 #include "planning/model/side_effects.hpp"
@@ -12,8 +11,12 @@ namespace {
 // Each exclusion is one constraint in the spec.
 constexpr std::size_t kMostExclusions = 64;
 
-bool Lists(const std::vector<NodeIndex>& nodes, NodeIndex node) {
-  return std::ranges::find(nodes, node) != nodes.end();
+std::vector<const state::Node*> NodesByName(const state::Snapshot& cluster) {
+  std::vector<const state::Node*> nodes;
+  nodes.reserve(cluster.nodes.size());
+  for (const auto& node : cluster.nodes) nodes.push_back(node.get());
+  std::ranges::stable_sort(nodes, {}, &state::Node::hostname);
+  return nodes;
 }
 
 template <class Map>
@@ -24,24 +27,42 @@ auto Lookup(const Map& map, std::string_view key) -> std::optional<typename Map:
 
 }  // namespace
 
-SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
-    : unsafe_to_update_(NodesUnsafeToUpdate(cluster)) {
-  for (const auto& node : cluster.nodes) {
-    nodes_.push_back({.node = node.get(), .open = node->Usable(), .free = node->capacity});
+// One search for the nodes that may get a service's next task.
+struct SchedulerModel::Search {
+  ServiceIndex service;
+  const std::function<bool(NodeIndex)>* wanted = nullptr;
+  std::size_t most = kAll;
+  std::vector<NodeIndex> found;
+
+  // False if the search has failed, because the node is not wanted.
+  bool Take(NodeIndex node) {
+    found.push_back(node);
+    return wanted == nullptr || (*wanted)(node);
   }
-  std::ranges::stable_sort(nodes_, {}, [](auto& entry) -> auto& { return entry.node->hostname; });
-  for (NodeIndex node = 0; node < NodeCount(); ++node) node_ids_[NodeAt(node).id.text] = node;
+};
+
+SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
+    : unsafe_to_update_(NodesUnsafeToUpdate(cluster)),
+      finder_(NodesByName(cluster)),
+      open_(cluster.nodes.size()),
+      nodes_(cluster.nodes.size()) {
+  for (NodeIndex node = 0; node < NodeCount(); ++node) {
+    node_ids_[NodeAt(node).id.text] = node;
+    nodes_[node].free = NodeAt(node).capacity;
+    Reopen(node);
+  }
 
   auto workloads = cluster.workloads;
   std::ranges::stable_sort(workloads, {}, [](auto& one) -> auto& { return one->service.name; });
+  services_.reserve(workloads.size());
+  service_ids_.reserve(workloads.size());
   for (const auto& workload : workloads) {
     const auto& service = workload->service;
     const auto index = service_ids_[service.id.text] = ServiceCount();
-    auto filter = filters_.find(service.needs);
-    if (filter == filters_.end()) {
-      filter = filters_.emplace(service.needs, CachedFilter{NodeFilter(service.needs)}).first;
-    }
-    services_.push_back({workload.get(), &filter->second, BranchesFor(service.spread)});
+    services_.push_back(
+        {workload.get(), &finder_.Accepting(service.needs), BranchesFor(service.spread)});
+    for (const auto& level : *services_.back().branches)
+      services_.back().in_branch.emplace_back(level.members.size());
     for (const auto& task : workload->tasks) {
       if (task.desired > state::TaskState::kComplete || task.Stopped()) continue;
       const auto node = Find(task.node);
@@ -50,9 +71,8 @@ SchedulerModel::SchedulerModel(const state::Snapshot& cluster)
       if (Assess(task, &NodeAt(*node)) == TaskHealth::kServing) ++services_.back().ready;
     }
   }
-  for (NodeIndex node = 0; node < NodeCount(); ++node) {
-    if (IsOpen(node)) open_by_tasks_.emplace(nodes_[node].tasks, node);
-  }
+  for (NodeIndex node = 0; node < NodeCount(); ++node)
+    by_tasks_.try_emplace(nodes_[node].tasks, NodeCount()).first->second.Insert(node);
 }
 
 const SchedulerModel::Branches* SchedulerModel::BranchesFor(
@@ -62,13 +82,20 @@ const SchedulerModel::Branches* SchedulerModel::BranchesFor(
   auto& levels = entry->second;
   for (const auto& key : spread) {
     std::map<std::pair<int, std::string_view>, int> numbers;
-    std::vector<int> level;
+    SpreadLevel level;
+    level.within.resize(levels.empty() ? 1 : levels.back().members.size());
     for (NodeIndex node = 0; node < NodeCount(); ++node) {
       const std::pair path(levels.empty() ? 0 : levels.back().branch_of[node],
                            LabelValue(key, NodeAt(node)).value_or(""));
-      level.push_back(numbers.emplace(path, numbers.size()).first->second);
+      const auto [number, first] = numbers.emplace(path, numbers.size());
+      if (first) {
+        level.members.emplace_back(NodeCount());
+        level.within[path.first].push_back(number->second);
+      }
+      level.branch_of.push_back(number->second);
+      level.members[number->second].Insert(node);
     }
-    levels.push_back({std::move(level), static_cast<int>(numbers.size())});
+    levels.push_back(std::move(level));
   }
   return &levels;
 }
@@ -86,17 +113,9 @@ int SchedulerModel::CountOn(ServiceIndex service, NodeIndex node) const {
   return found != Holders(service).end() && found->node == node ? found->count : 0;
 }
 
-bool SchedulerModel::Accepts(ServiceIndex service, NodeIndex node) const {
-  auto& cached = *services_[service].filter;
-  cached.verdicts.resize(nodes_.size());
-  auto& accepted = cached.verdicts[node];
-  if (!accepted) accepted = cached.filter.Accepts(NodeAt(node));
-  return *accepted;
-}
-
 std::optional<SkipReason> SchedulerModel::Obstacle(ServiceIndex service, NodeIndex node) const {
   const auto& entry = nodes_[node];
-  if (!entry.open || !Accepts(service, node)) return SkipReason::kConstrained;
+  if (!IsOpen(node) || !Accepts(service, node)) return SkipReason::kConstrained;
 
   const auto& spec = ServiceAt(service);
   if (!entry.free.Covers(spec.reservation)) return SkipReason::kNoCapacity;
@@ -112,7 +131,7 @@ std::optional<SkipReason> SchedulerModel::Obstacle(ServiceIndex service, NodeInd
 
 std::optional<SkipReason> SchedulerModel::WhyNoRoom(ServiceIndex service) const {
   auto nearest = SkipReason::kConstrained;
-  for (const auto& [tasks, node] : open_by_tasks_) {
+  for (const auto node : Accepting(service).EachIn(open_)) {
     const auto obstacle = Obstacle(service, node);
     if (!obstacle) return std::nullopt;
     nearest = std::max(nearest, *obstacle);
@@ -120,135 +139,129 @@ std::optional<SkipReason> SchedulerModel::WhyNoRoom(ServiceIndex service) const 
   return nearest;
 }
 
-std::vector<NodeIndex> SchedulerModel::Least(ServiceIndex service,
-                                             const std::vector<NodeIndex>& fitting) const {
-  const auto rank = [&](NodeIndex node) {
-    return std::pair(CountOn(service, node), nodes_[node].tasks);
-  };
-  std::vector<NodeIndex> least;
-  for (const auto node : fitting) {
-    if (!least.empty() && rank(node) < rank(least.front())) least.clear();
-    if (least.empty() || rank(node) == rank(least.front())) least.push_back(node);
+// A node without the service always wins, so the scan can stop after the emptiest of those.
+bool SchedulerModel::TakeEmptiest(Search& search, const NodeBits& nodes) const {
+  std::size_t taken = 0;
+  for (const auto& [tasks, alike] : by_tasks_) {
+    for (const auto node : alike.EachIn(nodes)) {
+      if (Obstacle(search.service, node) || CountOn(search.service, node) > 0) continue;
+      if (!search.Take(node)) return false;
+      if (++taken == search.most) break;
+    }
+    if (taken > 0) return true;
   }
-  return least;
+  return TakeHolders(search, nodes);
 }
 
-int SchedulerModel::CountInBranch(ServiceIndex service, std::size_t level, int branch) const {
-  const auto& branch_of = (*services_[service].branches)[level].branch_of;
-  int total = 0;
-  for (const auto& [node, count] : Holders(service)) total += branch_of[node] == branch ? count : 0;
-  return total;
+bool SchedulerModel::TakeHolders(Search& search, const NodeBits& nodes) const {
+  std::vector<NodeIndex> least;
+  std::pair<int, int> least_rank;
+  for (const auto& [node, count] : Holders(search.service)) {
+    if (!nodes.Contains(node) || Obstacle(search.service, node)) continue;
+    const std::pair rank(count, nodes_[node].tasks);
+    if (rank < least_rank) least.clear();
+    if (least.empty()) least_rank = rank;
+    if (rank == least_rank) least.push_back(node);
+  }
+  return std::ranges::all_of(least, [&](NodeIndex node) { return search.Take(node); });
 }
 
 // Swarm visits branches in random order and takes the first that is short of its share, which need
 // not be the emptiest. A full branch leaves the average only once it has been visited, so a branch
 // may qualify by either average.
-void SchedulerModel::Descend(ServiceIndex service, std::size_t level,
-                             const std::vector<NodeIndex>& nodes,
-                             const std::function<bool(NodeIndex)>& fits,
-                             std::vector<NodeIndex>& candidates) const {
-  const auto& levels = *services_[service].branches;
-  if (level == levels.size()) {
-    auto fitting = nodes;
-    std::erase_if(fitting, std::not_fn(fits));
-    std::ranges::copy(Least(service, fitting), std::back_inserter(candidates));
-    return;
-  }
-  struct Branch {
-    std::vector<NodeIndex> nodes;
-    int tasks = 0;
-    bool has_room = false;
-  };
-  std::map<int, Branch> branches;
-  for (const auto node : nodes) {
-    auto& branch = branches[levels[level].branch_of[node]];
-    branch.nodes.push_back(node);
-    branch.tasks += CountOn(service, node);
-    branch.has_room = branch.has_room || fits(node);
-  }
-  const auto share = [&](bool with_room_only) {
-    int tasks = 0;
-    int count = 0;
-    for (const auto& [number, branch] : branches) {
-      if (with_room_only && !branch.has_room) continue;
-      tasks += branch.tasks;
-      ++count;
-    }
-    return count == 0 ? 0 : tasks / count + 1;
-  };
-  const int limit = std::max(share(false), share(true));
-  for (const auto& [number, branch] : branches) {
-    if (branch.has_room && branch.tasks < limit) {
-      Descend(service, level + 1, branch.nodes, fits, candidates);
+bool SchedulerModel::Descend(Search& search, std::size_t level, int parent,
+                             const NodeBits& nodes) const {
+  const auto& levels = *services_[search.service].branches;
+  if (level == levels.size()) return TakeEmptiest(search, nodes);
+  const auto& numbers = levels[level].within[parent];
+  const auto& tasks_in = services_[search.service].in_branch[level];
+  std::vector<int> with_room;
+  for (const auto number : numbers) {
+    for (const auto node : nodes.EachIn(levels[level].members[number])) {
+      if (Obstacle(search.service, node)) continue;
+      with_room.push_back(number);
+      break;
     }
   }
+  const auto share = [&](const std::vector<int>& branches) {
+    int tasks = 0;
+    for (const auto number : branches) tasks += tasks_in[number];
+    return branches.empty() ? 0 : tasks / std::ssize(branches) + 1;
+  };
+  const auto limit = std::max(share(numbers), share(with_room));
+  return std::ranges::all_of(with_room, [&](int number) {
+    return tasks_in[number] >= limit ||
+           Descend(search, level + 1, number, nodes & levels[level].members[number]);
+  });
 }
 
-std::vector<NodeIndex> SchedulerModel::Candidates(ServiceIndex service,
-                                                  const PlacementEdits& edits) const {
-  return CandidatesIfAll(service, edits, [](NodeIndex) { return true; });
+std::vector<NodeIndex> SchedulerModel::Run(Search search, const PlacementEdits& edits) const {
+  auto nodes = Accepting(search.service) & open_;
+  for (const auto node : edits.excluded) nodes.Erase(node);
+  if (!(edits.ignore_spread ? TakeEmptiest(search, nodes) : Descend(search, 0, 0, nodes)))
+    return {};
+  std::ranges::sort(search.found);
+  search.found.resize(std::min(search.found.size(), search.most));
+  return std::move(search.found);
+}
+
+std::vector<NodeIndex> SchedulerModel::Candidates(ServiceIndex service, const PlacementEdits& edits,
+                                                  std::size_t most) const {
+  return Run({.service = service, .most = most}, edits);
 }
 
 std::vector<NodeIndex> SchedulerModel::CandidatesIfAll(
     ServiceIndex service, const PlacementEdits& edits,
     const std::function<bool(NodeIndex)>& wanted) const {
-  const auto fits = [&](NodeIndex node) {
-    return !Lists(edits.excluded, node) && !Obstacle(service, node);
-  };
-  const auto if_all = [&](std::vector<NodeIndex> nodes) {
-    if (!std::ranges::all_of(nodes, wanted)) nodes.clear();
-    return nodes;
-  };
-  std::vector<NodeIndex> nodes;
-  if (!edits.ignore_spread && !services_[service].branches->empty()) {
-    std::vector<NodeIndex> all(nodes_.size());
-    std::iota(all.begin(), all.end(), 0);
-    Descend(service, 0, all, fits, nodes);
-    std::ranges::sort(nodes);
-    return if_all(std::move(nodes));
-  }
-  // A node without the service always wins, so the scan can stop after the emptiest of those.
-  for (const auto& [tasks, node] : open_by_tasks_) {
-    if (!nodes.empty() && tasks > nodes_[nodes.front()].tasks) break;
-    if (CountOn(service, node) > 0 || !fits(node)) continue;
-    if (!wanted(node)) return {};
-    nodes.push_back(node);
-  }
-  if (!nodes.empty()) return nodes;
-  for (const auto& holding : Holders(service)) {
-    if (fits(holding.node)) nodes.push_back(holding.node);
-  }
-  return if_all(Least(service, nodes));
+  // One node of each branch is tried first, since a branch is often unwanted as a whole.
+  const bool spreads = !edits.ignore_spread && !services_[service].branches->empty();
+  if (spreads && Run({service, &wanted, 1}, edits).empty()) return {};
+  return Run({service, &wanted}, edits);
 }
 
 std::optional<PlacementEdits> SchedulerModel::Steer(
     ServiceIndex service, PlacementEdits edits,
     const std::function<bool(NodeIndex)>& wanted) const {
+  return Steer(service, std::move(edits), wanted, open_);
+}
+
+std::optional<PlacementEdits> SchedulerModel::SteerAround(ServiceIndex service,
+                                                          const NodeBits& avoided) const {
+  return Steer(service, {}, [&](NodeIndex node) { return !avoided.Contains(node); }, avoided);
+}
+
+std::optional<PlacementEdits> SchedulerModel::Steer(ServiceIndex service, PlacementEdits edits,
+                                                    const std::function<bool(NodeIndex)>& wanted,
+                                                    const NodeBits& excludable) const {
   edits.ignore_spread = !services_[service].branches->empty();
+  const auto nodes = Accepting(service) & excludable;
+  const auto if_enough = [&] {
+    return CandidatesIfAll(service, edits, wanted).empty() ? std::nullopt : std::optional(edits);
+  };
   // More than the first choices are excluded, because other tasks may land in the meantime.
   std::optional<int> emptiest_wanted;
-  for (const auto& [tasks, node] : open_by_tasks_) {
-    const bool full = edits.excluded.size() == kMostExclusions;
-    if (full && emptiest_wanted && tasks > *emptiest_wanted) break;
-    if (CountOn(service, node) > 0 || Obstacle(service, node)) continue;
-    if (wanted(node)) {
-      emptiest_wanted = emptiest_wanted.value_or(tasks);
-    } else if (full) {
-      return std::nullopt;
-    } else {
-      edits.excluded.push_back(node);
+  for (const auto& [tasks, alike] : by_tasks_) {
+    for (const auto node : alike.EachIn(nodes)) {
+      if (Obstacle(service, node) || CountOn(service, node) > 0) continue;
+      if (wanted(node)) {
+        emptiest_wanted = emptiest_wanted.value_or(tasks);
+      } else if (edits.excluded.size() < kMostExclusions) {
+        edits.excluded.push_back(node);
+      } else {
+        return emptiest_wanted == tasks ? std::nullopt : if_enough();
+      }
     }
   }
-  if (CandidatesIfAll(service, edits, wanted).empty()) return std::nullopt;
-  return edits;
+  return if_enough();
 }
 
 int SchedulerModel::SpreadChange(ServiceIndex service, NodeIndex from, NodeIndex to) const {
   const auto& levels = *services_[service].branches;
   for (std::size_t level = 0; level < levels.size(); ++level) {
     if (levels[level].branch_of[from] == levels[level].branch_of[to]) continue;
-    const int change = CountInBranch(service, level, levels[level].branch_of[to]) + 1 -
-                       CountInBranch(service, level, levels[level].branch_of[from]);
+    const auto& tasks_in = services_[service].in_branch[level];
+    const int change =
+        tasks_in[levels[level].branch_of[to]] + 1 - tasks_in[levels[level].branch_of[from]];
     if (change != 0) return change;
   }
   return 0;
@@ -257,24 +270,31 @@ int SchedulerModel::SpreadChange(ServiceIndex service, NodeIndex from, NodeIndex
 bool SchedulerModel::SpreadCouldGain(ServiceIndex service, NodeIndex from) const {
   const auto& levels = *services_[service].branches;
   for (std::size_t level = 0; level < levels.size(); ++level) {
-    const int own = CountInBranch(service, level, levels[level].branch_of[from]);
-    for (int branch = 0; own > 1 && branch < levels[level].branches; ++branch) {
-      if (CountInBranch(service, level, branch) + 1 < own) return true;
-    }
+    const auto& tasks_in = services_[service].in_branch[level];
+    const int own = tasks_in[levels[level].branch_of[from]];
+    if (own > 1 && std::ranges::min(tasks_in) + 1 < own) return true;
   }
   return false;
 }
 
 void SchedulerModel::Occupy(ServiceIndex service, NodeIndex node, int count,
                             const state::Service& made_as) {
+  auto& entry = nodes_[node];
   auto& holders = services_[service].holders;
   auto holding = std::ranges::lower_bound(holders, node, {}, &Holding::node);
-  if (holding == holders.end() || holding->node != node)
+  if (holding == holders.end() || holding->node != node) {
     holding = holders.insert(holding, {node, 0});
+    entry.services.insert(std::ranges::lower_bound(entry.services, service), service);
+  }
   holding->count += count;
-  if (holding->count == 0) holders.erase(holding);
+  if (holding->count == 0) {
+    holders.erase(holding);
+    std::erase(entry.services, service);
+  }
 
-  auto& entry = nodes_[node];
+  const auto& levels = *services_[service].branches;
+  for (std::size_t level = 0; level < levels.size(); ++level)
+    services_[service].in_branch[level][levels[level].branch_of[node]] += count;
   entry.tasks += count;
   if (ServiceAt(service).mode == state::Mode::kReplicated) entry.replicated += count;
   entry.free.Add(made_as.reservation, -count);
@@ -290,19 +310,17 @@ void SchedulerModel::Add(ServiceIndex service, NodeIndex node, int count) {
 
 void SchedulerModel::Add(ServiceIndex service, NodeIndex node, int count,
                          const state::Service& made_as) {
-  open_by_tasks_.erase({nodes_[node].tasks, node});
+  const auto before = by_tasks_.find(nodes_[node].tasks);
+  before->second.Erase(node);
+  if (before->second.Empty()) by_tasks_.erase(before);
   Occupy(service, node, count, made_as);
-  if (IsOpen(node)) open_by_tasks_.emplace(nodes_[node].tasks, node);
+  by_tasks_.try_emplace(nodes_[node].tasks, NodeCount()).first->second.Insert(node);
 }
 
-void SchedulerModel::Close(NodeIndex node) {
-  open_by_tasks_.erase({nodes_[node].tasks, node});
-  nodes_[node].open = false;
-}
+void SchedulerModel::Close(NodeIndex node) { open_.Erase(node); }
 
 void SchedulerModel::Reopen(NodeIndex node) {
-  nodes_[node].open = NodeAt(node).Usable();
-  if (IsOpen(node)) open_by_tasks_.emplace(nodes_[node].tasks, node);
+  if (NodeAt(node).Usable()) open_.Insert(node);
 }
 
 }  // namespace swarmctl::planning

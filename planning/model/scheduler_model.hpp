@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -13,8 +14,7 @@
 
 namespace swarmctl::planning {
 
-// Positions in a model. Both follow name order, so comparing them breaks ties by name.
-using NodeIndex = std::uint32_t;
+// A service's position in a model. Like a NodeIndex, it follows name order.
 using ServiceIndex = std::uint32_t;
 
 // Steering, with nodes given by their position in the model.
@@ -32,11 +32,15 @@ class SchedulerModel {
     int count;
   };
 
+  static constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+
   explicit SchedulerModel(const state::Snapshot& cluster);
+  SchedulerModel(const SchedulerModel&) = delete;
+  SchedulerModel& operator=(const SchedulerModel&) = delete;
 
   NodeIndex NodeCount() const { return static_cast<NodeIndex>(nodes_.size()); }
   ServiceIndex ServiceCount() const { return static_cast<ServiceIndex>(services_.size()); }
-  const state::Node& NodeAt(NodeIndex node) const { return *nodes_[node].node; }
+  const state::Node& NodeAt(NodeIndex node) const { return finder_.NodeAt(node); }
   const state::Service& ServiceAt(ServiceIndex service) const {
     return WorkloadAt(service).service;
   }
@@ -47,12 +51,17 @@ class SchedulerModel {
   std::optional<ServiceIndex> Find(const state::ServiceId& id) const;
 
   // Ready and active, so that it may get tasks.
-  bool IsOpen(NodeIndex node) const { return nodes_[node].open; }
+  bool IsOpen(NodeIndex node) const { return open_.Contains(node); }
+  const NodeBits& OpenNodes() const { return open_; }
   // See NodesUnsafeToUpdate. A task that comes or goes can update a node too, for its networks.
   bool UnsafeToUpdate(NodeIndex node) const { return unsafe_to_update_.contains(NodeAt(node).id); }
   // In node order. Tasks on nodes that are down are not counted.
   const std::vector<Holding>& Holders(ServiceIndex service) const {
     return services_[service].holders;
+  }
+  // Those that it holds, in order.
+  const std::vector<ServiceIndex>& ServicesOn(NodeIndex node) const {
+    return nodes_[node].services;
   }
   int CountOn(ServiceIndex service, NodeIndex node) const;
   int ReadyAtStart(ServiceIndex service) const { return services_[service].ready; }
@@ -60,14 +69,21 @@ class SchedulerModel {
   const state::Resources& FreeOn(NodeIndex node) const { return nodes_[node].free; }
 
   // Whether the node meets the service's constraints, platforms and plugins, open or not.
-  bool Accepts(ServiceIndex service, NodeIndex node) const;
+  bool Accepts(ServiceIndex service, NodeIndex node) const {
+    return Accepting(service).Contains(node);
+  }
+  // All such nodes. Services with equal needs share one object.
+  const NodeBits& Accepting(ServiceIndex service) const { return *services_[service].accepting; }
+  const NodeFinder& Finder() const { return finder_; }
   // The filter that keeps one more task of the service off the node, if any does.
   std::optional<SkipReason> Obstacle(ServiceIndex service, NodeIndex node) const;
   // Nothing if some node has room; else the obstacle on the node that comes closest.
   std::optional<SkipReason> WhyNoRoom(ServiceIndex service) const;
 
   // The nodes that may get the service's next task, in name order. Swarm picks one at random.
-  std::vector<NodeIndex> Candidates(ServiceIndex service, const PlacementEdits& edits = {}) const;
+  // A tie can be most of the cluster, so a caller that needs only the first few says how many.
+  std::vector<NodeIndex> Candidates(ServiceIndex service, const PlacementEdits& edits = {},
+                                    std::size_t most = kAll) const;
   // The same if all of them are `wanted`, and else none. It stops at the first that is not.
   std::vector<NodeIndex> CandidatesIfAll(ServiceIndex service, const PlacementEdits& edits,
                                          const std::function<bool(NodeIndex)>& wanted) const;
@@ -76,6 +92,8 @@ class SchedulerModel {
   // service's tasks can be excluded: excluding any other would restart the tasks on it.
   std::optional<PlacementEdits> Steer(ServiceIndex service, PlacementEdits edits,
                                       const std::function<bool(NodeIndex)>& wanted) const;
+  // The same, for edits after which no candidate is `avoided`.
+  std::optional<PlacementEdits> SteerAround(ServiceIndex service, const NodeBits& avoided) const;
 
   // Below zero if moving one task evens out the service's spread preferences; above if it skews.
   int SpreadChange(ServiceIndex service, NodeIndex from, NodeIndex to) const;
@@ -92,47 +110,48 @@ class SchedulerModel {
  private:
   // One spread preference. A branch is a set of nodes that agree on it and on those before it.
   struct SpreadLevel {
-    std::vector<int> branch_of;  // By node; numbered from 0.
-    int branches = 0;
+    std::vector<int> branch_of;            // By node; numbered from 0.
+    std::vector<NodeBits> members;         // By branch.
+    std::vector<std::vector<int>> within;  // By branch of the level before: its branches here.
   };
   using Branches = std::vector<SpreadLevel>;
 
-  struct CachedFilter {
-    NodeFilter filter;
-    std::vector<std::optional<bool>> verdicts;  // By node; worked out when first needed.
-  };
   struct NodeEntry {
-    const state::Node* node;
-    bool open = false;
     int tasks = 0;
     std::int64_t replicated = 0;
     state::Resources free;
     std::map<std::string, int> ports;
+    std::vector<ServiceIndex> services;
   };
   struct ServiceEntry {
     const state::Workload* workload;
-    CachedFilter* filter;
+    const NodeBits* accepting;
     const Branches* branches;
     std::vector<Holding> holders;
     int ready = 0;
+    std::vector<std::vector<int>> in_branch;  // Its tasks, by level and branch.
   };
+  struct Search;
 
   const Branches* BranchesFor(const std::vector<std::string>& spread);
   void Occupy(ServiceIndex service, NodeIndex node, int count, const state::Service& made_as);
-  int CountInBranch(ServiceIndex service, std::size_t level, int branch) const;
-  std::vector<NodeIndex> Least(ServiceIndex service, const std::vector<NodeIndex>& fitting) const;
-  void Descend(ServiceIndex service, std::size_t level, const std::vector<NodeIndex>& nodes,
-               const std::function<bool(NodeIndex)>& fits,
-               std::vector<NodeIndex>& candidates) const;
+  std::vector<NodeIndex> Run(Search search, const PlacementEdits& edits) const;
+  bool Descend(Search& search, std::size_t level, int parent, const NodeBits& nodes) const;
+  bool TakeEmptiest(Search& search, const NodeBits& nodes) const;
+  bool TakeHolders(Search& search, const NodeBits& nodes) const;
+  std::optional<PlacementEdits> Steer(ServiceIndex service, PlacementEdits edits,
+                                      const std::function<bool(NodeIndex)>& wanted,
+                                      const NodeBits& excludable) const;
 
   std::set<state::NodeId> unsafe_to_update_;
+  NodeFinder finder_;
+  NodeBits open_;
   std::vector<NodeEntry> nodes_;
   std::vector<ServiceEntry> services_;
   std::unordered_map<std::string_view, NodeIndex> node_ids_;
   std::unordered_map<std::string_view, ServiceIndex> service_ids_;
-  std::set<std::pair<int, NodeIndex>> open_by_tasks_;
-  // Shared between services with equal needs or equal preferences.
-  std::map<state::NodeNeeds, CachedFilter> filters_;
+  std::map<int, NodeBits> by_tasks_;  // The nodes that have each number of tasks.
+  // Shared between services with equal preferences.
   std::map<std::vector<std::string>, Branches> branches_;
 };
 

@@ -32,6 +32,18 @@ void CountManager(const state::Node& node, std::set<std::string>& versions, Engi
   engines.changed = std::max(engines.changed, node.updated);
 }
 
+// The tasks whose reservations Swarm's constraint enforcer adds up.
+template <class Visit>
+void ForEachCountedTask(const state::Snapshot& cluster, Visit visit) {
+  for (const auto& workload : cluster.workloads) {
+    const auto& need = workload->service.reservation;
+    if (need.memory_bytes == 0 && need.nano_cpus == 0 && need.generic.empty()) continue;
+    for (const auto& task : workload->tasks) {
+      if (!task.node.Empty() && task.desired <= state::TaskState::kComplete) visit(task, need);
+    }
+  }
+}
+
 }  // namespace
 
 Engines EnginesOf(const state::Snapshot& cluster) {
@@ -61,21 +73,18 @@ std::set<state::NodeId> NodesUnsafeToUpdate(const state::Snapshot& cluster) {
   if (leader.empty() || engine >= kIgnoresFinishedJobs) return {};
 
   std::set<state::NodeId> unsafe;
-  std::map<state::NodeId, state::Resources> counted;
-  std::set<state::NodeId> with_finished_jobs;
-  for (const auto& workload : cluster.workloads) {
-    const auto& need = workload->service.reservation;
-    if (need.memory_bytes == 0 && need.nano_cpus == 0 && need.generic.empty()) continue;
-    for (const auto& task : workload->tasks) {
-      if (task.node.Empty() || task.desired > state::TaskState::kComplete) continue;
-      counted[task.node].Add(need, 1);
-      if (task.Stopped() && !task.Wanted()) with_finished_jobs.insert(task.node);
-      if (!need.generic.empty() && engine < kCountsGenericResourcesRight) unsafe.insert(task.node);
-    }
-  }
+  std::map<state::NodeId, state::Resources> counted;  // On the nodes that have a finished job.
+  ForEachCountedTask(cluster, [&](const state::Task& task, const state::Resources& need) {
+    if (task.Stopped() && !task.Wanted()) counted[task.node];
+    if (!need.generic.empty() && engine < kCountsGenericResourcesRight) unsafe.insert(task.node);
+  });
+  if (counted.empty()) return unsafe;
+  ForEachCountedTask(cluster, [&](const state::Task& task, const state::Resources& need) {
+    if (const auto sum = counted.find(task.node); sum != counted.end()) sum->second.Add(need, 1);
+  });
   for (const auto& node : cluster.nodes) {
-    if (with_finished_jobs.contains(node->id) && !node->capacity.Covers(counted[node->id]))
-      unsafe.insert(node->id);
+    const auto sum = counted.find(node->id);
+    if (sum != counted.end() && !node->capacity.Covers(sum->second)) unsafe.insert(node->id);
   }
   return unsafe;
 }

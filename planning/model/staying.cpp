@@ -11,6 +11,16 @@ bool IsAnonymousMount(const state::DataMount& mount) {
   return mount.kind == state::DataMount::Kind::kAnonymous;
 }
 
+template <class Nodes>
+Staying HowItStaysAmong(const state::Service& service, const state::DataRequest& request,
+                        const Nodes& nodes) {
+  if (KeepableData(service).empty()) return Staying::kNo;
+  if (PinnedByOwner(service)) return Staying::kByConstraints;
+  // Another node may come to meet looser constraints, so those do not replace a pin.
+  if (Keeps(service, request)) return Staying::kByPin;
+  return TiedToItsNodes(service, nodes) ? Staying::kByConstraints : Staying::kNo;
+}
+
 }  // namespace
 
 std::string KeepableData(const state::Service& service) {
@@ -39,11 +49,12 @@ bool NeedsSoleWriter(const state::Service& service) {
 
 Staying HowItStays(const state::Service& service, const state::DataRequest& request,
                    const state::Store& store) {
-  if (KeepableData(service).empty()) return Staying::kNo;
-  if (PinnedByOwner(service)) return Staying::kByConstraints;
-  // Another node may come to meet looser constraints, so those do not replace a pin.
-  if (Keeps(service, request)) return Staying::kByPin;
-  return TiedToItsNodes(service, store) ? Staying::kByConstraints : Staying::kNo;
+  return HowItStaysAmong(service, request, store);
+}
+
+Staying HowItStays(const state::Service& service, const state::DataRequest& request,
+                   const NodeFinder& nodes) {
+  return HowItStaysAmong(service, request, nodes);
 }
 
 }  // namespace swarmctl::planning

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "planning/model/constraints.hpp"
 #include "state/store.hpp"
 
 // Which of a service's data can wait for its node, and whether the service waits with it.
@@ -28,5 +29,7 @@ enum class Staying {
 // Whether it waits with its data for a node that is drained.
 Staying HowItStays(const state::Service& service, const state::DataRequest& request,
                    const state::Store& store);
+Staying HowItStays(const state::Service& service, const state::DataRequest& request,
+                   const NodeFinder& nodes);
 
 }  // namespace swarmctl::planning

@@ -21,6 +21,12 @@ constexpr Duration kTogether = std::chrono::minutes(10);
 // A leader that has just begun, or whose clock has jumped, watches a node for this long first.
 constexpr Duration kLeastTimeSeenDown = std::chrono::minutes(1);
 
+template <class Map>
+typename Map::mapped_type ListAt(const Map& lists, const typename Map::key_type& key) {
+  const auto found = lists.find(key);
+  return found == lists.end() ? typename Map::mapped_type() : found->second;
+}
+
 // The same machine, after it has joined again under a new ID.
 const state::Node* SuccessorOf(const state::Store& store, const state::Node& node) {
   for (const auto* other : store.NodesAt(node.address)) {
@@ -36,20 +42,15 @@ bool WaitsFor(const state::Service& service, const state::NodeId& node) {
 }
 
 // It has not run since the record began, so only its constraints say where its data may be.
-bool MayHaveUnrecordedData(const state::Store& store, const state::Service& service,
-                           const state::Node& node) {
-  if (service.mode != state::Mode::kReplicated || !EntriesOf(store.Data(), service.name).empty())
-    return false;
+bool MayHaveUnrecordedData(const state::Store& store, const state::Service& service) {
+  if (!MindsItsData(service) || !EntriesOf(store.Data(), service.name).empty()) return false;
   const bool lasts = std::ranges::any_of(service.mounts, &state::DataMount::Lasts);
-  return lasts && NodeFilter(service.needs).Accepts(node) &&
-         (service.replicas == 0 || TiedToItsNodes(service, store));
+  return lasts && (service.replicas == 0 || TiedToItsNodes(service, store));
 }
 
-std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
-                                             const state::Workload& workload,
-                                             const state::Node& node) {
+std::optional<DataAtStake> DataOfLiveService(const state::Workload& workload,
+                                             const state::Node& node, bool unrecorded) {
   const auto& service = workload.service;
-  if (service.local_data.empty() || service.mode != state::Mode::kReplicated) return std::nullopt;
   const auto name = Quote(node.hostname);
   const auto use = fmt::format("`swarmctl data use {} --node NODE`", service.name);
   if (WaitsFor(service, node.id) || (MindsItsData(service) && workload.WantedOn(node.id))) {
@@ -59,7 +60,7 @@ std::optional<DataAtStake> DataOfLiveService(const state::Store& store,
                            : "stop it, copy the data to another node and run " + use,
                        service.local_data_label == state::LocalData::kKeep};
   }
-  if (!MindsItsData(service) || !MayHaveUnrecordedData(store, service, node)) return std::nullopt;
+  if (!unrecorded) return std::nullopt;
   return DataAtStake{service.name,
                      fmt::format("it {}, so its {} may be on {}",
                                  service.replicas == 0 ? "is scaled to 0" : "does not run",
@@ -74,8 +75,9 @@ bool FailsAtHome(const state::Workload& workload, const state::Store& store) {
          std::ranges::any_of(workload.tasks, &state::Task::Failed);
 }
 
+// `workload` is null if the entry's service has been removed.
 std::optional<DataAtStake> RecordedData(const state::Store& store, const state::DataEntry& entry,
-                                        const state::Node& node) {
+                                        const state::Workload* workload, const state::Node& node) {
   const auto* copy = entry.On(node.id);
   // A machine that has joined again under a new ID may well have its old disk.
   for (const auto& other : entry.copies) {
@@ -84,7 +86,6 @@ std::optional<DataAtStake> RecordedData(const state::Store& store, const state::
       copy = &other;
   }
   if (copy == nullptr) return std::nullopt;
-  const auto* workload = WorkloadCalled(store, entry.service);
   const bool mounted = workload != nullptr && Mounts(workload->service, entry);
   const bool spare = copy->role == state::DataCopy::Role::kSpare;
   if (spare && !(mounted && FailsAtHome(*workload, store))) return std::nullopt;
@@ -130,30 +131,67 @@ std::optional<std::string> WhyReap(const state::Store& store, const state::Node&
 
 }  // namespace
 
-std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node) {
-  if (const auto& why = store.Data().unreadable; !why.empty())
-    return {{"", "the record of where data is cannot be read: " + why, "see swarmctl doctor"}};
-  std::vector<DataAtStake> found;
+DataByNode::DataByNode(const state::Store& store) : store_(store) {
   for (const auto& [id, workload] : store.Workloads()) {
-    if (auto data = DataOfLiveService(store, *workload, node)) found.push_back(std::move(*data));
+    const auto& service = workload->service;
+    by_name_.emplace(service.name, workload.get());
+    if (service.local_data.empty() || service.mode != state::Mode::kReplicated) continue;
+    for (const auto& task : workload->tasks) services_on_[task.node].push_back(workload.get());
+    if (service.Kept()) {
+      for (const auto& home : service.move->record.from)
+        services_on_[home].push_back(workload.get());
+    }
+    if (MayHaveUnrecordedData(store, service))
+      unrecorded_.emplace_back(workload.get(), service.needs);
   }
   for (const auto& entry : store.Data().entries) {
-    if (std::ranges::count(found, entry.service, &DataAtStake::service) > 0) continue;
-    if (auto data = RecordedData(store, entry, node)) found.push_back(std::move(*data));
+    for (const auto& copy : entry.copies) {
+      entries_on_[copy.node].push_back(&entry);
+      if (!store.NodeIsUp(copy.node)) entries_on_lost_host_[copy.hostname].push_back(&entry);
+    }
+  }
+}
+
+std::vector<DataAtStake> DataByNode::On(const state::Node& node) const {
+  if (const auto& why = store_.Data().unreadable; !why.empty())
+    return {{"", "the record of where data is cannot be read: " + why, "see swarmctl doctor"}};
+  std::map<state::ServiceId, bool> services;  // Whether it may have unrecorded data there.
+  for (const auto* workload : ListAt(services_on_, node.id)) services[workload->service.id] = false;
+  for (const auto& [workload, filter] : unrecorded_) {
+    if (filter.Accepts(node)) services[workload->service.id] = true;
+  }
+  std::vector<DataAtStake> found;
+  for (const auto& [id, unrecorded] : services) {
+    if (auto data = DataOfLiveService(*store_.Find(id), node, unrecorded))
+      found.push_back(std::move(*data));
+  }
+  std::set<const state::DataEntry*> entries;  // In the record's order.
+  for (const auto* entry : ListAt(entries_on_, node.id)) entries.insert(entry);
+  for (const auto* entry : ListAt(entries_on_lost_host_, node.hostname)) entries.insert(entry);
+  for (const auto* entry : entries) {
+    if (std::ranges::count(found, entry->service, &DataAtStake::service) > 0) continue;
+    const auto named = by_name_.find(entry->service);
+    const auto* workload = named == by_name_.end() ? nullptr : named->second;
+    if (auto data = RecordedData(store_, *entry, workload, node)) found.push_back(std::move(*data));
   }
   return found;
+}
+
+std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node) {
+  return DataByNode(store).On(node);
 }
 
 std::vector<std::string> WhyNotRetire(const state::Store& store,
                                       const std::set<state::NodeId>& nodes, bool force) {
   std::vector<std::string> reasons;
+  const DataByNode at_stake(store);
   for (const auto& id : nodes) {
     const auto& node = *store.Find(id);
     const auto name = Quote(node.hostname);
     if (node.role == state::Role::kManager)
       reasons.push_back(name + " is a manager; demote it first");
     if (node.records.round) reasons.push_back(name + " is out for a round");
-    for (const auto& data : DataOn(store, node)) {
+    for (const auto& data : at_stake.On(node)) {
       // The label outranks any request, so the drain would pin the service to this node.
       if (force && !data.pinned_by_label) continue;
       reasons.push_back(fmt::format("{}{}{}; {}, or {}", data.service,
@@ -202,6 +240,7 @@ std::vector<Removal> ChooseRemovals(const state::Store& store, const RemovalFact
   const bool reaping = facts.reap_after && !store.Data().full && !store.NodesMayReturn() &&
                        !ManyWentDownTogether(store);
   std::vector<Removal> removals;
+  std::optional<DataByNode> at_stake;
   for (const auto& [id, node] : store.Nodes()) {
     if (node->state != NodeState::kDown || node->role == state::Role::kManager ||
         node->records.round || facts.in_round.contains(id) || node->BeingDrained() ||
@@ -214,7 +253,8 @@ std::vector<Removal> ChooseRemovals(const state::Store& store, const RemovalFact
       if (std::ranges::none_of(store.Workloads(), waits))
         removals.push_back({id, "it was retired", true});
     } else if (auto why = reaping ? WhyReap(store, *node, facts) : std::nullopt) {
-      if (DataOn(store, *node).empty()) removals.push_back({id, std::move(*why)});
+      if (!at_stake) at_stake.emplace(store);
+      if (at_stake->On(*node).empty()) removals.push_back({id, std::move(*why)});
     }
   }
   return removals;

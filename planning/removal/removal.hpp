@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
+#include "planning/model/constraints.hpp"
 #include "planning/settings.hpp"
 #include "state/store.hpp"
 
@@ -17,6 +19,23 @@ struct DataAtStake {
   bool pinned_by_label = false;  // No request can make it leave the node.
 };
 std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node);
+
+// Answers DataOn for many nodes, with one look at the services. The store must outlive it.
+class DataByNode {
+ public:
+  explicit DataByNode(const state::Store& store);
+
+  std::vector<DataAtStake> On(const state::Node& node) const;
+
+ private:
+  const state::Store& store_;
+  std::map<std::string_view, const state::Workload*> by_name_;
+  // What may be at stake, which On then judges.
+  std::map<state::NodeId, std::vector<const state::Workload*>> services_on_;
+  std::vector<std::pair<const state::Workload*, NodeFilter>> unrecorded_;
+  std::map<state::NodeId, std::vector<const state::DataEntry*>> entries_on_;
+  std::map<std::string_view, std::vector<const state::DataEntry*>> entries_on_lost_host_;
+};
 
 // Why the workers may not be drained for good, all together. With `force`, only what no operator
 // can overrule.

@@ -142,13 +142,13 @@ class Shrinker {
             room.nano_cpus - lost.nano_cpus};
   }
 
-  std::string WhyNotAlone(const state::Node& node) {
+  std::string WhyNotAlone(const state::Node& node, const DataByNode& at_stake) {
     if (node.records.round) return "it is out for a round";
     if (node.BeingDrained()) return "it is being drained";
     if (!node.unreadable.empty()) return "its " + node.unreadable;
     if (nodes_may_return_)
       return "some nodes have yet to report to the leader; ask again in a few seconds";
-    if (const auto data = DataOn(store_, node); !data.empty())
+    if (const auto data = at_stake.On(node); !data.empty())
       return fmt::format("{} (local_data): {}", data.front().service, data.front().what);
     if (settings_.drain_strategy == DrainStrategy::kSwarm &&
         Model().ReplicatedOn(*Model().Find(node.id)) > 0)
@@ -161,10 +161,11 @@ class Shrinker {
   }
 
   void Rank() {
+    const DataByNode at_stake(store_);
     for (NodeIndex index = 0; index < Model().NodeCount(); ++index) {
       const auto& node = *store_.Find(Model().NodeAt(index).id);
       if (node.role != state::Role::kWorker || node.state == state::NodeState::kDown) continue;
-      auto reason = WhyNotAlone(node);
+      auto reason = WhyNotAlone(node, at_stake);
       plan_.candidates.push_back({node.id, reason.empty(), Model().ReplicatedOn(index),
                                   std::move(reason), Without(plan_.now, index)});
     }

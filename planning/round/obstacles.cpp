@@ -59,8 +59,7 @@ ObstacleText WhySoakIsTooLong(const state::Workload& workload, std::int64_t task
 // A drain plans nothing for a global service, but its task is replaced all the same.
 ObstacleText WhyGlobalLosesData(const state::Workload& workload, const Batch& batch) {
   const auto& service = workload.service;
-  if (service.mode != state::Mode::kGlobal || !LosesAnonymousData(service, std::nullopt))
-    return std::nullopt;
+  if (!LosesAnonymousData(service, std::nullopt)) return std::nullopt;
   const auto entry =
       std::ranges::find_if(batch.nodes, [&](auto& one) { return workload.WantedOn(one.id); });
   if (entry == batch.nodes.end()) return std::nullopt;
@@ -72,8 +71,9 @@ ObstacleText WhyGlobalLosesData(const state::Workload& workload, const Batch& ba
 
 }  // namespace
 
-std::vector<std::string> ObstaclesOfServices(const SchedulerModel& model, const state::Round& round,
-                                             const Batch& batch) {
+std::vector<std::string> ObstaclesOfServices(const SchedulerModel& model,
+                                             const std::vector<ServiceIndex>& global_services,
+                                             const state::Round& round, const Batch& batch) {
   std::map<ServiceIndex, ObstacleText> found;
   std::map<ServiceIndex, std::int64_t> soaking;
   for (const auto& move : batch.drain.plan.moves) {
@@ -89,7 +89,8 @@ std::vector<std::string> ObstaclesOfServices(const SchedulerModel& model, const 
     auto& why = found[service];
     if (!why) why = WhySoakIsTooLong(model.WorkloadAt(service), tasks, round);
   }
-  for (ServiceIndex service = 0; service < model.ServiceCount() && !round.force; ++service) {
+  for (const auto service : global_services) {
+    if (round.force) break;
     if (auto why = WhyGlobalLosesData(model.WorkloadAt(service), batch))
       found[service] = std::move(why);
   }

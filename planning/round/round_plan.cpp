@@ -42,30 +42,31 @@ Result<std::set<state::NodeId>> Select(const state::Store& store, const NodeSele
 // The replicated services on the node that cannot have two tasks side by side.
 std::set<ServiceIndex> InterruptedOn(const SchedulerModel& model, NodeIndex node) {
   std::set<ServiceIndex> services;
-  for (ServiceIndex service = 0; service < model.ServiceCount(); ++service) {
+  for (const auto service : model.ServicesOn(node)) {
     const auto& spec = model.ServiceAt(service);
-    if (spec.mode == state::Mode::kReplicated && model.CountOn(service, node) > 0 &&
-        WhyNotOverlap(spec))
-      services.insert(service);
+    if (spec.mode == state::Mode::kReplicated && WhyNotOverlap(spec)) services.insert(service);
   }
   return services;
 }
 
+bool TakesTasks(const SchedulerModel& model, NodeIndex node) {
+  for (ServiceIndex service = 0; service < model.ServiceCount(); ++service) {
+    if (model.ServiceAt(service).mode == state::Mode::kReplicated && !model.Obstacle(service, node))
+      return true;
+  }
+  return false;
+}
+
 auto RankInRound(const SchedulerModel& model, NodeIndex index) {
   const auto& node = model.NodeAt(index);
-  // A node that can take no task is of no use to the others once it is done, so it may as well be
-  // late. Then a bad command meets a worker before it meets a manager.
-  bool takes_tasks = false;
-  for (ServiceIndex service = 0; service < model.ServiceCount() && !takes_tasks; ++service) {
-    takes_tasks = model.ServiceAt(service).mode == state::Mode::kReplicated &&
-                  !model.Obstacle(service, index);
-  }
   // One that stays with its data is interrupted once in any order.
   const auto twice = std::ranges::count_if(InterruptedOn(model, index), [&](ServiceIndex service) {
     return model.ServiceAt(service).local_data.empty();
   });
   const bool manager = node.role == Role::kManager;
-  return std::tuple(node.leader, manager && !takes_tasks, !node.MeantActive(), twice,
+  // A manager that can take no task is of no use to the others once it is done, so it may as well
+  // be late. Then a bad command meets a worker before it meets a manager.
+  return std::tuple(node.leader, manager && !TakesTasks(model, index), !node.MeantActive(), twice,
                     model.ReplicatedOn(index), manager, index);
 }
 
@@ -75,8 +76,8 @@ std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model, const sta
   const state::RoundNode* leader = nullptr;
   std::set<ServiceIndex> interrupted;
   for (const auto& entry : round.nodes) {
-    const auto index = model.Find(entry.id);
-    if (entry.step != Step::kWaiting || !index) continue;
+    const auto index = entry.step == Step::kWaiting ? model.Find(entry.id) : std::nullopt;
+    if (!index) continue;
     const auto& node = model.NodeAt(*index);
     if (node.leader) {
       leader = &entry;
@@ -93,25 +94,6 @@ std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model, const sta
   return batch;
 }
 
-void NoteAwaited(const SchedulerModel& model, const DrainPlan& drain, state::RoundNode& entry) {
-  const auto node = *model.Find(entry.id);
-  for (ServiceIndex service = 0; service < model.ServiceCount(); ++service) {
-    const auto& workload = model.WorkloadAt(service);
-    if (workload.service.mode != state::Mode::kGlobal) continue;
-    const auto runs_here = [&](const state::Task& task) {
-      return task.node == entry.id && Assess(task, &model.NodeAt(node)) == TaskHealth::kServing;
-    };
-    // Swarm starts no new task of a service that never restarts.
-    if (workload.service.restarts && std::ranges::any_of(workload.tasks, runs_here))
-      entry.awaited[workload.service.id] = 1;
-  }
-  for (const auto& move : drain.plan.moves) {
-    const auto service = *model.Find(move.service);
-    if (move.from == entry.id && move.to.Empty() && model.ServiceAt(service).restarts)
-      entry.awaited[move.service] = model.ReadyAtStart(service);
-  }
-}
-
 // Swarm starts no controller on a manager that is not active, and it may win the election.
 void NoteManagersWithoutController(const state::Store& store, const state::Node& leader,
                                    Batch& batch) {
@@ -126,26 +108,85 @@ void NoteManagersWithoutController(const state::Store& store, const state::Node&
   }
 }
 
-Batch PlanBatch(DrainPlanner& planner, const state::Store& store, const state::Round& round) {
-  const auto& model = planner.Model();
-  Batch batch{ChooseNodes(model, round)};
-  std::set<state::NodeId> leaving;
-  for (const auto& entry : batch.nodes) leaving.insert(entry.id);
-  batch.drain = planner.Plan(leaving, RoundPolicy(round));
-  for (auto& entry : batch.nodes) {
-    const auto& node = *store.Find(entry.id);
-    NoteAwaited(model, batch.drain, entry);
-    if (auto why = WhyQuorumNeeds(store, node)) batch.obstacles.push_back(std::move(*why));
-    if (node.leader && !round.force) NoteManagersWithoutController(store, node, batch);
-    if (!node.unreadable.empty())
-      batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
+// Plans a round's batches, one after another, over one index of the cluster.
+class BatchPlanner {
+ public:
+  BatchPlanner(const state::Store& store, state::Round round)
+      : store_(store),
+        round_(std::move(round)),
+        planner_(store.Snap()),
+        policy_(RoundPolicy(round_)),
+        waiting_(planner_.Indices(std::exchange(policy_.avoid, {}))),
+        serving_on_(Model().NodeCount()) {
+    for (ServiceIndex service = 0; service < Model().ServiceCount(); ++service) {
+      if (Model().ServiceAt(service).mode == state::Mode::kGlobal) AddGlobalService(service);
+    }
   }
-  std::ranges::move(ObstaclesOfServices(model, round, batch), std::back_inserter(batch.obstacles));
-  if (batch.nodes.size() > 1) {
-    for (auto& obstacle : batch.obstacles) obstacle += "; a lower --parallel may do";
+
+  // It has no nodes if none waits.
+  Batch Next() {
+    Batch batch{ChooseNodes(Model(), round_)};
+    std::set<state::NodeId> leaving;
+    for (const auto& entry : batch.nodes) leaving.insert(entry.id);
+    batch.drain = planner_.PlanMoves(leaving, policy_, waiting_);
+    for (auto& entry : batch.nodes) {
+      const auto& node = *store_.Find(entry.id);
+      NoteAwaited(batch.drain, entry);
+      if (auto why = WhyQuorumNeeds(store_, node)) batch.obstacles.push_back(std::move(*why));
+      if (node.leader && !round_.force) NoteManagersWithoutController(store_, node, batch);
+      if (!node.unreadable.empty())
+        batch.obstacles.push_back(fmt::format("on {}, {}", node.hostname, node.unreadable));
+    }
+    std::ranges::move(ObstaclesOfServices(Model(), global_services_, round_, batch),
+                      std::back_inserter(batch.obstacles));
+    if (batch.nodes.size() > 1) {
+      for (auto& obstacle : batch.obstacles) obstacle += "; a lower --parallel may do";
+    }
+    return batch;
   }
-  return batch;
-}
+
+  // Later batches take this one to be done.
+  void Carry(const Batch& batch) {
+    planner_.Carry(batch.drain);
+    for (const auto& entry : batch.nodes) {
+      round_.Find(entry.id)->step = Step::kDone;
+      waiting_.Erase(*Model().Find(entry.id));
+    }
+  }
+
+ private:
+  const SchedulerModel& Model() const { return planner_.Model(); }
+
+  void AddGlobalService(ServiceIndex service) {
+    global_services_.push_back(service);
+    const auto& workload = Model().WorkloadAt(service);
+    // Swarm starts no new task of a service that never restarts.
+    if (!workload.service.restarts) return;
+    for (const auto& task : workload.tasks) {
+      const auto node = Model().Find(task.node);
+      if (node && Assess(task, &Model().NodeAt(*node)) == TaskHealth::kServing)
+        serving_on_[*node].push_back(service);
+    }
+  }
+
+  void NoteAwaited(const DrainPlan& drain, state::RoundNode& entry) const {
+    for (const auto service : serving_on_[*Model().Find(entry.id)])
+      entry.awaited[Model().ServiceAt(service).id] = 1;
+    for (const auto& move : drain.plan.moves) {
+      const auto service = *Model().Find(move.service);
+      if (move.from == entry.id && move.to.Empty() && Model().ServiceAt(service).restarts)
+        entry.awaited[move.service] = Model().ReadyAtStart(service);
+    }
+  }
+
+  const state::Store& store_;
+  state::Round round_;
+  DrainPlanner planner_;
+  DrainPolicy policy_;
+  NodeBits waiting_;
+  std::vector<ServiceIndex> global_services_;
+  std::vector<std::vector<ServiceIndex>> serving_on_;  // By node: global services that will return.
+};
 
 // The nodes that are out will be back before the next batch.
 state::Store WithNodesBack(state::Store store, const state::Round& round) {
@@ -170,6 +211,7 @@ state::Snapshot AfterMoves(state::Snapshot cluster, const std::vector<Batch>& ba
     }
   }
   for (auto& workload : cluster.workloads) {
+    if (!moves.contains(workload->service.id)) continue;
     auto moved = std::make_shared<state::Workload>(*workload);
     for (const auto* move : moves[moved->service.id]) {
       const auto task = std::ranges::find_if(
@@ -224,8 +266,7 @@ DrainPolicy RoundPolicy(const state::Round& round) {
 }
 
 Batch NextBatch(const state::Store& store, const state::Round& round) {
-  DrainPlanner planner(store.Snap());
-  auto batch = PlanBatch(planner, store, round);
+  auto batch = BatchPlanner(store, round).Next();
   const auto note = [&](std::string why) { batch.obstacles.push_back(std::move(why)); };
   for (const auto& entry : batch.nodes) {
     if (auto why = WhyNotRestart(store, round, entry.id)) note(std::move(*why));
@@ -247,13 +288,10 @@ RoundPlan PlanRound(const state::Store& live, state::Round round) {
       entry.step =
           entry.step <= Step::kEmpty || entry.step == Step::kFailed ? Step::kWaiting : Step::kDone;
   }
-  DrainPlanner planner(store.Snap());
+  BatchPlanner planner(store, std::move(round));
   RoundPlan plan;
-  for (auto batch = PlanBatch(planner, store, round); !batch.nodes.empty();
-       batch = PlanBatch(planner, store, round)) {
-    planner.Carry(batch.drain);
-    for (const auto& entry : batch.nodes) round.Find(entry.id)->step = Step::kDone;
-    batch.drain.plan.nodes = {};
+  for (auto batch = planner.Next(); !batch.nodes.empty(); batch = planner.Next()) {
+    planner.Carry(batch);
     plan.batches.push_back(std::move(batch));
   }
   plan.last_pass = PlanRebalance(AfterMoves(store.Snap(), plan.batches), {});

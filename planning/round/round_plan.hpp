@@ -29,8 +29,8 @@ DrainPolicy RoundPolicy(const state::Round& round);
 // Nodes that are taken out together.
 struct Batch {
   std::vector<state::RoundNode> nodes;  // With `awaited` filled in.
-  DrainPlan drain;
-  std::vector<std::string> obstacles;  // Why they must not be.
+  DrainPlan drain;                      // Without its list of nodes.
+  std::vector<std::string> obstacles;   // Why they must not be.
 };
 
 // The batch that is due now, for a round that has a waiting node and none out.
