@@ -12,8 +12,9 @@ namespace {
 constexpr Duration kLoginTimeout = std::chrono::seconds(60);
 constexpr std::size_t kLongestEngineMessage = 1000;
 constexpr std::size_t kLongestEvent = 1UL << 20U;
-// Bytes of a list that may wait for the parser before the socket is left unread.
-constexpr std::size_t kMostBacklog = 2UL << 20U;
+// Bytes of a list that may wait for the parser before the socket is left unread. They last it
+// longer than the millisecond for which the transfer then pauses.
+constexpr std::size_t kMostBacklog = 512UL << 10U;
 
 Result<ApiVersion> ReadApiVersion(HttpResponse& ping) {
   const auto parts = Split(ping.headers["api-version"], '.');

@@ -30,8 +30,8 @@ auto MayBeAmong(JsonView listed) {
     }
     ids.push_back(image["Id"].String());
   }
-  return [parts = std::move(parts), ids = std::move(ids)](const std::string& name) {
-    const auto as_id = "sha256:" + name;
+  return [parts = std::move(parts), ids = std::move(ids)](std::string_view name) {
+    const auto as_id = std::string("sha256:").append(name);
     return parts.contains(LastPartOfRepository(name)) ||
            std::ranges::any_of(ids, [&](const std::string& id) { return id.starts_with(as_id); });
   };
@@ -40,12 +40,13 @@ auto MayBeAmong(JsonView listed) {
 }  // namespace
 
 struct ImageCache::Inquiry {
-  std::vector<std::string> left;
+  std::vector<std::string> names;
   std::stop_token stop;
   std::function<void()> then;
   int expiries = 0;  // The cache's count when it began.
   state::Images found;
-  std::map<std::string, Duration> lasts;  // How long the answer for each name holds.
+  std::vector<std::string_view> left;
+  std::set<std::string_view> failed;  // These are asked about again soon.
 };
 
 void ImageCache::Learn(const ImageNames& names, std::stop_token stop, std::function<void()> then) {
@@ -84,7 +85,7 @@ void ImageCache::Ask(std::vector<std::string> names, std::stop_token stop,
   if (names.empty()) return then();
   const auto inquiry = std::make_shared<Inquiry>(
       Inquiry{std::move(names), std::move(stop), std::move(then), expiries_});
-  for (const auto& name : inquiry->left) inquiry->lasts[name] = kImageAnswerLasts;
+  inquiry->left.assign(inquiry->names.begin(), inquiry->names.end());
   if (inquiry->left.size() <= kMostImagesAskedBlindly) return AskNext(inquiry);
   engine_.Call({.path = "/images/json", .timeout = kImageTimeout}, inquiry->stop,
                [this, inquiry](const Result<json::value>& listed) {
@@ -99,19 +100,19 @@ void ImageCache::AskNext(const std::shared_ptr<Inquiry>& inquiry) {
   const auto path = "/images/" + clients::PercentEncode(inquiry->left.back()) + "/json";
   engine_.Call({.path = path, .timeout = kImageTimeout}, inquiry->stop,
                [this, inquiry](const Result<json::value>& reply) {
-                 const auto name = std::move(inquiry->left.back());
+                 const auto name = inquiry->left.back();
                  inquiry->left.pop_back();
                  if (reply) {
-                   inquiry->found[name] = state::DecodeImageFacts(JsonView(*reply));
+                   inquiry->found[std::string(name)] = state::DecodeImageFacts(JsonView(*reply));
                    return AskNext(inquiry);
                  }
                  const auto kind = reply.error().kind;
                  if (kind != ErrorKind::kNotFound && kind != ErrorKind::kInvalid)
-                   inquiry->lasts[name] = kImageRetryDelay;
+                   inquiry->failed.insert(name);
                  // An image store that hangs must not hold up the reader once for every name.
                  if (kind == ErrorKind::kTimeout || kind == ErrorKind::kUnreachable) {
                    for (const auto& rest : std::exchange(inquiry->left, {}))
-                     inquiry->lasts[rest] = kImageRetryDelay;
+                     inquiry->failed.insert(rest);
                  }
                  AskNext(inquiry);
                });
@@ -120,8 +121,11 @@ void ImageCache::AskNext(const std::shared_ptr<Inquiry>& inquiry) {
 // An image that has left this Engine still runs on other nodes, so what it declared is kept.
 void ImageCache::Finish(Inquiry& inquiry) {
   const bool overtaken = inquiry.expiries != expiries_;
-  for (const auto& [name, lasts] : inquiry.lasts)
-    ask_again_[name] = loop_.Now() + (overtaken ? Duration() : lasts);
+  const auto now = loop_.Now();
+  for (const auto& name : inquiry.names) {
+    const auto lasts = inquiry.failed.contains(name) ? kImageRetryDelay : kImageAnswerLasts;
+    ask_again_.insert_or_assign(ask_again_.end(), name, now + (overtaken ? Duration() : lasts));
+  }
   inquiry.found.insert(known_->begin(), known_->end());
   if (inquiry.found != *known_) known_ = std::make_shared<state::Images>(std::move(inquiry.found));
   inquiry.then();

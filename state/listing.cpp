@@ -21,7 +21,6 @@ void Listing::Add(Service service) {
   const bool csi =
       std::ranges::count(service.mounts, DataMount::Kind::kCluster, &DataMount::kind) > 0;
   has_cluster_volumes_ = has_cluster_volumes_ || csi;
-  image_names_.insert(service.image.name);
   workloads_.erase(service.id.text);
   // What its volumes are can change while the service does not.
   if (known != known_.end() && (*known)->service.id == service.id &&
@@ -49,6 +48,13 @@ void Listing::Add(Task task) {
   if (tasks.size() == tasks.capacity() && tasks.size() < replicas)
     tasks.reserve(std::min(replicas, std::max<std::size_t>(2 * tasks.size(), 32)));
   tasks.push_back(std::move(task));
+}
+
+std::set<std::string> Listing::ImageNames() const {
+  std::set<std::string> names;
+  for (const auto& [id, entry] : workloads_)
+    names.insert((entry.known ? *entry.known : *entry.changed).service.image.name);
+  return names;
 }
 
 void Listing::MoveInto(Store& store) && {

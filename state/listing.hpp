@@ -23,7 +23,7 @@ class Listing {
   void Add(Task task);
 
   bool HasClusterVolumes() const { return has_cluster_volumes_; }
-  const std::set<std::string>& ImageNames() const { return image_names_; }
+  std::set<std::string> ImageNames() const;
   void MoveInto(Store& store) &&;
 
  private:
@@ -38,7 +38,6 @@ class Listing {
   std::vector<std::shared_ptr<const Workload>> known_;  // In ID order.
   std::vector<std::shared_ptr<const Node>> nodes_;
   std::unordered_map<std::string_view, Entry> workloads_;
-  std::set<std::string> image_names_;
   bool has_cluster_volumes_ = false;
 };
 
