@@ -94,12 +94,15 @@ class AddSteps : MoveView {
 
   // A rollout that cannot place a task never ends, and our extra replicas may be what is in its
   // way. While any task is starting, or has just started, it may still advance, and a write would
-  // make it stop the next.
+  // make it stop the next. A write also makes Swarm stop each old task that has a new one beside
+  // it, placed or not, so the rollout is left stuck if the other tasks would be too few.
   bool BlocksRollout() const {
     const auto starting = [&](const state::Task& task) {
       return Assess(task, facts_.store) == TaskHealth::kStarting;
     };
     const auto just_started = [](const auto& up) { return up.second < kOrchestratorLag; };
+    const auto would_stop = Count([](const Slot& slot) { return slot.ready && slot.twinned; });
+    if (would_stop > 0 && Count(&Slot::ready) - would_stop < record_.replicas) return false;
     return record_.owner_wrote && facts_.late && record_.extra > 0 && !Settling() &&
            std::ranges::none_of(facts_.up_for, just_started) &&
            std::ranges::none_of(facts_.workload.tasks, starting) &&
