@@ -40,6 +40,11 @@ bool AwaitsPin(const ServiceLeaving& service) {
   return service.keep && !service.pinned && service.method != DrainMethod::kLeaveToSwarm;
 }
 
+bool NeedsAnotherPlan(const ServiceLeaving& service, const DrainFacts& facts) {
+  return service.method == DrainMethod::kLeaveToSwarm && !service.stopping &&
+         facts.now >= facts.planned_at + kReplanAfter;
+}
+
 // Each look costs the Engine three requests, and an operator's drain may wait for a long time.
 Duration NextLook(const DrainFacts& facts) {
   const bool long_wait = facts.schedule.waits && facts.now >= facts.schedule.started + 1min;
@@ -78,8 +83,11 @@ DrainAction WhilePaused(const DrainFacts& facts) {
   if (!facts.answered && std::ranges::any_of(facts.services, AwaitsPin)) {
     const bool planned =
         std::ranges::all_of(facts.services, [](auto& one) { return one.method.has_value(); });
+    const bool may_move = start_first && facts.now < facts.schedule.LastCall();
+    const auto outdated = [&](const auto& one) { return NeedsAnotherPlan(one, facts); };
+    if (planned && may_move && std::ranges::any_of(facts.services, outdated)) return {Kind::kPlan};
     if (planned) return {Kind::kWait, kDrainPoll};
-    if (!start_first || facts.now >= facts.schedule.LastCall()) return {Kind::kPlan};
+    if (!may_move) return {Kind::kPlan};
   } else if (!start_first || facts.now >= facts.schedule.LastCall()) {
     for (const auto& service : facts.services) {
       // One that is left to Swarm is named elsewhere, with the reason.
@@ -95,13 +103,12 @@ DrainAction WhilePaused(const DrainFacts& facts) {
             warnings};
   }
 
-  const bool plan_is_old = facts.now >= facts.planned_at + kReplanAfter;
   std::vector<const ServiceLeaving*> given_up;
   bool wait = false;
   for (const auto& service : facts.services) {
     if (service.method && service.keep && service.pinned) continue;
     const bool left_to_swarm = service.method == DrainMethod::kLeaveToSwarm && !service.stopping;
-    if (!service.method || (left_to_swarm && plan_is_old)) return {Kind::kPlan, {}, warnings};
+    if (!service.method || NeedsAnotherPlan(service, facts)) return {Kind::kPlan, {}, warnings};
     if (service.moving || service.stopping || (!left_to_swarm && !CannotMove(service))) {
       wait = true;
     } else if (!left_to_swarm) {

@@ -186,6 +186,13 @@ TEST(NextDrainAction, FollowsTheTable) {
          s.Active();
        },
        kAnswer},
+      {"room may have come while a pin is awaited",
+       [&](auto& s) {
+         left(s);
+         s.services.push_back({.name = "db", .method = DrainMethod::kKeep, .keep = true});
+         s.now += 1s;
+       },
+       kPlan},
       {"forced, and the pin was never written",
        [](auto& s) {
          s.Waits();
