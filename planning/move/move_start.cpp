@@ -91,7 +91,8 @@ std::optional<WriteMove> BeginMoveBack(const state::Workload& workload, const st
   // A change of placement can restart the replicas that serve, and would put several on one volume.
   const bool risky =
       (!serving.empty() && service.restarts) || (service.replicas > 1 && NeedsSoleWriter(service));
-  if (failing.empty() || risky || InOwnersRollout(service)) return std::nullopt;
+  if (failing.empty() || risky || InOwnersRollout(service) || !service.unreadable.empty())
+    return std::nullopt;
 
   state::SpecEdits edits{.updater = {{.start_first = false, .parallelism = count, .stall = true}}};
   if (serving.empty()) edits.pinned = node;

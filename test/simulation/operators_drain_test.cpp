@@ -86,6 +86,15 @@ TEST_F(OperatorsDrain, StopsNothingForAMissingImageAndPutsTheNodeBackAfterFiftee
   EXPECT_THAT(Harms(), IsEmpty());
 }
 
+TEST_F(OperatorsDrain, SendsNoServiceBackWhoseLabelItCannotRead) {
+  settings.drain_strategy = planning::DrainStrategy::kSwarm;
+  DeployOn("w1", {Spec("web").Label("swarmctl.move", R"({"v":99})")});
+  FailAwayFromW1(Conduct::Fate::kRejected, "web");
+  Begin();
+  EXPECT_TRUE(Drain().put_back);
+  EXPECT_EQ(swarm.Service("web").current->sender.name, Sender().name);
+}
+
 TEST_F(OperatorsDrain, StillWaitsUnderTheNextLeader) {
   DeployOn("w1", {Spec("web", 2)});
   FailAwayFromW1(Conduct::Fate::kRejected, "web");
