@@ -63,6 +63,7 @@ auto FieldRules(const MoveLabel& /*any*/) {
 struct StoredMove {
   MoveRecord record;
   json::object replaced;
+  bool scaled_to_ours = false;
 };
 
 std::string EncodeMove(const MoveRecord& record, json::object replaced) {
@@ -113,6 +114,8 @@ Result<StoredMove> ReadStoredMove(JsonView service) {
     return Error{fmt::format("label {} is on a service that is not replicated", kMoveLabel)};
   }
   if (OwnerScaled(service, stored->record)) {
+    const auto held = stored->record.Written();
+    stored->scaled_to_ours = held == ReplicasOf(service["Spec"]) && held != stored->record.replicas;
     stored->record.replicas = ReplicasOf(service["Spec"]);
     stored->record.extra = stored->record.scaled_down = 0;
   }
@@ -141,7 +144,7 @@ Result<std::optional<OpenMove>> ReadMove(JsonView service) {
   const bool starts_first = stored->record.edits.stop_first &&
                             service["Spec"]["UpdateConfig"]["Order"].Text() == "start-first";
   return std::optional(OpenMove{std::move(stored->record), rolled_back || LabelWasKept(service),
-                                removed, starts_first});
+                                removed, starts_first, stored->scaled_to_ours});
 }
 
 Result<json::object> OwnerSpec(JsonView service) {

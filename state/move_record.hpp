@@ -93,6 +93,8 @@ struct OpenMove {
   bool overwritten = false;         // The last write to the service was not ours.
   bool constraint_removed = false;  // Someone has taken out a constraint that we added.
   bool starts_first_again = false;  // Someone has set the order that our edits had taken out.
+  // The owner scaled to the very count that we held, which their next write would hide.
+  bool scaled_to_ours = false;
 
   // Someone else has written during the move, whether or not the record says so yet.
   bool OwnerWrote() const { return record.owner_wrote || overwritten; }

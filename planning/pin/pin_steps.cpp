@@ -23,6 +23,7 @@ constexpr Duration kLookAtPinAtRest = 1h;
 // So long after an update, a service is watched for the node of its new task. After that a relist
 // finds it.
 constexpr Duration kWatchNewService = 1min;
+constexpr Duration kLongestCrashCycle = 5min;
 
 std::vector<state::NodeId> AllNodeIds(const state::Store& store) {
   std::vector<state::NodeId> all;
@@ -118,7 +119,8 @@ class PinSteps {
     if (AwaitRollout(facts_) || AnyStopping(workload_, facts_.store))
       return Wait(kLookAtAbsentNode);
     // The second write puts the pin into the previous spec too, where a rollback would find none.
-    if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.scaled_down > 0))
+    if (record_.writes < 2 || pin_ != recorded_ || (standing_ && record_.scaled_down > 0) ||
+        service_.move->scaled_to_ours)
       return Write();
     if (auto room = record_.scaled_down > 0 ? std::nullopt : AwaitRoom(facts_, record_))
       return std::holds_alternative<WriteMove>(*room) ? *room : Wait(kLookAtAbsentNode);
@@ -235,13 +237,24 @@ class PinSteps {
            std::ranges::all_of(record_.from, deserted) && record_.replicas >= record_.on_source;
   }
 
+  // The tasks of a broken release each run for a moment, and the next one needs the pin too. So
+  // after a failure, a task must outlast the one that failed by far.
+  bool MayFailAgain() const {
+    return std::ranges::any_of(workload_.tasks, [&](const state::Task& ended) {
+      if (!ended.Failed() && ended.state != state::TaskState::kComplete) return false;
+      const auto lived = std::min<Duration>(ended.changed - ended.created, kLongestCrashCycle);
+      return ended.version > record_.since &&
+             facts_.wall_now - ended.changed < 2 * lived + SoakTime(service_);
+    });
+  }
+
   MoveAction UntilItIsBack() const {
     if (HasEscaped()) {
       auto write = Unpin();
       write.harm = DataLeft(service_);
       return write;
     }
-    if (!IsBack()) return Wait(kLookAtAbsentNode);
+    if (!IsBack() || (ByCommand() && MayFailAgain())) return Wait(kLookAtAbsentNode);
     // If the managers were upgraded meanwhile, the next write may replace its tasks. That must
     // happen while they are still pinned.
     auto again = Write();
@@ -345,7 +358,8 @@ bool PinAtRest(const state::Workload& workload, const state::Store& store) {
   if (!service.Kept()) return false;
   const auto& move = *service.move;
   return move.record.writes >= 2 && move.record.scaled_down == 0 && !move.constraint_removed &&
-         !move.starts_first_again && service.rollout != state::Rollout::kRunning &&
+         !move.starts_first_again && !move.scaled_to_ours &&
+         service.rollout != state::Rollout::kRunning &&
          service.rollback.duty == state::RollbackState::Duty::kNone &&
          CountServing(workload, store) >= service.replicas && !AnyStopping(workload, store) &&
          !WaitsForItsNode(workload, store) &&

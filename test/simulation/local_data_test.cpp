@@ -61,6 +61,23 @@ TEST_F(Keeping, TheLabelDecidesBeforeTheRequest) {
   Reboot("w1");
 }
 
+// A write makes us take the waiting replica off for a moment, to have Swarm make its task anew.
+TEST_F(Keeping, AScaleToTheCountThatWeHoldOutlastsTheOwnersNextWrite) {
+  const auto set = [&](std::string_view path, json::value value) {
+    swarm.EditService("db", [&](json::object& spec) { FieldAt(spec, path) = value; });
+  };
+  DeployOn("w1", {Spec("db").LocalVolume()});
+  Begin();
+  Drain("w1", LocalData::kKeep);
+  set("Labels/release", "2");
+  ASSERT_TRUE(loop.RunUntil([&] { return swarm.Service("db").current->replicas == 0; }));
+  set(kReplicasPath, 0);
+  loop.RunFor(1min);
+  set("Labels/release", "3");
+  Reboot("w1");
+  EXPECT_EQ(swarm.Service("db").current->replicas, 0);
+}
+
 TEST_F(Keeping, WithNoChoiceItStays) {
   DeployOn("w1", {Spec("db").LocalVolume().Label("swarmctl.overlap", "true")});
   Begin();
