@@ -6,6 +6,7 @@
 #include "planning/health/slots.hpp"
 #include "planning/model/keeping.hpp"
 #include "planning/model/safety.hpp"
+#include "planning/model/side_effects.hpp"
 #include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 
@@ -151,6 +152,8 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
     return SkipReason::kNeverRestarts;
   if (move.reason == MoveReason::kForceUpdate && UpdateMayShareVolume(service))
     return SkipReason::kOverlapForbidden;
+  if (move.reason == MoveReason::kForceUpdate && WriteDropsWaitingTask(*facts.workload))
+    return SkipReason::kDegraded;
   // A drain's tasks must leave in any case, and a force-update restarts them by the owner's policy.
   if (for_drain) return WhyNotYet(for_drain, facts);
   if (move.reason == MoveReason::kForceUpdate) {

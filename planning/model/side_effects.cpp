@@ -104,4 +104,12 @@ state::Tasks TasksHiddenByWrite(const state::Workload& workload, const state::St
   return hidden;
 }
 
+bool WriteDropsWaitingTask(const state::Workload& workload) {
+  const auto unplaced = std::ranges::count_if(
+      workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });
+  // A rollout's status also moves the service's time of update, although it drops no task.
+  const bool time_is_of_spec = workload.service.rollout_message.empty();
+  return unplaced > (time_is_of_spec ? CountDroppedByScheduler(workload) : 0);
+}
+
 }  // namespace swarmctl::planning

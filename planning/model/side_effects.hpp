@@ -36,4 +36,7 @@ inline bool WriteHidesStoppingTask(const state::Workload& workload, const state:
   return !TasksHiddenByWrite(workload, store, added).empty();
 }
 
+// A task waits for room, and a write would make Swarm's scheduler stop trying to place it.
+bool WriteDropsWaitingTask(const state::Workload& workload);
+
 }  // namespace swarmctl::planning

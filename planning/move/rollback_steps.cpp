@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "planning/health/slots.hpp"
 #include "planning/model/side_effects.hpp"
+#include "planning/model/staying.hpp"
 #include "planning/model/timing.hpp"
 
 namespace swarmctl::planning {
@@ -30,12 +30,16 @@ CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
   // make the scheduler drop a replacement that finds no room.
   if (std::ranges::any_of(closing, [&](const auto& node) { return workload.WantedOn(node); }))
     return CleanUp::kSoon;
-  const auto unplaced = std::ranges::count_if(
-      workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });
-  if (unplaced > CountDroppedByScheduler(workload)) return CleanUp::kLater;
+  if (WriteDropsWaitingTask(workload)) return CleanUp::kLater;
 
   const bool marker_missing = rollback.duty == Duty::kHideMove && !rollback.marker.Empty();
   return rollback.unsaved || marker_missing ? CleanUp::kWriteMarker : CleanUp::kWriteOwnerSpec;
+}
+
+bool RollbackMayHideWriter(const state::Service& service, Duration since_update) {
+  return service.move && service.move->record.scaled_down > 0 && service.move->overwritten &&
+         service.rollout != state::Rollout::kNone && NeedsSoleWriter(service) &&
+         std::chrono::abs(since_update) < LongestStop(service);
 }
 
 json::object RestoredSpec(json::object saved, const state::Service& current,

@@ -22,6 +22,11 @@ enum class CleanUp {
 CleanUp NextCleanUp(const state::Workload& workload, const state::Store& store,
                     Duration since_update, const std::set<state::NodeId>& closing);
 
+// The owner's rollback has brought back a spec from which we had taken replicas off for a moment.
+// Swarm then stops tasks and deletes them at once, so nothing shows when their containers exit, and
+// a new task could write to the volume beside one.
+bool RollbackMayHideWriter(const state::Service& service, Duration since_update);
+
 // The spec that carries out the owner's rollback.  A service that is kept stays pinned.
 // `pin` is from PinForRestart.
 json::object RestoredSpec(json::object saved, const state::Service& current,

@@ -72,6 +72,8 @@ void ServiceReconciler::Reconcile(const state::ServiceId& id, Finish finish) {
 
 void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
   const auto& service = fresh.Service();
+  if (planning::RollbackMayHideWriter(service, in_.loop.WallNow() - service.updated))
+    return fresh.finish(RequeueAfter{kRolloutPoll});
   if (!fresh.tasks_only) {
     if (saved_.Restore(fresh)) return;
     // A move that is not under way may stay open for days.

@@ -91,6 +91,23 @@ class Data : public Maintenance {
   VolumeReferee volumes{*this, findings};
 };
 
+TEST_F(Data, ARollbackToASpecThatWeHadScaledDownStartsNoSecondWriter) {
+  Behave("db", {.stop = 8s});
+  DeployOn("w1", {KeptDatabase()});
+  Begin();
+  loop.RunFor(30s);
+  swarm.SetAvailability("w1", "drain");
+  loop.RunFor(30s);
+  swarm.EditService("db", [](json::object& spec) { FieldAt(spec, "Labels/release") = "2"; });
+  loop.RunFor(1min);
+  swarm.SetAvailability("w1", "active");
+  ASSERT_TRUE(loop.RunUntil([&] { return swarm.Serving("db") == 1; }));
+  ASSERT_EQ(swarm.Service("db").previous->replicas, 0);
+  swarm.Rollback("db");
+  loop.RunFor(2min);
+  EXPECT_EQ(swarm.Placement("db"), (Counts{{"w1", 1}}));
+}
+
 TEST_F(Data, KeepWaitsForANodeThatDiesAndAPersonIsTold) {
   DeployOn("w1", {KeptDatabase().Set("TaskTemplate/RestartPolicy/MaxAttempts", 1)});
   Begin();
