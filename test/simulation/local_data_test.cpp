@@ -76,6 +76,7 @@ TEST_F(Keeping, AScaleToTheCountThatWeHoldOutlastsTheOwnersNextWrite) {
   set("Labels/release", "3");
   Reboot("w1");
   EXPECT_EQ(swarm.Service("db").current->replicas, 0);
+  set(kReplicasPath, 1);
 }
 
 TEST_F(Keeping, WithNoChoiceItStays) {

@@ -1,63 +1,54 @@
 #include "test/simulation/storm/storm.hpp"
 
-#include <fmt/core.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
-#include "test/simulation/seeds.hpp"
+#include "test/simulation/storm/ceilings.hpp"
 #include "test/simulation/storm/data_storm.hpp"
 #include "test/simulation/storm/maintenance_storm.hpp"
 
 namespace swarmctl::test {
 namespace {
 
-constexpr std::int64_t kQuickSeeds = 32;
-constexpr std::int64_t kSeedsForEveryFault = 500;
-constexpr std::int64_t kFullSeeds = 10'000;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
 
-// Gives the counts, if the run was long enough for every kind of thing to have happened.
-std::optional<std::map<std::string, std::int64_t>> RunSeeds(Findings (*run)(std::uint64_t),
-                                                            std::int64_t quick, std::int64_t full) {
-  const auto [first, last] = ChosenSeeds(quick, full);
-  std::map<std::string, std::int64_t> counts;
-  for (auto seed = first; seed <= last; ++seed) {
-    const auto findings = run(seed);
-    for (const auto& [name, count] : findings.counts) counts[name] += count;
-    if (findings.violations.empty()) continue;
-    ADD_FAILURE() << "seed " << seed << ": " << findings.violations.front()
-                  << "\nReplay it with SWARMCTL_TRACE=1 SWARMCTL_SEEDS=" << seed;
-  }
-  for (const auto& [name, count] : counts) fmt::print("{:8} {}\n", count, name);
-  return last - first + 1 < kSeedsForEveryFault ? std::nullopt : std::optional(counts);
+std::vector<std::string> WithWork(std::vector<std::string> counts,
+                                  const std::vector<std::string>& kinds) {
+  for (const auto& kind : kinds) counts.push_back("work: " + kind);
+  return counts;
 }
 
 TEST(Storm, TheInvariantsHoldUnderFaults) {
-  auto counts = RunSeeds(RunStorm, kQuickSeeds, kFullSeeds);
-  if (!counts) return;
-  for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
+  RunSweep({RunStorm, 32, 10'000, CeilingsOf(StormKind::kWorkers), FaultCounts()});
 }
 
 TEST(Storm, OperatorsDrainsCostNoReplicaForLackOfTimeOrRoom) {
-  auto counts = RunSeeds(RunOperatorsStorm, 12, 2'000);
-  if (!counts) return;
-  for (const std::string work : {"drains drained", "drains refused", "nodes put back"})
-    EXPECT_GT((*counts)["work: " + work], 0) << work;
+  RunSweep({RunOperatorsStorm, 12, 2'000, CeilingsOf(StormKind::kOperators),
+            WithWork({}, {"drains drained", "drains refused", "nodes put back"})});
 }
 
 TEST(Storm, MaintenanceLosesNoQuorumAndRemovesNoNodeThatMatters) {
-  auto counts = RunSeeds(RunMaintenanceStorm, 6, 1'000);
-  if (!counts) return;
-  for (const auto& name : FaultCounts()) EXPECT_GT((*counts)[name], 0) << name;
-  for (const std::string work : {"restarts of managers", "restarts of workers", "turns",
-                                 "retired workers removed", "workers reaped"})
-    EXPECT_GT((*counts)["work: " + work], 0) << work;
+  RunSweep({RunMaintenanceStorm, 6, 1'000, CeilingsOf(StormKind::kMaintenance),
+            WithWork(FaultCounts(), {"restarts of managers", "restarts of workers", "turns",
+                                     "retired workers removed", "workers reaped"})});
 }
 
 TEST(Storm, NoWriteOfOursLeadsToAnEmptyStaleOrSharedVolume) {
-  auto counts = RunSeeds(RunDataStorm, 8, 2'000);
-  if (!counts) return;
-  for (const std::string work : {"drains", "node deaths", "nodes cut off", "whole-spec deploys",
-                                 "updates", "rollbacks", "removals", "failovers", "passes"})
-    EXPECT_GT((*counts)["work: " + work], 0) << work;
+  RunSweep({RunDataStorm, 8, 2'000, CeilingsOf(StormKind::kData),
+            WithWork({}, {"drains", "node deaths", "nodes cut off", "whole-spec deploys", "updates",
+                          "rollbacks", "removals", "failovers", "passes"})});
+}
+
+TEST(Storm, ACountFailsOverItsCeilingOrWithoutOne) {
+  const Sweep sweep{.ceilings = {{"known", 100}}, .must_happen = {"fault: hangs"}};
+  EXPECT_THAT(JudgeCounts(sweep, {{"exception: known", 1'095}, {"fault: hangs", 1}}, 10'000),
+              IsEmpty());
+  EXPECT_THAT(JudgeCounts(sweep, {{"exception: known", 1'096}}, 10'000),
+              ElementsAre(HasSubstr("1095 are allowed"), HasSubstr("never happened")));
+  EXPECT_THAT(
+      JudgeCounts(sweep, {{"exception: known", 73}, {"exception: new", 1}, {"known", 1}}, 5),
+      ElementsAre(HasSubstr("72 are allowed"), HasSubstr("no ceiling"), HasSubstr("no ceiling")));
 }
 
 // These meet cases that are too rare for the short run.

@@ -185,11 +185,7 @@ class DataStorm {
 
 Findings RunDataStorm(std::uint64_t seed) {
   Findings findings;
-  try {
-    DataStorm(seed, findings).Run();
-  } catch (const std::exception& error) {
-    findings.violations.push_back(fmt::format("exception: {}", error.what()));
-  }
+  DataStorm(seed, findings).Run();
   return findings;
 }
 

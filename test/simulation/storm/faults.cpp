@@ -46,7 +46,7 @@ const std::vector<Faults::Strike>& Faults::Strikes() {
       {"unnoticed failovers", [](Faults& f, Service) { return f.Failover(true); }},
       {"stale reads",
        [](Faults& f, Service) {
-         f.rig_.Leader().transport.FreezeView(f.random_.Span(100ms, 4s));
+         f.FreezeView(f.random_.Span(100ms, 4s));
          return true;
        }},
       {"node deaths", [](Faults& f, Service s) { return f.KillNode(s); }},
@@ -83,8 +83,16 @@ Faults::Faults(Rig& rig, Random& random, Owners& owners, Referee& referee, Findi
   ambush_percent_ = random.Between(5, 30);
   rig.swarm.SetConduct([this](auto& /*service*/, auto& task) { return ConductOf(task); });
   for (auto& instance : rig.instances) {
-    instance.transport.on_send = [&](auto& request) { return OnRequest(instance, request); };
-    instance.transport.drop_event = [this] { return Fires(kDroppedEvents, 70); };
+    instance.transport.on_send = [&](const ApiRequest& request) {
+      const auto mishap = OnRequest(instance, request);
+      if (mishap != Mishap::kNone) referee_.FaultLog().NoteMishap(instance, request, mishap);
+      return mishap;
+    };
+    instance.transport.drop_event = [&] {
+      const bool dropped = Fires(kDroppedEvents, 70);
+      if (dropped) referee_.FaultLog().NoteDroppedEvent(instance);
+      return dropped;
+    };
   }
 }
 
@@ -102,7 +110,6 @@ void Faults::Begin() {
 void Faults::Count(const std::string& name) {
   rig_.Trace("FAULT: " + name);
   ++findings_.counts["fault: " + name];
-  referee_.NoteFault();
 }
 
 bool Faults::Fires(const std::string& name, int percent) {
@@ -182,6 +189,7 @@ Conduct Faults::ConductOf(const SimTask& task) {
     const std::array fates{Fate::kRejected, Fate::kUnhealthy, Fate::kCrashes};
     conduct.fate = random_.Pick(fates);
     conduct.life = 1s;
+    referee_.FaultLog().NoteFailingTask(task);
     // Some hang for longer than any of our deadlines first.
     if (random_.Percent(40)) conduct.start = 30s;
   }
@@ -203,12 +211,17 @@ bool Faults::Shutdown() {
   return true;
 }
 
+void Faults::FreezeView(Duration span) {
+  if (!rig_.Leader().transport.ViewIsFrozen()) referee_.FaultLog().NoteFrozenView(span);
+  rig_.Leader().transport.FreezeView(span);
+}
+
 // In a split, the old leader's manager goes on saying that it leads, while its writes get through.
 bool Faults::Failover(bool split) {
-  if (split) rig_.Leader().transport.FreezeView(random_.Span(1s, 4s));
+  if (split) FreezeView(random_.Span(1s, 4s));
   rig_.swarm.LoseLeader();
   Later(50ms, split ? 200ms : 7s, [this] {
-    referee_.NoteFailover();
+    referee_.FaultLog().NoteFailover();
     std::vector<std::string> alive;
     for (const auto& instance : rig_.instances) {
       if (rig_.swarm.Node(instance.name).alive) alive.push_back(instance.name);
@@ -236,12 +249,13 @@ bool Faults::CrashTask(const SimService& service) {
   if (service.tasks.empty()) return false;
   const auto& task = random_.Pick(service.tasks).second;
   if (!task.Serving()) return false;
+  referee_.FaultLog().NoteFailingTask(task);
   rig_.swarm.CrashTask(service.id, task.serial);
   return true;
 }
 
 bool Faults::JumpClock() {
-  referee_.NoteClockJump();
+  referee_.FaultLog().NoteClockJump();
   const auto jump = random_.Percent(50) ? random_.Span(-20s, 20s) : random_.Span(-48h, 48h);
   random_.Pick(rig_.instances).clock_skew = jump;
   if (random_.Percent(50)) rig_.Leader().clock_skew = jump;

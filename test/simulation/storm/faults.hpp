@@ -42,6 +42,7 @@ class Faults {
 
   bool Crash(Instance& instance);
   bool Shutdown();
+  void FreezeView(Duration span);
   bool Failover(bool split);
   bool KillNode(const SimService& service);
   bool CrashTask(const SimService& service);

@@ -46,8 +46,7 @@ void JudgePass(Rig& rig, Referee& referee, Findings& findings, bool relabelled) 
   commits.count = 0;
   const auto plan = rig.Plan();
   if (commits.count > 0 || pass.exit_reason.empty()) {
-    ++findings.counts["work: last passes not judged, as the cluster changed"];
-    return;
+    return findings.Excuse("the cluster changed under a last pass");
   }
   ++findings.counts[fmt::format("work: last passes {}{}", pass.exit_reason,
                                 relabelled ? " after new labels" : "")];

@@ -44,6 +44,7 @@ class MaintenanceStorm {
     }
     faults_.Calm();
     Settle();
+    referee_.JudgeAftermath();
   }
 
  private:
@@ -174,11 +175,7 @@ class MaintenanceStorm {
 
 Findings RunMaintenanceStorm(std::uint64_t seed) {
   Findings findings;
-  try {
-    MaintenanceStorm(seed, findings).Run();
-  } catch (const std::exception& error) {
-    findings.violations.push_back(fmt::format("exception: {}", error.what()));
-  }
+  MaintenanceStorm(seed, findings).Run();
   return findings;
 }
 

@@ -17,6 +17,17 @@ bool HasVolume(const SimService& service) {
   return !!service.current->Task()["ContainerSpec"]["Mounts"];
 }
 
+// Its slot has yet to start a task elsewhere. The volumes' referee knows which other copies matter.
+bool LastRanOn(const SimService& service, const std::string& node) {
+  std::map<std::int64_t, std::string> last;
+  for (const auto& [serial, task] : service.tasks) {
+    if (task.state >= TaskState::kStarting && !task.node.empty()) last[task.slot] = task.node;
+  }
+  return std::ranges::any_of(service.tasks, [&](const auto& entry) {
+    return entry.second.Wanted() && last[entry.second.slot] == node;
+  });
+}
+
 }  // namespace
 
 NodeReferee::NodeReferee(Rig& rig, const Machines& machines, Referee& referee, Findings& findings)
@@ -82,11 +93,10 @@ void NodeReferee::JudgeRemoval(const SimNode& node) {
       rig_.loop.Now() - down_since_.at(node.id) < rig_.settings.reap_after)
     wrong("too soon");
   for (const auto& [id, service] : rig_.swarm.State().services) {
-    const auto ran_here = [&](const auto& task) { return task.second.node == node.id; };
     if (KeptOn(service, node.id) ||
         (!retired && !joined_again && HasVolume(service) &&
          service.current->View()["Labels"]["swarmctl.local-data"].Text() != "move" &&
-         std::ranges::any_of(service.tasks, ran_here)))
+         LastRanOn(service, node.id)))
       wrong("which has the data of " + service.name);
   }
 }

@@ -7,6 +7,22 @@ namespace swarmctl::test {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// After a write, Swarm stops each old task that a start-first update has given a new one.
+bool AnyWriteCostsAReplica(const SimService& service, std::int64_t replicas) {
+  std::map<std::int64_t, int> wanted;
+  for (const auto& [serial, task] : service.tasks) wanted[task.slot] += task.Wanted() ? 1 : 0;
+  std::int64_t spared = 0;
+  std::int64_t stopped = 0;
+  for (const auto& [serial, task] : service.tasks) {
+    if (task.Running()) ++(wanted[task.slot] > 1 ? stopped : spared);
+  }
+  return stopped > 0 && spared < replicas;
+}
+
+}  // namespace
+
 std::int64_t Intent::Replicas() const {
   return JsonView(spec)["Mode"]["Replicated"]["Replicas"].Integer();
 }
@@ -93,7 +109,8 @@ Intent Owners::Invent(const std::string& name) {
     case 2:
     case 3:
       intent.tied = intent.exclusive = true;
-      spec.LocalVolume();
+      spec.Append("TaskTemplate/ContainerSpec/Mounts",
+                  json::object{{"Type", "volume"}, {"Source", name}, {"Target", "/data"}});
       if (random_.Percent(30)) spec.Label("swarmctl.local-data", "keep");
       break;
     case 4:
@@ -113,15 +130,12 @@ Intent Owners::Invent(const std::string& name) {
       spec.Label("swarmctl.overlap", "true");
       break;
     case 9:
-      intent.confined = true;
       spec.HostPort(8000 + serial_).Set(kReplicasPath, 2);
       break;
     case 10:
-      intent.confined = true;
       spec.Set("TaskTemplate/Placement/MaxReplicas", 2);
       break;
     case 11:
-      intent.confined = true;
       spec.Constraint("node.labels.zone==a");
       break;
     case 12:
@@ -140,7 +154,6 @@ Intent Owners::Invent(const std::string& name) {
 void Owners::MakeAwkward(Intent& intent) {
   const auto choice = random_.Between(0, 5);
   if (choice < 2) {
-    intent.confined = true;
     FieldAt(intent.spec, "TaskTemplate/Resources/Reservations/MemoryBytes") =
         std::int64_t{choice == 0 ? 2200 : 4400} << 20;
     FieldAt(intent.spec, kReplicasPath) = std::min<std::int64_t>(intent.Replicas(), 2);
@@ -239,13 +252,15 @@ void Owners::Repair() {
         rig_.swarm.Serving(id) < std::max<std::int64_t>(service.current->replicas, 1)) {
       Patch(id, [](json::object& spec) { FieldAt(spec, "Labels/swarmctl.local-data") = "move"; });
     }
-    // Replicas that the owner did not ask for are not the owner's to remove.
+    // Replicas that the owner did not ask for are not the owner's to remove, unless no write could
+    // remove them without a loss.
     const bool no_room = std::ranges::any_of(service.tasks, [&](const auto& entry) {
       const SimTask& task = entry.second;
       return task.Wanted() && task.node.empty() && rig_.loop.Now() - task.changed > 1min;
     });
     if (no_room && !service.update_state.empty() &&
-        service.current->replicas == IntentOf(service).Replicas()) {
+        (service.current->replicas == IntentOf(service).Replicas() ||
+         AnyWriteCostsAReplica(service, IntentOf(service).Replicas()))) {
       Patch(id, [](json::object& spec) { FieldAt(spec, kReplicasPath) = 0; });
     }
     // A rollout waits for ever on a starting task that is scaled away or loses its node. One that

@@ -16,7 +16,6 @@ struct Intent {
   bool opted_out = false;
   bool untouchable = false;  // Global, a job, or with a label that cannot be read.
   bool exclusive = false;    // Two tasks of one slot must never run together.
-  bool confined = false;     // It may not fit on a worker, so it may have nowhere to go.
   // The owner scaled to the very count that a move held, and this is the count before.
   std::optional<std::int64_t> hidden_scale_from;
   // The release that a rollback must return to. Null if there is none, or if it is this one again.

@@ -10,7 +10,8 @@ using namespace std::chrono_literals;
 
 // A slow read, a frozen view and a slow write, one after another.
 constexpr Duration kOldestNews = 12s;
-constexpr Duration kLongestFrozenView = 4s;
+// Swarm acts on a write, or on an election, within this.
+constexpr Duration kSwarmsReaction = 100ms;
 constexpr Duration kAnswerSlack = 1s;
 // An operator's drain lists the cluster first, and answers once it has put the node back.
 constexpr Duration kOperatorsAnswerSlack = 2min;
@@ -28,13 +29,15 @@ bool IsForceUpdate(const SimService& service) {
   return service.previous && service.current->Task()["ForceUpdate"].Integer() >
                                  service.previous->Task()["ForceUpdate"].Integer();
 }
-bool HoldsSlowStopper(const auto& services, const std::string& node) {
-  return std::ranges::any_of(services, [&](const auto& service) {
-    return service.second.current->Task()["ContainerSpec"]["StopGracePeriod"] &&
-           std::ranges::any_of(service.second.tasks,
-                               [&](const auto& task) { return task.second.node == node; });
-  });
+bool HoldsExtra(const Revision& revision) {
+  const auto label = ParseJson(revision.View()["Labels"]["swarmctl.move"].Text());
+  return label && JsonView(*label)["extra"].Integer() > 0;
 }
+bool HoldsKeep(const Revision& revision) {
+  return revision.View()["Labels"]["swarmctl.move"].Text().find(R"("step":"keep")") !=
+         std::string_view::npos;
+}
+bool IsUnplaced(const SimTask& task) { return task.Wanted() && task.node.empty(); }
 bool IsOwnersCrash(const std::string& what) { return what.ends_with("Placement by owner"); }
 
 // As Swarm sees it: a task on a dead machine serves until the death is noticed.
@@ -44,8 +47,7 @@ std::int64_t CountServing(const SimService& service) {
 
 // Our label stays while the service is kept for its node, or while a task of it waits for room.
 bool RestsWithLabel(const SimService& service) {
-  const auto label = service.current->View()["Labels"]["swarmctl.move"].Text();
-  if (label.find(R"("step":"keep")") != std::string_view::npos) return true;
+  if (HoldsKeep(*service.current)) return true;
   return !HoldsEdits(*service.current) &&
          std::ranges::any_of(service.tasks, [&](const auto& entry) {
            const SimTask& task = entry.second;
@@ -81,22 +83,6 @@ void Referee::NoteNodeLabel(const std::string& node, std::string value) {
   node_labels_[node] = std::move(value);
 }
 
-void Referee::NoteDrainAsked(const std::string& node, bool waits) {
-  drains_[node] = {rig_.loop.Now(), waits};
-  NoticeRoom();
-}
-
-void Referee::NoticeRoom() {
-  for (const auto& [id, node] : rig_.swarm.State().nodes) {
-    const bool leaving = drains_.contains(id) && !drains_[id].ended;
-    if (node.machine.manager || node.Evicts() || leaving) {
-      open_since_.erase(id);
-    } else {
-      open_since_.emplace(id, rig_.loop.Now());
-    }
-  }
-}
-
 void Referee::NoticePlacements(const SimService& service, Watch& watch) const {
   for (const auto& [serial, task] : service.tasks) {
     if (task.node.empty() && !task.error.empty()) watch.unfit.insert(serial);
@@ -115,59 +101,61 @@ void Referee::Notice(const Change& change) {
   }
   const auto signals = rig_.swarm.SignalledTwice().size();
   if (std::exchange(signalled_twice_, signals) < signals && watch.ours &&
-      watch.version == service.version && watch.written > failed_over_)
+      watch.version == service.version && watch.written > setbacks_.LastFailover())
     JudgeSecondSignal(service);
-  if (std::exchange(watch.was_paused, service.update_state.ends_with("paused"))) {
-    watch.paused = rig_.loop.Now();
-  }
   const auto before = std::exchange(watch.seen, service.current);
   if (!before || before == service.current) return;
   const bool restored = owners_.IsRestored(service.current) && service.update_state.empty();
   if (restored) JudgeRollback(service);
   watch.ours = ByController(*service.current) && service.update_state.empty() && !restored;
   watch.over_a_move = HoldsMove(*before);
+  watch.over_extra = HoldsExtra(*before);
   watch.written = rig_.loop.Now();
   watch.version = service.version;
+  NoticeDropped(service, *before, watch);
   if (watch.ours) return JudgeWrite(service, *before);
-  watch.edited_over |= HoldsEdits(*before) || HoldsEdits(*service.current);
+  setbacks_.NoteOwnersWrite(service);
+  if (HoldsEdits(*before) || HoldsEdits(*service.current)) watch.edited_over = rig_.loop.Now();
+}
+
+void Referee::NoticeDropped(const SimService& service, const Revision& before, Watch& watch) const {
+  // From now on Swarm would have given up on them without us.
+  if (!watch.ours) return watch.dropped.clear();
+  for (const auto& [serial, task] : service.tasks) {
+    if (!IsUnplaced(task) || task.revision.get() != &before) continue;
+    watch.dropped.emplace(serial, AgeOf(task) < setbacks_.AgeOfNews());
+  }
 }
 
 void Referee::NoticeNode(const SimNode& node) {
-  NoticeRoom();
+  setbacks_.NoticeNode(node);
+  drains_.NoticeNode(node);
   const auto label = node_labels_.find(node.id);
   if (label != node_labels_.end() && node.Labels()["owner"].Text() != label->second) {
     Violate("lost edit: the label on " + node.id);
   }
-  const auto drain = drains_.find(node.id);
-  if (drain == drains_.end()) return;
-  drain->second.seen_down = drain->second.seen_down || node.state == "down";
-  auto& ended = drain->second.ended;
-  if (node.Labels()["swarmctl.drain"]) {
-    ended.reset();
-  } else if (!ended && node.Availability() == "drain") {
-    ended = rig_.loop.Now();
-  }
 }
 
-void Referee::CountAftermath() {
-  if (std::ranges::any_of(rig_.swarm.ManagerCrashes(), IsOwnersCrash)) {
-    ++findings_.counts["exception: a rollback brought back an absent Placement"];
-  }
+void Referee::JudgeAftermath() {
+  const auto& crashes = rig_.swarm.ManagerCrashes();
+  if (std::ranges::any_of(crashes, IsOwnersCrash) && !std::exchange(crash_counted_, true))
+    findings_.Excuse("a rollback brought back an absent Placement");
   for (const auto& [id, service] : rig_.swarm.State().services) {
-    for (const auto& [serial, task] : service.tasks) {
-      if (task.Wanted() && task.node.empty() && task.revision != service.current &&
-          ByController(*service.current)) {
-        ++findings_.counts["exception: we wrote while a task fitted nowhere"];
+    for (const auto& [serial, unseen] : std::exchange(watches_[id].dropped, {})) {
+      const auto task = service.tasks.find(serial);
+      if (task == service.tasks.end() || !IsUnplaced(task->second)) continue;
+      if (unseen) {
+        findings_.Excuse("a task that fitted nowhere was made between our read and our write");
+      } else {
+        Violate(fmt::format("dropped task: we wrote {} while #{} fitted nowhere", service.name,
+                            serial));
       }
     }
   }
 }
 
-const Referee::DrainWatch* Referee::RecentDrain(const std::string& node) const {
-  const auto found = drains_.find(node);
-  if (found == drains_.end()) return nullptr;
-  const auto& ended = found->second.ended;
-  return ended && rig_.loop.Now() - *ended > kOldestNews ? nullptr : &found->second;
+Duration Referee::AgeOf(const SimTask& task) const {
+  return rig_.loop.WallNow() - ParseTimestamp(task.created_at).value();
 }
 
 std::int64_t Referee::RecentLow(const Watch& watch) const {
@@ -194,7 +182,7 @@ std::string Referee::Difference(const SimService& service) const {
   if (!intent.hidden_scale_from) return difference;
   FieldAt(wanted, kReplicasPath) = *intent.hidden_scale_from;
   if (wanted != live) return difference;
-  ++findings_.counts["exception: a scale to the count that we held"];
+  findings_.Excuse("an owner scaled to the count that we held");
   return {};
 }
 
@@ -204,7 +192,8 @@ void Referee::JudgeWrite(const SimService& service, const Revision& before) {
   if (intent.untouchable)
     return Violate("wrote a service that must be left alone: " + service.name);
   if (!written.Placement()) Violate("wrote no Placement: " + service.name);
-  if (intent.exclusive && written.replicas > std::max(intent.Replicas(), before.replicas)) {
+  if (intent.exclusive && written.replicas > std::max({intent.Replicas(), before.replicas,
+                                                       intent.hidden_scale_from.value_or(0)})) {
     Violate("added a replica to a service that may not overlap: " + service.name);
   }
   if (!HoldsMove(written)) {
@@ -218,8 +207,18 @@ void Referee::JudgeWrite(const SimService& service, const Revision& before) {
 }
 
 void Referee::JudgeSecondSignal(const SimService& service) {
-  if (!faulted_) return Violate("signalled a stopping task again: " + service.name);
-  ++findings_.counts["exception: a fault made us write while a task was stopping"];
+  const auto& watch = watches_.at(service.id);
+  if (watch.edited_over > watch.began && HoldsEdits(*service.previous))
+    return findings_.Excuse("our edits had to come out while a task was stopping");
+  // Until it is pinned, Swarm could start it away from its data.
+  if (HoldsKeep(*service.current) && !HoldsKeep(*service.previous))
+    return findings_.Excuse("a pin could not wait for a task to stop");
+  if (setbacks_.AgeOfNews() > 1s || setbacks_.MayNotKnowANode())
+    return findings_.Excuse("stale news hid a stopping task");
+  // Within a move, the controller times the stop on its own steady clock.
+  if (rig_.Leader().clock_skew != Duration() && !watch.over_a_move)
+    return findings_.Excuse("a wrong clock hid that a task was still stopping");
+  Violate("signalled a stopping task again: " + service.name);
 }
 
 void Referee::JudgeRollback(const SimService& service) {
@@ -234,18 +233,24 @@ void Referee::JudgeStart(const SimService& service, const Intent& intent) {
   auto& watch = watches_[service.id];
   watch.floor = RecentLow(watch);
   watch.began = rig_.loop.Now();
-  watch.edited_over = false;
   const bool draining = std::ranges::any_of(
-      service.tasks, [&](auto& entry) { return RecentDrain(entry.second.node) != nullptr; });
+      service.tasks, [&](auto& entry) { return drains_.Recent(entry.second.node) != nullptr; });
   // The label asks for a pin at all times. The volumes' referee sees to it that a pin moves
   // nothing.
   const auto labels = service.current->View()["Labels"];
   const bool standing_pin =
-      labels["swarmctl.local-data"].Text() == "keep" &&
-      labels["swarmctl.move"].Text().find(R"("step":"keep")") != std::string_view::npos;
+      labels["swarmctl.local-data"].Text() == "keep" && HoldsKeep(*service.current);
   if (!draining && !standing_pin && (intent.tied || intent.opted_out)) {
     Violate("rebalanced a tied or opted-out service: " + service.name);
   }
+}
+
+// A new credential replaces each task that was made under another Placement, move or no move.
+bool Referee::OutdatedByCredential(const SimService& service, const SimTask& task) const {
+  const Revision owners(owners_.IntentOf(service).spec, 0, {});
+  return task.revision->sender.credential != service.current->sender.credential &&
+         task.revision->Placement().Object() != owners.Placement().Object() &&
+         !watches_.at(service.id).ours && !HoldsEdits(*service.current);
 }
 
 bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const {
@@ -253,11 +258,11 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
   const auto& watch = watches_.at(service.id);
   switch (cause) {
     case StopCause::kScaleDown:
-      return watch.ours || watch.over_a_move;
+      return watch.ours || watch.over_extra;
     case StopCause::kUpdate:
       // A task with an old image goes because of its owner's rollout, whoever wrote last.
       return (watch.ours || HoldsMove(current)) && current.SameContainer(*task.revision) &&
-             !IsForceUpdate(service);
+             !IsForceUpdate(service) && !OutdatedByCredential(service, task);
     case StopCause::kEnforcer:
       return true;
     case StopCause::kDrain:
@@ -267,57 +272,64 @@ bool Referee::IsOurDoing(const SimService& service, const SimTask& task, StopCau
   }
 }
 
-// Each of these is listed in docs/internals/simulation.md.
-std::string Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) const {
+std::string_view Referee::ExcuseByOwner(const SimService& service, const SimTask& task,
+                                        StopCause cause) const {
   const auto& watch = watches_.at(service.id);
-  if (watch.edited_over) return "an owner wrote over our edits";
-  if (!watch.ours && watch.over_a_move) return "an owner wrote over our extra replica";
-  if (!task.revision->Placement() &&
+  const auto since_write = rig_.loop.Now() - std::max(watch.written, setbacks_.LastFailover());
+  if (cause == StopCause::kScaleDown && !watch.ours && watch.over_extra &&
+      since_write < kSwarmsReaction)
+    return "an owner's write took our extra replica away";
+  // Swarm acts on the owner's write under our edits, or on our write that takes them out.
+  const bool edits_act =
+      HoldsEdits(*service.current) || (service.previous && HoldsEdits(*service.previous));
+  if (cause != StopCause::kDrain && watch.edited_over > watch.began && edits_act)
+    return "an owner wrote over our edits";
+  if (cause == StopCause::kUpdate && !task.revision->Placement() &&
       task.revision->sender.credential != service.current->sender.credential) {
     return "a new credential met an absent Placement";
   }
-  const auto on_lost_node = [&](const auto& entry) {
-    const auto* node = rig_.swarm.State().Node(entry.second.node);
-    return node != nullptr && !node->alive;
-  };
-  if (!service.current->restarts && std::ranges::any_of(service.tasks, on_lost_node)) {
-    return "a task that never restarts lost its node";
-  }
-  if (!service.current->restarts && cause == StopCause::kScaleDown &&
-      rig_.loop.Now() - failed_over_ < 1s) {
-    return "a failover met the retired task of a service that never restarts";
-  }
-  if (IsUnplaceable(*service.current) && watch.written - failed_over_ < kOldestNews) {
-    return "a failover met a mark";
-  }
-  if (cause == StopCause::kScaleDown && watch.began < failed_over_ && task.changed < failed_over_ &&
+  return {};
+}
+
+std::string_view Referee::ExcuseByFailover(const SimService& service, const SimTask& task,
+                                           StopCause cause) const {
+  const auto& watch = watches_.at(service.id);
+  const auto failed_over = setbacks_.LastFailover();
+  // A new leader acts on the mark afresh, and then writes each node as that reports to it.
+  const bool met_mark = cause == StopCause::kEnforcer
+                            ? rig_.loop.Now() - failed_over < kOldestNews
+                            : cause == StopCause::kUpdate && watch.written < failed_over;
+  if (IsUnplaceable(*service.current) && met_mark) return "a failover met a mark";
+  if (cause != StopCause::kScaleDown) return {};
+  // Even a task that is made after the election has its networks from the new leader.
+  const auto label = service.current->View()["Labels"]["swarmctl.move"].Text();
+  const bool doubted =
+      !task.networks.empty() && label.find("the leader changed") != std::string_view::npos;
+  if (watch.began < failed_over && doubted &&
       (ByController(*task.revision) || task.changed > watch.began) &&
-      !drains_.contains(task.node)) {
+      drains_.Find(task.node) == nullptr) {
     return "a failover cast doubt on a healthy replacement";
   }
   const auto started_in_failover = [](const auto& entry) {
     return entry.second.Running() && entry.second.started_in_failover;
   };
-  if (cause == StopCause::kScaleDown && task.changed > failed_over_ &&
-      service.current->View()["Labels"]["swarmctl.move"].Text().find(
-          R"("abandoned":"cancelled")") != std::string_view::npos &&
+  if (task.changed > failed_over &&
+      label.find(R"("abandoned":"cancelled")") != std::string_view::npos &&
       std::ranges::any_of(service.tasks, started_in_failover)) {
-    return "a cancelled move left a task that a failover had cut short";
+    return "a cancelled move left a task that had started in a failover";
   }
-  const auto& intent = owners_.IntentOf(service);
-  if (const auto* drain = RecentDrain(task.node); drain != nullptr && !drain->waits) {
-    // A task that is slow to stop brings the whole node's cutoff forward.
-    const auto tenths = HoldsSlowStopper(rig_.swarm.State().services, task.node) ? 4 : 6;
-    const bool overdue = clock_jumped_ || rig_.loop.Now() - drain->asked >=
-                                              rig_.settings.drain_timeout * tenths / 10;
-    if (overdue && faulted_) return "a drain ran out of time";
-    const bool room = std::ranges::any_of(open_since_, [&](const auto& entry) {
-      return entry.second < drain->asked - kLongestFrozenView;
-    });
-    if (intent.confined || !room) return "a drain had nowhere to put the task";
-    if (watch.was_paused || watch.paused >= drain->asked) return "a drain met a paused rollout";
+  return {};
+}
+
+// Each of these is listed in docs/internals/simulation.md.
+std::string_view Referee::Excuse(const SimService& service, const SimTask& task, StopCause cause) {
+  for (const auto excuse :
+       {ExcuseByOwner(service, task, cause), ExcuseByFailover(service, task, cause),
+        drains_.Excuse(service, task)}) {
+    if (!excuse.empty()) return excuse;
   }
-  if (cause == StopCause::kScaleDown && rig_.loop.Now() - watch.found_room < kOldestNews) {
+  if (cause == StopCause::kScaleDown &&
+      rig_.loop.Now() - watches_.at(service.id).found_room < setbacks_.AgeOfNews()) {
     return "a replacement found room as we withdrew it";
   }
   return {};
@@ -336,17 +348,20 @@ void Referee::JudgeStop(const SimService& service, const SimTask& task, StopCaus
     if (serving >= std::min(floor, intent.Replicas())) return;
     const auto excuse = Excuse(service, task, cause);
     if (excuse.empty()) {
-      return Violate(fmt::format("missing replica: {} fell to {} of {} when #{} stopped (cause {})",
-                                 service.name, serving, intent.Replicas(), task.serial,
-                                 static_cast<int>(cause)));
+      return Violate(
+          fmt::format("missing replica: {} fell to {} of {} when #{} stopped (cause {}){}",
+                      service.name, serving, intent.Replicas(), task.serial,
+                      static_cast<int>(cause), drains_.Describe(service, task)));
     }
-    ++findings_.counts["exception: " + excuse];
+    rig_.Trace(fmt::format("EXCUSED: #{}: {}", task.serial, excuse));
+    findings_.Excuse(excuse);
   }
   if (watch.floor) --*watch.floor;
 }
 
 void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::DrainReport>& drain) {
-  const bool waits = drains_.contains(id) && drains_.at(id).waits;
+  const auto* followed = drains_.Find(id);
+  const bool waits = followed != nullptr && followed->waits;
   if (drain.took > rig_.settings.drain_timeout + (waits ? kOperatorsAnswerSlack : kAnswerSlack)) {
     Violate(fmt::format("late drain: {} waited {}", id, FormatDuration(drain.took)));
   }
@@ -367,9 +382,9 @@ void Referee::JudgeDrain(const std::string& id, const Pending<reconcilers::Drain
   if (report->status != reconcilers::DrainStatus::kDrained || node == nullptr || !node->alive)
     return;
   const auto still = [&](const std::string& what) {
-    if (!drains_.contains(id) || !drains_.at(id).seen_down)
+    if (followed == nullptr || !followed->seen_down)
       return Violate(fmt::format("false answer: {} is drained but {}", id, what));
-    ++findings_.counts["exception: a node was down during its drain, and came back"];
+    findings_.Excuse("a node was down during its drain, and came back");
   };
   if (node->hidden_until > rig_.loop.Now()) still("a container is still stopping");
   for (const auto& [service_id, service] : rig_.swarm.State().services) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "test/simulation/storm/drain_referee.hpp"
 #include "test/simulation/storm/findings.hpp"
 #include "test/simulation/storm/owners.hpp"
 
@@ -18,22 +19,20 @@ class Referee {
  public:
   Referee(Rig& rig, const Owners& owners, Findings& findings);
 
-  // Something has gone wrong in this run, so a drain may run out of time.
-  void NoteFault() { faulted_ = true; }
-  void NoteClockJump() { clock_jumped_ = true; }
-  void NoteFailover() { failed_over_ = rig_.loop.Now(); }
+  // Each fault is to be noted here, or it excuses nothing.
+  Setbacks& FaultLog() { return setbacks_; }
   // With `waits` an operator has asked, so a lack of time or room excuses nothing.
-  void NoteDrainAsked(const std::string& node, bool waits = false);
-  // A round has put the node back.
-  void NoteDrainOver(const std::string& node) {
-    drains_[node].ended = rig_.loop.Now();
-    NoticeRoom();
+  void NoteDrainAsked(const std::string& node, bool waits = false) {
+    drains_.NoteAsked(node, waits);
   }
+  // A round has put the node back.
+  void NoteDrainOver(const std::string& node) { drains_.NoteOver(node); }
   void NoteNodeLabel(const std::string& node, std::string value);
   void JudgeDrain(const std::string& node, const Pending<reconcilers::DrainReport>& drain);
   // Empty once all has come to rest as it should.
   std::vector<std::string> Unsettled() const;
-  void CountAftermath();
+  // For a cluster that has come to rest.
+  void JudgeAftermath();
   void Violate(const std::string& what);
 
  private:
@@ -45,48 +44,47 @@ class Referee {
     Time began;
     Time written;
     std::int64_t version = 0;      // That this write gave it. Swarm writes a service too.
-    Time paused;                   // When its rollout was last seen so.
     std::set<std::int64_t> unfit;  // Tasks that fit nowhere,
     Time found_room;               // and when one of them was last placed after all.
-    bool was_paused = false;
-    bool ours = false;         // A controller made the last write,
-    bool over_a_move = false;  // and the spec that it replaced held a move.
-    bool edited_over = false;  // In the latest move, the owner wrote while our edits stood.
-  };
-  struct DrainWatch {
-    Time asked;
-    bool waits = false;
-    std::optional<Time> ended;
-    bool seen_down = false;
+    bool ours = false;             // A controller made the last write,
+    bool over_a_move = false;      // and the spec that it replaced held a move.
+    bool over_extra = false;       // That move had an extra replica.
+    Time edited_over;  // When the owner last wrote while our edits stood, or brought them back.
+    // Unplaced tasks that a write of ours has made Swarm give up on, and whether that write may
+    // have been decided before they were made.
+    std::map<std::int64_t, bool> dropped;
   };
 
   void Notice(const Change& change);
   void NoticeNode(const SimNode& node);
-  void NoticeRoom();
   void NoticePlacements(const SimService& service, Watch& watch) const;
+  void NoticeDropped(const SimService& service, const Revision& before, Watch& watch) const;
   void JudgeWrite(const SimService& service, const Revision& before);
   void JudgeSecondSignal(const SimService& service);
   void JudgeRollback(const SimService& service);
   void JudgeStart(const SimService& service, const Intent& intent);
   void JudgeStop(const SimService& service, const SimTask& task, StopCause cause);
+  bool OutdatedByCredential(const SimService& service, const SimTask& task) const;
   bool IsOurDoing(const SimService& service, const SimTask& task, StopCause cause) const;
-  std::string Excuse(const SimService& service, const SimTask& task, StopCause cause) const;
+  std::string_view Excuse(const SimService& service, const SimTask& task, StopCause cause);
+  std::string_view ExcuseByOwner(const SimService& service, const SimTask& task,
+                                 StopCause cause) const;
+  std::string_view ExcuseByFailover(const SimService& service, const SimTask& task,
+                                    StopCause cause) const;
   std::string Difference(const SimService& service) const;
   std::string Shortfall(const SimService& service) const;
+  Duration AgeOf(const SimTask& task) const;
   std::int64_t RecentLow(const Watch& watch) const;
-  const DrainWatch* RecentDrain(const std::string& node) const;
 
   Rig& rig_;
   const Owners& owners_;
   Findings& findings_;
   std::map<std::string, Watch> watches_;
-  std::map<std::string, DrainWatch> drains_;
+  Setbacks setbacks_{rig_};
+  DrainReferee drains_{rig_, owners_, setbacks_};
   std::map<std::string, std::string> node_labels_;
-  Time failed_over_;
-  std::map<std::string, Time> open_since_;  // The workers that are there to take tasks.
   std::size_t signalled_twice_ = 0;
-  bool faulted_ = false;
-  bool clock_jumped_ = false;
+  bool crash_counted_ = false;
   Scope scope_;
 };
 

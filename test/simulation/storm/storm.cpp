@@ -47,7 +47,6 @@ class Storm {
     Settle();
     for (const auto& [id, service] : rig_.swarm.State().services) owners_.Rollback(id);
     Settle();
-    referee_.CountAftermath();
   }
 
  private:
@@ -120,6 +119,7 @@ class Storm {
       if (rig_.loop.Now() < end) continue;
       for (const auto& what : unsettled) referee_.Violate("unsettled: " + what);
     }
+    referee_.JudgeAftermath();
   }
 
   Random random_;
@@ -141,22 +141,14 @@ class Storm {
 
 Findings RunStorm(std::uint64_t seed) {
   Findings findings;
-  try {
-    Storm(seed, findings).Run();
-    if (findings.violations.empty()) CompareWithSwarmsDrain(seed, findings);
-  } catch (const std::exception& error) {
-    findings.violations.push_back(fmt::format("exception: {}", error.what()));
-  }
+  Storm(seed, findings).Run();
+  if (findings.violations.empty()) CompareWithSwarmsDrain(seed, findings);
   return findings;
 }
 
 Findings RunOperatorsStorm(std::uint64_t seed) {
   Findings findings;
-  try {
-    Storm(seed, findings, true).Run();
-  } catch (const std::exception& error) {
-    findings.violations.push_back(fmt::format("exception: {}", error.what()));
-  }
+  Storm(seed, findings, true).Run();
   return findings;
 }
 

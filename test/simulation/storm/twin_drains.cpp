@@ -12,12 +12,12 @@ using namespace std::chrono_literals;
 
 // What became of one service.
 struct Fate {
+  int running_before = 0;
   int running = 0;            // After the drains.
   int waiting = 0;            // Tasks that the scheduler was then still trying to place.
   int running_with_room = 0;  // Once more workers had joined.
   int started = 0;
-  int stranded_unseen = 0;  // Unplaced tasks that we wrote over while our reads were stale.
-  bool kept = false;
+  bool kept = false;  // With its volume, which Swarm's drain would leave behind.
   bool restarts = true;
   bool rests = false;
 };
@@ -36,7 +36,10 @@ class DrainTrial {
     workers_.resize(workers_.size() > 2 ? random_.Between(1, 2) : 1);
     for (const auto& node : workers_)
       asked_after_[node] = random_.Percent(50) ? Duration() : random_.Span(0s, 8s);
-    rig_.swarm.OnChange(scope_.Token(), [this](const Change& change) { CountStart(change); });
+    rig_.swarm.OnChange(scope_.Token(), [this](const Change& change) {
+      changed_ = rig_.loop.Now();
+      CountStart(change);
+    });
   }
 
   Fates DrainOurWay() {
@@ -45,12 +48,13 @@ class DrainTrial {
     rig_.settings.move_timeout = 10s;
     rig_.settings.drain_timeout = 24s;
     rig_.Start();
-    rig_.swarm.OnChange(scope_.Token(), [this](const Change& change) { CountUnseen(change); });
+    ours_ = true;
     faults_.SpareTheSwarm();
     faults_.Begin();
     auto fates = Drain([this](const std::string& node) { leavers_.Add(node); });
     for (const auto& what : referee_.Unsettled())
       referee_.Violate("unsettled after a drain: " + what);
+    referee_.JudgeAftermath();
     return fates;
   }
 
@@ -77,29 +81,40 @@ class DrainTrial {
       ++fates_[service.name].started;
   }
 
-  void CountUnseen(const Change& change) {
-    if (change.kind != Change::Kind::kService || change.action != "update" ||
-        !rig_.Leader().transport.ViewIsFrozen())
-      return;
-    const auto& service = rig_.swarm.Service(change.id);
-    if (service.current->View()["Labels"]["swarmctl.move"]) return;
-    int unplaced = 0;
-    for (const auto& [serial, task] : service.tasks)
-      unplaced += task.Wanted() && task.node.empty() ? 1 : 0;
-    auto& most = fates_[service.name].stranded_unseen;
-    most = std::max(most, unplaced);
+  bool TaskIsOnItsWay() const {
+    return std::ranges::any_of(rig_.swarm.State().services, [](const auto& service) {
+      return std::ranges::any_of(service.second.tasks, [](const auto& entry) {
+        const SimTask& task = entry.second;
+        return task.Wanted() && !task.node.empty() && !task.Running() &&
+               task.revision->restart_delay <= 1min;
+      });
+    });
+  }
+
+  // Idle controllers would take a quarter of the storm's time.
+  void RunUntilQuiet(Duration most) {
+    for (const auto end = rig_.loop.Now() + most; rig_.loop.Now() < end;) {
+      rig_.loop.RunFor(3s);
+      // That is longer than the controller leaves between two looks at anything.
+      if (rig_.loop.Now() - changed_ < 12s || TaskIsOnItsWay()) continue;
+      if (!ours_ || (leavers_.Empty() && std::ranges::all_of(rig_.instances, &Instance::Running) &&
+                     referee_.Unsettled().empty()))
+        return;
+    }
   }
 
   Fates Drain(const std::function<void(const std::string&)>& ask) {
+    for (const auto& [id, service] : rig_.swarm.State().services)
+      fates_[service.name].running_before = rig_.swarm.Serving(id);
     for (const auto& [node, delay] : asked_after_)
       rig_.loop.After(delay, scope_.Token(), [ask, id = node] { ask(id); });
     rig_.loop.RunFor(30s);
     faults_.Calm();
-    rig_.loop.RunFor(90s);
+    RunUntilQuiet(90s);
     for (const auto& [id, service] : rig_.swarm.State().services) {
       auto& fate = fates_[service.name];
       fate.running = rig_.swarm.Serving(id);
-      fate.kept = service.current->View()["Labels"]["swarmctl.local-data"].Text() == "keep";
+      fate.kept = !!service.current->Task()["ContainerSpec"]["Mounts"];
       fate.restarts = service.current->restarts;
       fate.rests = service.current->restart_delay > 1min;
       for (const auto& [serial, task] : service.tasks) {
@@ -108,8 +123,7 @@ class DrainTrial {
     }
     // Enough for five replicas of a service that has a cap, a host port or a zone.
     for (int n = 0; n < 3; ++n) JoinWorker("a");
-
-    rig_.loop.RunFor(1min);
+    RunUntilQuiet(1min);
     for (const auto& [id, service] : rig_.swarm.State().services)
       fates_[service.name].running_with_room = rig_.swarm.Serving(id);
     return fates_;
@@ -122,6 +136,8 @@ class DrainTrial {
   Referee referee_{rig_, owners_, findings_};
   Faults faults_{rig_, random_, owners_, referee_, findings_};
   Leavers leavers_{rig_, referee_, [](const auto&, const auto&) {}};
+  bool ours_ = false;
+  Time changed_;
   int joined_ = 0;
   std::vector<std::string> workers_;
   std::map<std::string, Duration> asked_after_;
@@ -137,23 +153,19 @@ void Judge(const std::string& name, const Fate& ours, const Fate& swarms, Findin
   };
   if (ours.kept) return;
   ++findings.counts["work: services compared with Swarm's own drain"];
-  if (ours.running_with_room + ours.stranded_unseen < swarms.running_with_room) {
+  if (ours.running_with_room < swarms.running_with_room)
     violate("running once there is room", ours.running_with_room, swarms.running_with_room);
-  } else if (ours.running_with_room < swarms.running_with_room) {
-    ++findings.counts["exception: a stale read hid a task that fitted nowhere"];
-  }
   if (ours.running + ours.waiting < swarms.running)
     violate("running", ours.running, swarms.running);
   // When not all tasks fit, which of them do is chance under either drain.
-  if (ours.running < swarms.running)
-    ++findings.counts["chance: another task took the last room, under our drain"];
+  if (ours.running < swarms.running) findings.Excuse("another task took the last room");
   if (swarms.running < ours.running && swarms.waiting > 0)
-    ++findings.counts["chance: another task took the last room, under Swarm's"];
+    ++findings.counts["work: services that lost the last room under Swarm's drain"];
   if (ours.rests && ours.started > swarms.started) violate("started", ours.started, swarms.started);
   if (ours.running_with_room <= swarms.running_with_room) return;
-  if (ours.restarts)
+  if (ours.restarts || ours.running_with_room > ours.running_before)
     return violate("running once there is room", ours.running_with_room, swarms.running_with_room);
-  ++findings.counts["exception: we replaced a running task that Swarm's drain would have lost"];
+  findings.Excuse("we replaced a running task that Swarm's drain would have lost");
 }
 
 }  // namespace

@@ -83,6 +83,7 @@ void VolumeReferee::NoticeTask(const SimService& service, const SimTask& task, b
     return;
   }
   if (!task.Wanted() && volume.stopped.insert(task.serial).second) {
+    writer->second.stopped_under = service.current;
     const bool by_itself = task.Stopped() || node == nullptr || node->Down();
     volume.we_stopped_it = !by_itself && (node->Evicts() ? DrainedByController(*node)
                                                          : SentByController(*service.current) &&
@@ -107,18 +108,26 @@ void VolumeReferee::JudgeStart(const SimService& service, const SimTask& task) {
   const auto& node = rig_.swarm.Node(task.node);
   const bool we_stopped_it = std::exchange(volume.we_stopped_it, false);
   const bool dropped = std::exchange(volume.pin_was_dropped, false);
-  const bool beside_another = std::ranges::any_of(volume.writers, [&](const auto& other) {
+  const auto beside = std::ranges::find_if(volume.writers, [&](const auto& other) {
     return other.second.node == node.id && other.second.boot == node.boots &&
            other.second.until.value_or(Time::max()) > rig_.loop.Now();
   });
   // A pin of ours is what brings the two to one node, whoever began the update.
-  if (beside_another && !volume.shared && OwnersLabel(service, "overlap") != "true") {
-    if (!dropped && (HoldsPin(*task.revision) || SentByController(*task.revision)))
+  if (beside != volume.writers.end() && !volume.shared &&
+      OwnersLabel(service, "overlap") != "true") {
+    const auto& stopped_under = beside->second.stopped_under;
+    const bool by_owner = !SentByController(*task.revision);
+    if (dropped || (by_owner && !HoldsPin(*task.revision))) {
+      findings_.Excuse("an owner's write put two writers on a volume");
+    } else if (by_owner && stopped_under && stopped_under != task.revision) {
+      // That write made Swarm forget which task it was waiting for.
+      findings_.Excuse("an owner wrote a pinned service while its task was stopping");
+    } else {
       Violate(fmt::format("two tasks of {} write to its volume on {}", service.name, node.id));
-    ++findings_.counts["volumes: two writers after an owner's write"];
+    }
   }
   volume.writers[task.serial] = {node.id, node.boots};
-  ++findings_.counts["volumes: starts"];
+  ++findings_.counts["work: starts on a volume"];
 
   const auto last = std::exchange(volume.last, node.id);
   if (volume.home.empty() || volume.shared || MayMove(service, volume.home)) {
@@ -130,7 +139,7 @@ void VolumeReferee::JudgeStart(const SimService& service, const SimTask& task) {
       Violate(fmt::format("started {} on {} copy of its volume, on {}", service.name,
                           volume.only_copies.contains(node.id) ? "a stale" : "an empty", node.id));
     }
-    ++findings_.counts["volumes: strays by Swarm's or an owner's doing"];
+    findings_.Excuse("Swarm or an owner started a task away from its data");
   }
   if (!volume.shared) volume.only_copies.insert(node.id);
 }

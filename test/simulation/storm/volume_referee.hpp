@@ -30,6 +30,7 @@ class VolumeReferee {
   struct Writer {
     std::string node;
     int boot = 0;
+    RevisionPtr stopped_under;  // The spec that stood when it was told to stop.
     std::optional<Time> until;  // Set once its task has been deleted.
   };
   struct Volume {

@@ -48,11 +48,25 @@ struct NodeUsage {
   std::int64_t siblings = 0;
 };
 
-// Empty if the node can take the task.
-std::string_view Obstacle(const Revision& need, const SimNode& node, const NodeUsage& used) {
-  if (node.state != "ready" || node.Availability() != "active") {
-    return "node not available for new tasks";
+std::map<std::string_view, NodeUsage> UsageByNode(const ClusterState& cluster,
+                                                  const SimService& service) {
+  std::map<std::string_view, NodeUsage> usage;
+  for (const auto& [id, other] : cluster.services) {
+    for (const auto& [serial, held] : other.tasks) {
+      if (held.state < TaskState::kAssigned || held.Stopped()) continue;
+      auto& used = usage[held.node];
+      used.memory += held.revision->memory;
+      used.nano_cpus += held.revision->nano_cpus;
+      used.ports.insert(held.revision->host_ports.begin(), held.revision->host_ports.end());
+      used.tasks += held.Wanted() ? 1 : 0;
+      used.siblings += held.Wanted() && &other == &service ? 1 : 0;
+    }
   }
+  return usage;
+}
+
+// Empty if the task fits on the node.
+std::string_view Misfit(const Revision& need, const SimNode& node, const NodeUsage& used) {
   if ((need.memory > 0 && used.memory + need.memory > node.machine.memory) ||
       (need.nano_cpus > 0 && used.nano_cpus + need.nano_cpus > node.machine.nano_cpus)) {
     return "insufficient resources";
@@ -66,7 +80,23 @@ std::string_view Obstacle(const Revision& need, const SimNode& node, const NodeU
   return most > 0 && used.siblings >= most ? "max replicas per node limit exceed" : "";
 }
 
+// Empty if the node can take the task.
+std::string_view Obstacle(const Revision& need, const SimNode& node, const NodeUsage& used) {
+  if (node.state != "ready" || node.Availability() != "active") {
+    return "node not available for new tasks";
+  }
+  return Misfit(need, node, used);
+}
+
 }  // namespace
+
+bool HasRoom(const ClusterState& cluster, const SimService& service, const Revision& spec,
+             const std::function<bool(const SimNode&)>& open) {
+  auto usage = UsageByNode(cluster, service);
+  return std::ranges::any_of(cluster.nodes, [&](const auto& entry) {
+    return open(entry.second) && Misfit(spec, entry.second, usage[entry.first]).empty();
+  });
+}
 
 bool MeetsConstraints(const Revision& revision, const SimNode& node) {
   return std::ranges::all_of(revision.constraints, [&](std::string_view constraint) {
@@ -112,18 +142,7 @@ void SimScheduler::Run() {
 
 std::vector<SimScheduler::Candidate> SimScheduler::Survey(const SimService& service,
                                                           const SimTask& task) {
-  std::map<std::string_view, NodeUsage> usage;
-  for (const auto& [id, other] : cluster_.services) {
-    for (const auto& [serial, held] : other.tasks) {
-      if (held.state < TaskState::kAssigned || held.Stopped()) continue;
-      auto& used = usage[held.node];
-      used.memory += held.revision->memory;
-      used.nano_cpus += held.revision->nano_cpus;
-      used.ports.insert(held.revision->host_ports.begin(), held.revision->host_ports.end());
-      used.tasks += held.Wanted() ? 1 : 0;
-      used.siblings += held.Wanted() && &other == &service ? 1 : 0;
-    }
-  }
+  auto usage = UsageByNode(cluster_, service);
   std::erase_if(failures_, [&](auto& entry) {
     return cluster_.loop.Now() - entry.second.rbegin()->second > kFailureMemory;
   });

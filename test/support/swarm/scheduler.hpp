@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -11,6 +12,11 @@
 namespace swarmctl::test {
 
 bool MeetsConstraints(const Revision& revision, const SimNode& node);
+
+// Whether one more task of the service, made from `spec`, fits on some node that `open` accepts.
+// The nodes' states and availabilities count only through `open`.
+bool HasRoom(const ClusterState& cluster, const SimService& service, const Revision& spec,
+             const std::function<bool(const SimNode&)>& open);
 
 // Places pending tasks, one at a time. It shares no code with the planner's model of it.
 class SimScheduler {
