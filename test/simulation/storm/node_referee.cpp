@@ -84,7 +84,9 @@ void NodeReferee::JudgeRemoval(const SimNode& node) {
   const bool retired = !!node.Labels()["swarmctl.retired"];
   ++findings_.counts[retired ? "work: retired workers removed" : "work: workers reaped"];
   if (node.machine.manager) wrong("a manager");
-  if (node.alive) wrong("which is alive");
+  if (node.alive && !node.Down()) wrong("which is alive");
+  if (node.alive && node.Down())
+    findings_.Excuse("a machine was back, but had yet to report to Swarm");
   if (node.Labels()["swarmctl.round"]) wrong("which is in a round");
   const bool joined_again = std::ranges::any_of(rig_.swarm.State().nodes, [&](const auto& other) {
     return other.first != node.id && other.second.machine.address == node.machine.address;

@@ -215,6 +215,12 @@ void Referee::JudgeSecondSignal(const SimService& service) {
     return findings_.Excuse("a pin could not wait for a task to stop");
   if (setbacks_.AgeOfNews() > 1s || setbacks_.MayNotKnowANode())
     return findings_.Excuse("stale news hid a stopping task");
+  const auto unreported = [&](const auto& entry) {
+    const auto* node = rig_.swarm.State().Node(entry.second.node);
+    return !entry.second.Stopped() && node != nullptr && node->alive && node->Down();
+  };
+  if (std::ranges::any_of(service.tasks, unreported))
+    return findings_.Excuse("a machine was back, but had yet to report to Swarm");
   // Within a move, the controller times the stop on its own steady clock.
   if (rig_.Leader().clock_skew != Duration() && !watch.over_a_move)
     return findings_.Excuse("a wrong clock hid that a task was still stopping");
