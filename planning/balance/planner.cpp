@@ -272,13 +272,15 @@ class Planner {
 
   // On a large cluster Swarm would send most tasks to a node where they do not help, and too many
   // nodes tie with it to exclude them all. Finding that out is cheaper than finding a destination.
-  bool HasAnyRoute(ServiceIndex service, NodeIndex from) const {
+  bool MayHaveRoute(ServiceIndex service, NodeIndex from) const {
     const double weight = loads_.Weight(service, from);
     const auto has_cooler = [&](const auto& of_size) {
       return loads_.Improves(from, of_size.second.begin()->second, weight);
     };
     if (std::ranges::none_of(loads_.CoolestOfEachSize(service), has_cooler)) return false;
-    const NodeTest helps = [&](NodeIndex to) { return Balances(service, from, to, weight); };
+    const NodeTest helps = [&](NodeIndex to) {
+      return loads_.Improves(from, to, weight) && !Gathers(model_, service, from, to);
+    };
     return FindRoute(service, from, helps, false) || FindRoute(service, from, helps, true);
   }
 
@@ -300,7 +302,7 @@ class Planner {
   // A move that overfills its destination costs another move later, so that is the last resort.
   // Among options of equal gain, one that needs no steering wins.
   std::optional<Route> BalancingRoute(NodeIndex from) const {
-    const auto may_leave = [&](const auto& tasks) { return HasAnyRoute(tasks.first, from); };
+    const auto may_leave = [&](const auto& tasks) { return MayHaveRoute(tasks.first, from); };
     if (std::ranges::none_of(movable_[from], may_leave)) return std::nullopt;
     const auto options = Options(from);
     for (const bool may_overfill : {false, true}) {

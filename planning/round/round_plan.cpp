@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include <list>
 
 #include "base/text.hpp"
 #include "planning/balance/planner.hpp"
@@ -71,12 +72,14 @@ auto RankInRound(const SchedulerModel& model, NodeIndex index) {
 }
 
 // A manager goes alone. Workers go together only if that interrupts no service twice at once.
-std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model, const state::Round& round) {
+std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model,
+                                          const std::list<state::RoundNode>& waiting,
+                                          std::int64_t parallel) {
   std::vector<state::RoundNode> batch;
   const state::RoundNode* leader = nullptr;
   std::set<ServiceIndex> interrupted;
-  for (const auto& entry : round.nodes) {
-    const auto index = entry.step == Step::kWaiting ? model.Find(entry.id) : std::nullopt;
+  for (const auto& entry : waiting) {
+    const auto index = model.Find(entry.id);
     if (!index) continue;
     const auto& node = model.NodeAt(*index);
     if (node.leader) {
@@ -88,7 +91,7 @@ std::vector<state::RoundNode> ChooseNodes(const SchedulerModel& model, const sta
       if (!interrupted.insert(service).second) return batch;
     }
     batch.push_back(entry);
-    if (std::ssize(batch) == round.parallel) break;
+    if (std::ssize(batch) == parallel) break;
   }
   if (batch.empty() && leader != nullptr) batch.push_back(*leader);
   return batch;
@@ -111,13 +114,15 @@ void NoteManagersWithoutController(const state::Store& store, const state::Node&
 // Plans a round's batches, one after another, over one index of the cluster.
 class BatchPlanner {
  public:
-  BatchPlanner(const state::Store& store, state::Round round)
+  BatchPlanner(const state::Store& store, const state::Round& round)
       : store_(store),
-        round_(std::move(round)),
+        round_(round),
         planner_(store.Snap()),
         policy_(RoundPolicy(round_)),
         waiting_(planner_.Indices(std::exchange(policy_.avoid, {}))),
         serving_on_(Model().NodeCount()) {
+    std::ranges::copy_if(round.nodes, std::back_inserter(queue_),
+                         [](const auto& entry) { return entry.step == Step::kWaiting; });
     for (ServiceIndex service = 0; service < Model().ServiceCount(); ++service) {
       if (Model().ServiceAt(service).mode == state::Mode::kGlobal) AddGlobalService(service);
     }
@@ -125,7 +130,7 @@ class BatchPlanner {
 
   // It has no nodes if none waits.
   Batch Next() {
-    Batch batch{ChooseNodes(Model(), round_)};
+    Batch batch{ChooseNodes(Model(), queue_, round_.parallel)};
     std::set<state::NodeId> leaving;
     for (const auto& entry : batch.nodes) leaving.insert(entry.id);
     batch.drain = planner_.PlanMoves(leaving, policy_, waiting_);
@@ -149,7 +154,7 @@ class BatchPlanner {
   void Carry(const Batch& batch) {
     planner_.Carry(batch.drain);
     for (const auto& entry : batch.nodes) {
-      round_.Find(entry.id)->step = Step::kDone;
+      queue_.erase(std::ranges::find(queue_, entry.id, &state::RoundNode::id));
       waiting_.Erase(*Model().Find(entry.id));
     }
   }
@@ -180,10 +185,11 @@ class BatchPlanner {
   }
 
   const state::Store& store_;
-  state::Round round_;
+  const state::Round& round_;
   DrainPlanner planner_;
   DrainPolicy policy_;
   NodeBits waiting_;
+  std::list<state::RoundNode> queue_;  // The same nodes, in their order.
   std::vector<ServiceIndex> global_services_;
   std::vector<std::vector<ServiceIndex>> serving_on_;  // By node: global services that will return.
 };
@@ -288,7 +294,7 @@ RoundPlan PlanRound(const state::Store& live, state::Round round) {
       entry.step =
           entry.step <= Step::kEmpty || entry.step == Step::kFailed ? Step::kWaiting : Step::kDone;
   }
-  BatchPlanner planner(store, std::move(round));
+  BatchPlanner planner(store, round);
   RoundPlan plan;
   for (auto batch = planner.Next(); !batch.nodes.empty(); batch = planner.Next()) {
     planner.Carry(batch);
