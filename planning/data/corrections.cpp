@@ -129,7 +129,8 @@ Result<Correction> ForgetData(const state::Store& store, std::string_view node,
   std::string in_use;
   bool found = false;
   for (auto& entry : correction.map.entries) {
-    if (!volume.empty() && entry.name != volume) continue;
+    if ((!volume.empty() && entry.name != volume) || std::ranges::none_of(entry.copies, named))
+      continue;
     const auto* workload = WorkloadCalled(store, entry.service);
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) {
       if (!named(copy)) return false;
