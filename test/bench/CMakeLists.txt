@@ -1,2 +1,2 @@
-add_executable(scale_bench bare_parse.cpp)
-target_link_libraries(scale_bench PRIVATE swarmctl::base)
+add_executable(even_bench bare_parse.cpp)
+target_link_libraries(even_bench PRIVATE swarmctl::base)
