@@ -1,7 +1,11 @@
+#include <malloc.h>
+
 #include "cmd/command_line.hpp"
 #include "cmd/terminal.hpp"
 
 int main(int argc, char** argv) {
+  // With a heap for each thread, each would keep as much as the largest plan that it has made.
+  mallopt(M_ARENA_MAX, 1);
   try {
     return swarmctl::cmd::RunCommandLine({argv, argv + argc});
   } catch (const std::exception& error) {

@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/host_name.hpp>
 #include <boost/asio/signal_set.hpp>
@@ -156,8 +155,6 @@ int RunController(const Environment& environment) {
   if (!config) return Fail(config.error(), kExitUsage);
   // Losing the reader of our logs must not kill us in the middle of a move.
   std::signal(SIGPIPE, SIG_IGN);
-  // With a heap for each thread, each would keep as much as the largest plan that it has made.
-  mallopt(M_ARENA_MAX, 1);
   const telemetry::Log log(telemetry::StdoutSink(config->log_level));
   LogStart(log, *config, environment);
   auto published = operations::PlanningVariables(environment);

@@ -62,7 +62,6 @@ json::object EncodeUsage(const Usage& usage);
 
 // The figures are large, so while they stay true the leader writes only this, in a config of its
 // own with the same label.
-
 json::object EncodeUsageConfirmation(const Usage& stored, WallTime now);
 
 // From the configs that have the label. Empty if the leader has neither written nor confirmed the

@@ -83,6 +83,7 @@ std::string_view RiskOfWrite(const state::Workload& workload, const state::Store
 
 void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster,
                           const state::Workload& workload, const state::Store& store,
+                          const std::vector<const stack::Live*>& our_networks,
                           Obstacles& obstacles) {
   const auto& service = workload.service;
   const auto name = Quote(service.name);
@@ -97,12 +98,12 @@ void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster
   } else if (service.rollback.duty == state::RollbackState::Duty::kRestore) {
     obstacles.passing.push_back(fmt::format("the service {} is being rolled back", name));
   }
-  for (const auto& [network_name, network] : cluster.networks) {
-    if (network.Owner() != kStack || !IsAttached(live, network.Id())) continue;
+  for (const auto* network : our_networks) {
+    if (!IsAttached(live, network->Id())) continue;
     obstacles.lasting.push_back(
         fmt::format("the service {} is on the network {}; detach it with `docker service update "
                     "--network-rm`",
-                    name, network_name));
+                    name, network->Name()));
   }
 }
 
@@ -164,10 +165,14 @@ void PlanNodeLabels(const state::Store& store, RemovalPlan& plan) {
 
 Obstacles FindObstacles(const stack::Cluster& cluster, const state::Store& store) {
   Obstacles obstacles;
+  std::vector<const stack::Live*> our_networks;
+  for (const auto& [name, network] : cluster.networks) {
+    if (network.Owner() == kStack) our_networks.push_back(&network);
+  }
   for (const auto& [name, live] : cluster.services) {
     const auto* workload = store.Find(state::ServiceId{live.Id()});
     if (workload == nullptr || live.Owner() == kStack) continue;
-    FindServiceObstacles(live, cluster, *workload, store, obstacles);
+    FindServiceObstacles(live, cluster, *workload, store, our_networks, obstacles);
   }
   for (const auto& [id, node] : store.Nodes()) {
     const auto name = Quote(node->hostname);

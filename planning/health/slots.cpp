@@ -131,18 +131,18 @@ bool AwaitsRestart(const state::Task& task, const state::Service& service) {
 }
 
 bool HasIdleSlotOn(const state::Workload& workload, const state::NodeId& node) {
+  std::set<std::int64_t> ended_here;
+  for (const auto& task : workload.tasks) {
+    if (task.node != node) continue;
+    if (AwaitsRestart(task, workload.service)) return true;
+    if (task.Failed() || task.state == state::TaskState::kComplete) ended_here.insert(task.slot);
+  }
+  if (ended_here.empty()) return false;
   std::set<std::int64_t> live;
   for (const auto& task : workload.tasks) {
-    if (task.node == node && AwaitsRestart(task, workload.service)) return true;
     if (task.Wanted()) live.insert(task.slot);
   }
-  return std::ssize(live) < workload.service.replicas &&
-         std::ranges::any_of(
-             workload.tasks,
-             [&](const state::Task& task) {
-               const bool ended = task.Failed() || task.state == state::TaskState::kComplete;
-               return task.node == node && ended && !live.contains(task.slot);
-             });
+  return std::ssize(live) < workload.service.replicas && !std::ranges::includes(live, ended_here);
 }
 
 std::int64_t CountDroppedByScheduler(const state::Workload& workload) {

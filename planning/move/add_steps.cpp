@@ -44,14 +44,10 @@ class AddSteps : MoveView {
       if (!record_.abandoned) return AwaitGate(gate);
       scale_down = ScaleDownNow();
     }
-    // Only a drain that is out of time passes a gate that is closed.
-    std::optional<Harm> harm;
-    if (!record_.abandoned && gate.awaits == Gate::Awaits::kReplacement) {
-      harm = Interrupted(Service(), kNotInTime);
-    } else if (!record_.abandoned) {
-      if (gate.awaits == Gate::Awaits::kSoak) harm = SoakShortened(Service(), gate.left);
+    if (!record_.abandoned && gate.awaits != Gate::Awaits::kReplacement)
       record_.proven_until = NewestTaskTime(facts_.workload.tasks);
-    }
+    // Only a drain that is out of time passes a gate that is closed.
+    auto harm = record_.abandoned ? std::nullopt : gate.harm;
     auto write = scale_down.marked >= scale_down.needed ? Retire() : Mark(scale_down);
     write.harm = std::move(harm);
     return write;

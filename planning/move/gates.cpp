@@ -18,8 +18,9 @@ Gate ReplacementsServe(const GateFacts& facts) {
     return !slot.ready && !slot.awaits_restart && slot.error.empty() &&
            !Among(facts.record.from, slot.node);
   });
-  const bool serve = !starting && facts.serving_afterwards >= facts.record.ready;
-  return {serve ? Awaits::kNothing : Awaits::kReplacement};
+  if (!starting && facts.serving_afterwards >= facts.record.ready) return {};
+  return {.awaits = Awaits::kReplacement,
+          .harm = Interrupted(facts.move.workload.service, kNotInTime)};
 }
 
 Gate ReplacementsHaveSoaked(const GateFacts& facts) {
@@ -30,7 +31,8 @@ Gate ReplacementsHaveSoaked(const GateFacts& facts) {
     const auto up = up_for.contains(slot.replacement) ? up_for.at(slot.replacement) : Duration();
     left = std::max(left, SoakTime(facts.move.workload.service) - up);
   }
-  return {left > Duration() ? Awaits::kSoak : Awaits::kNothing, left};
+  if (left <= Duration()) return {};
+  return {Awaits::kSoak, left, SoakShortened(facts.move.workload.service, left)};
 }
 
 // Swarm never learns that a task on a lost node has stopped, so this wait has an end.
@@ -45,7 +47,7 @@ Gate OldTaskHasExited(const GateFacts& facts) {
 
 Gate FirstClosed(std::initializer_list<Gate (*)(const GateFacts&)> checks, const GateFacts& facts) {
   for (const auto check : checks) {
-    if (const auto gate = check(facts); !gate.Open()) return gate;
+    if (auto gate = check(facts); !gate.Open()) return gate;
   }
   return {};
 }

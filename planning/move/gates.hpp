@@ -21,7 +21,8 @@ struct GateFacts {
 struct Gate {
   enum class Awaits { kNothing, kReplacement, kSoak, kOldTaskExit };
   Awaits awaits = Awaits::kNothing;
-  Duration left{};  // If that is known.
+  Duration left{};           // If that is known.
+  std::optional<Harm> harm;  // Of passing it all the same, as a drain does once it is out of time.
 
   bool Open() const { return awaits == Awaits::kNothing; }
 };

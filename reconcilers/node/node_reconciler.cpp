@@ -142,7 +142,8 @@ std::optional<Refused> NodeReconciler::WhyNotJoin(const state::Node& node,
   return Refused{Refusal::kConflict, Quote(node.hostname) + " is being undrained"};
 }
 
-// A node that asks is going down whatever we find, and a round has made its own check.
+// Only an operator's drain is checked first. A worker that asks for its own drain is already
+// shutting down, so a refusal would save nothing, and a round has made the check itself.
 void NodeReconciler::CheckAndJoin(const state::Node& node, const DrainRequest& request,
                                   const WaitingCaller<DrainReport>& caller) {
   if (request.by_itself || request.options.purpose.kind == planning::DrainPurpose::Kind::kRound ||

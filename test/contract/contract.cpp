@@ -166,14 +166,14 @@ std::string Contract::NodeId(const std::string& hostname) {
 void Contract::UpdateNode(const std::string& hostname, const Edit& edit) {
   const Scope scope;
   std::optional<Result<void>> written;
-  Engine().EditNode(
-      {NodeId(hostname)},
-      [&](JsonView node) {
-        auto spec = node["Spec"].Object();
-        edit(spec);
-        return std::optional(std::move(spec));
-      },
-      scope.Token(), [&](Result<void> result) { written = std::move(result); });
+  const auto path = "/nodes/" + NodeId(hostname);
+  const auto edited = [&](JsonView node) {
+    auto spec = node["Spec"].Object();
+    edit(spec);
+    return std::optional(std::move(spec));
+  };
+  Engine().Update({.path = path}, clients::EditOfSpec(path, edited), scope.Token(),
+                  [&](Result<void> result) { written = std::move(result); });
   backend_->RunUntil([&] { return written.has_value(); });
   written.value().value();
 }

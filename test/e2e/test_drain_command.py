@@ -16,6 +16,11 @@ NAMED = "db has local data: the volume pgdata"
 QUESTION = "keep, move or cancel?"
 
 
+def report(node, status="drained"):
+    lists = {name: [] for name in ("remaining", "kept", "warnings")}
+    return {"node": f"id-{node}", "hostname": node, "status": status, "moved": 2, **lists}
+
+
 class Leader:
     def __init__(self, folder):
         self.plan = 200, {"local_data": []}
@@ -34,7 +39,7 @@ class Leader:
         node = call.path.split("/")[2]
         if node == "unknown":
             return 404, {"error": "no such node"}
-        return 200, {"hostname": node, "status": "timed_out" if node == "slow" else "drained"}
+        return 200, report(node, "timed_out" if node == "slow" else "drained")
 
     def asked(self, method="POST"):
         calls = self.server.calls
@@ -71,7 +76,7 @@ def leader(tmp_path):
 def test_the_options_reach_the_plan_and_the_drain(leader):
     ended = leader.drain("w1", "--timeout", "25s", "--local-data", "keep", "--force", "--json")
     assert (ended.returncode, ended.stderr) == (0, "")
-    assert json.loads(ended.stdout) == {"hostname": "w1", "status": "drained"}
+    assert json.loads(ended.stdout) == report("w1")
     assert leader.asked("GET") == ["/nodes/w1/plan?timeout=25s&local_data=keep&force=true"]
     assert leader.asked() == ["/nodes/w1/drain?timeout=25s&local_data=keep&force=true"]
 
@@ -81,7 +86,7 @@ def test_several_nodes_are_requested_together_and_all_must_be_drained(leader, ot
     leader.together = threading.Barrier(2)
     ended = leader.drain("w2", other, "--json")
     first, second = json.loads(ended.stdout)
-    assert ended.returncode == code and first == {"hostname": "w2", "status": "drained"}
+    assert ended.returncode == code and first == report("w2")
     assert second.get("hostname", second.get("node")) == other
     assert ("error" in second) == ("unknown: no such node" in ended.stderr) == (other == "unknown")
     assert leader.asked("GET") == [f"/nodes/w2/plan?with={other}"]

@@ -170,6 +170,10 @@ Mishap Faults::OnRequest(Instance& instance, const ApiRequest& request) {
     return Mishap::kSlowReply;
   }
   if (random_.Percent(20) && Fires(kCrashes, 1)) Later(0ms, 0ms, [&] { Crash(instance); });
+  return MishapFor(request);
+}
+
+Mishap Faults::MishapFor(const ApiRequest& request) {
   for (const auto& fault : kRequestFaults) {
     if (Fires(fault.name, request.IsWrite() ? fault.percent_of_writes : fault.percent_of_reads)) {
       return fault.mishap;

@@ -22,6 +22,8 @@ class Faults {
   void Begin();
   // No more faults. Those under way end by themselves.
   void Calm() { calm_ = true; }
+  // What goes wrong with one request to the Engine, a controller's or a command's.
+  Mishap MishapFor(const ApiRequest& request);
 
  private:
   // It is given the service that was just written, or a random one, and says whether it fired.

@@ -80,6 +80,9 @@ class MaintenanceStorm {
     runner_.emplace(
         rig_, command, selection,
         state::Round{.parallel = random_.Between(1, 2), .settle = 35s, .timeout = 1min});
+    runner_->process.transport.on_send = [this](const ApiRequest& request) {
+      return faults_.MishapFor(request);
+    };
   }
 
   void Restart(const std::string& node, Duration latest) {
