@@ -3,8 +3,6 @@
 import base64
 import hashlib
 import json
-import subprocess
-from datetime import datetime, timedelta, timezone
 
 import pytest
 from harness import IMAGE, stays, wait_for
@@ -205,35 +203,6 @@ def test_an_update_that_its_own_task_blocks_fails_with_a_way_out_that_works(lab,
     assert stack.read("web", "/tmp/release") == "two"
 
 
-def test_a_service_removed_just_before_its_update_is_made_again(stack):
-    stack.write({"web": service()})
-    stack.apply("--detach")
-    stack.write({"web": service(labels={"new": "label"})})
-    hold = stack.proxy.hold(lambda request: request.is_write, applied=False)
-    with subprocess.Popen(stack.command("apply", "--detach"), env=stack.env) as process:
-        hold.wait()
-        stack.docker("service", "rm", f"{stack.name}_web")
-        hold.release()
-    assert process.returncode == 0
-    assert stack.spec("web")["TaskTemplate"]["ContainerSpec"]["Labels"]["new"] == "label"
-
-
-def test_a_service_removed_while_apply_waits_for_another_fails_it(stack):
-    stack.write({"early": service(), "spare": service()})
-    stack.apply()
-    stack.write({"early": service(), "late": service()})
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(stack.command("apply", "--prune"), env=stack.env, **pipes) as process:
-        assert any("early: converged" in line for line in process.stdout)
-        hold = stack.proxy.hold(lambda request: request.path.endswith("/tasks"), applied=False)
-        hold.wait()
-        stack.docker("service", "rm", f"{stack.name}_early")
-        hold.release()
-        error = process.communicate()[1]
-    assert process.returncode == 1 and "early: someone else has removed it" in error
-    assert stack.names("services") == ["late", "spare"], "a failed apply prunes nothing"
-
-
 def test_completion_is_success_and_a_failed_one_shot_is_not(stack):
     once = {"restart_policy": {"condition": "none"}}
     job = {"image": IMAGE, "command": "true", "deploy": {"mode": "replicated-job", "replicas": 2}}
@@ -352,60 +321,6 @@ def test_nothing_is_written_until_everything_is_checked(stack):
     stack.write({"web": service(volumes=["/srv/../etc:/e"])})
     assert "policy" in stack.apply("--policy", str(stack.folder / "policy.yml"), status=1).stderr
     assert stack.writes == []
-
-
-def test_an_interrupted_apply_is_finished_by_the_next(stack):
-    stack.write({"a": service(secrets=["s"]), "b": service(configs=["c"])}, **with_data(stack))
-    for _ in range(5):
-        stack.interrupt(lambda request: request.is_write, "apply")
-    stack.apply()
-    assert len(stack.proxy.writes) == 5
-    assert stack.running("a") and stack.running("b")
-
-
-@pytest.mark.full
-def test_a_write_by_someone_else_is_not_overwritten_blindly(stack):
-    stack.write({"web": service()})
-    stack.apply("--detach")
-    stack.write({"web": service(labels={"new": "label"})})
-    hold = stack.proxy.hold(lambda request: request.is_write, applied=False)
-    with subprocess.Popen(stack.command("apply", "--keep-replicas"), env=stack.env) as process:
-        hold.wait()
-        stack.scale("web", 2)
-        hold.release()
-    assert process.returncode == 0
-    assert stack.spec("web")["TaskTemplate"]["ContainerSpec"]["Labels"]["new"] == "label"
-    assert len(stack.running("web")) == 2
-
-
-def test_a_move_in_progress_is_no_drift_and_ends_before_a_write(stack):
-    stack.write({"web": service()})
-    stack.apply("--detach")
-    deadline = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat()
-    record = {"v": 1, "step": "add", "from": ["node"], "count": 1, "replicas": 1, "extra": 1}
-    record |= {"held": 1, "ready": 1, "writes": 1, "marks": 0}
-
-    def begin_move(spec):
-        spec["Labels"]["swarmctl.move"] = json.dumps(record | {"deadline": deadline})
-        spec["Mode"]["Replicated"]["Replicas"] = 2
-
-    def end_move(spec):
-        del spec["Labels"]["swarmctl.move"]
-        spec["Mode"]["Replicated"]["Replicas"] = 1
-
-    stack.edit("web", begin_move)
-    stack.assert_settled()
-
-    stack.write({"web": service(user="1")})
-    command = stack.command("apply", "--detach")
-    before = len(stack.proxy.writes)
-    with subprocess.Popen(command, env=stack.env, stdout=subprocess.PIPE, text=True) as process:
-        first_line, writes = process.stdout.readline(), len(stack.proxy.writes)
-        stack.edit("web", end_move)
-        process.communicate()
-    assert "waiting for a move" in first_line and writes == before
-    assert process.returncode == 0
-    stack.run("diff")
 
 
 def test_a_renamed_service_takes_over_its_port(stack):

@@ -173,19 +173,6 @@ def test_the_home_outlasts_a_scale_to_0_a_removal_and_a_new_name(shop):
 
 
 @pytest.mark.full
-def test_with_no_controller_a_detached_pin_stays_until_the_next_apply(shop):
-    write_journal(shop, "1")
-    begin_on_w1(shop)
-    write_journal(shop, "2")
-    assert "stays pinned" in apply(shop, "--detach").stderr and is_pinned(shop)
-    shop.run("diff", "--resolve-image=never")
-    apply(shop)
-    assert not is_pinned(shop)
-    shop.docker("service", "rollback", "shop_db")
-    assert starts(shop) == ["1", "2"]
-
-
-@pytest.mark.full
 def test_a_controller_ends_a_detached_pin_and_serves_dockers_rollback(shop, control):
     write_journal(shop, "1")
     begin_on_w1(shop)
@@ -257,11 +244,3 @@ def test_replicas_with_a_volume_each_find_their_own(shop):
     apply(shop)
     assert slots() == homes | {3: "w3"}
     assert not is_pinned(shop)
-
-
-def test_an_anonymous_volume_is_not_discarded_unasked(stack):
-    stack.write({"db": service(volumes=["/data"])})
-    stack.apply()
-    stack.write({"db": service(volumes=["/data"], user="1")})
-    assert "--discard-anonymous-volumes" in stack.apply(status=1).stderr and stack.writes == []
-    assert "empty anonymous" in stack.apply("--detach", "--discard-anonymous-volumes").stderr

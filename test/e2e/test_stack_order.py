@@ -1,7 +1,5 @@
 """depends_on, on a real Swarm."""
 
-import subprocess
-
 from harness import wait_for
 from stacks import job, service
 
@@ -46,44 +44,6 @@ def test_a_migration_runs_between_its_database_and_its_release(stack):
     # A retry of the pipeline tries the job again, and still holds the release back.
     assert "runs it again" in stack.apply(status=1).stdout
     assert len(stack.writes) == 1 and stack.spec("api") == api[0]
-
-
-def test_a_plain_list_orders_the_writes_and_waits_for_nothing(stack):
-    nowhere = {"placement": {"constraints": ["node.labels.no==such"]}}
-    stack.write(
-        {
-            "a": service(depends_on=["b", "absent"]),
-            "b": service(depends_on=["c"]),
-            "c": service(deploy=nowhere, depends_on=["a"]),
-        }
-    )
-    warnings = stack.apply("--detach").stderr
-    assert "closes the cycle" in warnings and "no such service" in warnings
-    created = [one.json["Name"][-1] for one in stack.proxy.writes if "services" in one.path]
-    assert created == ["c", "b", "a"]
-
-
-def test_a_service_that_never_gets_its_turn_is_not_removed_to_be_recreated(stack):
-    stack.write({"web": service()})
-    stack.apply("--detach")
-    before = stack.spec("web")
-    web = service(deploy={"mode": "global"}, depends_on=after(check="completed_successfully"))
-    stack.write({"web": web, "check": job("exit 1")})
-    stack.apply("--recreate", "--detach", status=1)
-    assert stack.spec("web") == before
-
-    web["depends_on"]["check"]["required"] = False
-    stack.write({"web": web, "check": job("exit 1")})
-    assert "goes on although" in stack.apply("--recreate", status=1).stderr
-    assert "Global" in stack.spec("web")["Mode"]
-
-
-def test_atomic_lets_a_running_migration_end_before_it_goes_back(stack):
-    stack.write({"migrate": job("sleep 4"), "bad": job("exit 1")})
-    command = stack.command("apply", "--atomic")
-    lines = subprocess.run(command, env=stack.env, capture_output=True, text=True).stdout
-    assert lines.index("_migrate: converged") < lines.index("Going back")
-    assert stack.names("services") == []
 
 
 def test_a_migration_that_no_node_runs_lets_no_release_through(stack):

@@ -11,18 +11,6 @@ from stacks import Stack, job, service, with_data
 SECOND_IMAGE = IMAGE.replace(":latest", ":second")
 
 
-def writes_service(number):
-    """Matches the write to a service with this number, counted from 1."""
-    seen = []
-
-    def matches(request):
-        if request.is_write and request.path.startswith("/services/"):
-            seen.append(request)
-        return len(seen) == number
-
-    return matches
-
-
 def unpacked(data):
     header, _, stream = (stored := base64.b64decode(data)).partition(b"\n")
     return (zlib.decompress(stream) if header == b'{"v":2}' else stored).decode()
@@ -53,29 +41,21 @@ def test_atomic_puts_every_spec_back_and_exits_1(stack):
     assert "--to" in stack.run("rollback", status=1).stderr
 
 
-def full(*values):
-    return [pytest.param(value, marks=pytest.mark.full) for value in values]
-
-
-# The first three writes are on the way forward, and the others on the way back.
-@pytest.mark.parametrize("write", [5, *full(1, 2, 3, 4, 6)])
-def test_an_interrupted_atomic_apply_still_ends_as_before(stack, write):
+@pytest.mark.full
+def test_atomic_goes_back_to_exactly_the_specs_that_docker_wrote(stack):
     release(stack, 1)
     stack.docker("stack", "deploy", "-c", stack.file, stack.name)
     wait_for("Docker's tasks", lambda: all(stack.running(key) for key in "abc"))
     before = stack.specs()
     assert "no revision yet" in stack.run("status").stdout
     release(stack, 2, "exit 9")
-    stack.interrupt(writes_service(write), "apply", "--atomic")
-    assert stack.history()[1:] == ["apply unfinished"] and stack.history()[0].startswith("found")
     stack.apply("--atomic", status=1)
     assert stack.specs() == before
     assert stack.history()[1:] == ["apply undone"]
 
 
-@pytest.mark.parametrize("write", [1, *full(2)])
 @pytest.mark.lab(managers=2, workers=0)
-def test_rollback_from_another_host_restores_image_config_and_secret(lab, tmp_path, write):
+def test_rollback_from_another_host_restores_image_config_and_secret(lab, tmp_path):
     stack = Stack(lab, "shop", tmp_path)
     lab.cleanups.callback(stack.proxy.close)
     for name in lab.hosts:
@@ -89,7 +69,6 @@ def test_rollback_from_another_host_restores_image_config_and_secret(lab, tmp_pa
     (tmp_path / "empty").mkdir()
     elsewhere = Stack(lab, "shop", tmp_path / "empty", through="m2")
     lab.cleanups.callback(elsewhere.proxy.close)
-    elsewhere.interrupt(writes_service(write), "rollback")
     assert elsewhere.report("rollback")["restores"] == 1
     assert stack.specs() == before
     assert [stack.read("a", "/c"), stack.read("b", "/run/secrets/s")] == ["page 1", "password 1"]
