@@ -51,7 +51,12 @@ Result<void> GoBack(const ApplyOptions& forward, Applier& forward_applier,
   const auto stack = AsStack(run.stack, *base, *cluster, fmt::format("revision {}", *own.base));
   Applier applier(stack, options, registries, nullptr, run);
   auto undone = AndTidy(applier.RollOut(), applier);
-  if (undone) undone = applier.Prune();
+  // A stack that did not run before will not run now, however often this is tried.
+  const auto history = ReadHistory(run.stack, *cluster);
+  const auto* before = history.Find(*own.base);
+  if (undone || (before != nullptr && before->outcome == Revision::kFailed)) {
+    if (auto pruned = applier.Prune(); undone) undone = std::move(pruned);
+  }
   // If some spec is not back, the revision stays unfinished, so that the next run takes it up.
   if (!undone) cluster = run.ReadAgain();
   if (undone || (cluster && FindDrift(LiveContents(run.stack, *cluster), *base, options).empty())) {

@@ -278,6 +278,17 @@ TEST_F(StackCommands, AtomicLetsARunningMigrationEndBeforeItGoesBack) {
   EXPECT_THAT(Live(), IsEmpty());
 }
 
+TEST_F(StackCommands, AtomicRemovesWhatItAddedEvenIfTheStackWasBrokenBefore) {
+  Apply(Release{{"web", {"app:1"}}});
+  const Release broken{{"web", {"missing:2"}}};
+  Apply(broken);
+  options.atomic = true;
+  const auto& run = Apply(Release{{"extra", {"app:3"}}, {"web", {"missing:3"}}});
+  EXPECT_TRUE(run.undone);
+  EXPECT_THAT(run.Errors(), HasSubstr("every spec is back as it was, but not all of them run"));
+  EXPECT_EQ(Live(), broken);
+}
+
 TEST_F(StackCommands, AnInterruptedAtomicApplyGoesBackToAStackThatDockerMade) {
   const Release first{{"web", {"app:1", 1, "page 1"}}};
   Apply(first);
