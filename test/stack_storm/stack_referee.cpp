@@ -48,7 +48,7 @@ void StackReferee::Notice(const Change& change) {
   if (!volumes_.StrayCopiesOf(db->name).empty()) Violate("db runs away from its data");
   for (auto& violation : std::exchange(of_volumes_.violations, {})) {
     if (held_at_failover_.contains(change.task) && violation.starts_with("two tasks")) {
-      ++findings_.counts[kTwoWritersAfterFailover];
+      findings_.Excuse(kTwoWritersAfterFailover);
     } else {
       findings_.violations.push_back(std::move(violation));
     }

@@ -11,7 +11,7 @@
 namespace swarmctl::test {
 
 inline constexpr const char* kTwoWritersAfterFailover =
-    "exception: a new leader starts a task before the old one has stopped";
+    "a new leader starts a task before the old one has stopped";
 
 // Holds what the stack commands report, and what they record, against the Swarm's own truth.
 //

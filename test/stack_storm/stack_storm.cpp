@@ -139,11 +139,7 @@ class StackStorm {
 
 Findings RunStackStorm(std::uint64_t seed) {
   Findings findings;
-  try {
-    StackStorm(seed, findings).Run();
-  } catch (const std::exception& error) {
-    findings.violations.push_back(fmt::format("exception: {}", error.what()));
-  }
+  StackStorm(seed, findings).Run();
   return findings;
 }
 
