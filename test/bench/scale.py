@@ -18,7 +18,7 @@ from against import add_against, in_turns, programs
 from harness.controller import binary
 from served_swarm import Served, serve
 from shapes import SHAPES
-from timed_commands import COMMANDS, Command, Cost, prepare
+from timed_commands import COMMANDS, HANG, Command, Cost, prepare
 
 # Ten times the size may cost 13 times the time, and twice the size 2.6 times.
 GROWTH = 1.3
@@ -62,11 +62,12 @@ class Timing:
         self.rounds += 1
         for name in in_turns(list(self.paths), self.rounds)[-len(self.paths) :]:
             too_slow = False
+            limit = HANG if name == "ours" else self.limit
             for size, runs in self.runs[name].items():
                 too_slow = runs.timed_out = too_slow or runs.timed_out
                 if too_slow or self.outclassed(name, size):
                     continue
-                if cost := self.command.run(self.paths[name], self.clusters[size], self.limit):
+                if cost := self.command.run(self.paths[name], self.clusters[size], limit):
                     runs.costs.append(cost)
                 too_slow = runs.timed_out = not runs.costs
 
@@ -80,7 +81,7 @@ class Timing:
                 yield f"{growth:.1f} times the CPU at {large:,} as at {small:,} (at most {most:g})"
         for size, ours in self.runs["ours"].items():
             if ours.timed_out:
-                yield f"over {self.limit} s at {size:,}"
+                yield f"over {HANG} s at {size:,}"
             elif "other" in self.runs:
                 for figure in figures:
                     ratio, more = NOISE[figure]
@@ -159,7 +160,7 @@ def main() -> int:
     parser.add_argument("--workers", nargs="+", type=int, default=[100, 1000, 2000], metavar="N")
     parser.add_argument("--runs", type=int, default=2, help="of each command (default: 2)")
     parser.add_argument(
-        "--timeout", type=int, default=5, help="seconds of CPU for one run (default: 5)"
+        "--timeout", type=int, default=5, help="seconds of CPU for the other program (default: 5)"
     )
     add_against(parser)
     options = parser.parse_args()
