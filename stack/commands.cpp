@@ -9,8 +9,8 @@ namespace swarmctl::stack {
 namespace {
 
 // With no name, any cluster will do.
-Result<Cluster> ReadClusterWith(const std::string& stack, BlockingEngine& engine) {
-  auto cluster = ReadCluster(engine, stack);
+Result<Cluster> ReadClusterWith(const std::string& stack, Reach reach, BlockingEngine& engine) {
+  auto cluster = ReadCluster(engine, stack, reach);
   if (!cluster || stack.empty() || StackNames(*cluster).contains(stack)) return cluster;
   return Error{"there is no stack " + Quote(stack)};
 }
@@ -39,7 +39,9 @@ Result<Preview> Diff(const compose::UnresolvedStack& stack, const PlanOptions& o
 Result<void> Rollback(std::optional<std::int64_t> to, ApplyOptions options,
                       const Registries& registries, const ConfirmRollback& confirm, Run& run) {
   const auto allowed = run.deadline - run.engine.Now();
-  const auto cluster = ReadCluster(run.engine, run.stack);
+  // Only a plan needs the other stacks, and Apply reads them for its own.
+  const auto cluster =
+      ReadCluster(run.engine, run.stack, confirm ? Reach::kAllServices : Reach::kOwnServices);
   if (!cluster) return cluster.error();
   const auto target = ChooseRollback(run.stack, *cluster, to);
   if (!target) return target.error();
@@ -71,7 +73,7 @@ Result<void> RemoveStacks(const std::vector<std::string>& names, Run& run) {
 
 Result<std::vector<ListedRevision>> ListRevisions(const std::string& stack,
                                                   BlockingEngine& engine) {
-  const auto cluster = ReadClusterWith(stack, engine);
+  const auto cluster = ReadClusterWith(stack, Reach::kOwnServices, engine);
   if (!cluster) return cluster.error();
   const auto history = ReadHistory(stack, *cluster);
   std::vector<ListedRevision> all;
@@ -84,7 +86,7 @@ Result<std::vector<ListedRevision>> ListRevisions(const std::string& stack,
 
 Result<std::vector<StackStatus>> ReadStatus(const std::string& stack, bool show_env,
                                             BlockingEngine& engine) {
-  auto cluster = ReadClusterWith(stack, engine);
+  auto cluster = ReadClusterWith(stack, Reach::kAllServices, engine);
   if (!cluster) return cluster.error();
   const auto names = stack.empty() ? StackNames(*cluster) : std::set{stack};
   return JudgeStacks(names, std::move(*cluster), show_env);

@@ -170,7 +170,8 @@ Result<Service> DecodeService(JsonView service) {
   // This reads both of our labels, so it is the only one that can fail.
   if (const auto rollback = ReadRollback(service)) {
     decoded.rollback = *rollback;
-    decoded.move = ReadMove(service).value();
+    if (auto move = ReadMove(service).value())
+      decoded.move = std::make_shared<const OpenMove>(std::move(*move));
   } else {
     decoded.unreadable = rollback.error().message;
   }

@@ -78,7 +78,7 @@ struct Service {
   // The first major version of Docker that stores this spec differently from older ones; else 0.
   int stored_differently_since = 0;
 
-  std::optional<OpenMove> move;
+  std::shared_ptr<const OpenMove> move;  // Null if it has none, as most have.
   RollbackState rollback;
   std::string unreadable;  // Why a label of ours cannot be read. Such a service is never written.
   std::shared_ptr<const Window> window;  // Null if its owner has set none.

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/text.hpp"
+#include "cmd/stack/interrupts.hpp"
 #include "cmd/stack/views.hpp"
 
 namespace swarmctl::cmd {
@@ -170,7 +171,8 @@ stack::Run StackCommand::StartRun() {
           .stack = arguments_.name,
           .deadline = engine_->Now() + ParseDuration(arguments_.timeout).value(),
           .progress = progress,
-          .warn = [this](const std::string& message) { Warn(message); }};
+          .warn = [this](const std::string& message) { Warn(message); },
+          .hold_interrupts = HoldInterrupts};
 }
 
 Result<int> StackCommand::Finish(const stack::Run& run, const Result<void>& outcome) {

@@ -9,6 +9,7 @@
 #include "planning/data/pins.hpp"
 #include "planning/health/assess.hpp"
 #include "planning/model/side_effects.hpp"
+#include "stack/data/edits.hpp"
 #include "stack/plan/planning.hpp"
 #include "stack/revisions/history.hpp"
 #include "state/own_config.hpp"
@@ -24,9 +25,7 @@ bool IsControllersConfig(const stack::Live& config) {
          });
 }
 
-bool HasOurLabel(JsonView spec) {
-  return spec["Labels"][state::kRollbackLabel] || spec["Labels"][state::kMoveLabel];
-}
+using stack::HasMoveOrMarker;
 
 // The node that a pinned service waits for. One that runs has a pin too, and waits for nothing.
 std::optional<state::NodeId> AwaitedNode(const state::Workload& workload,
@@ -109,10 +108,10 @@ void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster
 
 void PlanServiceLabels(const stack::Live& live, const state::Workload& workload,
                        const state::Store& store, RemovalPlan& plan) {
-  if (!HasOurLabel(live.Spec()) && !HasOurLabel(JsonView(live.raw)["PreviousSpec"])) return;
+  if (!HasMoveOrMarker(live.Spec()) && !HasMoveOrMarker(JsonView(live.raw)["PreviousSpec"])) return;
   const auto owners = state::OwnerSpec(JsonView(live.raw));
   // Once the owner has deployed again, the previous spec is a real release that has to stay.
-  if (!owners || (!HasOurLabel(live.Spec()) && workload.service.rollback.unsaved)) return;
+  if (!owners || (!HasMoveOrMarker(live.Spec()) && workload.service.rollback.unsaved)) return;
   const auto& service = workload.service;
   // Taking a pin off writes over the previous spec, and no controller will be there to save it.
   if (service.rollback.marker.saved != 0 || (service.Kept() && service.rollback.unsaved))

@@ -66,19 +66,17 @@ class Uninstaller {
   Result<void> Look() {
     auto cluster = stack::ReadCluster(run_.engine, kStack);
     if (!cluster) return cluster.error();
-    const auto every_task = stack::ReadTasks(run_.engine, {});
-    if (!every_task) return every_task.error();
+    auto tasks = run_.engine.ListDecoded("/tasks", state::DecodeTask);
+    if (!tasks) return tasks.error();
     auto nodes = ReadNodes(run_.engine);
     if (!nodes) return nodes.error();
     std::vector<state::Service> services;
-    state::Tasks tasks;
     for (const auto& [name, live] : cluster->services) {
       auto service = state::DecodeService(JsonView(live.raw));
       if (!service) return service.error();
       services.push_back(std::move(*service));
-      std::ranges::copy(every_task->Of(live), std::back_inserter(tasks));
     }
-    const state::Store store(std::move(*nodes), std::move(services), std::move(tasks));
+    const state::Store store(std::move(*nodes), std::move(services), std::move(*tasks));
     obstacles_ = FindObstacles(*cluster, store);
     plan_ = PlanUninstall(*cluster, store);
     controller_runs_ = !NodesRunningIt(*cluster).empty();

@@ -19,7 +19,7 @@ std::map<std::string, Duration> VanishingTasks::Observe(const state::Tasks& on_n
                          service.name,
                          StopTimeOrDefault(service),
                          before ? before.mapped().first_version : service.version,
-                         service.move.has_value(),
+                         service.move != nullptr,
                          task.desired == state::TaskState::kRemove};
   }
   std::map<std::string, Duration> hidden;

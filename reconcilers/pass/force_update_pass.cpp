@@ -40,7 +40,7 @@ class ForceUpdatePass final : public PassStrategy {
       event.details["reason"] = result.cause;
     }
     in_.events.Record(event);
-    // A drain began just after the order was given. The service gets its turn when that has ended.
+    // A drain began just after the move was queued. The service gets its turn when that has ended.
     if (result.refusal == planning::SkipReason::kDrainInProgress) {
       services_.push_front(result.move.service);
       if (pass_.exit == planning::ExitReason::kCompleted) pass_.exit.reset();
@@ -79,8 +79,8 @@ class ForceUpdatePass final : public PassStrategy {
 
   const PassInputs& in_;
   Pass& pass_;
-  std::deque<state::ServiceId> services_;  // Still to be ordered.
-  std::optional<Time> due_;                // Of the next order. Not set before the first.
+  std::deque<state::ServiceId> services_;  // Still to be queued.
+  std::optional<Time> due_;                // Of the next one. Not set before the first.
   Scope scope_;
 };
 

@@ -93,7 +93,7 @@ class MinimalPass final : public PassStrategy {
     PassPolicy policy;
     Plan plan;
     std::optional<planning::PassEnd> end;  // Set if there is nothing more to move or to wait for.
-    std::vector<Move> chosen;              // To be ordered now.
+    std::vector<Move> chosen;              // To be queued now.
   };
 
   // REBALANCE_MAX_IN_FLIGHT limits the moves that run at once. An old task takes seconds to stop,

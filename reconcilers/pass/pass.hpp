@@ -23,8 +23,8 @@ struct Pass {
   planning::PassCriterion criterion;
   std::vector<planning::Skip> skipped;
   std::vector<std::string> awaited;  // The services that keep it from going on, for the status.
-  std::optional<Time> reread_at;     // It gives no order until it has relisted, at this time.
-  std::optional<planning::ExitReason> exit;  // Once set, it only waits for its orders to end.
+  std::optional<Time> reread_at;     // It asks for no move until it has relisted, at this time.
+  std::optional<planning::ExitReason> exit;  // Once set, it only waits for its moves to end.
   std::optional<WallTime> again;             // For one that is put off by the window of a service.
   std::set<state::NodeId> uneven;            // For an imbalance: the nodes that have had too much.
   MoveByHand by_hand;
@@ -56,7 +56,7 @@ std::optional<planning::MemoryUse> CurrentMemory(const PassInputs& in,
 void AddAvoidance(const PassInputs& in, EarlierPasses& earlier, planning::Trigger trigger,
                   const planning::WorkerTracker::PendingSet& own, planning::PassPolicy& policy);
 
-// Stores what the rules must remember of these moves, before they are ordered. `then` is told how
+// Stores what the rules must remember of these moves, before they are queued. `then` is told how
 // many of them may be, which is fewer if the budget runs out, and none if that cannot be stored.
 void Spend(const PassInputs& in, Pass& pass, const std::vector<planning::Move>& moves,
            std::stop_token stop, std::function<void(std::size_t)> then);
@@ -65,12 +65,12 @@ void Spend(const PassInputs& in, Pass& pass, const std::vector<planning::Move>& 
 void LogHotFilter(const telemetry::Log& log, const state::Store& store,
                   const std::set<state::NodeId>& hot, std::size_t kept);
 
-// Decides a pass's orders. The pass reconciler calls Step only while new orders may start.
+// Decides a pass's moves. The pass reconciler calls Step only while new ones may start.
 class PassStrategy {
  public:
   virtual ~PassStrategy() = default;
 
-  // Gives orders, or sets the pass's exit.
+  // Queues moves, or sets the pass's exit.
   virtual void Step(Finish finish) = 0;
   virtual void Take(const IntentResult& result) = 0;
 };

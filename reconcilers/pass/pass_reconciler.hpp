@@ -9,7 +9,7 @@
 namespace swarmctl::reconcilers {
 
 // Idle, stabilizing, rebalancing, idle. Starts a pass when one is due, and sees it to its end. It
-// gives orders to the service reconciler.
+// queues its moves for the service reconciler.
 class PassReconciler {
  public:
   // No automatic pass starts before `quiet_until`.

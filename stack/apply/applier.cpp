@@ -105,6 +105,7 @@ Result<void> Applier::Tidy() {
     }
   }
   const auto tidied = tidier.Finish();
+  if (!std::exchange(stopped_, {}).empty()) run_.hold_interrupts(false);
   const auto earlier = std::ssize(rollouts_.Errors());
   must_watch_.clear();
   for (auto step : plan_.steps) {
@@ -256,6 +257,7 @@ Result<void> Applier::WriteSteps(const Cluster& cluster) {
 void Applier::WatchWritten(const Step& step, const Cluster& before) {
   if (step.precautions && step.precautions->must_watch) must_watch_.insert(step.name);
   if (RollsOut(step)) rollouts_.Watch(step, before);
+  if (stopped_.erase(step.name) > 0) run_.hold_interrupts(!stopped_.empty());
 }
 
 // Does what must come before a service's own write. True once that write may follow.
@@ -274,6 +276,10 @@ Result<bool> Applier::TakePrecautions(const Step& step, const Cluster& cluster) 
   }
   if (!step.precautions->first) return true;
   auto written = step.precautions->first->is_new_spec ? ClearTheWay(step, cluster) : Result<void>();
+  if (written && step.precautions->first->record.edits.unplaceable) {
+    stopped_.insert(step.name);
+    run_.hold_interrupts(true);
+  }
   if (written) written = writer_.WriteFirst(step);
   // Even after an error, since the write may have been made.
   first_written_[step.name] = run_.engine.Now();

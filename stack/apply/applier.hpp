@@ -56,6 +56,7 @@ class Applier {
   bool has_data_ = false;
   bool remembered_data_ = false;
   std::set<std::string> must_watch_;
+  std::set<std::string> stopped_;  // By this run, which has yet to write their new specs.
   std::map<std::string, Time> first_written_;  // When a precaution last wrote each service.
 };
 

@@ -102,7 +102,7 @@ Result<void> Remove(const std::vector<Step>& steps, Run& run) {
 Result<void> RemoveStack(Run& run) {
   // An empty name would match all that belongs to no stack.
   if (run.stack.empty()) return Error{"the stack name is empty"};
-  const auto cluster = ReadCluster(run.engine, run.stack);
+  const auto cluster = ReadCluster(run.engine, run.stack, Reach::kOwnServices);
   if (!cluster) return cluster.error();
   const auto steps = PlanRemoval(run.stack, *cluster);
   const auto revisions = PlanForgetting(run.stack, *cluster);

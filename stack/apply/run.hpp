@@ -19,6 +19,8 @@ struct Run {
   Time deadline;  // For all of its waiting.
   std::function<void(const std::string&)> progress;
   std::function<void(const std::string&)> warn;
+  // Is given true while a service is stopped, and would stay so if the command ended.
+  std::function<void(bool)> hold_interrupts = [](bool) {};
   std::vector<Step> done;                // The writes that it has made.
   std::vector<planning::Hang> hangs;     // What the fit check foresaw.
   std::optional<std::int64_t> revision;  // The one that it has recorded.

@@ -52,6 +52,10 @@ std::optional<state::MoveRecord> EditsOnPreviousSpec(JsonView service) {
   return EditsOn(JsonView(previous));
 }
 
+bool HasMoveOrMarker(JsonView spec) {
+  return spec["Labels"][state::kRollbackLabel] || spec["Labels"][state::kMoveLabel];
+}
+
 Result<json::object> WithoutEdits(const Live& service) {
   auto spec = state::OwnerSpec(JsonView(service.raw));
   if (!spec || !service.Spec()["Labels"][kEditsLabel]) return spec;

@@ -20,6 +20,9 @@ json::object WithEdits(json::object owners_spec, const state::MoveRecord& record
 std::optional<state::MoveRecord> EditsOn(JsonView service);
 std::optional<state::MoveRecord> EditsOnPreviousSpec(JsonView service);
 
+// The spec has a pin, a move or a rollback marker.
+bool HasMoveOrMarker(JsonView spec);
+
 // The spec with nothing of ours in it. Fails if a label of ours cannot be read.
 Result<json::object> WithoutEdits(const Live& service);
 

@@ -12,6 +12,16 @@
 #include "stack/rollout/task_count.hpp"
 
 namespace swarmctl::stack {
+namespace {
+
+bool LeaderCanChange(const state::Store& store) {
+  const auto manager = [](const auto& entry) {
+    return entry.second->role == state::Role::kManager;
+  };
+  return std::ranges::count_if(store.Nodes(), manager) > 1;
+}
+
+}  // namespace
 
 bool IsWrittenTo(const state::DataMount& mount) { return mount.Lasts() && mount.writable; }
 
@@ -96,14 +106,19 @@ bool PrecautionPlanner::MustBeAlone() const {
   return planning::NeedsSoleWriter(wanted_) && !shared_already;
 }
 
-// Swarm would not wait for its old tasks: those of a job not at all, and others only a minute.
+// Swarm would not wait for its old tasks: those of a job not at all, and others only a minute. A
+// new leader does not wait either, since only the old one knew what the new task was waiting for.
+// That is no reason to stop several replicas together, though.
 bool PrecautionPlanner::MustStopFirst() const {
   if ((!deployed_.replaces_tasks && !HasNewLogin()) || !MustBeAlone() ||
       WrittenByBoth(wanted_, *old_).empty()) {
     return false;
   }
   if (wanted_.mode == state::Mode::kReplicated && wanted_.replicas == 0) return false;
-  return wanted_.mode == state::Mode::kJob || planning::MayOutlastSwarmsWait(*old_);
+  const bool single =
+      wanted_.mode == state::Mode::kReplicated && wanted_.replicas == 1 && deployed_.replicas == 1;
+  return wanted_.mode == state::Mode::kJob || planning::MayOutlastSwarmsWait(*old_) ||
+         (single && deployed_.replaces_tasks && LeaderCanChange(store_));
 }
 
 }  // namespace swarmctl::stack

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "compose/convert.hpp"
+#include "stack/data/edits.hpp"
 #include "stack/data/local_data.hpp"
 
 namespace swarmctl::stack {
@@ -12,13 +13,26 @@ namespace {
 
 Result<json::object> KeepWhole(JsonView item) { return std::move(item.Copy().as_object()); }
 
-Result<std::vector<json::object>> ListObjects(BlockingEngine& engine, std::string path,
-                                              std::string_view stack) {
+// The previous spec is half of a service's size. It matters only to a write, and to reading a label
+// of ours.
+Result<json::object> KeepForReading(JsonView service) {
+  if (HasMoveOrMarker(service["Spec"]) || HasMoveOrMarker(service["PreviousSpec"]))
+    return KeepWhole(service);
+  json::object kept;
+  for (const auto& field : service.Object()) {
+    if (field.key() != "PreviousSpec") kept[field.key()] = field.value();
+  }
+  return kept;
+}
+
+template <class T>
+Result<std::vector<T>> ListObjects(BlockingEngine& engine, std::string path, std::string_view stack,
+                                   Result<T> (*keep)(JsonView)) {
   clients::Pairs query;
   if (!stack.empty()) {
     query = {clients::Filter("label", {fmt::format("{}={}", compose::kNamespaceLabel, stack)})};
   }
-  auto objects = engine.ListDecoded(path, KeepWhole, std::move(query));
+  auto objects = engine.ListDecoded(path, keep, std::move(query));
   if (objects) return objects;
   return Error{fmt::format("cannot read {} from {}: {}", path.substr(1), Printable(engine.Name()),
                            objects.error().message),
@@ -53,10 +67,9 @@ void ReadImages(BlockingEngine& engine, std::string_view stack, KnownImages& ima
   }
 }
 
-}  // namespace
-
-Result<LiveByName> List(BlockingEngine& engine, Kind kind, std::string_view stack) {
-  auto objects = ListObjects(engine, PathOf(kind), stack);
+Result<LiveByName> ListByName(BlockingEngine& engine, Kind kind, std::string_view stack,
+                              Result<json::object> (*keep)(JsonView)) {
+  auto objects = ListObjects(engine, PathOf(kind), stack, keep);
   if (!objects) return objects.error();
   LiveByName all;
   for (auto& object : *objects) {
@@ -67,24 +80,41 @@ Result<LiveByName> List(BlockingEngine& engine, Kind kind, std::string_view stac
   return all;
 }
 
+// The stack's own services whole, and the others as far as they are read.
+Result<LiveByName> ListServices(BlockingEngine& engine, std::string_view stack, Reach reach) {
+  auto all = reach == Reach::kOwnServices ? LiveByName()
+                                          : ListByName(engine, Kind::kService, {}, KeepForReading);
+  if (!all || stack.empty()) return all;
+  auto own = List(engine, Kind::kService, stack);
+  if (!own) return own;
+  std::erase_if(*all, [&](const auto& entry) {
+    return entry.second.Owner() == stack || own->contains(entry.first);
+  });
+  all->merge(*own);
+  return all;
+}
+
+}  // namespace
+
+Result<LiveByName> List(BlockingEngine& engine, Kind kind, std::string_view stack) {
+  return ListByName(engine, kind, stack, KeepWhole);
+}
+
 Result<StackTasks> ReadTasks(BlockingEngine& engine, std::string_view stack) {
-  auto tasks = ListObjects(engine, "/tasks", stack);
+  auto tasks = ListObjects(engine, "/tasks", stack, KeepWhole);
   if (!tasks) return tasks.error();
-  const auto nodes = ListObjects(engine, "/nodes", {});
+  auto nodes = ListObjects(engine, "/nodes", {}, state::DecodeNode);
   if (!nodes) return nodes.error();
   StackTasks stack_tasks{.read_at = engine.WallNow()};
   for (auto& task : *tasks) {
     if (const auto added = stack_tasks.Add(std::move(task)); !added) return added.error();
   }
-  for (const auto& raw : *nodes) {
-    auto node = state::DecodeNode(JsonView(raw));
-    if (!node) return node.error();
-    stack_tasks.nodes.Put(std::make_shared<const state::Node>(std::move(*node)));
-  }
+  for (auto& node : *nodes)
+    stack_tasks.nodes.Put(std::make_shared<const state::Node>(std::move(node)));
   return stack_tasks;
 }
 
-Result<Cluster> ReadCluster(BlockingEngine& engine, std::string_view stack) {
+Result<Cluster> ReadCluster(BlockingEngine& engine, std::string_view stack, Reach reach) {
   const auto version = engine.Negotiate();
   if (!version) {
     return Error{
@@ -95,7 +125,7 @@ Result<Cluster> ReadCluster(BlockingEngine& engine, std::string_view stack) {
                                   {Kind::kNetwork, &cluster.networks},
                                   {Kind::kSecret, &cluster.secrets},
                                   {Kind::kConfig, &cluster.configs}}) {
-    auto listed = List(engine, kind);
+    auto listed = kind == Kind::kService ? ListServices(engine, stack, reach) : List(engine, kind);
     if (!listed) return listed.error();
     *all = std::move(*listed);
   }

@@ -41,7 +41,10 @@ inline Result<json::value> CallWithRetries(BlockingEngine& engine,
 // Those of one stack, or with no name all of them.
 Result<LiveByName> List(BlockingEngine& engine, Kind kind, std::string_view stack = {});
 Result<StackTasks> ReadTasks(BlockingEngine& engine, std::string_view stack);
-Result<Cluster> ReadCluster(BlockingEngine& engine, std::string_view stack);
+// In a large cluster, most of a read goes to the services of other stacks.
+enum class Reach { kAllServices, kOwnServices };
+Result<Cluster> ReadCluster(BlockingEngine& engine, std::string_view stack,
+                            Reach reach = Reach::kAllServices);
 
 // What the manager has said of each image, so that each is asked for once.
 using KnownImages = std::map<std::string, std::optional<state::ImageFacts>>;

@@ -76,8 +76,8 @@ TEST_F(EngineClient, ReadsANodeAgainAfterAConflictOfEitherStatus) {
   replies = {node("1"), HttpResponse{500, {}, stale},
              node("2"), HttpResponse{400, {}, stale},
              node("3"), HttpResponse{200}};
-  engine.EditNode(
-      {"n1"}, [](JsonView live) { return std::optional(live["Spec"].Object()); }, {}, Keep<void>());
+  const auto same = [](JsonView live) { return std::optional(live["Spec"].Object()); };
+  engine.Update({.path = "/nodes/n1"}, EditOfSpec("/nodes/n1", same), {}, Keep<void>());
   EXPECT_TRUE(Run());
   EXPECT_THAT(sent.back().url, HasSubstr("/nodes/n1/update?version=3"));
   EXPECT_EQ(sent.back().body, R"({"New":3})");

@@ -1,5 +1,7 @@
 """Deploys and rollbacks of services with local data. Swarm by itself would choose another node."""
 
+import signal
+import subprocess
 import time
 
 import pytest
@@ -152,6 +154,24 @@ def test_a_service_with_a_long_grace_period_survives_a_failure_and_an_interrupti
 
 
 @pytest.mark.full
+def test_an_interrupted_apply_does_not_leave_a_service_stopped(shop):
+    def write(version):
+        shop.write({"db": journal(version) | {"stop_grace_period": "2m"}}, **VOLUMES)
+
+    write("1")
+    begin_on_w1(shop)
+    write("2")
+    hold = shop.proxy.hold(lambda sent: sent.is_write and b"unplaceable" in sent.body)
+    command = shop.command("apply", "--resolve-image=never")
+    with subprocess.Popen(command, env=shop.env, stderr=subprocess.PIPE, text=True) as run:
+        hold.wait()
+        run.send_signal(signal.SIGTERM)
+        hold.release()
+        assert "Interrupt again to leave it stopped" in run.communicate()[1]
+    assert run.returncode == -signal.SIGTERM
+    wait_for("the new release", lambda: shop.running("db") and starts(shop) == ["1", "2"])
+
+
 def test_the_home_outlasts_a_scale_to_0_a_removal_and_a_new_name(shop):
     write_journal(shop, "1")
     begin_on_w1(shop)

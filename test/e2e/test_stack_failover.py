@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from harness import wait_for
+from harness.postgres import Writer, postgres_service
 from stacks import Stack, service
 
 
@@ -36,3 +37,32 @@ def test_a_task_that_was_starting_at_a_failover_is_not_taken_for_converged(lab, 
     (tmp_path / "healthy").touch()
     stack.apply(*options)
     assert len(stack.running("slow") - {spoiled}) == 1
+
+
+@pytest.mark.full
+@pytest.mark.lab(managers=3, workers=1)
+def test_a_new_leader_starts_no_postgres_beside_the_one_that_is_stopping(lab, tmp_path):
+    stack = Stack(lab, "shop", tmp_path)
+    lab.cleanups.enter_context(closing(stack.proxy))
+    leader = lab.leader()
+    follower = lab[next(name for name in lab.managers if name != leader)]
+    options = ["--resolve-image=never", f"--host=unix://{follower.socket}"]
+
+    def write(version):
+        # Short enough for Swarm to wait for, if only the leader stayed.
+        db = postgres_service(stop_after=44, V=version) | {"stop_grace_period": "50s"}
+        stack.write({"db": db}, volumes={"data": {}})
+
+    def told_to_stop():
+        return any(task["DesiredState"] == "shutdown" for task in follower.engine.get("/tasks"))
+
+    write("1")
+    stack.apply(*options)
+    writer = Writer(lab, "shop_db")
+    writer.await_row()
+    write("2")
+    with subprocess.Popen(stack.command("apply", *options), stdout=subprocess.DEVNULL) as run:
+        wait_for("the old task to be told to stop", told_to_stop)
+        lab.cut(leader)
+    assert writer.most_servers == 1
+    assert run.returncode == 0 and writer.missing() == set()

@@ -84,8 +84,8 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
        "unreadable_label", "unreadable_label"},
       {"no replicas", [](auto& r) { r.service.replicas = 0; }, "zero_replicas", "zero_replicas",
        "zero_replicas"},
-      {"moving", [](auto& r) { r.service.move = state::OpenMove(); }, "move_in_progress",
-       "move_in_progress", "move_in_progress"},
+      {"moving", [](auto& r) { r.service.move = std::make_shared<state::OpenMove>(); },
+       "move_in_progress", "move_in_progress", "move_in_progress"},
       {"rolling", [](auto& r) { r.service.rollout = Rollout::kRunning; }, "rollout_in_progress",
        "rollout_in_progress", "rollout_in_progress"},
       {"paused", [](auto& r) { r.service.rollout = Rollout::kPaused; }, "rollout_paused",
@@ -132,8 +132,12 @@ TEST(Admit, AnswersEachKindOfMoveByItsOwnRules) {
          r.service.host_ports = {"80/tcp"};
        },
        "host_port", nullptr, nullptr},
-      {"kept", [](auto& r) { r.service.move = {{.step = state::MoveStep::kKeep}}; }, "kept", "kept",
-       "kept"},
+      {"kept",
+       [](auto& r) {
+         r.service.move =
+             std::make_shared<state::OpenMove>(state::OpenMove{{.step = state::MoveStep::kKeep}});
+       },
+       "kept", "kept", "kept"},
       {"a label that makes no sense", [](auto& r) { r.service.bad_label = "why"; }, "bad_label",
        "bad_label", nullptr},
       {"labelled to keep its data",

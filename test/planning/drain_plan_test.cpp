@@ -129,7 +129,7 @@ TEST(DrainPlan, APausedRolloutIsAnInterruptionEvenUnderAnOpenMove) {
   Sketch cluster(2);
   auto& service = cluster.Add("web", {2});
   service.rollout = state::Rollout::kPaused;
-  service.move.emplace().record.owner_wrote = true;
+  service.move = std::make_shared<state::OpenMove>(state::OpenMove{{.owner_wrote = true}});
   const auto plan = DrainOf(cluster).plan;
   EXPECT_THAT(plan.skipped, OnlyRisk("web", SkipReason::kRolloutPaused));
   EXPECT_TRUE(plan.moves.at(0).stop_first);
@@ -237,7 +237,7 @@ TEST(PlanEachDrain, GivesWhatPlanDrainGivesForEachNode) {
         service.local_data = "volume";
         service.local_data_label = state::LocalData::kKeep;
       } else if (service.replicas > 1 && random.Percent(30)) {
-        service.move.emplace();
+        service.move = std::make_shared<state::OpenMove>();
         --service.replicas;
       }
     }
@@ -264,7 +264,7 @@ TEST(DrainPlan, AReplacementThatIsPlacedAlreadyNeedsNoRoomAgain) {
   Sketch cluster(2);
   AddReserving(cluster, "web", {1, 1}, 5);
   cluster.services[0].replicas = 1;
-  cluster.services[0].move.emplace();
+  cluster.services[0].move = std::make_shared<state::OpenMove>();
   const auto drain = DrainOf(cluster);
   EXPECT_EQ(drain.steps.at({"web"}).method, DrainMethod::kOverlap);
   EXPECT_TRUE(drain.safe);

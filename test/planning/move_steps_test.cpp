@@ -18,14 +18,17 @@ struct MoveScene {
   MoveScene() {
     auto& service = cluster.Add("web", {2, 1});
     service.replicas = 2;
-    service.move = {
-        {.from = {{"w1"}}, .count = 1, .on_source = 2, .replicas = 2, .extra = 1, .ready = 2}};
+    service.move = move;
+    Record() = {
+        .from = {{"w1"}}, .count = 1, .on_source = 2, .replicas = 2, .extra = 1, .ready = 2};
     Record().deadline = WallTime() + 5min;
     New().state = TaskState::kStarting;
   }
 
+  std::shared_ptr<state::OpenMove> move = std::make_shared<state::OpenMove>();
+
   state::Service& Web() { return cluster.services.front(); }
-  state::MoveRecord& Record() { return Web().move->record; }
+  state::MoveRecord& Record() const { return move->record; }
   state::Task& Old() { return cluster.tasks[0]; }
   state::Task& New() { return cluster.tasks[2]; }
   void Healthy() { New().state = TaskState::kRunning; }
@@ -105,7 +108,7 @@ TEST(NextMoveAction, FollowsTheTable) {
   };
   const auto owner = [](MoveScene& s, state::Rollout rollout) {
     s.Healthy();
-    s.Web().move->overwritten = true;
+    s.move->overwritten = true;
     s.Web().rollout = rollout;
   };
   const auto evicting = [](MoveScene& s) {

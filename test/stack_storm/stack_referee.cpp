@@ -33,13 +33,6 @@ StackReferee::StackReferee(Rig& rig, Findings& findings) : rig_(rig), findings_(
 void StackReferee::Notice(const Change& change) {
   const auto* db = rig_.swarm.State().Service("shop_db");
   if (db == nullptr) return;
-  const auto* node = rig_.swarm.State().Node(change.id);
-  if (change.kind == Change::Kind::kNode && node->id == rig_.swarm.State().leader &&
-      node->state == "unknown") {
-    for (const auto& [serial, task] : db->tasks) {
-      if (task.desired == TaskState::kReady) held_at_failover_.insert(serial);
-    }
-  }
   if (change.id != db->id || change.kind != Change::Kind::kTask ||
       db->tasks.at(change.task).state != TaskState::kStarting) {
     return;
@@ -47,11 +40,7 @@ void StackReferee::Notice(const Change& change) {
   // No node fails here, so nothing but a command or the controller could lead a task away.
   if (!volumes_.StrayCopiesOf(db->name).empty()) Violate("db runs away from its data");
   for (auto& violation : std::exchange(of_volumes_.violations, {})) {
-    if (held_at_failover_.contains(change.task) && violation.starts_with("two tasks")) {
-      findings_.Excuse(kTwoWritersAfterFailover);
-    } else {
-      findings_.violations.push_back(std::move(violation));
-    }
+    findings_.violations.push_back(std::move(violation));
   }
 }
 

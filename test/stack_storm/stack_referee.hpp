@@ -10,9 +10,6 @@
 
 namespace swarmctl::test {
 
-inline constexpr const char* kTwoWritersAfterFailover =
-    "a new leader starts a task before the old one has stopped";
-
 // Holds what the stack commands report, and what they record, against the Swarm's own truth.
 //
 // An operator has one aim at a time, and runs a command for it until that has had its say.
@@ -45,7 +42,6 @@ class StackReferee {
   Findings& findings_;
   Findings of_volumes_;
   VolumeReferee volumes_{rig_, of_volumes_};
-  std::set<std::int64_t> held_at_failover_;  // Tasks that were waiting for an old one to stop.
   Release aim_;
   bool whole_ = false;
   Release release_before_;

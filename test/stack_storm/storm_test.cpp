@@ -15,11 +15,7 @@ TEST(StackStorm, TheInvariantsHoldUnderFaults) {
         "stacks with a controller", "stacks with no controller"}) {
     must_happen.push_back("work: " + work);
   }
-  RunSweep({.run = RunStackStorm,
-            .quick_seeds = 4,
-            .full_seeds = 600,
-            .ceilings = {{kTwoWritersAfterFailover, 70}},
-            .must_happen = must_happen});
+  RunSweep({.run = RunStackStorm, .quick_seeds = 4, .full_seeds = 600, .must_happen = must_happen});
 }
 
 }  // namespace
