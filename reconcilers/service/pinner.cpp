@@ -50,7 +50,10 @@ void Pinner::NoteWaitForNode(const state::Workload& workload, Pin& pin) {
 
 planning::PinFacts Pinner::GatherFacts(const state::Workload& workload, const Pin& pin) const {
   const auto& service = workload.service;
-  planning::PinFacts facts{.service = {workload, in_.store, in_.loop.Now() - pin.version_seen},
+  planning::PinFacts facts{.service = {.workload = workload,
+                                       .store = in_.store,
+                                       .unchanged_for = in_.loop.Now() - pin.version_seen,
+                                       .wall_now = in_.loop.WallNow()},
                            .by_command = in_.loop.WallNow() < service.move->record.deadline};
   for (const auto& [node, work] : in_.drains.All()) {
     if (planning::PinnedFor(service, node) && !planning::Keeps(service, work.local_data))

@@ -6,6 +6,7 @@
 
 #include "state/move_record.hpp"
 #include "test/stack_storm/release.hpp"
+#include "test/support/sim_runner.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -230,6 +231,22 @@ TEST_F(StackCommands, AControllerLeavesThePinOfAReleaseThatKeepsCrashing) {
   EXPECT_FALSE(Apply(Release{{"db", {"crashes:2"}}}).Succeeded());
   loop.RunFor(10min);
   EXPECT_THAT(swarm.Service("shop_db").current->constraints, Contains(HasSubstr("node.id==")));
+}
+
+TEST_F(StackCommands, AControllerTakesThePinOffOnceATaskHasOutlastedTheOneThatFailed) {
+  Start();
+  Apply(Release{{"db", {"app:1"}}});
+  options.detach = true;
+  Apply(Release{{"db", {"app:2"}}});
+  const auto rollout = [&] {
+    return ReadStore(swarm).Find(state::ServiceId{swarm.Service("shop_db").id})->service.rollout;
+  };
+  loop.RunFor(1s);
+  ASSERT_TRUE(loop.RunUntil([&] { return rollout() != state::Rollout::kRunning; }));
+  ASSERT_THAT(Leftovers(), Not(IsEmpty()));
+  swarm.CrashTask("shop_db", swarm.Service("shop_db").tasks.rbegin()->first);
+  loop.RunFor(5min);
+  EXPECT_THAT(Leftovers(), IsEmpty());
 }
 
 TEST_F(StackCommands, APlainListOrdersTheWritesAndWaitsForNothing) {
