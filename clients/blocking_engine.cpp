@@ -63,7 +63,7 @@ Result<void> BlockingEngine::Update(const EngineCall& read, const Engine::Edit& 
       reply = Call(**write);
     }
     if (reply) return {};
-    const auto error = reply.error();
+    auto error = reply.error();
     if (LostRace(error) && ++races < kMostLostRaces) continue;
     if (error.kind == ErrorKind::kInvalid || ++failures == kMostFailedTries || Now() >= give_up_at)
       return error;

@@ -80,7 +80,7 @@ int RunPlan(const Invocation& call, const std::vector<std::string>& drain,
       return Fail(error);
     }
     call.Show(*plan, PlanText);
-    return check && plan->safe != true ? kExitFailure : kExitSuccess;
+    return check && !plan->safe.value_or(false) ? kExitFailure : kExitSuccess;
   });
 }
 

@@ -66,6 +66,7 @@ std::string StatusSummary(const Style& style, const operations::StatusReport& re
       fmt::format("Leader  {}\nState   {}\n", LeaderText(style, report), Printable(status.state));
   if (report.from_swarm) text += FreshnessText(style, *report.from_swarm);
   std::vector<std::string> depths;
+  depths.reserve(status.queue_depths.size());
   for (const auto& [queue, depth] : status.queue_depths)
     depths.push_back(fmt::format("{} {}", Printable(queue), depth));
   if (!depths.empty()) text += fmt::format("Queues  {}\n", Joined(depths));

@@ -70,7 +70,8 @@ class SweepWorker {
       return;
     }
     std::string text;
-    std::rewind(file_.get());
+    if (std::fseek(file_.get(), 0, SEEK_SET) != 0)
+      throw std::system_error(errno, std::generic_category(), "no findings");
     for (int c = std::fgetc(file_.get()); c != EOF; c = std::fgetc(file_.get()))
       text += static_cast<char>(c);
     const auto findings = ParseJson(text).value();
