@@ -125,8 +125,8 @@ DrainAction WhilePaused(const DrainFacts& facts) {
     wait = true;
   if (facts.schedule.waits && (facts.replacements_missing || facts.nodes_may_return)) wait = true;
   // Swarm's own replacements must not take the room that the plan gave to another node's tasks.
-  if (no_room && facts.others_draining && facts.now < facts.schedule.started + kLongestGathering)
-    wait = true;
+  const bool gathering = facts.now < facts.schedule.started + kLongestGathering;
+  if (no_room && facts.others_draining && (gathering || facts.others_need_room)) wait = true;
   if (wait) return {Kind::kWait, NextLook(facts), warnings};
   for (const auto* service : given_up) warn(*service, "could not be moved, and was stopped first");
   return {Kind::kSetDrain, {}, warnings};

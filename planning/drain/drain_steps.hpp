@@ -44,7 +44,8 @@ struct DrainFacts {
   std::optional<Time> stuck_since;  // The node is empty, and the missing replacements have failed.
   DrainPurpose purpose;
   bool others_draining = false;
-  bool jobs_run = false;  // On the node.
+  bool others_need_room = false;  // Another drain has a task that it may yet move.
+  bool jobs_run = false;          // On the node.
 
   // For a drain that waits.
   bool nodes_may_return = false;      // As after a failover, when a replacement would have no node.

@@ -120,8 +120,17 @@ std::optional<state::SpecEdits> PinTo(const state::Service& service,
 std::optional<state::SpecEdits> PinFor(const state::Workload& workload,
                                        const std::vector<state::NodeId>& all_nodes) {
   std::map<state::NodeId, std::int64_t> holders;
+  std::set<std::int64_t> started;
+  const auto has_started = [](const state::Task& task) {
+    return task.state >= state::TaskState::kStarting;
+  };
   for (const auto& task : workload.tasks) {
-    if (task.Wanted() && !task.node.Empty()) ++holders[task.node];
+    if (task.Wanted() && has_started(task)) started.insert(task.slot);
+  }
+  for (const auto& task : workload.tasks) {
+    // An update may have given the slot's next task a node already, but its data is not there.
+    const bool next = !has_started(task) && started.contains(task.slot);
+    if (task.Wanted() && !task.node.Empty() && !next) ++holders[task.node];
   }
   if (holders.empty()) return std::nullopt;
   const auto each = holders.begin()->second;

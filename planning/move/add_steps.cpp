@@ -148,7 +148,10 @@ class AddSteps : MoveView {
     // The others may be waiting for an address too: one for their node, which these would take.
     const bool await_others =
         starting > 0 && Count([](const Slot& slot) { return slot.error == kNoAddress; }) == 0;
-    if (!Forced() && (Settling() || RoomMayReturn() || await_others)) return std::nullopt;
+    // Room that returns is of no use to tasks that the scheduler has given up on.
+    const bool await_room =
+        RoomMayReturn() && CountDroppedByScheduler(facts_.workload) < unplaceable;
+    if (!Forced() && (Settling() || await_room || await_others)) return std::nullopt;
     record_.partial_surge = true;
     if (unplaceable == record_.extra)
       return Abandon(kTaskFailed, std::ranges::find_if(slots_, &Slot::Unplaceable)->error);
@@ -200,8 +203,10 @@ class AddSteps : MoveView {
       });
     }
     const auto overdue = Count([&](auto& slot) { return facts_.overdue.contains(slot.node); });
-    if (overdue > 0 && overdue < CountLiveOn(slots_, record_.from)) {
-      // Another of its nodes has time left, so that one's tasks stay for a later move.
+    if (overdue > 0 && overdue < CountLiveOn(slots_, record_.from) &&
+        Count(&Slot::ready) < record_.Written()) {
+      // Another of its nodes has time left, so that one's tasks stay for a later move. If every
+      // replacement is ready, that would only throw some away.
       return AssessScaleDown(slots_, record_.extra, [&](const Slot& slot) {
         return facts_.overdue.contains(slot.node) || !slot.ready;
       });

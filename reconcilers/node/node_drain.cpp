@@ -291,6 +291,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
       .stuck_since = stuck_since_,
       .purpose = purpose_,
       .others_draining = in_.drains.All().size() > 1,
+      .others_need_room = in_.drains.OthersNeedRoom(id_),
       .jobs_run = !progress_->jobs.empty(),
       .nodes_may_return = in_.store.NodesMayReturn(),
       .replacements_missing = !progress_->lost.empty() || !failing_since_.empty(),

@@ -171,7 +171,9 @@ void Mover::NoteWait(const state::ServiceId& id, const planning::WaitFor* wait, 
   if (wait != nullptr && wait->harm) Report(id, *wait->harm, tracked);
   if (tracked.waits_for == Cause::kSoak) tracked.deadline += wait->delay;
   if (tracked.waits_for == Cause::kRoom && before != Cause::kRoom) {
-    if (tracked.record.abandoned) in_.drains.NoteFailedMoves(id, planning::kMostFailedMoves);
+    // Just after a failover nothing fits anywhere, which says nothing about the next try.
+    if (tracked.record.abandoned && !in_.store.NodesMayReturn())
+      in_.drains.NoteFailedMoves(id, planning::kMostFailedMoves);
     in_.intents.End(id, {kFailed, "a task of it fits nowhere"});
   }
   const bool stalled = wait != nullptr && wait->OpenEnded();

@@ -1,6 +1,7 @@
 #include "reconcilers/work/drains.hpp"
 
 #include <algorithm>
+#include "planning/model/admission.hpp"
 
 namespace swarmctl::reconcilers {
 
@@ -108,6 +109,22 @@ void Drains::Close(const state::NodeId& node) {
   open_.erase(node);
   intents_.WithdrawAll(node);
   queues_.WakePass();
+}
+
+bool Drains::OthersNeedRoom(const state::NodeId& node) const {
+  using enum planning::DrainMethod;
+  for (const auto& [other, work] : open_) {
+    if (other == node || !work.moving) continue;
+    for (const auto* workload : store_.WorkloadsOn(other)) {
+      const auto& service = workload->service;
+      const auto method = work.MethodFor(service.id).value_or(kOverlap);
+      if (service.mode == state::Mode::kReplicated && workload->WantedOn(other) &&
+          (method == kOverlap || method == kStopFirst) &&
+          work.FailedMoves(service.id) < planning::kMostFailedMoves)
+        return true;
+    }
+  }
+  return false;
 }
 
 void Drains::NoteFailedMoves(const state::ServiceId& service, int count) {

@@ -74,6 +74,8 @@ class Drains {
   std::set<state::NodeId> Nodes() const;
   // Those whose last call has passed, and which will be set to drain whatever is still on them.
   std::set<state::NodeId> Closing(Time now) const;
+  // The drain of some other node has a task that it means to move, or has yet to plan.
+  bool OthersNeedRoom(const state::NodeId& node) const;
   bool Any() const { return !open_.empty(); }
   bool Expecting() const { return lookups_ > 0; }
 

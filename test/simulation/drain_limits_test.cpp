@@ -101,6 +101,21 @@ TEST_F(DrainLimits, ATaskThatFitsNowhereStartsOnceThereIsRoom) {
   EXPECT_EQ(swarm.Serving("a") + swarm.Serving("b"), 2);
 }
 
+TEST_F(DrainLimits, TheLastRoomGoesToTheMoveThatItWasPlannedForHoweverLateThatBegins) {
+  DeployOn("w1", {Spec("a").StartFirst().Reserve(5 * kGiB)});
+  DeployOn("w2", {Spec("b").StartFirst().Reserve(5 * kGiB)});
+  Begin();
+  Leader().transport.on_send = [this, until = loop.Now() + 4s](const ApiRequest& request) {
+    const bool fails = request.IsWrite() && request.kind == "services" && loop.Now() < until;
+    return fails ? Mishap::kError : Mishap::kNone;
+  };
+  const auto first = Leader().Drain(CallerAt("w1"));
+  const auto second = Leader().Drain(CallerAt("w2"));
+  Await(first);
+  Await(second);
+  EXPECT_EQ(lowest.at("a") + lowest.at("b"), 1);
+}
+
 TEST_F(DrainLimits, WhereOnlySomeReplacementsFitThoseStartFirst) {
   DeployOn("w1", {Spec("web", 3).Reserve(2 * kGiB)});
   DeployOn("w2", {Spec("big").Reserve(5 * kGiB)});

@@ -1,5 +1,7 @@
 // Services whose data is on the node that is drained.
+#include "planning/model/keeping.hpp"
 #include "test/simulation/scenario.hpp"
+#include "test/support/sim_runner.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -77,6 +79,18 @@ TEST_F(Keeping, AScaleToTheCountThatWeHoldOutlastsTheOwnersNextWrite) {
   Reboot("w1");
   EXPECT_EQ(swarm.Service("db").current->replicas, 0);
   set(kReplicasPath, 1);
+}
+
+TEST_F(Keeping, ANodeThatAnUpdateHasOnlyChosenIsNoHome) {
+  DeployOn("w1", {Spec("db").LocalVolume().StartFirst()});
+  Begin();
+  auto store = ReadStore(swarm);
+  auto workload = *store.Find(state::ServiceId{swarm.Service("db").id});
+  auto next = workload.tasks.at(0);
+  next.node = {swarm.Node("w2").id};
+  next.state = state::TaskState::kAssigned;
+  workload.tasks.push_back(next);
+  EXPECT_EQ(planning::PinFor(workload, {}).value().pinned.text, swarm.Node("w1").id);
 }
 
 TEST_F(Keeping, WithNoChoiceItStays) {

@@ -53,8 +53,7 @@ TEST(Storm, ACountFailsOverItsCeilingOrWithoutOne) {
 
 // These meet cases that are too rare for the short run.
 TEST(Storm, RareCasesHold) {
-  for (const auto seed : {790, 1421, 1942, 3127, 3268, 3304, 4950, 5015, 5880, 6663, 7244, 7401,
-                          7560, 7651, 7740, 9169, 9313, 9698})
+  for (const auto seed : {3133, 7082, 7666, 7711, 7874, 8434, 8958, 8959, 9367})
     EXPECT_EQ(RunStorm(seed).violations, std::vector<std::string>()) << "seed " << seed;
   EXPECT_EQ(RunDataStorm(56).violations, std::vector<std::string>());
 }

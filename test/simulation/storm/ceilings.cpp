@@ -16,6 +16,7 @@ constexpr std::array kCeilingRows{
     CeilingRow{"a drain had nowhere to put the task", {700, 0, 150, 0}},
     CeilingRow{"faults used up a drain's time", {110, 0, 0, 0}},
     CeilingRow{"a drain met a paused rollout", {25, 0, 10, 0}},
+    CeilingRow{"a drain waited for a force-update that a pass had begun", {1, 0, 0, 0}},
     CeilingRow{"a node was down during its drain, and came back", {3, 3, 0, 0}},
     CeilingRow{"a machine was back, but had yet to report to Swarm", {0.2, 0.2, 3, 0}},
     CeilingRow{"an owner's write took our extra replica away", {14, 14, 25, 0}},

@@ -22,12 +22,19 @@ constexpr Duration kOldHoldsStand = 10s;
 
 constexpr std::string_view kNoRoom = "a drain had nowhere to put the task";
 constexpr std::string_view kPausedRollout = "a drain met a paused rollout";
+constexpr std::string_view kForceUpdate = "a drain waited for a force-update that a pass had begun";
 constexpr std::string_view kOutOfTime = "faults used up a drain's time";
 
 bool HasTaskOn(const SimService& service, const std::string& node) {
   return std::ranges::any_of(service.tasks, [&](const auto& entry) {
     return entry.second.node == node && entry.second.Wanted();
   });
+}
+
+// A write would make Swarm stop its next task early, so no move can begin.
+bool IsBeingForceUpdated(const SimService& service) {
+  return service.update_state == "updating" && service.current->sender.name != Sender().name &&
+         !service.current->View()["Labels"]["swarmctl.move"];
 }
 
 // The slots that have a task on a node for which `counts` is true.
@@ -85,8 +92,12 @@ void DrainReferee::Look() {
       continue;
     any = true;
     drain.resumed = drain.resumed || leaderless_ == rig_.loop.Now();
+    const bool refused =
+        setbacks_.LeaderIsShuttingDown() && !rig_.swarm.Node(node).Labels()["swarmctl.drain"];
     for (const auto& [id, service] : rig_.swarm.State().services) {
-      if (HasTaskOn(service, node)) Follow(service, courses_[node][id], kBetweenLooks);
+      if (!HasTaskOn(service, node)) continue;
+      if (refused) courses_[node][id].lost[kOutOfTime] += kBetweenLooks;
+      Follow(service, courses_[node][id], refused ? Duration() : kBetweenLooks);
     }
   }
   if (any) rig_.loop.After(kBetweenLooks, next_look_.Reset(), [this] { Look(); });
@@ -125,7 +136,11 @@ void DrainReferee::Follow(const SimService& service, Course& course, Duration sp
   const bool set_back = leaderless || old_hold || setbacks_.Disturbed(service);
   if (!held_up) course.since_obstacle += span;
   if (set_back) course.clear = {};
-  (held_up || set_back ? course.lost[kOutOfTime] : course.clear) += span;
+  if (held_up || set_back) {
+    course.lost[kOutOfTime] += span;
+  } else {
+    (IsBeingForceUpdated(service) ? course.lost[kForceUpdate] : course.clear) += span;
+  }
   course.longest_clear = std::max(course.longest_clear, course.clear);
 }
 

@@ -211,6 +211,7 @@ bool Faults::Shutdown() {
   auto& instance = rig_.Leader();
   if (!instance.Leads()) return false;
   const auto exit = [this, &instance] { Crash(instance); };
+  referee_.FaultLog().NoteShutdown(instance);
   instance.Controller().Shutdown([this, exit] { Later(0ms, 0ms, exit); });
   return true;
 }

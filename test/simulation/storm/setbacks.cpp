@@ -74,6 +74,12 @@ bool Setbacks::Leaderless() const {
              state.nodes, [](auto& node) { return node.second.state == "unknown"; });
 }
 
+bool Setbacks::LeaderIsShuttingDown() const {
+  if (rig_.swarm.State().leader.empty()) return false;
+  const auto found = shutting_down_.find(rig_.Leader().name);
+  return found != shutting_down_.end() && found->second == rig_.Leader().Life();
+}
+
 bool Setbacks::Slowed(const SimService& service) const {
   const auto slow = [&](const std::string& id) {
     const auto until = slow_until_.find(id);

@@ -19,6 +19,7 @@ class Setbacks {
   void NoticeNode(const SimNode& node);
   void NoteDroppedEvent(const Instance& instance);
   void NoteFailover() { failed_over_ = rig_.loop.Now(); }
+  void NoteShutdown(const Instance& instance) { shutting_down_[instance.name] = instance.Life(); }
   // The task will fail or hang, or has been made to crash.
   void NoteFailingTask(const SimTask& task) { failing_.insert(task.serial); }
   void NoteOwnersWrite(const SimService& service) { owner_wrote_[service.id] = rig_.loop.Now(); }
@@ -26,6 +27,8 @@ class Setbacks {
   Time LastFailover() const { return failed_over_; }
   // No controller can act, or the nodes have yet to report to a new leader.
   bool Leaderless() const;
+  // The leader's controller is finishing its work before it exits, and takes no new drain.
+  bool LeaderIsShuttingDown() const;
   // A request that a move of the service needs is failing or late, or its answer is stale.
   bool Slowed(const SimService& service) const;
   // Its owner is changing it, or a slot of it has yet to recover from a fault.
@@ -51,6 +54,7 @@ class Setbacks {
   Time failed_over_;
   std::set<std::int64_t> failing_;
   std::map<std::string, Time> owner_wrote_;
+  std::map<std::string, std::int64_t> shutting_down_;  // In which of its lives, by manager.
   bool clock_jumped_ = false;
 };
 
