@@ -104,6 +104,13 @@ state::Tasks TasksHiddenByWrite(const state::Workload& workload, const state::St
   return hidden;
 }
 
+bool LeaderCanChange(const state::Store& store) {
+  const auto manager = [](const auto& entry) {
+    return entry.second->role == state::Role::kManager;
+  };
+  return std::ranges::count_if(store.Nodes(), manager) > 1;
+}
+
 bool WriteDropsWaitingTask(const state::Workload& workload) {
   const auto unplaced = std::ranges::count_if(
       workload.tasks, [](const state::Task& task) { return task.Wanted() && task.node.Empty(); });

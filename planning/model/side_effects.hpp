@@ -36,6 +36,10 @@ inline bool WriteHidesStoppingTask(const state::Workload& workload, const state:
   return !TasksHiddenByWrite(workload, store, added).empty();
 }
 
+// In a stop-first update only the leader knows which old task the new one waits for. A new leader
+// starts it at once.
+bool LeaderCanChange(const state::Store& store);
+
 // A task waits for room, and a write would make Swarm's scheduler stop trying to place it.
 bool WriteDropsWaitingTask(const state::Workload& workload);
 

@@ -348,7 +348,8 @@ std::optional<state::MoveRecord> PinForRestart(const state::Workload& workload,
   }
   if (!record) return std::nullopt;
   record->owner_wrote = true;
-  if (record->edits.most_per_node == 1 && service.replicas == 1 && MayOutlastSwarmsWait(service))
+  if (record->edits.most_per_node == 1 && service.replicas == 1 &&
+      (MayOutlastSwarmsWait(service) || LeaderCanChange(store)))
     record->edits.excluded = record->from;
   return record;
 }

@@ -12,16 +12,6 @@
 #include "stack/rollout/task_count.hpp"
 
 namespace swarmctl::stack {
-namespace {
-
-bool LeaderCanChange(const state::Store& store) {
-  const auto manager = [](const auto& entry) {
-    return entry.second->role == state::Role::kManager;
-  };
-  return std::ranges::count_if(store.Nodes(), manager) > 1;
-}
-
-}  // namespace
 
 bool IsWrittenTo(const state::DataMount& mount) { return mount.Lasts() && mount.writable; }
 
@@ -106,9 +96,8 @@ bool PrecautionPlanner::MustBeAlone() const {
   return planning::NeedsSoleWriter(wanted_) && !shared_already;
 }
 
-// Swarm would not wait for its old tasks: those of a job not at all, and others only a minute. A
-// new leader does not wait either, since only the old one knew what the new task was waiting for.
-// That is no reason to stop several replicas together, though.
+// Swarm would not wait for its old tasks: those of a job not at all, and others only a minute, or
+// until the leader changes. That small risk is no reason to stop several replicas together, though.
 bool PrecautionPlanner::MustStopFirst() const {
   if ((!deployed_.replaces_tasks && !HasNewLogin()) || !MustBeAlone() ||
       WrittenByBoth(wanted_, *old_).empty()) {
@@ -118,7 +107,7 @@ bool PrecautionPlanner::MustStopFirst() const {
   const bool single =
       wanted_.mode == state::Mode::kReplicated && wanted_.replicas == 1 && deployed_.replicas == 1;
   return wanted_.mode == state::Mode::kJob || planning::MayOutlastSwarmsWait(*old_) ||
-         (single && deployed_.replaces_tasks && LeaderCanChange(store_));
+         (single && deployed_.replaces_tasks && planning::LeaderCanChange(store_));
 }
 
 }  // namespace swarmctl::stack

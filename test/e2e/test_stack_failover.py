@@ -5,7 +5,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from harness import wait_for
+from harness import Controller, wait_for
 from harness.postgres import Writer, postgres_service
 from stacks import Stack, service
 
@@ -40,8 +40,9 @@ def test_a_task_that_was_starting_at_a_failover_is_not_taken_for_converged(lab, 
 
 
 @pytest.mark.full
-@pytest.mark.lab(managers=3, workers=1)
-def test_a_new_leader_starts_no_postgres_beside_the_one_that_is_stopping(lab, tmp_path):
+@pytest.mark.lab(managers=3, workers=2)
+@pytest.mark.parametrize("by", ["apply", "the controller"])
+def test_a_new_leader_starts_no_postgres_beside_the_one_that_is_stopping(lab, tmp_path, by):
     stack = Stack(lab, "shop", tmp_path)
     lab.cleanups.enter_context(closing(stack.proxy))
     leader = lab.leader()
@@ -53,16 +54,26 @@ def test_a_new_leader_starts_no_postgres_beside_the_one_that_is_stopping(lab, tm
         db = postgres_service(stop_after=44, V=version) | {"stop_grace_period": "50s"}
         stack.write({"db": db}, volumes={"data": {}})
 
-    def told_to_stop():
-        return any(task["DesiredState"] == "shutdown" for task in follower.engine.get("/tasks"))
+    def stopping():
+        states = [(t["DesiredState"], t["Status"]["State"]) for t in follower.engine.get("/tasks")]
+        return ("shutdown", "running") in states
 
     write("1")
     stack.apply(*options)
     writer = Writer(lab, "shop_db")
     writer.await_row()
     write("2")
-    with subprocess.Popen(stack.command("apply", *options), stdout=subprocess.DEVNULL) as run:
-        wait_for("the old task to be told to stop", told_to_stop)
-        lab.cut(leader)
+    run = lab.cleanups.enter_context(
+        subprocess.Popen(stack.command("apply", *options), stdout=subprocess.DEVNULL)
+    )
+    if by == "the controller":
+        controllers = {name: Controller(lab[name]) for name in lab.managers}
+        controllers[leader].await_leading()
+        assert run.wait() == 0
+        follower.docker("service", "rollback", "--detach", "shop_db")
+    wait_for("the old task to be told to stop", stopping)
+    lab.cut(leader)
+    assert run.wait() == 0
+    wait_for("the old server to exit", lambda: not stopping(), timeout=120)
+    assert writer.missing() == set()
     assert writer.most_servers == 1
-    assert run.returncode == 0 and writer.missing() == set()

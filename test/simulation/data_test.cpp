@@ -417,6 +417,26 @@ TEST_F(Data, ARollbackThatWeCarryOutStaysWithTheData) {
   EXPECT_EQ(Where(), "w1");
 }
 
+TEST_F(Data, AFailoverInARollbackThatWeCarryOutStartsNoSecondWriter) {
+  Behave("db", {.stop = 40s});
+  DeployOn("w1", {Spec("db").LocalVolume().StopGrace(50s).Constraint("node.role==worker")});
+  OnlyActive({"w1"});
+  swarm.EditService("db", [](json::object& spec) { FieldAt(spec, kImagePath) = "app:2"; });
+  loop.RunFor(1min);
+  AllActive();
+  Begin();
+  Await(Leader().Drain(CallerAt("w1"), {.timeout = 2min}));
+  swarm.SetAvailability("w1", "active");
+  loop.RunFor(1min);
+  swarm.Rollback("db");
+  ASSERT_TRUE(loop.RunUntil([&] { return swarm.Serving("db") == 0; }));
+  loop.RunFor(8s);
+  Failover("m2");
+  loop.RunFor(2min);
+  EXPECT_EQ(Where(), "w1");
+  EXPECT_EQ(swarm.Service("db").current->Task()["ContainerSpec"]["Image"].Text(), "app:1");
+}
+
 TEST_F(Data, OurStopsDoNotUseUpTheOwnersRestarts) {
   const auto once = [](Spec spec) {
     return spec.LocalVolume().Set("TaskTemplate/RestartPolicy/MaxAttempts", 1);
