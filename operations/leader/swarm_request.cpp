@@ -41,9 +41,9 @@ class SwarmRequest {
     if (const auto sent = Send(); !sent) return sent.error();
     Heartbeat heartbeat(engine_.Now(), planning::kRequestPresence);
     // The leader hears of the request at once, so most answers take much less than a usual pause.
-    auto pause = kAnswerPoll / 20;
-    for (auto working_at = engine_.Now();; pause = std::min(pause * 3 / 2, kAnswerPoll)) {
-      engine_.Pause(pause);
+    auto pause = kAnswerPoll / 30;
+    for (auto working_at = engine_.Now();; engine_.Pause(pause)) {
+      pause = std::min(pause * 3 / 2, kAnswerPoll);
       auto working = Take(engine_.ReadConfig(config_.name, state::kRequestLabel));
       if (!working && working.error().kind == ErrorKind::kNotFound)
         return Error{fmt::format("{}; {}", working.error().message, WhatGoesOn(request_))};

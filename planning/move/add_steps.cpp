@@ -36,6 +36,7 @@ class AddSteps : MoveView {
       record_.abandoned = state::Abandonment{kLeaderChanged};
     if (const auto fold = FoldInDrains()) return *fold;
     if (const auto withdrawal = WithdrawUnplaceable()) return *withdrawal;
+    GiveUpIfANodeHasNoAddress();
 
     auto scale_down = ScaleDownNow();
     const auto gate = GateAt(scale_down);
@@ -159,6 +160,14 @@ class AddSteps : MoveView {
     write.record.extra -= unplaceable;
     write.record.count = write.record.extra;
     return write;
+  }
+
+  // The replacements have taken the network's last addresses, so their node gets none, and they
+  // would wait for ever. The next surge is smaller.
+  void GiveUpIfANodeHasNoAddress() {
+    if (!ForDrain() || record_.abandoned || record_.extra < 2 || Settling() || Forced()) return;
+    const auto slot = std::ranges::find_if(slots_, NodeHasNoAddress, &Slot::error);
+    if (slot != slots_.end()) record_.abandoned = state::Abandonment{kTaskFailed, slot->error};
   }
 
   // A drain takes over a move that is open: it now empties every leaving node of the service.

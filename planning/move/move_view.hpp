@@ -15,6 +15,11 @@ inline constexpr Duration kMarkPoll = std::chrono::milliseconds(20);
 inline constexpr Duration kLongestCleanUp = std::chrono::seconds(30);
 inline constexpr std::string_view kNoAddress = "its overlay network has no free address";
 
+// A node needs an address of its own on each overlay network that its tasks use.
+inline bool NodeHasNoAddress(std::string_view task_error) {
+  return task_error.find("node is missing network attachments") != std::string_view::npos;
+}
+
 // One look at an open move: the questions that several of its steps ask, and the writes they share.
 class MoveView {
  public:

@@ -43,30 +43,36 @@ class RetireSteps : MoveView {
   bool AnyStopping() const { return planning::AnyStopping(facts_.workload, facts_.store); }
 
   // Goes straight on to another surge: for the next surge, for a node that began to leave
-  // meanwhile, or in place of replacements that started in a failover. Ending first would take two
-  // more writes, and would have to wait for the retired tasks to stop.
+  // meanwhile, or in place of replacements that started in a failover or left their node no
+  // address. Ending first would take two more writes, and would have to wait for the retired tasks
+  // to stop.
   std::optional<WriteMove> NextSurge() const {
     auto record = record_;
     const bool started_in_failover = record_.AbandonedFor(kLeaderChanged);
+    const bool too_large =
+        record_.abandoned && NodeHasNoAddress(record_.abandoned->task_error) && record_.count > 1;
     if (const auto leaving = LeavingHolders(); !leaving.empty()) {
       const bool progressed =
           !record_.abandoned && CountLiveOn(slots_, record_.from) < record_.on_source;
       const auto is_new = [&](const auto& node) { return !Among(record_.from, node); };
       const auto overdue = [&](const auto& node) { return facts_.overdue.contains(node); };
       if (!facts_.may_overlap || std::ranges::any_of(leaving, overdue) ||
-          (record_.partial_surge && AnyStopping()) ||
-          !(progressed || started_in_failover || std::ranges::any_of(leaving, is_new))) {
+          ((record_.partial_surge || too_large) && AnyStopping()) ||
+          !(progressed || started_in_failover || too_large ||
+            std::ranges::any_of(leaving, is_new))) {
         return std::nullopt;
       }
       record.from = leaving;
       record.count = facts_.most_moving.value_or(OnLeavingNodes());
+      if (too_large) record.count = std::min(record.count, record_.count - 1);
     } else if (!started_in_failover || facts_.cancelled || facts_.late) {
       return std::nullopt;
     }
     record.abandoned.reset();
     record.back_to = {};
     record.kind = state::MoveKind::kStartFirst;
-    record.forced = record.partial_surge = false;
+    record.forced = false;
+    record.partial_surge = too_large;
     record.marks = record.scaled_down = 0;
     record = WithStart(std::move(record), facts_.workload, facts_.store);
     if (record.count == 0) return std::nullopt;

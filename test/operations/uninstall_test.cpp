@@ -81,9 +81,9 @@ TEST_F(Uninstalling, AKeptServiceAndAUserOfOurNetworkNeedAnOperator) {
   ObjectAt(node, "Status")["State"] = "down";
   EXPECT_THAT(InTheWay().lasting, ElementsAre(HasSubstr("swarmctl data use web --node")));
 
-  cluster.networks["swarmctl_metrics"] = {
-      Kind::kNetwork,
-      ObjectFrom(R"({"Id":"9","Labels":{"com.docker.stack.namespace":"swarmctl"}})")};
+  cluster.networks["swarmctl_metrics"] = {Kind::kNetwork,
+                                          ObjectFrom(R"({"Id":"9","Name":"swarmctl_metrics",
+                     "Labels":{"com.docker.stack.namespace":"swarmctl"}})")};
   auto spec = Release("a");
   ObjectAt(spec, "TaskTemplate")["Networks"] = *ParseJson(R"([{"Target":"9"}])");
   SetService(spec);

@@ -205,6 +205,16 @@ TEST(NextMoveAction, FollowsTheTable) {
          s.late = true;
        },
        "wait"},
+      {"a drain's replacements have left their node no address",
+       [](auto& s) {
+         s.Draining();
+         s.Failed();
+         s.New().error = "node is missing network attachments, ip addresses may be exhausted";
+         s.Record().extra = s.Record().count = 2;
+         s.cluster.tasks.push_back(s.New());
+         s.cluster.tasks.back().slot = 4;
+       },
+       "mark +2, abandoned"},
       {"a drain takes it over",
        [](auto& s) {
          s.Draining();

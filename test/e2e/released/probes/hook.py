@@ -23,6 +23,8 @@ def probe(folder: Path) -> Iterator[str]:
             "SWARMCTL_PORT": str(manager.port),
             "SWARMCTL_DRAIN_TOKEN_FILE": str(folder / "token"),
             "SWARMCTL_HOOK_BUDGET": "10",
+            # Not dpkg's own, which anything else on this machine may hold.
+            "SWARMCTL_REBOOT_LOCKS": str(folder / "lock"),
         }
 
         def effect(command: str, **more: str) -> str:
