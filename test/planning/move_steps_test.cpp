@@ -214,7 +214,7 @@ TEST(NextMoveAction, FollowsTheTable) {
          s.cluster.tasks.push_back(s.New());
          s.cluster.tasks.back().slot = 4;
        },
-       "mark +2, abandoned"},
+       "mark +2: node is missing network attachments, ip addresses may be exhausted"},
       {"a drain takes it over",
        [](auto& s) {
          s.Draining();
