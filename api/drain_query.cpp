@@ -24,6 +24,8 @@ Result<planning::DrainOptions> ParseDrainQuery(std::string_view target) {
       if (value != "true" && value != "false")
         return Error{name + ": " + Quote(value) + " is neither true nor false"};
       (name == "force" ? options.purpose.force : options.at_most) = value == "true";
+    } else if (name == "leaving") {
+      if (value == "true" && !options.local_data) options.local_data = state::LocalData::kCopy;
     } else if (name == "with") {
       if (value.empty()) return Error{"with: the name of the node is empty"};
       options.with.push_back(value);

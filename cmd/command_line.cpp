@@ -9,6 +9,7 @@
 #include "cmd/balance/balance_commands.hpp"
 #include "cmd/commands.hpp"
 #include "cmd/data/data_command.hpp"
+#include "cmd/data/move_command.hpp"
 #include "cmd/doctor/doctor_command.hpp"
 #include "cmd/install/install_command.hpp"
 #include "cmd/options.hpp"
@@ -68,8 +69,8 @@ std::vector<CLI::Option*> AddDrainOptions(CLI::App& command, planning::DrainOpti
                        "Drain even what cannot move, and stop whatever remains at the timeout"),
       AddParsedOption(
           command, "--local-data", options.local_data, state::ParseLocalData,
-          "Whether a service with local data waits for its node, or starts elsewhere without it")
-          ->type_name("keep|move")};
+          "Whether a service with local data moves with it, waits for its node, or starts elsewhere without it")
+          ->type_name("copy|keep|move")};
 }
 
 }  // namespace
@@ -174,11 +175,13 @@ int RunCommandLine(std::span<const char* const> arguments) {
       *retire, "--timeout", retirement.timeout, planning::ParseDrainTimeout,
       "How long to wait before the node is put back; 15m by default, or with --force DRAIN_TIMEOUT")
       ->type_name("DURATION");
+  AddNodeOption(*retire, "--to", retirement.to, "The node that local data is copied to; by default one is chosen");
   retire->add_flag("--force", retirement.force,
                    "Abandon local data, and stop whatever remains at the timeout");
   retire->add_flag("-y,--yes", retirement.yes, "Do not ask first");
 
   AddBalanceCommands(app, exit_code);
+  AddMoveCommands(app, exit_code);
   AddRollCommand(app, exit_code);
   AddDataCommand(app, exit_code);
   AddDoctorCommand(app, exit_code);

@@ -31,7 +31,6 @@ int RunRetire(const Invocation& call, const operations::RetireCommand& request);
 int RunTop(const Invocation& call);
 int RunPause(const Invocation& call, std::optional<Duration> span);
 int RunResume(const Invocation& call);
-int RunMove(const Invocation& call, const std::string& service, const std::string& node);
 // With `once` it prints one reading. Otherwise it runs until it is signalled.
 int RunAgent(const Invocation& call, bool once);
 

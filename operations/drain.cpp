@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "operations/inspect/store.hpp"
+#include "planning/copy/copy_requests.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/removal/removal.hpp"
 
@@ -12,8 +13,8 @@ namespace {
 
 Error UndecidedError(const DataInPlan& data) {
   return {fmt::format(
-      "nothing was drained: {}. With --local-data keep such a service stops, and waits for its "
-      "node; with --local-data move it starts elsewhere, without the data. The label "
+      "nothing was drained: {}. With --local-data copy such a service moves together with its "
+      "data; with --local-data keep it stops, and waits for its node; with --local-data move it starts elsewhere, without the data. The label "
       "swarmctl.local-data decides for one service, and SWARMCTL_LOCAL_DATA for all",
       fmt::join(data.undecided, "; "))};
 }
@@ -26,6 +27,7 @@ Result<void> SettleLocalData(Leader& leader, DrainCommand& command, Console& con
   const auto plan = leader.PlanDrain(nodes.front(), together);
   if (!plan) return Error{"nothing was drained: " + plan.error().message};
   const DataInPlan data(*plan);
+  for (const auto& line : plan->copies) console.Say(Printable(line) + ".\n");
   if (!data.undecided.empty() && !command.ask_about_data) return UndecidedError(data);
   for (const auto& line : data.left_behind) console.Complain(line);
   if (data.undecided.empty()) return {};
@@ -53,7 +55,7 @@ std::string Consequences(const state::Store& store, const std::set<state::NodeId
 }
 
 // The leader checks again. This gives every reason at once, and before the question.
-Result<std::vector<std::string>> CheckRetirement(BlockingEngine& engine,
+Result<state::Request> CheckRetirement(BlockingEngine& engine,
                                                  const RetireCommand& command, Console& console) {
   const auto store = ReadStore(engine);
   if (!store) return store.error();
@@ -65,13 +67,21 @@ Result<std::vector<std::string>> CheckRetirement(BlockingEngine& engine,
   }
   if (nodes.size() > state::Request::kMostNodes)
     return Error{fmt::format("one command retires {} nodes at most", state::Request::kMostNodes)};
-  if (const auto reasons = planning::WhyNotRetire(**store, nodes, command.force); !reasons.empty())
-    return Error{fmt::format("nothing was retired: {}", fmt::join(reasons, ". "))};
-  if (!command.yes && !console.Confirm(Consequences(**store, nodes), "Retire for good?"))
-    return Error{"cancelled; nothing was retired"};
-  std::vector<std::string> ids;
-  std::ranges::transform(nodes, std::back_inserter(ids), &state::NodeId::text);
-  return ids;
+  state::Request request{.command = state::Request::Command::kRetire,
+                         .timeout = command.timeout,
+                         .force = command.force,
+                         .to = command.to};
+  std::ranges::transform(nodes, std::back_inserter(request.nodes), &state::NodeId::text);
+  const auto [plan, reasons] = planning::PlanRetirement(**store, request);
+  if (!reasons.empty()) return Error{fmt::format("nothing was retired: {}", fmt::join(reasons, ". "))};
+  if (command.yes) return request;
+  std::string text;
+  for (const auto& copy : plan.copies) {
+    for (const auto& line : planning::Consequences(copy)) text += Printable(line) + ".\n";
+  }
+  text += Consequences(planning::AfterCopies(**store, plan.copies), nodes);
+  if (!console.Confirm(text, "Retire for good?")) return Error{"cancelled; nothing was retired"};
+  return request;
 }
 
 Result<DrainAnswers> AnswersFor(const std::vector<std::string>& nodes,
@@ -114,15 +124,10 @@ Result<DrainAnswers> Drain(Leader& leader, DrainCommand command, Console& consol
 }
 
 Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command,
-                            Console& console) {
-  const auto ids = CheckRetirement(engine, command, console);
-  if (!ids) return ids.error();
-  return AnswersFor(*ids, ThroughSwarm(engine, console)
-                              ->Ask({.command = state::Request::Command::kRetire,
-                                     .nodes = *ids,
-                                     .timeout = command.timeout,
-                                     .force = command.force},
-                                    {}));
+                            Console& console, const Progress& progress) {
+  const auto request = CheckRetirement(engine, command, console);
+  if (!request) return request.error();
+  return AnswersFor(request->nodes, ThroughSwarm(engine, console)->Ask(*request, progress));
 }
 
 }  // namespace swarmctl::operations

@@ -32,9 +32,10 @@ struct RetireCommand {
   std::optional<Duration> timeout;
   bool force = false;
   bool yes = false;
+  std::string to;  // Where data goes.
 };
 
-Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command, Console& console);
+Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command, Console& console, const Progress& progress = {});
 
 // Its machine may be removed.
 inline bool IsRetired(const Result<reconcilers::DrainReport>& answer) {

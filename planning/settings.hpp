@@ -54,6 +54,8 @@ struct Settings {
   bool agent_is_signal = false;  // The phase is 2 or 3, and no other source is set.
 
   state::DataRules data;
+  std::int64_t copy_limit = 0;  // Bytes a second. Zero for none.
+  std::string image;            // For temporary services. If empty, that of our own service.
 };
 
 }  // namespace swarmctl::planning

@@ -45,6 +45,12 @@ struct DrainReport {
   bool in_round = false;  // A round expects the node back, so it must not leave the Swarm.
   bool put_back =
       false;  // The drain gave up, and the node has the availability that it had before.
+  std::vector<Status::Copy> copies;
+};
+
+struct CopyAnswer {
+  std::vector<Status::Copy> copies;
+  std::vector<std::string> warnings;
 };
 
 struct UndrainReport {
@@ -63,6 +69,7 @@ struct TurnReport {
 struct MoveByHand {
   std::string service;
   std::string node;
+  std::string to;  // If empty, any node will do.
 };
 
 // What the HTTP API asks of the controller. Call it on the loop only.

@@ -117,7 +117,7 @@ Status Controller::CurrentStatus() const {
 void Controller::Drain(Target target, DrainOptions options, std::stop_token caller,
                        Reply<DrainReport> reply) {
   if (parts_->Refuses(caller, reply)) return;
-  parts_->term->Nodes().Drain(std::move(target), options, std::move(caller), std::move(reply));
+  parts_->term->Drain(target, options, caller, reply);
 }
 
 void Controller::PlanDrain(Named node, DrainOptions options, std::stop_token caller,
@@ -136,7 +136,7 @@ void Controller::PlanDrain(Named node, DrainOptions options, std::stop_token cal
 
 void Controller::Undrain(Target target, std::stop_token caller, Reply<UndrainReport> reply) {
   if (parts_->Refuses(caller, reply)) return;
-  parts_->term->Nodes().Undrain(std::move(target), std::move(caller), std::move(reply));
+  parts_->term->Undrain(target, std::move(caller), std::move(reply));
 }
 
 void Controller::AskForTurn(Caller node, std::stop_token caller, Reply<TurnReport> reply) {

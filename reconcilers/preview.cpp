@@ -12,6 +12,7 @@
 #include "planning/balance/measured_use.hpp"
 #include "planning/balance/memory.hpp"
 #include "planning/balance/planner.hpp"
+#include "planning/copy/copy_requests.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/drain/drain_plan.hpp"
 #include "planning/drain/obstacles.hpp"
@@ -161,7 +162,7 @@ void ListEmptyNodes(const state::Store& store, const std::set<state::NodeId>& le
   }
 }
 
-Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
+Result<Preview> PreviewOfNodes(const state::Store& store, const planning::Settings& settings,
                              const DrainToPreview& asked) {
   std::set<state::NodeId> leaving;
   auto names = asked.nodes;
@@ -195,6 +196,23 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   NoteOnLocalData(drain, store, asked.options.local_data, preview);
   NoteOnBadLabels(drain, store, preview);
   preview.safe = NoteOnNodes(store, leaving, preview) && drain.safe && preview.refusals.empty();
+  return preview;
+}
+
+Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings& settings,
+                             const DrainToPreview& asked) {
+  auto options = asked.options;
+  std::ranges::copy(asked.nodes, std::back_inserter(options.with));
+  const auto wish = WishOfDrain(store, planning::Named{asked.nodes.front()}, options);
+  const auto [copies, refusals] = wish ? PlanCopies(store, *wish) : planning::CopyPlan();
+  auto preview = copies.empty() ? PreviewOfNodes(store, settings, asked)
+                                : PreviewOfNodes(planning::AfterCopies(store, copies), settings, asked);
+  if (!preview || !wish) return preview;
+  for (const auto& copy : copies)
+    std::ranges::move(planning::Consequences(copy), std::back_inserter(preview->copies));
+  std::ranges::copy(refusals,
+                    std::back_inserter(Insists(*wish, options) ? preview->refusals : preview->notes));
+  preview->safe = *preview->safe && copies.empty() && refusals.empty();
   return preview;
 }
 

@@ -52,6 +52,8 @@ struct Preview {
   std::optional<bool> safe;  // For a drain: it would be accepted, and no replica would be lost.
   std::vector<Status::HeldBy> held_by;  // For a pass, were it automatic.
   std::vector<std::string> refusals;    // For a drain: the services over which it would be refused.
+  // For a drain: what is copied first, in sentences. The rest is planned as it would be afterwards.
+  std::vector<std::string> copies;
 };
 
 struct DrainToPreview {

@@ -39,6 +39,19 @@ inline auto FieldRules(const Status::Drain& /*any*/) {
   return std::tuple{Field{&Status::Drain::age, FieldForm::kSeconds, "age_seconds"}};
 }
 BOOST_DESCRIBE_STRUCT(Status::FinishedDrain, (), (time, node, hostname, status, moved, seconds))
+BOOST_DESCRIBE_STRUCT(Status::Copy, (),
+                      (id, services, volumes, from, to, step, result, problem, waits_for, notes, bytes,
+                       bytes_done, files, rate, first_pass, expected_pause, pause, age))
+inline auto FieldRules(const Status::Copy& /*any*/) {
+  using enum FieldForm;
+  using Copy = Status::Copy;
+  return std::tuple{Field{&Copy::rate, kUsual, "bytes_per_second"},
+                    Field{&Copy::first_pass, kSeconds, "first_pass_seconds"},
+                    Field{&Copy::expected_pause, kSeconds, "expected_pause_seconds"},
+                    Field{&Copy::pause, kSeconds, "pause_seconds"},
+                    Field{&Copy::age, kSeconds, "age_seconds"}};
+}
+BOOST_DESCRIBE_STRUCT(CopyAnswer, (), (copies, warnings))
 BOOST_DESCRIBE_STRUCT(Status::Kept, (), (service, data, nodes))
 BOOST_DESCRIBE_STRUCT(Status::Round, (), (kind, done, nodes, under_way, stopped, waits_for))
 BOOST_DESCRIBE_STRUCT(Status::HeldBy, (), (rule, until, service))
@@ -55,7 +68,7 @@ inline auto FieldRules(const Status::Pass& /*any*/) {
                     Field{&Status::Pass::error, FieldForm::kIfSet, "problem"}};
 }
 BOOST_DESCRIBE_STRUCT(Status, (),
-                      (leader, leader_hostname, state, nodes, queue_depths, moves, drains,
+                      (leader, leader_hostname, state, nodes, queue_depths, moves, copies, drains,
                        finished_drains, kept, round, held_by, skipped, passes, notes))
 inline auto FieldRules(const Status& /*any*/) {
   return std::tuple{Field{&Status::round, FieldForm::kOrNull}};
@@ -63,11 +76,11 @@ inline auto FieldRules(const Status& /*any*/) {
 
 BOOST_DESCRIBE_STRUCT(DrainReport, (),
                       (node, hostname, status, moved, remaining, kept, warnings, in_round,
-                       put_back))
+                       put_back, copies))
 inline auto FieldRules(const DrainReport& /*any*/) {
   return std::tuple{Field{&DrainReport::status, FieldForm::kRequired},
                     Field{&DrainReport::in_round, FieldForm::kIfSet},
-                    Field{&DrainReport::put_back, FieldForm::kIfSet}};
+                    Field{&DrainReport::put_back, FieldForm::kIfSet}, Field{&DrainReport::copies, FieldForm::kIfSet}};
 }
 BOOST_DESCRIBE_STRUCT(UndrainReport, (), (node, hostname, availability))
 
@@ -79,9 +92,9 @@ inline auto FieldRules(const Preview::LocalData& /*any*/) {
 }
 BOOST_DESCRIBE_STRUCT(Preview, (),
                       (moves, skipped, nodes, local_data, unchecked, retried, notes, safe, refusals,
-                       held_by))
+                       held_by, copies))
 inline auto FieldRules(const Preview& /*any*/) {
-  return std::tuple{Field{&Preview::unchecked, FieldForm::kUsual, "no_health_check"},
+  return std::tuple{Field{&Preview::copies, FieldForm::kIfSet},Field{&Preview::unchecked, FieldForm::kUsual, "no_health_check"},
                     Field{&Preview::retried, FieldForm::kUsual, "proxy_retries"}};
 }
 

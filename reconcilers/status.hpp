@@ -32,6 +32,28 @@ struct Status {
     Duration age{};
     bool awaits_room = false;  // It holds no edit any more, and ends when a task has been placed.
   };
+  struct Copy {
+    std::string id;
+    std::vector<std::string> services;
+    std::vector<std::string> volumes;
+    std::string from;
+    std::string to;
+    std::string step;
+    std::string result;   // "open", "moved", "failed" or "both_kept".
+    std::string problem;  // Unless it is open or has moved: what happened, and what to do.
+    std::string waits_for;
+    std::vector<std::string> notes;
+    std::int64_t bytes = 0;
+    std::int64_t bytes_done = 0;
+    std::int64_t files = 0;
+    std::int64_t rate = 0;  // Bytes a second.
+    Duration first_pass{};  // These three are zero until they are known.
+    Duration expected_pause{};
+    Duration pause{};
+    Duration age{};
+
+    bool Moved() const { return result == "moved"; }
+  };
   struct Kept {
     std::string service;
     std::string data;
@@ -88,7 +110,7 @@ struct Status {
 
   bool leader = false;
   std::string leader_hostname;  // Empty when no leader is known.
-  // "follower", "syncing", "idle", "stabilizing", "draining", "rebalancing" or "stopped".
+  // "follower", "syncing", "idle", "stabilizing", "copying", "draining", "rebalancing" or "stopped".
   std::string state;
   std::vector<Node> nodes;
   std::map<std::string, std::int64_t> queue_depths;
@@ -101,6 +123,7 @@ struct Status {
   std::vector<std::string> notes;  // Such as what a pass waits for.
   std::optional<Round> round;      // One that has not ended.
   std::vector<HeldBy> held_by;
+  std::vector<Copy> copies;  // Those that are open.
 };
 
 }  // namespace swarmctl::reconcilers

@@ -32,6 +32,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                       if (Synced()) nodes_.Notice();
                       if (Synced()) round_.Notice();
                       if (Synced()) services_.NoticePins();
+ if (Synced()) copier_.Notice();
                       MayHaveChanged();
                     },
                 .service_hinted =
@@ -61,6 +62,8 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                     Gated(1, [this](auto& /*key*/, auto finish) { requests_.Reconcile(finish); })),
       round_loop_(loop_, instruments.round, log_.For("round"),
                   Observed(1, [this](auto& /*key*/, auto finish) { round_.Reconcile(finish); })),
+      copy_loop_(loop_, instruments.copy, log_.For("copy"),
+                 Observed(1, [this](auto& /*key*/, auto finish) { copier_.Reconcile(finish); })),
       report_loop_(loop_, instruments.report, log_.For("report"),
                    Gated(3,
                          [this](auto& key, auto finish) {
@@ -75,10 +78,10 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                  MayHaveChanged();
                }),
       nodes_({loop_, settings, gate, cluster_, cluster_.Store(), writer_, events_, queues_, drains_,
-              pending_, holds_, moves_, rounds_},
+              pending_, holds_, moves_, rounds_, copies_},
              log_.For("node")),
       services_({loop_, settings, cluster_, cluster_.Store(), writer_, events_, intents_, drains_,
-                 holds_, moves_, pacing_, shutting_down_},
+                 holds_, moves_, pacing_, copies_, shutting_down_},
                 queues_, log_.For("service")),
       passes_({loop_, settings, cluster_, cluster_.Store(), memory_.get(), events_, queues_,
                intents_, pending_, drains_, moves_, rounds_, usage_, pacing_, shutting_down_},
@@ -97,6 +100,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                      [this](MoveByHand asked) {
                        return passes_.Request(planning::Trigger::kMove, std::move(asked));
                      },
+                 .copy = [this](auto&&... asked) { copy_desk_.Serve(asked...); },
                  .shutting_down = shutting_down_},
                 log_.For("request")),
       round_({.loop = loop_,
@@ -114,12 +118,15 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
               .pass_running = [this] { return passes_.Running().has_value(); },
               .start_pass = [this] { return passes_.Request(planning::Trigger::kRound); },
               .shutting_down = shutting_down_}),
-      data_({loop_, cluster_, writer_, events_, report_loop_.Queue(), drains_,
+      data_({loop_, cluster_, writer_, events_, report_loop_.Queue(), drains_, copies_,
              [this] {
                services_.NoticePins();
                nodes_.Notice();
                publisher_.Wake();
              }}),
+      copy_inputs_{loop_, settings, gate, dependencies.engine, cluster_, cluster_.Store(), writer_, events_,
+                   queues_, copies_, moves_, rounds_, [this] { return Synced(); },
+                   [this] { return data_.Stored(); }, [this] { return OwnImage(); }, shutting_down_},
       publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
                   [&control] { return control.CurrentStatus(); }},
                  dependencies.author),
@@ -152,6 +159,7 @@ void Term::Start() {
   requests_.Wake();
   round_.Wake();
   pacing_.Load();
+  copies_.Wake();
   if (memory_ && !settings_.agent_is_signal) memory_->Start(settings_.poll_interval);
 }
 
@@ -172,10 +180,46 @@ void Term::Relisted() {
   for (const auto& [id, workload] : store.Workloads()) services_.Notice(*workload);
   nodes_.Notice();
   round_.Notice();
+  copier_.Notice();
   FollowUsage();
   services_.Sweep();
   ReportUnreadable();
   MayHaveChanged();
+}
+
+void Term::CopiesChanged() {
+  if (!Synced()) return;
+  data_.Observe();
+  services_.NoticePins();
+  MayHaveChanged();
+}
+
+std::string Term::OwnImage() const {
+  const auto* own = cluster_.Store().Find(publisher_.OwnService());
+  return settings_.image.empty() && own != nullptr ? own->service.image.name : settings_.image;
+}
+
+void Term::Drain(const Target& target, const DrainOptions& options, const std::stop_token& caller,
+                 const Reply<DrainReport>& reply) {
+  const auto drain = [=, this](const DrainOptions& rest, const CopyAnswer& before) {
+    nodes_.Drain(target, rest, caller, [=](Answer<DrainReport> answer) {
+      if (auto* report = std::get_if<DrainReport>(&answer)) {
+        std::ranges::copy(before.warnings, std::back_inserter(report->warnings));
+        std::ranges::copy_if(before.copies, std::back_inserter(report->copies),
+                             [&](const auto& copy) { return copy.from == report->hostname; });
+      }
+      reply(std::move(answer));
+    });
+  };
+  copy_desk_.BeforeDrain(target, options, caller, drain, reply);
+}
+
+void Term::Undrain(const Target& target, std::stop_token caller, Reply<UndrainReport> reply) {
+  const auto found = ResolveTarget(cluster_.Store(), target);
+  if (const auto* id = std::get_if<state::NodeId>(&found);
+      id != nullptr && std::holds_alternative<Named>(target))
+    copy_desk_.CancelCopiesOff(*id);
+  nodes_.Undrain(target, std::move(caller), std::move(reply));
 }
 
 // All that depends on both the cluster and the agents' figures.
@@ -228,7 +272,7 @@ void Term::BeginShutdown() {
 }
 
 bool Term::Working() const {
-  return passes_.Running() || !moves_.Services().empty() || nodes_.Busy();
+  return passes_.Running() || !moves_.Services().empty() || nodes_.Busy() || copier_.Busy();
 }
 
 bool Term::Busy() const {
@@ -239,6 +283,7 @@ bool Term::Busy() const {
 void Term::End(const Refused& refusal) {
   passes_.Interrupt();
   round_.End(refusal);
+  copy_desk_.RefuseAll(refusal);
   nodes_.RefuseAll(refusal);
 }
 
@@ -282,6 +327,10 @@ void Term::Describe(Status& status) const {
   status.kept = services_.DescribeKept();
   status.drains = nodes_.DescribeDrains();
   status.finished_drains = FinishedDrains(history_.History());
+  for (const auto& copy : copies_.Record().copies) {
+    if (copy.Open()) status.copies.push_back(copier_.Describe(copy));
+  }
+  if (!status.copies.empty() && !passes_.Running()) status.state = "copying";
   if (!status.drains.empty() && !passes_.Running()) status.state = "draining";
   if (shutting_down_ && !Working()) status.state = "stopped";
   if (const auto running = passes_.Running()) status.passes.insert(status.passes.begin(), *running);
@@ -292,7 +341,7 @@ void Term::CollectMetrics() const {
   const auto& store = cluster_.Store();
   const auto now = loop_.Now();
   for (const auto* loop :
-       {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &round_loop_, &report_loop_})
+       {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &round_loop_, &copy_loop_, &report_loop_})
     loop->Queue().CollectMetrics();
   gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reconcilers/controller.hpp"
+#include "reconcilers/copy/copy_desk.hpp"
 #include "reconcilers/data/data_reconciler.hpp"
 #include "reconcilers/node/node_reconciler.hpp"
 #include "reconcilers/pass/pass_reconciler.hpp"
@@ -27,6 +28,9 @@ class Term {
   // Answers every waiting caller. Call it just before destroying the term.
   void End(const Refused& refusal);
 
+  void Drain(const Target& target, const DrainOptions& options, const std::stop_token& caller,
+             const Reply<DrainReport>& reply);
+  void Undrain(const Target& target, std::stop_token caller, Reply<UndrainReport> reply);
   NodeReconciler& Nodes() { return nodes_; }
   PassReconciler& Passes() { return passes_; }
   TurnDesk& Turns() { return round_.Turns(); }
@@ -37,6 +41,8 @@ class Term {
  private:
   void Relisted();
   void FollowUsage();
+  void CopiesChanged();
+  std::string OwnImage() const;
   bool Working() const;
   void MayHaveChanged();
   ReconcileLoop::Parts Observed(int workers,
@@ -59,6 +65,7 @@ class Term {
   ReconcileLoop pass_loop_;
   ReconcileLoop request_loop_;
   ReconcileLoop round_loop_;
+  ReconcileLoop copy_loop_;
   ReconcileLoop report_loop_;
 
   // What the reconcilers share. None of it outlives the term: whatever must is in Swarm's labels.
@@ -73,6 +80,9 @@ class Term {
   PendingWorkers pending_{queues_};
   Rounds rounds_{queues_};
   PacingKeeper pacing_{loop_, cluster_, writer_, queues_};
+  CopyKeeper copies_{loop_, cluster_, writer_,
+                     {.changed = [this] { CopiesChanged(); },
+                      .wake = [this] { copy_loop_.Queue().Add(CopyReconciler::kKey); }}};
   bool shutting_down_ = false;
 
   NodeReconciler nodes_;
@@ -81,6 +91,9 @@ class Term {
   RequestReconciler requests_;
   RoundReconciler round_;
   DataReconciler data_;
+  CopyInputs copy_inputs_;
+  CopyReconciler copier_{copy_inputs_};
+  CopyDesk copy_desk_{copy_inputs_, copier_};
   ShrinkGauge shrink_{loop_, settings_};
   StatusPublisher publisher_;
   UsagePublisher usage_publisher_{loop_, cluster_, writer_};

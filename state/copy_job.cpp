@@ -6,7 +6,7 @@
 
 namespace swarmctl::state {
 
-static auto& EnumNames(CopyJob::Role /*any*/) {
+std::span<const std::string_view> EnumNames(CopyJob::Role /*role*/) {
   static constexpr std::array<std::string_view, 6> kNames{"send",      "receive", "finish",
                                                           "set-aside", "discard", "prune"};
   return kNames;

@@ -72,6 +72,8 @@ struct CopyReport {
   bool operator==(const CopyReport&) const = default;
 };
 
+std::span<const std::string_view> EnumNames(CopyJob::Role role);
+
 // Each is one line of JSON with a format version.
 std::string EncodeCopyJob(const CopyJob& job);
 Result<CopyJob> DecodeCopyJob(std::string_view text);

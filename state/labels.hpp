@@ -33,8 +33,10 @@ inline constexpr std::string_view kPendingLabel = "swarmctl.pending";
 inline constexpr std::string_view kDownLabel = "swarmctl.down";
 inline constexpr std::string_view kRetiredLabel = "swarmctl.retired";
 inline constexpr std::string_view kRoundLabel = "swarmctl.round";  // On a config too.
+inline constexpr std::string_view kOpenedLabel = "swarmctl.opened";
 inline constexpr std::array kNodeRecordLabels{kDrainLabel, kDrainedLabel, kHoldLabel, kPendingLabel,
-                                              kDownLabel,  kRetiredLabel, kRoundLabel};
+                                              kDownLabel,  kRetiredLabel, kRoundLabel, kOpenedLabel};
+inline constexpr std::string_view kTemporaryLabel = "swarmctl.temporary";
 // On our own configs.
 inline constexpr std::string_view kStatusLabel = "swarmctl.status";
 inline constexpr std::string_view kEventsLabel = "swarmctl.events";
@@ -42,6 +44,7 @@ inline constexpr std::string_view kRequestLabel = "swarmctl.request";
 inline constexpr std::string_view kPacingLabel = "swarmctl.pacing";
 inline constexpr std::string_view kUsageLabel = "swarmctl.usage";
 inline constexpr std::string_view kDataLabel = "swarmctl.data";
+inline constexpr std::string_view kCopiesLabel = "swarmctl.copies";
 inline constexpr std::string_view kRevisionLabel = "swarmctl.revision";
 // The format that we write. Every earlier one was released, and stays readable.
 inline constexpr std::int64_t kLabelFormat = 1;

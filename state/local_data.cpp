@@ -45,17 +45,17 @@ bool IsWithin(std::string_view path, std::string_view folder) {
 }  // namespace
 
 std::span<const std::string_view> EnumNames(LocalData /*choice*/) {
-  static constexpr std::array<std::string_view, 2> kNames{"keep", "move"};
+  static constexpr std::array<std::string_view, 3> kNames{"keep", "move", "copy"};
   return kNames;
 }
 
 std::string_view Name(LocalData choice) { return NameIn(EnumNames(choice), choice); }
 
 Result<LocalData> ParseLocalData(std::string_view text) {
-  for (const auto choice : {LocalData::kKeep, LocalData::kMove}) {
+  for (const auto choice : {LocalData::kKeep, LocalData::kMove, LocalData::kCopy}) {
     if (EqualsIgnoringCase(Trim(text), Name(choice))) return choice;
   }
-  return Error{Quote(text) + " is neither keep nor move"};
+  return Error{Quote(text) + " is not keep, copy or move"};
 }
 
 DataMounts DecodeDataMounts(JsonView mounts) {

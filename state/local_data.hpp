@@ -15,11 +15,17 @@ namespace swarmctl::state {
 enum class LocalData {
   kKeep,  // The service stops, and waits for the node.
   kMove,  // It starts elsewhere, without the data.
+  kCopy,  // It moves, and its data with it. Until a copy has moved it, it is kept.
 };
 
 std::span<const std::string_view> EnumNames(LocalData choice);
 std::string_view Name(LocalData choice);
 Result<LocalData> ParseLocalData(std::string_view text);
+
+// Someone has said that it must never run without its data.
+inline bool StaysWithData(std::optional<LocalData> choice) {
+  return choice && *choice != LocalData::kMove;
+}
 
 // What a request for a drain says about local data.
 struct DataRequest {

@@ -75,6 +75,8 @@ struct MoveRecord {
   std::string engine;
   std::optional<WallTime> began;  // Absent in a pin, and in a record of an earlier release.
   NodeId back_to;                 // For kBack.
+  std::string copy;  // For a pin: the copy that has written it, and alone may change it.
+  std::int64_t copy_serial = 0;
 
   bool StopsFirst() const { return kind != MoveKind::kStartFirst; }
   bool AbandonedFor(Abandonment::Reason reason) const {

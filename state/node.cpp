@@ -13,6 +13,7 @@ static auto& EnumNames(Availability /*any*/) {
 }
 
 BOOST_DESCRIBE_STRUCT(RoundMark, (), (was, force))
+BOOST_DESCRIBE_STRUCT(Opening, (), (was, now, awaited))
 BOOST_DESCRIBE_STRUCT(DownRecord, (), (since, data))
 
 namespace {
@@ -88,6 +89,11 @@ void DecodeRecords(JsonView labels, Node& node) {
   records.retired = read(kRetiredLabel, flag);
   read(kDownLabel, records.down);
   read(kRoundLabel, records.round);
+  if (std::optional<Opening> opening;
+      read(kOpenedLabel, opening) && opening->now == node.availability) {
+    node.opening = opening;
+    node.availability = opening->was;
+  }
 }
 
 }  // namespace
@@ -164,6 +170,12 @@ void EncodeNodeSpec(Availability availability, const NodeRecords& records, json:
   WriteRecord(spec, kRetiredLabel, flag(records.retired));
   WriteRecord(spec, kDownLabel, records.down);
   WriteRecord(spec, kRoundLabel, records.round);
+  WriteRecord(spec, kOpenedLabel, std::optional<Opening>());
+}
+
+void EncodeOpening(const Node& node, const std::optional<Opening>& opening, json::object& spec) {
+  spec["Availability"] = Name(opening ? opening->now : node.availability);
+  WriteRecord(spec, kOpenedLabel, opening);
 }
 
 }  // namespace swarmctl::state

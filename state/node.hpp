@@ -58,6 +58,16 @@ struct DownRecord {
   bool operator==(const DownRecord&) const = default;
 };
 
+// swarmctl.opened: a node that is paused or drained must run a temporary service.
+struct Opening {
+  Availability was = Availability::kPause;
+  // What we have set in its place: active for a moment, and then pause, which lets the task run on.
+  Availability now = Availability::kPause;
+  bool awaited = false;  // That task has yet to get the node, and nothing else may get it too.
+
+  bool operator==(const Opening&) const = default;
+};
+
 // All that we keep in a node's spec.
 struct NodeRecords {
   std::optional<DrainRecord> drain;
@@ -95,6 +105,9 @@ struct Node {
   std::string unreadable;  // Why one of our labels cannot be read. That label is never rewritten.
   bool reachable = false;  // It is a manager that Raft is in touch with.
   bool turns_revoked = false;
+  // While this is set, `availability` is what the node had before, since that is what others must
+  // go by. If someone else has set the availability meanwhile, theirs stands and this is not set.
+  std::optional<Opening> opening;
 
   // Active, but for a hold of ours.
   bool MeantActive() const {
@@ -112,7 +125,10 @@ Result<Node> DecodeNode(JsonView node);
 // Its labels, without those that we keep records in.
 Labels OperatorsLabels(const Node& node);
 
-// Writes the availability and our labels into a node's spec, and touches nothing else.
+// Writes the availability and our labels into a node's spec, and touches nothing else. That ends an
+// opening.
 void EncodeNodeSpec(Availability availability, const NodeRecords& records, json::object& spec);
+// With no opening, the node gets its own availability back.
+void EncodeOpening(const Node& node, const std::optional<Opening>& opening, json::object& spec);
 
 }  // namespace swarmctl::state

@@ -10,8 +10,8 @@
 namespace swarmctl::state {
 namespace {
 
-constexpr std::array<std::string_view, 8> kCommandNames{
-    "drain", "undrain", "rebalance", "cancel-rebalance", "retire", "pause", "resume", "move"};
+constexpr std::array<std::string_view, 10> kCommandNames{
+    "drain", "undrain", "rebalance", "cancel-rebalance", "retire", "pause", "resume", "move", "cancel-copy", "prune"};
 
 }  // namespace
 
@@ -19,13 +19,13 @@ static auto& EnumNames(Request::Command /*any*/) { return kCommandNames; }
 
 BOOST_DESCRIBE_STRUCT(Request, (),
                       (command, nodes, asked, heard, timeout, local_data, force, service, pause_for,
-                       withdrawn, detached, pass, answers))
+                       withdrawn, detached, pass, answers, to, include, copies))
 static auto FieldRules(const Request& /*any*/) {
   using enum FieldForm;
   return std::tuple{Field{&Request::command, kRequired}, Field{&Request::force, kIfSet},
                     Field{&Request::service, kIfSet},    Field{&Request::pause_for, kUsual, "for"},
                     Field{&Request::withdrawn, kIfSet},  Field{&Request::detached, kIfSet},
-                    Field{&Request::pass, kIfSet}};
+                    Field{&Request::pass, kIfSet}, Field{&Request::to, kIfSet}, Field{&Request::include, kIfSet}, Field{&Request::copies, kIfSet}};
 }
 
 json::object EncodeRequest(const Request& request) { return Encode(request); }

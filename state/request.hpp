@@ -20,7 +20,9 @@ struct Request {
     kRetire,
     kPause,
     kResume,
-    kMove
+    kMove,
+    kCancelCopy,
+    kPrune
   };
   static constexpr std::size_t kMostNodes = 100;
 
@@ -45,6 +47,10 @@ struct Request {
   bool force = false;
   std::string service;
   std::optional<Duration> pause_for;
+  // For kMove and kRetire, for kMove, and for kPrune.
+  std::string to;
+  std::vector<std::string> include;
+  std::vector<std::string> copies;
 
   bool OfNodes() const {
     return command <= Command::kUndrain || command == Command::kRetire || command == Command::kMove;

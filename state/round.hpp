@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "state/local_data.hpp"
 #include "state/own_config.hpp"
 
 namespace swarmctl::state {
@@ -63,6 +64,7 @@ struct Round {
   Duration settle = std::chrono::seconds(90);   // For a restart to begin, after the command.
   Duration timeout = std::chrono::minutes(15);  // For each step.
   bool force = false;
+  std::optional<LocalData> local_data;
   std::string runner;      // Names the process that runs the commands. Empty once it has left.
   std::int64_t runs = 1;   // Goes up each time that the round is resumed.
   std::int64_t asked = 0;  // As in Request.

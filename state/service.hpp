@@ -87,9 +87,11 @@ struct Service {
   ImageUse image;
   // If not, it may have a volume or a health check that only its image declares.
   bool image_seen = false;
+  bool temporary = false;  // One of our own.
 
   // It is pinned to the nodes that hold its data.
   bool Kept() const { return move && move->record.step == MoveStep::kKeep; }
+  bool HeldByCopy() const { return Kept() && !move->record.copy.empty(); }
 };
 
 Result<Service> DecodeService(JsonView service);

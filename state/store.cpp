@@ -67,6 +67,10 @@ void Store::Put(std::shared_ptr<const Workload> workload) {
   const auto* known = Find(workload->service.id);
   if (known != nullptr && known->service.version > workload->service.version) return;
   Erase(workload->service.id);
+  if (workload->service.temporary) {
+    temporaries_.insert(workload->service.id);
+    return;
+  }
   if (images_) workload = WithImage(std::move(workload), *images_);
   workload = UnderRules(std::move(workload), rules_);
   for (const auto& task : workload->tasks) {
@@ -93,6 +97,7 @@ void Store::Erase(const NodeId& id) {
 }
 
 void Store::Erase(const ServiceId& id) {
+  temporaries_.erase(id);
   const auto found = workloads_.find(id);
   if (found == workloads_.end()) return;
   for (const auto& task : found->second->tasks) {

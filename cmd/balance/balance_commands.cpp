@@ -11,8 +11,6 @@ struct BalanceArguments {
   bool json = false;
   bool once = false;
   std::optional<Duration> span;
-  std::string service;
-  std::string node;
 };
 
 }  // namespace
@@ -32,12 +30,6 @@ void AddBalanceCommands(CLI::App& app, int& exit_code) {
 
   auto& top =
       add("top", "Show measured use by node and by service, beside the reservations", RunTop);
-  auto& move = add("move", "Move one task of a service off a node, and wait",
-                   [given](auto& call) { return RunMove(call, given->service, given->node); });
-  AddNodeOption(move, "service", given->service, "Its name or ID")
-      ->type_name("SERVICE")
-      ->required();
-  AddNodeOption(move, "--from", given->node, "The node's hostname or ID")->required();
   auto& pause = add("pause", "Hold automatic passes and turns back",
                     [given](auto& call) { return RunPause(call, given->span); });
   AddParsedOption(
@@ -48,7 +40,7 @@ void AddBalanceCommands(CLI::App& app, int& exit_code) {
       "For this long, and not until resume")
       ->type_name("DURATION");
   auto& resume = add("resume", "End a pause", RunResume);
-  for (auto* command : {&top, &move, &pause, &resume}) AddEngineOptions(*command, given->engine);
+  for (auto* command : {&top, &pause, &resume}) AddEngineOptions(*command, given->engine);
 
   auto& agent =
       add("agent", "Report this node's memory and CPU use, and each container's, to the leader",

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cmd/data/copy_views.hpp"
 #include "cmd/invocation.hpp"
 #include "cmd/options.hpp"
 #include "cmd/view_parts.hpp"
@@ -44,6 +45,7 @@ std::string VolumesText(const Style& style, const Volumes& report) {
       style, report.volumes,
       {"VOLUME OR PATH", "SERVICE", "LOCAL DATA", "IS ON", "OTHER COPIES", "NOT PROTECTED"}, row);
   return Paragraphs({table.empty() ? "No local volume or path is known.\n" : table,
+                     OldCopiesTable(style, report.old_copies),
                      Remarks(style, "Warning:", report.warnings)});
 }
 
@@ -76,6 +78,24 @@ int RunData(const DataArguments& arguments, decltype(&operations::UseCopy) corre
   });
 }
 
+int RunPrune(const DataArguments& arguments) {
+  const Invocation call{arguments.engine.Apply(clients::ProcessEnvironment()), false,
+                        arguments.json};
+  return call.WithEngine([&](auto& engine, Terminal& terminal) {
+    const auto report = operations::Prune(engine, terminal, [&](const auto& old) {
+      return arguments.asked.yes || terminal.Confirm(OldCopiesTable({}, old), "Delete these?");
+    });
+    if (!report && call.as_json) PrintJson({{"error", report.error().message}});
+    if (!report) return Fail(report.error());
+    call.Show(*report, [](const Style& style, const operations::PruneReport& pruned) {
+      const auto count = std::ssize(pruned.deleted);
+      return OldCopiesTable(style, pruned.deleted) + Remarks(style, "Warning:", pruned.warnings) +
+             fmt::format("Deleted {} old {}.\n", count, count == 1 ? "copy" : "copies");
+    });
+    return report->warnings.empty() ? kExitSuccess : kExitFailure;
+  });
+}
+
 }  // namespace
 
 void AddDataCommand(CLI::App& app, int& exit_code) {
@@ -90,16 +110,17 @@ void AddDataCommand(CLI::App& app, int& exit_code) {
   auto* forget = list->add_subcommand("forget", "Say that the copies on a node no longer matter");
   AddNodeOption(*forget, "volume", arguments->asked.volume, "Only this volume or path")
       ->type_name("VOLUME");
-  for (auto* command : {use, forget}) {
+  auto* prune = list->add_subcommand("prune", "Delete the old copies that moves have set aside");
+  for (auto* command : {use, forget})
     AddNodeOption(*command, "--node", arguments->asked.node, "Its hostname or ID")->required();
+  for (auto* command : {use, forget, prune})
     command->add_flag("-y,--yes", arguments->asked.yes, "Do not ask first");
-  }
-  for (auto* command : {list, use, forget}) {
+  for (auto* command : {list, use, forget, prune}) {
     command->add_flag("--json", arguments->json, "Print JSON");
     AddEngineOptions(*command, arguments->engine);
   }
   list->callback([=, &exit_code] {
-    exit_code = RunData(*arguments, use->parsed()      ? operations::UseCopy
+    exit_code = prune->parsed() ? RunPrune(*arguments) : RunData(*arguments, use->parsed()      ? operations::UseCopy
                                     : forget->parsed() ? operations::ForgetCopies
                                                        : nullptr);
   });

@@ -216,7 +216,7 @@ void AddAgentOptions(CLI::App& command, InstallArguments& arguments) {
       ->excludes(add);
   command
       .add_option("--worker", arguments.workers,
-                  "A worker to load the image onto for the agent; repeat it for each")
+                  "A worker to load the image onto, for copies and the agent; repeat it for each")
       ->check(NotEmpty)
       ->excludes("--image")
       ->type_name("URL");

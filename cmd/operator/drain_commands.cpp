@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cmd/commands.hpp"
+#include "cmd/data/copy_views.hpp"
 #include "cmd/operator/views.hpp"
 #include "cmd/view_parts.hpp"
 
@@ -9,16 +10,18 @@ namespace {
 
 // Asks until it gets an answer. Nothing means cancel, which the end of the input does too.
 std::optional<state::LocalData> AskAboutLocalData(std::istream& answers, std::ostream& questions) {
-  questions << "  keep    Stop such a service until its node is back\n"
+  questions << "  copy    Move such a service together with its data, with a short pause\n"
+               "  keep    Stop it until its node is back\n"
                "  move    Start it elsewhere, without its data\n"
                "  cancel  Drain nothing\n";
   for (std::string line;
-       questions << "keep, move or cancel? " << std::flush && std::getline(answers, line);) {
+       questions << "copy, keep, move or cancel? " << std::flush && std::getline(answers, line);) {
     const auto word = ToLower(Trim(line));
     if (word.empty()) continue;
     if (std::string_view("keep").starts_with(word)) return state::LocalData::kKeep;
     if (std::string_view("move").starts_with(word)) return state::LocalData::kMove;
     if (std::string_view("cancel").starts_with(word)) break;
+    if (std::string_view("copy").starts_with(word)) return state::LocalData::kCopy;
   }
   return std::nullopt;
 }
@@ -73,8 +76,12 @@ int RunDrain(const Invocation& call, const std::vector<std::string>& nodes,
     if (!yes && CanAsk())
       command.ask_about_data = [] { return AskAboutLocalData(std::cin, std::cerr); };
     NewLines lines(terminal);
-    const auto answers = Drain(leader, command, terminal,
-                               {[&](const Status& status) { lines.Show(ProgressLines(status)); }});
+    CopyProgress copies(terminal);
+    const auto answers = Drain(leader, command, terminal, {[&](const Status& status) {
+                                 copies.Show(status.copies);
+                                 lines.Show(ProgressLines(status));
+                               }});
+    copies.EndLine();
     return answers ? ShowDrains(call, nodes, *answers) : FailForNodes(call, nodes, answers.error());
   });
 }
@@ -94,7 +101,9 @@ int RunUndrain(const Invocation& call, const std::string& node) {
 
 int RunRetire(const Invocation& call, const operations::RetireCommand& command) {
   return call.WithEngine([&](auto& engine, Terminal& terminal) {
-    const auto answers = operations::Retire(engine, command, terminal);
+    CopyProgress copies(terminal);
+    const auto answers = operations::Retire(engine, command, terminal, {[&](const Status& status) { copies.Show(status.copies); }});
+    copies.EndLine();
     if (!answers) {
       if (call.as_json)
         PrintJson(

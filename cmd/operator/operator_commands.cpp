@@ -35,26 +35,20 @@ void ShowPass(const Invocation& call, std::string_view status, std::string_view 
 }
 
 // Always through Swarm: the HTTP API has no such request.
-template <class Report>
-int AskAndShow(const Invocation& call, const state::Request& request,
-               const std::function<Result<std::string>(Report&)>& text) {
+int AskForPause(const Invocation& call, const state::Request& request) {
   return call.WithEngine([&](auto& engine, Terminal& terminal) {
-    auto report = AnswerOf<Report>(operations::ThroughSwarm(engine, terminal)->Ask(request, {}));
-    const auto said = report ? text(*report) : report.error();
-    auto fields = report ? Encode(*report) : json::object();
-    if (!said) fields["error"] = said.error().message;
-    if (call.as_json) PrintJson(fields);
-    if (!said) return Fail(said.error());
-    if (!call.as_json) Print(*said);
+    const auto report = AnswerOf<reconcilers::PauseReport>(
+        operations::ThroughSwarm(engine, terminal)->Ask(request, {}));
+    if (!report && call.as_json) PrintJson({{"error", report.error().message}});
+    if (!report) return Fail(report.error());
+    call.Show(*report, [](const Style& /*style*/, const auto& pause) -> std::string {
+      if (!pause.paused) return "Automatic passes and turns are not paused.\n";
+      return fmt::format(
+          "Automatic passes and turns are paused until {}. Moves that have begun will finish.\n",
+          pause.until ? FormatTimestamp(*pause.until) : "swarmctl resume");
+    });
     return kExitSuccess;
   });
-}
-
-Result<std::string> PauseText(reconcilers::PauseReport& report) {
-  if (!report.paused) return std::string("Automatic passes and turns are not paused.\n");
-  return fmt::format(
-      "Automatic passes and turns are paused until {}. Moves that have begun will finish.\n",
-      report.until ? FormatTimestamp(*report.until) : "swarmctl resume");
 }
 
 }  // namespace
@@ -126,23 +120,11 @@ int RunCancelRebalance(const Invocation& call) {
 }
 
 int RunPause(const Invocation& call, std::optional<Duration> span) {
-  return AskAndShow<reconcilers::PauseReport>(call, {.command = Command::kPause, .pause_for = span},
-                                              PauseText);
+  return AskForPause(call, {.command = Command::kPause, .pause_for = span});
 }
 
 int RunResume(const Invocation& call) {
-  return AskAndShow<reconcilers::PauseReport>(call, {Command::kResume}, PauseText);
-}
-
-int RunMove(const Invocation& call, const std::string& service, const std::string& node) {
-  return AskAndShow<Status::Pass>(
-      call, {.command = Command::kMove, .nodes = {node}, .service = service},
-      [&](Status::Pass& pass) -> Result<std::string> {
-        if (!pass.error.empty()) return Error{std::exchange(pass.error, "")};
-        if (pass.moved == 0) return Error{"the task did not move: " + pass.exit_reason};
-        return Remarks(call.Look(), "Warning:", pass.warnings) +
-               Printable(fmt::format("Moved a task of {} off {}", service, node)) + "\n";
-      });
+  return AskForPause(call, {Command::kResume});
 }
 
 }  // namespace swarmctl::cmd

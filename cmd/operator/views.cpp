@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cmd/data/copy_views.hpp"
 #include "cmd/view_parts.hpp"
 #include "operations/drain.hpp"
 
@@ -133,7 +134,7 @@ Row PlannedMoveRow(const Preview::Move& move) {
 }
 
 std::string PlanSummary(const Preview& plan) {
-  if (plan.moves.empty()) return "Nothing to move.\n";
+  if (plan.moves.empty()) return plan.copies.empty() ? "Nothing to move.\n" : "Nothing else to move.\n";
   const auto stops = std::ranges::count_if(plan.moves, &Preview::Move::interrupts);
   const auto at_risk = plan.safe ? std::ssize(plan.skipped) : 0;
   auto outlook = stops > 0     ? Counted(stops, "interruption")
@@ -151,7 +152,7 @@ std::string PlanSummary(const Preview& plan) {
 
 std::string UndecidedText(const Preview& plan) {
   if (operations::DataInPlan(plan).undecided.empty()) return "";
-  return "The drain needs --local-data keep or move, or asks on a terminal. This plan is for "
+  return "The drain needs --local-data copy, keep or move, or asks on a terminal. This plan is for "
          "keep.\n";
 }
 
@@ -177,7 +178,7 @@ std::string PlanText(const Style& style, const Preview& plan) {
        TableOf(style, plan.moves, {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"}, PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
        SkippedTable(style, plan.skipped, plan.safe ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "Note:", plan.notes) + Remarks(style, "Refused:", plan.refusals) +
+       Remarks(style, "First:", plan.copies) + Remarks(style, "Note:", plan.notes) + Remarks(style, "Refused:", plan.refusals) +
            UndecidedText(plan) + PlanSummary(plan) + Verdict(style, plan.safe)});
 }
 
@@ -186,6 +187,10 @@ std::string StatusText(const Style& style, const operations::StatusReport& repor
   return Paragraphs(
       {StatusSummary(style, report), NodeTable(style, status.nodes),
        TableOf(style, status.moves, {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
+       TableOf(style, status.copies, {"COPYING", "FROM", "TO", "STEP", "FOR"},
+               [](const Status::Copy& copy) {
+                 return Row{Joined(copy.services), copy.from, copy.to, CopyProgressText(copy), SecondsCell(Seconds(copy.age))};
+               }),
        TableOf(style, status.drains, {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
                DrainInFlightRow),
        TableOf(style, status.kept, {"KEPT", "ON", "WITH"},
@@ -213,7 +218,9 @@ std::string PassText(const Style& style, const Status::Pass& pass, const Status&
 
 std::string DrainText(const Style& style, const reconcilers::DrainReport& report) {
   const bool drained = report.status == reconcilers::DrainStatus::kDrained;
-  return Remarks(style, "Warning:", report.warnings) +
+  std::string copies;
+  for (const auto& copy : report.copies) copies += CopyResultText(style, copy);
+  return copies + Remarks(style, "Warning:", report.warnings) +
          TableOf(style, report.kept, {"KEPT", "WITH"},
                  [](const auto& kept) { return Row{kept.service, kept.data}; }) +
          TableOf(style, report.remaining, {"REMAINING", "REASON"},

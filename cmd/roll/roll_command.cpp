@@ -97,6 +97,9 @@ void AddRollCommand(CLI::App& app, int& exit_code) {
       duration("--timeout", request.settings.timeout,
                "How long a node may take to empty, or to come back"),
       duration("--exec-timeout", request.runner.command_timeout, "How long the command may run"),
+      AddParsedOption(roll, "--local-data", request.settings.local_data, state::ParseLocalData,
+                      "Whether a service with local data moves with it, waits for its node, or starts elsewhere without it")
+          ->type_name("copy|keep|move"),
       roll.add_flag("--force", request.settings.force,
                     "Stop jobs, and tasks that have nowhere to run, cannot be moved, or have a "
                     "volume with no name"),

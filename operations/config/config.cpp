@@ -188,6 +188,8 @@ Config ReadConfig(Variables& variables) {
   variables.Read("SWARMCTL_TURN_TIMEOUT", settings.turn_timeout, planning::ParseDrainTimeout);
   if (variables.Text("SWARMCTL_REAP_AFTER") != "off")
     variables.Read("SWARMCTL_REAP_AFTER", settings.reap_after, DurationFrom(1s));
+  variables.Read("SWARMCTL_COPY_LIMIT", settings.copy_limit, ParseByteRate);
+  variables.Read("SWARMCTL_IMAGE", settings.image);
   variables.Read("SWARMCTL_LOG_LEVEL", config.log_level, ParseLogLevel);
   variables.Read("SWARMCTL_SERVER_SHUTDOWN_TIMEOUT", config.shutdown_timeout, DurationFrom(0s));
   variables.Read("HEARTBEAT_PATH", config.heartbeat_path);

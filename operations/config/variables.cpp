@@ -1,5 +1,6 @@
 #include "operations/config/variables.hpp"
 
+#include <cmath>
 #include <fmt/core.h>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
@@ -48,6 +49,20 @@ Result<double> ParsePositiveNumber(std::string_view text) {
   const auto number = parsed ? JsonView(*parsed).Number() : 0;
   if (number > 0 && std::isfinite(number)) return number;
   return Error{Quote(text) + " is not a number above 0"};
+}
+
+Result<std::int64_t> ParseByteRate(std::string_view text) {
+  constexpr std::string_view kUnits = "kmg";
+  const auto digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = ParsePositiveNumber(text.substr(0, digits));
+  auto unit = ToLower(Trim(text.substr(digits)));
+  if (unit.ends_with("/s")) unit.resize(unit.size() - 2);
+  const auto power = unit.empty() ? std::string_view::npos : kUnits.find(unit.front());
+  const auto rest = power == std::string_view::npos ? unit : unit.substr(1);
+  const auto bytes = number ? std::ldexp(*number, 10 * static_cast<int>(power + 1)) : 0;
+  if ((!rest.empty() && rest != "b" && rest != "ib") || bytes < 65536 || bytes > 1e12)
+    return Error{Quote(text) + " is not a size from 64KB to 900GB, such as 50MB"};
+  return static_cast<std::int64_t>(bytes);
 }
 
 Result<bool> ParseSwitch(std::string_view text) {

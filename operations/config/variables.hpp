@@ -55,6 +55,8 @@ using Parser = std::function<Result<T>(std::string_view)>;
 Parser<Duration> DurationFrom(Duration least);  // Up to a year.
 Parser<int> IntegerBetween(int least, int most);
 Result<double> ParsePositiveNumber(std::string_view text);
+// As "50MB" or "1.5GiB", a second. Like Docker, it counts in powers of 1,024 either way.
+Result<std::int64_t> ParseByteRate(std::string_view text);
 Result<bool> ParseSwitch(std::string_view text);
 // An http or https URL. It may be a secret, so the error never repeats it.
 Result<std::string> ParseWebUrl(std::string_view text);

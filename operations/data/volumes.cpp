@@ -66,6 +66,9 @@ Result<Volumes> ReadVolumes(clients::BlockingEngine& engine) {
   }
   for (const auto& trouble : planning::FindDataTroubles(store, engine.WallNow()))
     report.warnings.push_back(trouble.message);
+  auto old = ReadOldCopies(engine);
+  if (old) report.old_copies = std::move(*old);
+  if (!old) report.warnings.push_back("the old copies cannot be listed: " + old.error().message);
   return report;
 }
 

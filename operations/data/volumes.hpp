@@ -2,6 +2,7 @@
 
 #include "base/record.hpp"
 #include "clients/blocking_engine.hpp"
+#include "operations/data/move.hpp"
 #include "planning/doctor/finding.hpp"
 #include "state/local_data.hpp"
 
@@ -28,6 +29,7 @@ struct Volumes {
   };
 
   std::vector<Volume> volumes;
+  std::vector<OldCopyReport> old_copies;
   std::vector<std::string> warnings;
   bool unreadable = false;  // The record is, and a warning says why.
 };
@@ -39,7 +41,7 @@ BOOST_DESCRIBE_STRUCT(Volumes::Volume, (), (name, type, service, mounted, local_
 inline auto FieldRules(const Volumes::Volume& /*any*/) {
   return std::tuple{Field{&Volumes::Volume::local_data, FieldForm::kOrNull}};
 }
-BOOST_DESCRIBE_STRUCT(Volumes, (), (volumes, warnings))
+BOOST_DESCRIBE_STRUCT(Volumes, (), (volumes, old_copies, warnings))
 
 Result<Volumes> ReadVolumes(clients::BlockingEngine& engine);
 

@@ -1,3 +1,4 @@
+#include "clients/digest.hpp"
 #include "operations/install/installer.hpp"
 
 #include <fmt/format.h>
@@ -97,7 +98,7 @@ class Installer {
       if (auto reached = with_agent_ ? CheckWorkersGetImage() : Result<void>(); !reached)
         return reached;
     }
-    auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, RandomToken);
+    auto tokens = PlanTokens(request_.tokens, installed_, cluster_.secrets, clients::RandomToken);
     if (tokens) tokens_ = std::move(*tokens);
     if (tokens && !installed_.exists && !tokens_.rebalance.token) {
       report_.Warn(
@@ -244,7 +245,7 @@ class Installer {
   Result<void> LoadImages() {
     if (!request_.archive) return {};
     if (auto loaded = LoadImageOnto(managers_.reached); !loaded) return loaded;
-    return with_agent_ ? LoadImageOnto(managers_.workers) : Result<void>();
+    return LoadImageOnto(managers_.workers);
   }
 
   Result<void> LoadImageOnto(const std::vector<Manager>& nodes) {

@@ -106,11 +106,12 @@ Result<std::optional<state::LocalData>> AskForLocalData(std::istream& in, std::o
          "one\n"
          "do while its node is away? A label on the service comes first.\n"
          "  keep   Wait for the node, even if it has died.\n"
+         "  copy   As keep, but a drain moves it together with its data.\n"
          "  move   Start on another node, without the data.\n"
          "  unset  Decide later. A drain asks, and swarmctl moves no such service by itself, but\n"
          "         Swarm starts it without its data if the node dies.\n";
   for (std::string line;;) {
-    out << kLocalDataSetting << " [keep/move/UNSET] " << std::flush;
+    out << kLocalDataSetting << " [keep/copy/move/UNSET] " << std::flush;
     if (!std::getline(in, line)) return Error{"cancelled; nothing was changed"};
     if (Trim(line).empty() || EqualsIgnoringCase(Trim(line), "unset"))
       return std::optional<state::LocalData>();

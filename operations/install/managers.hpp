@@ -22,7 +22,7 @@ struct Manager {
 struct Managers {
   std::vector<Manager> reached;  // At least one.
   std::vector<state::Node> all;  // By hostname.
-  std::vector<Manager> workers;  // Those that were named, for the agent's image.
+  std::vector<Manager> workers;  // Those that were named, to load the image onto.
 
   clients::BlockingEngine& Swarm() const { return *reached.front().engine; }
   std::vector<state::Node> Unreached() const;

@@ -1,7 +1,6 @@
 #include "operations/install/tokens.hpp"
 
 #include <fmt/format.h>
-#include <openssl/rand.h>
 #include <algorithm>
 #include <array>
 
@@ -112,13 +111,5 @@ Result<TokenPlan> PlanTokens(const TokenWishes& wishes, const Installed& install
 }
 
 std::string FirstSecretName(std::string_view file) { return fmt::format("{}_{}", kStack, file); }
-
-std::string RandomToken() {
-  std::array<unsigned char, 32> bytes{};
-  if (RAND_bytes(bytes.data(), static_cast<int>(bytes.size())) != 1) {
-    throw std::runtime_error("OpenSSL could not make random bytes");
-  }
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
-}
 
 }  // namespace swarmctl::operations::install

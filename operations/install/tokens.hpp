@@ -37,7 +37,4 @@ Result<TokenPlan> PlanTokens(const TokenWishes& wishes, const Installed& install
 // The name of the first secret for a token's file. Later ones add ".v2" and so on.
 std::string FirstSecretName(std::string_view file);
 
-// 256 random bits, in hexadecimal.
-std::string RandomToken();
-
 }  // namespace swarmctl::operations::install

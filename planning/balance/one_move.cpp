@@ -21,7 +21,7 @@ const state::Workload* WorkloadNamed(const state::Store& store, const std::strin
 }  // namespace
 
 Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
-                            const std::string& node, const PassPolicy& policy) {
+                            const std::string& node, const std::string& destination, const PassPolicy& policy) {
   const auto* workload = WorkloadNamed(store, name);
   if (workload == nullptr) return Error{"no service has the name " + Quote(name)};
   const auto found = ResolveTarget(store, Named{node});
@@ -42,7 +42,14 @@ Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
     return refuse(*reason);
   if (model.UnsafeToUpdate(from)) return refuse(SkipReason::kNodeUnsafeToUpdate);
 
+  std::optional<NodeIndex> chosen;
+  if (!destination.empty()) {
+    const auto named = ResolveTarget(store, Named{destination});
+    if (const auto* refusal = std::get_if<Refused>(&named)) return Error{refusal->message};
+    chosen = *model.Find(std::get<state::NodeId>(named));
+  }
   const auto why_not = [&](NodeIndex to) -> std::optional<SkipReason> {
+    if (chosen && to != chosen) return SkipReason::kNoOtherNode;
     if (model.NodeAt(to).opted_out) return SkipReason::kNodeOptedOut;
     if (model.UnsafeToUpdate(to)) return SkipReason::kNodeUnsafeToUpdate;
     return WhyAvoided(policy, spec.id, model.NodeAt(to).id);
@@ -61,6 +68,12 @@ Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
   if (const auto unwanted = std::ranges::find_if_not(candidates, wanted);
       unwanted != candidates.end()) {
     const auto steered = MayConstrain(spec) ? model.Steer(service, {}, wanted) : std::nullopt;
+    if (!steered && chosen) {
+      return Error{fmt::format(
+          "Swarm cannot be made to put the new task of {} on {}: that node must be active, have room, "
+          "and have fewer of its replicas than the others that run it",
+          spec.name, Quote(destination))};
+    }
     if (!steered) return refuse(*why_not(*unwanted));
     edits = *steered;
     candidates = model.Candidates(service, edits);

@@ -23,6 +23,8 @@ std::optional<std::string> WhyNotUse(const state::Service& service, const state:
         "gives up one replica's copy",
         service.name, service.replicas);
   }
+  if (service.HeldByCopy())
+    return fmt::format("{0} is being copied; `swarmctl move {0} --cancel` ends that", service.name);
   if (!MindsItsData(service))
     return service.name + " may move without its data, as its label or SWARMCTL_LOCAL_DATA says";
   if (node.state == state::NodeState::kDown)

@@ -18,12 +18,6 @@ constexpr Duration kSoonAfterCreation = std::chrono::seconds(3);
 using CopyRole = state::DataCopy::Role;
 using EntryKey = std::tuple<std::string, state::DataMount::Kind, std::string>;
 
-// A task that ended before it started has a container too, and cannot be told from one that ran.
-bool MayHaveWritten(const state::Task& task) {
-  if (task.node.Empty() || task.state < state::TaskState::kStarting) return false;
-  return !task.Stopped() || (task.container != 0 && task.state != state::TaskState::kRejected);
-}
-
 // A stop-first update starts a task only when the one before it has stopped. So one that was shut
 // down soon, and before that one had stopped, never ran.
 bool WasTurnedBack(const state::Task& task, const state::Workload& workload,
@@ -66,10 +60,10 @@ class EntryObserver {
     if (choice == state::LocalData::kMove && !service_.Kept()) {
       for (const auto& node : used_) Set(node, CopyRole::kSpare);
       for (auto& copy : entry_.copies) Set(copy.node, CopyRole::kSpare);
-    } else if (service_.mode == state::Mode::kGlobal && choice == state::LocalData::kKeep) {
+    } else if (service_.mode == state::Mode::kGlobal && StaysWithData(choice)) {
       for (const auto& node : used_) Set(node, CopyRole::kHome);
     } else if (service_.mode == state::Mode::kJob ||
-               (Interchangeable(service_) && choice != state::LocalData::kKeep)) {
+               (Interchangeable(service_) && !StaysWithData(choice))) {
       FollowReplicas();
     } else {
       StayHome();
@@ -287,9 +281,14 @@ std::size_t StoredSize(const state::DataMap& map) { return ToJsonText(EncodeData
 
 }  // namespace
 
+bool MayHaveWritten(const state::Task& task) {
+  if (task.node.Empty() || task.state < state::TaskState::kStarting) return false;
+  return !task.Stopped() || (task.container != 0 && task.state != state::TaskState::kRejected);
+}
+
 bool IsAgent(const state::Service& service, const state::Store& store) {
   return service.mode == state::Mode::kGlobal &&
-         service.local_data_label != state::LocalData::kKeep && !TiedToItsNodes(service, store);
+         !StaysWithData(service.local_data_label) && !TiedToItsNodes(service, store);
 }
 
 state::DataMap ObserveData(const state::DataMap& known, const state::Store& store,

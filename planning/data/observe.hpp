@@ -20,6 +20,9 @@ void CatchUpOnData(state::Store& store);
 state::DataMap WithinBound(state::DataMap observed, const state::DataMap& stored,
                            std::size_t most_bytes = state::DataMap::kMostBytes);
 
+// A task that ended before it started has a container too, and cannot be told from one that ran.
+bool MayHaveWritten(const state::Task& task);
+
 // A global service that is free to run on many nodes, whose volumes are each node's own. They are
 // not recorded, since each node that joins would cost a write.
 bool IsAgent(const state::Service& service, const state::Store& store);

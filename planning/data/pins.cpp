@@ -45,7 +45,7 @@ std::optional<std::int64_t> TasksPerHome(const state::Workload& workload,
 
 bool AlwaysKept(const state::Service& service) {
   return CanBePinned(service) && !PinnedByOwner(service) &&
-         ChooseLocalData(service, {}) == state::LocalData::kKeep;
+         StaysWithData(ChooseLocalData(service, {}));
 }
 
 std::optional<Pin> StandingPin(const state::Workload& workload, const state::Store& store) {

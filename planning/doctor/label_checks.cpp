@@ -15,7 +15,7 @@ constexpr std::string_view kLabelPrefix = "swarmctl.";
 constexpr std::array kOwnersLabels{state::kRebalanceLabel, state::kOverlapLabel,
                                    state::kSoakLabel,      state::kLocalDataLabel,
                                    state::kWindowLabel,    state::kMaxMovingLabel};
-constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel};
+constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel, state::kTemporaryLabel};
 
 bool HasOurPrefix(std::string_view name) {
   return EqualsIgnoringCase(name.substr(0, kLabelPrefix.size()), kLabelPrefix);
@@ -80,7 +80,7 @@ std::optional<LabelProblem> CheckLabelOnService(const state::Service& service,
   if (name == state::kLocalDataLabel) {
     if (state::ParseLocalData(value)) return std::nullopt;
     return bad_value("it counts as keep and no pass moves the service",
-                     "keep, or to move only if the data is disposable");
+                     "keep or copy, or to move only if the data is disposable");
   }
   const auto meant = LabelMeantBy(name);
   if (!meant && (!HasOurPrefix(name) || std::ranges::count(kServiceRecordLabels, name) > 0))

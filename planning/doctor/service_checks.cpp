@@ -66,7 +66,7 @@ class ServiceChecks {
   void CheckPin() {
     // No autoscaler removes a manager, and services that must run on one are common.
     if (first_node_.role == state::Role::kManager) return;
-    if (ChooseLocalData(service_, {}) == state::LocalData::kKeep) return;
+    if (StaysWithData(ChooseLocalData(service_, {}))) return;
     const auto* harm = on_one_node_ ? "it stays stopped while its node is drained"
                                     : "it lacks a replica while one of its nodes is drained";
     if (!service_.local_data.empty()) {

@@ -56,7 +56,7 @@ bool IsKept(const state::Service& service, const state::Store& store, const stat
   const auto* node = store.Find(id);
   // Each task of a global service stays on its node. Its owner says whether its data matters.
   const bool global_and_kept =
-      service.mode == state::Mode::kGlobal && service.local_data_label == state::LocalData::kKeep;
+      service.mode == state::Mode::kGlobal && StaysWithData(service.local_data_label);
   return (global_and_kept || TiedToItsNodes(service, store)) &&
          (node == nullptr || NodeFilter(service.needs).Accepts(*node));
 }

@@ -72,7 +72,7 @@ bool MustGiveUp(const DrainFacts& facts, bool drained) {
 // The node is paused, and its services are moving.
 DrainAction WhilePaused(const DrainFacts& facts) {
   const bool start_first = facts.strategy == DrainStrategy::kStartFirst;
-  if (!start_first && AwaitsJobs(facts)) return {Kind::kWait, kDrainPoll};
+  if (!start_first && (AwaitsJobs(facts) || (facts.copying && facts.now < facts.schedule.Cutoff()))) return {Kind::kWait, kDrainPoll};
   std::vector<Harm> warnings;
   const auto warn = [&](const ServiceLeaving& service, std::string_view what) {
     warnings.push_back(
@@ -104,7 +104,7 @@ DrainAction WhilePaused(const DrainFacts& facts) {
   }
 
   std::vector<const ServiceLeaving*> given_up;
-  bool wait = false;
+  bool wait = facts.copying;
   for (const auto& service : facts.services) {
     if (service.method && service.keep && service.pinned) continue;
     const bool left_to_swarm = service.method == DrainMethod::kLeaveToSwarm && !service.stopping;
@@ -181,7 +181,7 @@ DrainAction NextDrainAction(const DrainFacts& facts) {
   }
   if (facts.purpose.kind == DrainPurpose::Kind::kRound) return {Kind::kPause};
   if (node->state == state::NodeState::kDown) return {Kind::kDrainAtOnce};
-  if (facts.strategy != DrainStrategy::kSwarm || AwaitsJobs(facts) ||
+  if (facts.strategy != DrainStrategy::kSwarm || AwaitsJobs(facts) || facts.copying ||
       std::ranges::any_of(facts.services, AwaitsPin))
     return {Kind::kPause};
   return {Kind::kDrainAtOnce, {}, WhilePaused(facts).interruptions};

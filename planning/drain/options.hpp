@@ -31,6 +31,7 @@ struct DrainOptions {
   DrainPurpose purpose;
   // Nodes that leave with it, by hostname or ID. If they cannot all go, the drain is refused.
   std::vector<std::string> with;
+  std::string to;  // The node that copied data goes to. If empty, one is chosen.
 
   bool operator==(const DrainOptions&) const = default;
 };

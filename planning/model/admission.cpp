@@ -142,7 +142,7 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   }
   if (facts.failed_moves >= kMostFailedMoves) return SkipReason::kMovesFailed;
   if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
-  if (!for_drain && service.Kept() && ChooseLocalData(service, {}) == state::LocalData::kKeep)
+  if (!for_drain && service.Kept() && StaysWithData(ChooseLocalData(service, {})))
     return SkipReason::kLocalData;
   if (const auto reason = WhyNotWrite(service)) return reason;
   if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;

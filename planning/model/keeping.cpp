@@ -36,16 +36,18 @@ std::optional<state::LocalData> ChooseLocalData(const state::Service& service,
   if (service.rebalance_label == true || (csi > 0 && csi == std::ssize(service.mounts)))
     return state::LocalData::kMove;
   if (request.choice && !request.by_node) return request.choice;
-  return service.local_data_setting ? service.local_data_setting : request.choice;
+  if (service.local_data_setting) return service.local_data_setting;
+  // A node's wish for a copy settles nothing about the services that are not copied.
+  return request.choice == state::LocalData::kCopy ? std::nullopt : request.choice;
 }
 
 bool Keeps(const state::Service& service, const state::DataRequest& request) {
   const auto choice = ChooseLocalData(service, request);
   // A pin that stands comes off only if this very request, or a label, says so.
-  const bool by_setting = !request.choice && choice == service.local_data_setting &&
+  const bool by_setting = (!request.choice || request.choice == state::LocalData::kCopy) && choice == service.local_data_setting &&
                           !service.local_data_label && service.rebalance_label != true;
   if (service.Kept() && !service.local_data.empty() && (!choice || by_setting)) return true;
-  if (choice) return choice == state::LocalData::kKeep;
+  if (choice) return StaysWithData(choice);
   return !request.by_node || !Interchangeable(service);
 }
 

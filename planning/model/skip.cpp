@@ -154,7 +154,7 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
   if (forbids_overlap && MayConstrain(service)) {
     advice += ", or set REBALANCE_ALLOW_INTERRUPTION";
   } else if (reason == SkipReason::kLocalData &&
-             service.local_data_label == state::LocalData::kKeep) {
+             StaysWithData(service.local_data_label)) {
     advice = fmt::format("its label swarmctl.local-data keeps it with its {}", service.local_data);
   } else if (reason == SkipReason::kLocalData) {
     advice = fmt::format("its {} does not follow a task, {}", service.local_data, advice);

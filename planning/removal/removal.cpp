@@ -57,8 +57,8 @@ std::optional<DataAtStake> DataOfLiveService(const state::Workload& workload,
     return DataAtStake{service.name, fmt::format("its {} is on {}", service.local_data, name),
                        service.replicas > 1
                            ? "drain the node with --local-data move first"
-                           : "stop it, copy the data to another node and run " + use,
-                       service.local_data_label == state::LocalData::kKeep};
+                           : fmt::format("move it first, with `swarmctl move {} --from {}`", service.name, Printable(node.hostname)),
+                       StaysWithData(service.local_data_label)};
   }
   if (!unrecorded) return std::nullopt;
   return DataAtStake{service.name,

@@ -24,6 +24,7 @@ state::Round Resumed(state::Round round, const state::Round& wanted, const state
   round.settle = wanted.settle;
   round.timeout = wanted.timeout;
   round.force = wanted.force;
+  round.local_data = wanted.local_data;
   round.stopped.clear();
   ++round.runs;
   ++round.asked;

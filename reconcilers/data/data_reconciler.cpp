@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/copy/copy_homes.hpp"
 #include "planning/data/observe.hpp"
 #include "planning/model/keeping.hpp"
 
@@ -35,7 +36,7 @@ void DataReconciler::Relisted() {
 }
 
 void DataReconciler::Observe() {
-  if (!stored_) return;
+  if (!stored_ || !in_.copies.Tried()) return;
   const auto& store = in_.cluster.Store();
   std::set<planning::ServiceOnNode> released;
   for (const auto& [node, work] : in_.drains.All()) {
@@ -48,6 +49,7 @@ void DataReconciler::Observe() {
     }
   }
   auto observed = planning::ObserveData(known_, store, released);
+  planning::ApplyCopies(in_.copies.Record(), store, observed);
   if (observed != store.Data() || observed != known_) {
     known_ = planning::WithinBound(observed, *stored_);
     observed.full = known_.full;
@@ -96,7 +98,11 @@ void DataReconciler::Store(const state::OwnConfig& config, const Finish& finish)
 
 void DataReconciler::TellOfTroubles() {
   auto found = planning::FindDataTroubles(in_.cluster.Store(), in_.loop.WallNow());
-  std::erase_if(found, [](const planning::DataTrouble& trouble) { return trouble.expected; });
+  // A copy changes a service's constraints and its node's labels in several writes.
+  std::erase_if(found, [&](const planning::DataTrouble& trouble) {
+    return trouble.expected || (trouble.kind == planning::DataTrouble::Kind::kRuledOut &&
+                                in_.copies.Record().Moving(trouble.service) != nullptr);
+  });
   for (const auto& trouble : found) {
     const auto same = [&](const planning::DataTrouble& told) {
       return told.kind == trouble.kind && told.service == trouble.service &&

@@ -5,6 +5,7 @@
 #include "planning/data/troubles.hpp"
 #include "reconcilers/events/event_recorder.hpp"
 #include "reconcilers/runtime/swarm_writer.hpp"
+#include "reconcilers/work/copy_keeper.hpp"
 #include "reconcilers/work/drains.hpp"
 
 namespace swarmctl::reconcilers {
@@ -22,6 +23,7 @@ class DataReconciler {
     const EventRecorder& events;
     WorkQueue& queue;
     const Drains& drains;
+    const CopyKeeper& copies;
     std::function<void()> changed;  // The store has another record.
   };
   explicit DataReconciler(Inputs inputs);
@@ -32,13 +34,16 @@ class DataReconciler {
   void Reread();
   // Call after each relist, before anything is decided on it.
   void Relisted();
+  // Brings the store up to date at once.
+  void Observe();
   void Reconcile(const Finish& finish);
 
+  // Swarm has all of the record that it has room for.
+  bool Stored() const { return stored_ == known_; }
   // Those that are not expected.
   const std::vector<planning::DataTrouble>& Troubles() const { return troubles_; }
 
  private:
-  void Observe();
   void Store(const state::OwnConfig& config, const Finish& finish);
   void TellOfTroubles();
 

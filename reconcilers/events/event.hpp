@@ -49,6 +49,8 @@ struct Event {
     kPaused,
     kResumed,
     kDataTrouble,
+    kCopyStarted,
+    kCopyEnded,
   };
 
   Kind kind;

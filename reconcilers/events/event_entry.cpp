@@ -96,6 +96,16 @@ HistoryEntry DataTroubleEntry(const Event& event) {
   return entry;
 }
 
+HistoryEntry CopyEntry(const Event& event) {
+  const JsonView details(event.details);
+  const bool ended = event.kind == Event::Kind::kCopyEnded;
+  // The record of a copy outlasts a leader, so its start needs no mark for the next one.
+  auto entry = Info(event.subject + (ended ? "" : "/begun"), "copy", details["what"].String());
+  entry.warning = event.needs_person;
+  entry.details = {{"from", details["from"].Text()}, {"to", details["to"].Text()}, {"reason", event.result}};
+  return entry;
+}
+
 HistoryEntry RoundEntry(const Event& event) {
   const JsonView details(event.details);
   const auto type = details["kind"].String();
@@ -181,6 +191,9 @@ std::optional<HistoryEntry> Sentence(const Event& event) {
       return Info("", "pause", "automatic passes and turns are resumed");
     case kDataTrouble:
       return DataTroubleEntry(event);
+    case kCopyStarted:
+    case kCopyEnded:
+      return CopyEntry(event);
     // The next leader tells of an interrupted pass. The others are steps, or repeat a harm.
     case kPassInterrupted:
     case kServiceSkipped:

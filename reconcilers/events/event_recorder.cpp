@@ -95,6 +95,10 @@ EventFormat FormatOf(Event::Kind kind) {
       return {"rebalance", "resumed"};
     case kDataTrouble:
       return warn({"data", "local data needs a person", nullptr, nullptr, "reason"});
+    case kCopyStarted:
+      return {"copy", "copying"};
+    case kCopyEnded:
+      return {"copy", "copy ended", &Instruments::Copies, nullptr, "result"};
     case kUndrained:
       break;
   }

@@ -11,6 +11,7 @@ Instruments::Instruments(telemetry::Metrics& metrics)
       pass(metrics, "pass"),
       request(metrics, "request"),
       round(metrics, "round"),
+      copy(metrics, "copy"),
       report(metrics, "report"),
       drain_duration(metrics.Histogram("swarmctl_drain_duration_seconds",
                                        "From a drain's request to its answer.",
@@ -58,6 +59,12 @@ Instruments::Instruments(telemetry::Metrics& metrics)
   for (const auto* result : {"success", "failure"}) WebhookPosts(result);
   for (const auto* result : {"completed", "cancelled", "failed"}) Rounds(result);
   for (const auto* cause : {"retired", "reaped"}) Removals(cause);
+  for (const auto* result : {"moved", "failed", "both_kept"}) Copies(result);
+}
+
+prometheus::Counter& Instruments::Copies(std::string_view result) {
+  return metrics_.Counter("swarmctl_copies_total", "Moves of services with their data that have ended.",
+                          {{"result", std::string(result)}});
 }
 
 prometheus::Counter& Instruments::Rounds(std::string_view result) {

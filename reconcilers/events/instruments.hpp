@@ -17,6 +17,7 @@ class Instruments {
   prometheus::Counter& Drains(std::string_view result);
   prometheus::Counter& Harms(std::string_view kind);
   prometheus::Counter& Rounds(std::string_view result);
+  prometheus::Counter& Copies(std::string_view result);
   prometheus::Counter& Removals(std::string_view cause);
 
   prometheus::Counter& WebhookPosts(std::string_view result);
@@ -29,6 +30,7 @@ class Instruments {
   ReconcileMetrics pass;
   ReconcileMetrics request;
   ReconcileMetrics round;
+  ReconcileMetrics copy;
   ReconcileMetrics report;  // The status and the history.
   prometheus::Histogram& drain_duration;
   prometheus::Gauge& leader;

@@ -293,6 +293,7 @@ planning::DrainFacts NodeDrain::GatherFacts() const {
       .others_draining = in_.drains.All().size() > 1,
       .others_need_room = in_.drains.OthersNeedRoom(id_),
       .jobs_run = !progress_->jobs.empty(),
+      .copying = !in_.copies.Leaving(id_).empty(),
       .nodes_may_return = in_.store.NodesMayReturn(),
       .replacements_missing = !progress_->lost.empty() || !failing_since_.empty(),
       .gave_up = failure_.has_value()};

@@ -73,6 +73,9 @@ class NodeDrain {
   void AwaitDeadline();
   void AnswerIfEngineIsLost();
   planning::DrainSchedule WithTimeToStop() const;
+  // The copy that takes the service off the node while this drain runs, if there is one.
+  const state::Copy* CopyOf(std::string_view service) const;
+  void AddCopies(DrainReport& report) const;
   DrainReport MakeReport();
   void AnswerNow();
   Event EndEvent(const DrainReport& report) const;

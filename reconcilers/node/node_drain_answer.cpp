@@ -5,6 +5,7 @@
 #include "planning/model/safety.hpp"
 #include "planning/model/staying.hpp"
 #include "reconcilers/node/node_drain.hpp"
+#include "reconcilers/report/copy_report.hpp"
 #include "reconcilers/reports.hpp"
 
 namespace swarmctl::reconcilers {
@@ -45,6 +46,9 @@ void NodeDrain::WarnOfServicesThatHaveLeft() {
 }
 
 void NodeDrain::Warn(const planning::Skip& why) {
+  // To the drain it is kept, but a copy takes it off the node.
+  const auto* copy = CopyOf(why.service);
+  if (copy != nullptr && copy->outcome != state::Copy::Outcome::kFailed) return;
   const auto* what = why.reason == planning::SkipReason::kKept ? "is stopped until the node is back"
                      : why.reason == planning::SkipReason::kAnonymousVolume
                          ? "is restarted"
@@ -62,15 +66,37 @@ void NodeDrain::Warn(const planning::Harm& harm) {
   Record(std::move(event));
 }
 
+const state::Copy* NodeDrain::CopyOf(std::string_view service) const {
+  const state::Copy* latest = nullptr;
+  for (const auto& copy : in_.copies.Record().copies) {
+    const bool beside = copy.Open() || (copy.deadline && record_.began < copy.deadline);
+    if (beside && copy.from == id_ && copy.Find(service) != nullptr) latest = &copy;
+  }
+  return latest;
+}
+
+// Until a service has proved itself on the new copy, the node must stay for the old one.
+void NodeDrain::AddCopies(DrainReport& report) const {
+  for (const auto& copy : in_.copies.Record().copies) {
+    const auto& first = copy.services.front().name;
+    if (CopyOf(first) != &copy) continue;
+    const auto& told = report.copies.emplace_back(ReportOf(copy, in_.loop.WallNow()));
+    if (!told.Moved() && std::ranges::count(report.kept, first, &planning::Kept::service) == 0)
+      report.kept.push_back({first, state::Describe({{.name = copy.places.front().name}})});
+  }
+}
+
 DrainReport NodeDrain::MakeReport() {
   // Otherwise the node is put back, and they are not stopped.
   if (seen_drained_ || !record_.waits) WarnOfServicesThatSwarmStops();
   for (const auto& harm : in_.drains.TakeHarms(id_)) Warn(harm);
-  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>())
-    Warn(harm);
+  for (const auto& harm : progress_ ? progress_->data_left : std::vector<planning::Harm>()) {
+    if (const auto* copy = CopyOf(harm.service); copy == nullptr || !copy->arrived) Warn(harm);
+  }
   DrainReport report{id_.text, hostname_, DrainStatus::kTimedOut};
   report.warnings = warnings_;
   report.kept = planning::KeptFor(in_.store, id_, record_.local_data);
+  AddCopies(report);
   if (const auto* node = in_.store.Find(id_)) report.in_round = node->OutForRound();
   if (!last_error_.empty()) report.warnings.push_back("the Engine failed: " + last_error_);
   if (progress_) {

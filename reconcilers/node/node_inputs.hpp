@@ -4,6 +4,7 @@
 #include "planning/settings.hpp"
 #include "reconcilers/events/event_recorder.hpp"
 #include "reconcilers/runtime/swarm_writer.hpp"
+#include "reconcilers/work/copy_keeper.hpp"
 #include "reconcilers/work/drains.hpp"
 #include "reconcilers/work/holds.hpp"
 #include "reconcilers/work/moves_under_way.hpp"
@@ -27,6 +28,7 @@ struct NodeInputs {
   const Holds& holds;
   const MovesUnderWay& moves;
   const Rounds& rounds;
+  const CopyKeeper& copies;
 };
 
 }  // namespace swarmctl::reconcilers

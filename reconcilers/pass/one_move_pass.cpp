@@ -18,7 +18,7 @@ class OneMovePass final : public PassStrategy {
     planning::PassPolicy policy{.admission = in_.Facts()};
     AddAvoidance(in_, earlier_, pass_.trigger, {}, policy);
     auto planned =
-        planning::PlanOneMove(in_.store, pass_.by_hand.service, pass_.by_hand.node, policy);
+        planning::PlanOneMove(in_.store, pass_.by_hand.service, pass_.by_hand.node, pass_.by_hand.to, policy);
     if (planned && in_.settings.dry_run)
       planned = Error{"nothing moves, since REBALANCE_DRY_RUN is set"};
     if (!planned) {

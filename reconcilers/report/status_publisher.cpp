@@ -19,6 +19,7 @@ Status WithoutWhatDrifts(Status status) {
     if (node.memory_percent) node.memory_percent = 0;
   }
   for (auto& move : status.moves) move.age = {};
+  for (auto& copy : status.copies) copy.age = {};
   for (auto& drain : status.drains) drain.age = {};
   for (auto& pass : status.passes) pass.duration = {};
   status.queue_depths.clear();

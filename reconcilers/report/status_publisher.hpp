@@ -38,6 +38,8 @@ class StatusPublisher {
   void Reconcile(Finish finish);
   // What is published is true, or waiting for that is of no use.
   bool Settled() const { return failing_ || (!stale_ && !writing_); }
+  // The service that the controller is a task of. Empty if it is none, or that is not known yet.
+  state::ServiceId OwnService() const { return {own_task_ ? own_task_->second : ""}; }
 
  private:
   void Identify(const Finish& finish);

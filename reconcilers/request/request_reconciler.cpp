@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planning/removal/removal.hpp"
+#include "planning/copy/copy_requests.hpp"
 #include "planning/request/request_steps.hpp"
 #include "reconcilers/report/finished_drains.hpp"
 #include "reconcilers/reports.hpp"
@@ -114,7 +114,7 @@ void RequestReconciler::Start(const state::OwnConfig& config, const state::Reque
     return Tell(work, 0, AnswerJson(in_.control.CancelRebalance()));
   if (request.command == Command::kPause || request.command == Command::kResume)
     return SetPause(work, request);
-  if (request.command == Command::kMove) return StartMove(work, request, again);
+  if (request.command >= Command::kMove) return StartCopy(work, config.name, request, again);
   if (request.command == Command::kRetire) return StartRetiring(work, config, request, again);
   StartOnNodes(work, config, request, again);
 }
@@ -138,7 +138,10 @@ void RequestReconciler::StartRetiring(Work& work, const state::OwnConfig& config
     }
     const auto check = [=, cluster = store.Snap()] {
       if (!reasons.empty() || nodes.empty()) return reasons;
-      return planning::WhyNotRetire(state::Store(cluster), nodes, request.force);
+      auto rest = request;
+      rest.nodes.clear();
+      for (const auto& id : nodes) rest.nodes.push_back(id.text);
+      return planning::PlanRetirement(state::Store(cluster), rest).obstacles;
     };
     Compute(in_.loop, check, work.caller.Token(), [=, this, &work](const auto& refusals) {
       if (refusals.empty()) return StartOnNodes(work, config, request, again);
@@ -150,15 +153,7 @@ void RequestReconciler::StartRetiring(Work& work, const state::OwnConfig& config
 
 void RequestReconciler::StartOnNodes(Work& work, const state::OwnConfig& config,
                                      const state::Request& request, bool again) {
-  DrainOptions options{.timeout = request.timeout,
-                       .local_data = request.local_data,
-                       .purpose = {.force = request.force},
-                       .with = request.nodes};
-  if (request.command == Command::kRetire) {
-    options.purpose.kind = planning::DrainPurpose::Kind::kRetire;
-    // The node never returns, so to force its retirement is to abandon the data on it.
-    if (request.force && !options.local_data) options.local_data = state::LocalData::kMove;
-  }
+  const auto options = planning::OptionsOf(request);
   for (std::size_t i = 0; i < request.nodes.size(); ++i) {
     const Named node{request.nodes[i]};
     const auto reply = [this, &work, i](const auto& answer) { Tell(work, i, AnswerJson(answer)); };
@@ -198,6 +193,16 @@ void RequestReconciler::SetPause(Work& work, const state::Request& request) {
   });
 }
 
+void RequestReconciler::StartCopy(Work& work, const std::string& name,
+                                  const state::Request& request, bool again) {
+  in_.copy(name, request, work.caller.Token(), [=, this, &work](const auto& answer) {
+    if (const auto* refusal = std::get_if<Refused>(&answer))
+      return Tell(work, 0, {{"error", refusal->message}});
+    const auto& copied = std::get<std::optional<CopyAnswer>>(answer);
+    copied ? Tell(work, 0, ToJson(*copied)) : StartMove(work, request, again);
+  });
+}
+
 // An earlier leader may have moved a task already, and a second one must not follow it.
 void RequestReconciler::StartMove(Work& work, const state::Request& request, bool again) {
   if (again)
@@ -205,7 +210,7 @@ void RequestReconciler::StartMove(Work& work, const state::Request& request, boo
                 {{"error",
                   "the controller changed meanwhile, so the task may or may not have moved; see "
                   "swarmctl events"}});
-  const auto answer = in_.move({request.service, request.nodes.front()});
+  const auto answer = in_.move({request.service, request.nodes.front(), request.to});
   const auto* number = std::get_if<PassNumber>(&answer);
   if (number == nullptr) return Tell(work, 0, AnswerJson(answer));
   work.pass = *number;

@@ -24,6 +24,9 @@ struct RequestInputs {
   PacingKeeper& pacing;
   const EventRecorder& events;
   std::function<Answer<PassNumber>(MoveByHand)> move;
+  // See CopyDesk::Serve.
+  std::function<void(const std::string& name, const state::Request&, const std::stop_token&,
+                     const Reply<std::optional<CopyAnswer>>&)> copy;
   const bool& shutting_down;
 };
 
@@ -53,6 +56,7 @@ class RequestReconciler {
                      bool again);
   void StartOnNodes(Work& work, const state::OwnConfig& config, const state::Request& request,
                     bool again);
+  void StartCopy(Work& work, const std::string& name, const state::Request& request, bool again);
   void StartMove(Work& work, const state::Request& request, bool again);
   void SetPause(Work& work, const state::Request& request);
   void StartPass(Work& work, bool again);

@@ -1,5 +1,7 @@
 #include "reconcilers/runtime/swarm_writer.hpp"
 
+#include <fmt/core.h>
+
 #include "clients/base64.hpp"
 #include "clients/own_configs.hpp"
 
@@ -29,18 +31,25 @@ void SwarmWriter::WriteService(const state::Service& service, json::object spec,
 
 void SwarmWriter::SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
                            Callback<void> then) {
+  Create("configs",
+         {{"Name", ConfigName(id)},
+          {"Labels", ConfigLabels(id)},
+          {"Data", clients::EncodeBase64(SealSpec(id, std::move(spec)))}},
+         std::move(stop), std::move(then));
+}
+
+void SwarmWriter::Create(std::string_view kind, json::object spec, std::stop_token stop,
+                         Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
-  json::object config{{"Name", ConfigName(id)},
-                      {"Labels", ConfigLabels(id)},
-                      {"Data", clients::EncodeBase64(SealSpec(id, std::move(spec)))}};
-  engine_.Call({.method = "POST", .path = "/configs/create", .body = std::move(config)},
+  engine_.Call({.method = "POST", .path = fmt::format("/{}/create", kind), .body = std::move(spec)},
                std::move(stop), Tolerating(ErrorKind::kExists, std::move(then)));
 }
 
-void SwarmWriter::RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then) {
+void SwarmWriter::Remove(std::string_view kind, std::string_view name, std::stop_token stop,
+                         Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
-  engine_.Call(clients::RemoveConfigCall(name), std::move(stop),
-               Tolerating(ErrorKind::kNotFound, std::move(then)));
+  engine_.Call({.method = "DELETE", .path = fmt::format("/{}/{}", kind, clients::PercentEncode(name))},
+               std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));
 }
 
 void SwarmWriter::RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then) {
@@ -74,21 +83,40 @@ void SwarmWriter::UpdateRecord(
 
 void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                             Callback<void> then) {
-  const auto edit =
-      [this, choose = std::move(choose)](JsonView document) -> Result<std::optional<json::object>> {
-    const auto node = state::DecodeNode(document);
-    if (!node) return node.error();
-    if (const auto allowed = MayWrite(); !allowed) return allowed.error();
-    const auto wanted = choose(*node);
-    if (wanted == planning::SpecOf(*node)) return std::optional<json::object>();
-    if (!node->unreadable.empty()) return Error{"the node's " + node->unreadable};
-    auto spec = document["Spec"].Object();
+  const auto edit = [choose = std::move(choose)](
+                        const state::Node& node, JsonView read) -> Result<std::optional<json::object>> {
+    const auto wanted = choose(node);
+    if (wanted == planning::SpecOf(node)) return std::optional<json::object>();
+    if (!node.unreadable.empty()) return Error{"the node's " + node.unreadable};
+    auto spec = read.Object();
     state::EncodeNodeSpec(wanted.availability, wanted.records, spec);
     return std::optional(std::move(spec));
   };
+  UpdateNode(id, edit, std::move(stop), std::move(then));
+}
+
+void SwarmWriter::EditNode(const state::NodeId& id, NodeEdit edit, std::stop_token stop,
+                           Callback<void> then) {
+  const auto if_changed = [edit = std::move(edit)](const state::Node& node, JsonView read) {
+    auto spec = read.Object();
+    edit(node, spec);
+    return spec == read.Object() ? std::nullopt : std::optional(std::move(spec));
+  };
+  UpdateNode(id, if_changed, std::move(stop), std::move(then));
+}
+
+void SwarmWriter::UpdateNode(const state::NodeId& id, SpecEdit edit, std::stop_token stop,
+                             Callback<void> then) {
+  const auto if_leading =
+      [this, edit = std::move(edit)](JsonView document) -> Result<std::optional<json::object>> {
+    const auto node = state::DecodeNode(document);
+    if (!node) return node.error();
+    if (const auto allowed = MayWrite(); !allowed) return allowed.error();
+    return edit(*node, document["Spec"]);
+  };
   unconfirmed_.insert(id);
   const auto path = "/nodes/" + clients::PercentEncode(id.text);
-  engine_.Update({.path = path}, clients::EditOfSpec(path, edit), stop,
+  engine_.Update({.path = path}, clients::EditOfSpec(path, if_leading), stop,
                  [=, this](const Result<void>& written) {
                    if (!written && written.error().kind != ErrorKind::kNotFound)
                      return then(written);

@@ -26,13 +26,22 @@ class SwarmWriter {
   void WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                  Callback<void> then);
 
+  // The same for what a copy changes in a node's spec.
+  using NodeEdit = std::function<void(const state::Node&, json::object& spec)>;
+  void EditNode(const state::NodeId& id, NodeEdit edit, std::stop_token stop, Callback<void> then);
+
   // Swarm itself refuses unless the node is a worker that is down.
   void RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then);
 
   // Each is no error if it has been done already.
   void SaveSpec(const state::SavedSpecId& id, json::object spec, std::stop_token stop,
                 Callback<void> then);
-  void RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then);
+  void RemoveConfig(std::string_view name, std::stop_token stop, Callback<void> then) {
+    Remove("configs", name, std::move(stop), std::move(then));
+  }
+  // `kind` is as in the Engine's paths: "services".
+  void Create(std::string_view kind, json::object spec, std::stop_token stop, Callback<void> then);
+  void Remove(std::string_view kind, std::string_view name, std::stop_token stop, Callback<void> then);
 
   // Succeeds only if the config is still as it was read, or still missing.
   void WriteConfig(const state::OwnConfig& read, std::string_view label, const json::object& record,
@@ -49,6 +58,8 @@ class SwarmWriter {
 
  private:
   Result<void> MayWrite() const;
+  using SpecEdit = std::function<Result<std::optional<json::object>>(const state::Node&, JsonView spec)>;
+  void UpdateNode(const state::NodeId& id, SpecEdit edit, std::stop_token stop, Callback<void> then);
 
   clients::Engine& engine_;
   const LeaderGate& gate_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planning/copy/copy_pins.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/data/pins.hpp"
 #include "planning/model/keeping.hpp"
@@ -20,14 +21,16 @@ std::optional<planning::MoveAction> Pinner::NextStandingPin(const state::Workloa
   return planning::BeginStandingPin(workload, in_.store, in_.loop.WallNow() - service.updated);
 }
 
-void Pinner::Write(const FreshService& fresh, planning::WriteMove write) {
+void Pinner::Write(const FreshService& fresh, planning::WriteMove write, const state::Copy* copy) {
   const auto& service = fresh.Service();
   in_.moves.Set(service.id, true);
   const auto saved = saved_.Secure(fresh, true);
   if (!saved) return;
   write.record.saved = *saved;
   if (write.harm) in_.Report(service.id, *write.harm, SubjectOf("move", service.id, write.record));
-  fresh.Write(state::WithMove(state::OwnerSpec(fresh.document).value(), write.record));
+  auto spec = state::OwnerSpec(fresh.document).value();
+  if (copy != nullptr) spec = planning::WithHostFollowing(std::move(spec), *copy, write.record);
+  fresh.Write(state::WithMove(std::move(spec), write.record));
 }
 
 // A pin may stand for good, so it is news only while the service waits for its node.

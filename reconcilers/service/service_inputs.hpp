@@ -6,6 +6,7 @@
 #include "reconcilers/events/event_recorder.hpp"
 #include "reconcilers/runtime/swarm_writer.hpp"
 #include "reconcilers/service/task_watch.hpp"
+#include "reconcilers/work/copy_keeper.hpp"
 #include "reconcilers/work/drains.hpp"
 #include "reconcilers/work/holds.hpp"
 #include "reconcilers/work/move_queue.hpp"
@@ -27,6 +28,7 @@ struct ServiceInputs {
   Holds& holds;
   MovesUnderWay& moves;
   const PacingKeeper& pacing;
+  const CopyKeeper& copies;
   const bool& shutting_down;
 
   // Tells the drains of tasks that Swarm has stopped showing before they have exited.

@@ -8,6 +8,7 @@
 #include "planning/model/safety.hpp"
 #include "planning/model/side_effects.hpp"
 #include "planning/pin/pin_steps.hpp"
+#include "reconcilers/service/copy_pinner.hpp"
 #include "reconcilers/service/force_updater.hpp"
 #include "reconcilers/work/pass_facts.hpp"
 
@@ -28,6 +29,8 @@ ServiceReconciler::ServiceReconciler(ServiceInputs inputs, Queues queues, teleme
 
 void ServiceReconciler::Notice(const state::Workload& workload) {
   const auto& service = workload.service;
+  if (service.HeldByCopy() || in_.copies.Record().Moving(service.name) != nullptr)
+    return queues_.Wake(service.id);
   const bool at_rest = planning::PinAtRest(workload, in_.store);
   mover_.Expect(service);
   if (service.Kept() && !at_rest && !pinner_.Knows(service.id)) in_.moves.Set(service.id, true);
@@ -39,7 +42,10 @@ void ServiceReconciler::Notice(const state::Workload& workload) {
 
 void ServiceReconciler::NoticePins() {
   for (const auto& [id, workload] : in_.store.Workloads()) {
-    if (!workload->service.mounts.empty()) Notice(*workload);
+    const auto& service = workload->service;
+    if (!service.mounts.empty() || service.HeldByCopy() ||
+        in_.copies.Record().Moving(service.name) != nullptr)
+      Notice(*workload);
   }
 }
 
@@ -86,6 +92,7 @@ void ServiceReconciler::Decide(const FreshService& fresh, Reading reading) {
     mover_.Conclude(fresh.workload);
     mover_.Forget(service.id);
   }
+  if (PinForCopy(in_, pinner_, fresh)) return;
   if (service.move) {
     if (service.Kept() ? pinner_.Continue(fresh) : mover_.Continue(fresh))
       waiting_[service.id] = std::move(reading);

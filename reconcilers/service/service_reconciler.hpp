@@ -16,7 +16,8 @@ class ServiceReconciler {
 
   // Queues the service if the store shows work of ours in it.
   void Notice(const state::Workload& workload);
-  // The same for each service with local data, after a change to the nodes or to where data is.
+  // The same for each service with local data or in a copy, after a change to the nodes, to where
+  // data is, or to a copy.
   void NoticePins();
   // Call after each relist.
   void Sweep() { saved_.Sweep(); }

@@ -43,7 +43,8 @@ std::optional<state::MoveRecord> EditsOn(JsonView service) {
     if (fields) return state::MoveRecord{.edits = EditsInLabel(JsonView(*fields))};
   }
   const auto move = state::ReadMove(service);
-  if (!move || !*move || (*move)->record.step != state::MoveStep::kKeep) return std::nullopt;
+  // The pin of a copy is a move under way, and a deploy waits for its end.
+  if (!move || !*move || (*move)->record.step != state::MoveStep::kKeep || !(*move)->record.copy.empty()) return std::nullopt;
   return (*move)->record;
 }
 

@@ -72,7 +72,7 @@ std::string WhyNotAtHome(const state::Service& service, const state::NodeId& id,
   if (node == nullptr) return DescribeLostHome(service.name, hostname);
   if (!MayRunOn(service, node)) {
     return fmt::format(
-        "its constraints exclude {1}, which has its {2}. Copy the data and run `swarmctl data use "
+        "its constraints exclude {1}, which has its {2}. Change them, or run `swarmctl data use "
         "{0} --node NODE`, or label it {3}=move to start it without; if every node has the same "
         "files there, list them in SWARMCTL_SHARED_PATHS",
         Printable(service.name), hostname, service.local_data, state::kLocalDataLabel);

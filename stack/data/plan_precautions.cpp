@@ -29,6 +29,7 @@ bool StartsFirst(JsonView spec, std::string_view policy) {
 }  // namespace
 
 void PrecautionPlanner::Plan() {
+  if (old_ && old_->HeldByCopy()) return;
   CheckAnonymousVolumes();
   if (wanted_.mounts.empty() && (!old_ || old_->mounts.empty())) return;
   if (const auto away = planning::FindAway({wanted_, tasks_}, store_)) {

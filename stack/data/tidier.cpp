@@ -164,7 +164,7 @@ void Tidier::WarnOfPin(const Live& service, const Cluster& cluster) {
   const auto published = PublishedRecord(cluster);
   const auto owners =
       ServiceOfSpec(service.Name(), *spec, state::PublishedDataRules(JsonView(published)));
-  if (planning::ChooseLocalData(owners, {}) == state::LocalData::kKeep) return;
+  if (StaysWithData(planning::ChooseLocalData(owners, {}))) return;
   if (ControllerRuns(cluster)) {
     return run_.progress(service.Name() + ": pinned to its data until its rollout has ended");
   }

@@ -9,6 +9,7 @@
 #include "state/history.hpp"
 #include "state/labels.hpp"
 #include "state/own_config.hpp"
+#include "state/temporary.hpp"
 #include "state/usage.hpp"
 
 namespace swarmctl::stack {
@@ -16,7 +17,7 @@ namespace {
 
 // Only the controller writes these. A secret or config that carries one is the controller's.
 std::set<std::string_view> ReservedLabels() {
-  std::set labels{state::kMoveLabel, state::kRevisionLabel, kEditsLabel};
+  std::set labels{state::kMoveLabel, state::kRevisionLabel, kEditsLabel, state::kTemporaryLabel};
   labels.insert(state::kNodeRecordLabels.begin(), state::kNodeRecordLabels.end());
   labels.insert(state::kOwnConfigLabels.begin(), state::kOwnConfigLabels.end());
   return labels;
@@ -24,7 +25,7 @@ std::set<std::string_view> ReservedLabels() {
 
 // The names of the controller's secrets and configs begin with one of these.
 constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
-    {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix});
+    {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix, state::kTemporaryPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
   for (const auto label : ReservedLabels()) {

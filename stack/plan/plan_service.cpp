@@ -228,6 +228,14 @@ Step PlanService(const compose::Resource& wanted, Planning& planning) {
           fmt::format("the job {} is still running, and this change stops it", Quote(step.name)));
     }
   }
+  // A copy may take hours, which is too long to wait for.
+  if (const auto move = state::ReadMove(JsonView(live->raw));
+      step.action != Action::kKeep && move && *move && !(*move)->record.copy.empty()) {
+    planning.plan.refusals.push_back(fmt::format(
+        "the service {0} cannot be deployed while a copy holds it; wait for that to end, or end it "
+        "with `swarmctl move {0} --cancel`",
+        Printable(step.name)));
+  }
   // The stored login goes with the old service.
   if (step.action == Action::kRecreate && step.registry_auth.empty()) {
     state::EraseLabel(step.spec, kRegistryAuthLabel);

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "clients/streams.hpp"
+#include "clients/digest.hpp"
 #include "operations/install/containers.hpp"
 #include "operations/install/installer.hpp"
 #include "operations/install/local_data.hpp"
@@ -69,7 +70,7 @@ class Installing : public testing::Test {
   // What it would write, or the error.
   std::string Run(const TokenWishes& wishes = {}, const Settings& changes = {}) {
     const auto installed = ReadInstalled(cluster);
-    const auto planned = PlanTokens(wishes, installed, cluster.secrets, RandomToken);
+    const auto planned = PlanTokens(wishes, installed, cluster.secrets, clients::RandomToken);
     if (!planned) return planned.error().message;
     tokens = *planned;
     auto settings = WithChanges(installed.settings, changes);

@@ -25,6 +25,15 @@ const STEPS = {
   evict: "stopping the old task first",
 };
 
+/** @type {Record<string, string>} */
+const COPY_STEPS = {
+  stopping: "stopping the service",
+  "last-pass": "copying the last changes",
+  starting: "starting the service",
+  recalling: "finding which copy is the true one",
+  proving: "checking that the service stays up",
+};
+
 /**
  * @param {string} kind
  * @param {Child} label
@@ -49,6 +58,27 @@ function moveRow(move) {
   const subject = [serviceName(move.service), " ", route(move)];
   const step = STEPS[move.step] ?? move.step;
   return row("move", badge("busy", "move"), subject, step, duration(move.age_seconds));
+}
+
+/** @param {number} bytes */
+function size(bytes) {
+  const mebibytes = bytes / 2 ** 20;
+  return mebibytes < 1024 ? `${mebibytes.toFixed(1)} MiB` : `${(mebibytes / 1024).toFixed(2)} GiB`;
+}
+
+/** @param {Copy} copy */
+function copyRow(copy) {
+  const subject = [...copy.services.flatMap((one) => [serviceName(one), " "]), route(copy)];
+  const parts = [COPY_STEPS[copy.step] ?? copy.step];
+  if (copy.step === "copying" && copy.bytes > 0) {
+    parts.push(`${size(copy.bytes_done)} of ${size(copy.bytes)}`);
+    parts.push(`${size(copy.bytes_per_second)}/s`);
+  }
+  if (copy.expected_pause_seconds > 0) {
+    parts.push(`expected pause ${duration(copy.expected_pause_seconds)}`);
+  }
+  if (copy.waits_for) parts.push(`waiting: ${copy.waits_for}`);
+  return row("move", badge("busy", "copy"), subject, parts.join(", "), duration(copy.age_seconds));
 }
 
 /** @param {Pass} pass */
@@ -78,10 +108,11 @@ function keptRow({ service, nodes }) {
 export function drawActivity(state) {
   const status = state.status.value;
   if (!status) return [heading("Activity"), el("div", { class: "body" }, remark("Not known."))];
-  const { drains, moves, kept, passes, finished_drains, notes } = status;
+  const { drains, copies, moves, kept, passes, finished_drains, notes } = status;
   const running = [
     ...drains.map(drainRow),
     ...passes.filter((pass) => !pass.exit_reason).map(passRow),
+    ...copies.map(copyRow),
     ...moves.map(moveRow),
   ];
   const rows = [
@@ -93,7 +124,8 @@ export function drawActivity(state) {
       .slice(0, 1)
       .map(passRow),
   ];
-  const detail = `${counted(drains.length, "drain")}, ${counted(moves.length, "move")}`;
+  const moving = moves.length + copies.length;
+  const detail = `${counted(drains.length, "drain")}, ${counted(moving, "move")}`;
   return [
     heading("Activity", el("span", {}, running.length > 0 ? detail : "nothing is moving")),
     el(

@@ -28,11 +28,25 @@ interface Status {
   queue_depths: Record<string, number>;
   nodes: { id: string; memory_percent?: number }[];
   moves: Move[];
+  copies: Copy[];
   drains: Drain[];
   kept: { service: string; nodes: string }[];
   passes: Pass[];
   finished_drains: FinishedDrain[];
   notes: string[];
+}
+
+interface Copy {
+  services: string[];
+  from: string;
+  to: string;
+  step: string;
+  bytes: number;
+  bytes_done: number;
+  bytes_per_second: number;
+  expected_pause_seconds: number;
+  waits_for: string;
+  age_seconds: number;
 }
 
 interface Move {

@@ -1,0 +1,77 @@
+#include "informers/temporary_reader.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "clients/streams.hpp"
+#include "informers/service_poller.hpp"
+#include "state/labels.hpp"
+
+namespace swarmctl::informers {
+namespace {
+
+// Swarm waits for a node that is cut off, and never answers.
+constexpr Duration kReportTimeout = std::chrono::seconds(2);
+constexpr std::array kTemporaryLists{"/services", "/tasks", "/networks", "/secrets"};
+
+Result<state::Temporaries> DecodeTemporaries(const std::map<std::string_view, json::value>& lists) {
+  state::Temporaries found;
+  for (const auto service : JsonView(lists.at("/services")).Items()) {
+    if (state::IsTemporary(service["Spec"]))
+      found.services[service["Spec"]["Name"].String()].id = {service["ID"].String()};
+  }
+  std::set<std::string_view> listed;
+  for (const auto service : JsonView(lists.at("/services")).Items())
+    listed.insert(service["ID"].Text());
+  for (const auto item : JsonView(lists.at("/tasks")).Items()) {
+    auto task = state::DecodeTask(item);
+    if (!task) return task.error();
+    if (!listed.contains(task->service.text)) found.of_removed.push_back(*task);
+    for (auto& [name, service] : found.services) {
+      if (service.id == task->service) service.tasks.push_back(*task);
+    }
+  }
+  for (const auto network : JsonView(lists.at("/networks")).Items()) {
+    if (state::IsTemporary(network)) found.networks[network["Name"].String()] = network["Id"].Text();
+  }
+  for (const auto secret : JsonView(lists.at("/secrets")).Items()) {
+    if (state::IsTemporary(secret["Spec"]))
+      found.secrets[secret["Spec"]["Name"].String()] = secret["ID"].Text();
+  }
+  return found;
+}
+
+}  // namespace
+
+void ListTemporaries(clients::Engine& engine, const std::stop_token& stop,
+                     const Callback<state::Temporaries>& then) {
+  const auto lists = std::make_shared<std::map<std::string_view, json::value>>();
+  const auto failed = std::make_shared<bool>(false);
+  for (const auto* path : kTemporaryLists) {
+    engine.Call({.path = path,
+                 .query = {clients::Filter("label", {std::string(state::kTemporaryLabel)})},
+                 .timeout = kPollTimeout},
+                stop, [=](Result<json::value> list) {
+                  if (*failed) return;
+                  *failed = !list;
+                  if (!list) return then(list.error());
+                  lists->emplace(path, std::move(*list));
+                  if (lists->size() == kTemporaryLists.size()) then(DecodeTemporaries(*lists));
+                });
+  }
+}
+
+void ReadCopyReport(clients::Engine& engine, const state::TaskId& task, std::stop_token stop,
+                    Callback<std::optional<state::CopyReport>> then) {
+  engine.CallRaw({.path = "/tasks/" + clients::PercentEncode(task.text) + "/logs",
+                  .query = {{"stdout", "1"}, {"tail", "1"}},
+                  .timeout = kReportTimeout},
+                 std::move(stop), [then = std::move(then)](const auto& reply) {
+                   if (!reply) return then(reply.error());
+                   const auto log = clients::SplitStreams(reply->body).out;
+                   const auto report = state::DecodeCopyReport(Split(Trim(log), '\n').back());
+                   then(report ? std::optional(*report) : std::nullopt);
+                 });
+}
+
+}  // namespace swarmctl::informers

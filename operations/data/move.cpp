@@ -1,0 +1,107 @@
+#include "operations/data/move.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "operations/inspect/store.hpp"
+#include "planning/copy/copy_requests.hpp"
+
+namespace swarmctl::operations {
+namespace {
+
+// The leader plans again. This shows the plan, and has the leader keep to its destination.
+Result<MovePlan> PlanMove(BlockingEngine& engine, state::Request& request) {
+  const auto store = ReadStore(engine);
+  const auto wish = store ? planning::WishOfMove(**store, request) : store.error();
+  if (!wish) return wish.error();
+  const auto& workloads = (*store)->Workloads();
+  if (std::ranges::any_of(workloads, [&](const auto& entry) {
+        return entry.second->service.name == wish->service && entry.second->service.HeldByCopy();
+      }))
+    return MovePlan{{wish->service + " is being copied already, and this waits for that"}};
+  const auto plan = planning::PlanCopies(**store, *wish);
+  if (!plan.refusals.empty()) return Error{plan.refusals.front()};
+  for (const auto& name : request.include) {
+    if (plan.copies.empty() || !plan.copies.front().HasPlace(name))
+      return Error{fmt::format("--include {}: {} has no such local data on that node", Quote(name),
+                               wish->service)};
+  }
+  if (plan.copies.empty()) return MovePlan();
+  request.to = plan.copies.front().to.text;
+  return MovePlan{planning::Consequences(plan.copies.front())};
+}
+
+}  // namespace
+
+Result<MoveAnswer> Move(BlockingEngine& engine, MoveCommand command, Console& console,
+                        const Progress& progress) {
+  const auto plan = PlanMove(engine, command.request);
+  if (!plan) return plan.error();
+  if (command.dry_run) return MoveAnswer(*plan);
+  std::string text;
+  for (const auto& line : plan->consequences) text += Printable(line) + ".\n";
+  if (!text.empty() && !command.yes && !console.Confirm(text, "Go on?"))
+    return Error{"cancelled; nothing was moved"};
+  const auto answered = ThroughSwarm(engine, console)->Ask(command.request, progress);
+  if (answered && answered->answers && !answered->answers->empty() &&
+      JsonView(answered->answers->front())["copies"]) {
+    const auto copied = AnswerOf<reconcilers::CopyAnswer>(answered);
+    return copied ? Result<MoveAnswer>(*copied) : copied.error();
+  }
+  const auto pass = AnswerOf<reconcilers::Status::Pass>(answered);
+  return pass ? Result<MoveAnswer>(*pass) : pass.error();
+}
+
+Result<reconcilers::CopyAnswer> CancelCopy(BlockingEngine& engine, const std::string& service,
+                                           Console& console) {
+  return AnswerOf<reconcilers::CopyAnswer>(
+      ThroughSwarm(engine, console)
+          ->Ask({.command = state::Request::Command::kCancelCopy, .service = service}, {}));
+}
+
+Result<std::vector<OldCopyReport>> ReadOldCopies(BlockingEngine& engine) {
+  const auto config = engine.ReadConfig(state::kCopiesConfig, state::kCopiesLabel);
+  const auto record = config ? DecodeCopies(*config) : config.error();
+  if (!record) return record.error();
+  std::vector<OldCopyReport> reports;
+  for (const auto& old : record->old) {
+    const bool partial = old.duty == state::CopyJob::Role::kDiscard;
+    auto& report = reports.emplace_back(OldCopyReport{
+        .id = old.id,
+        .node = old.hostname,
+        .bytes = old.bytes,
+        .since = old.since,
+        .folder = fmt::format(".swarmctl-{}-{}", partial ? "incoming" : "old", old.id),
+        .pending = old.duty ? planning::DescribeUndone(old) : ""});
+    for (const auto& place : old.places) report.volumes.push_back(place.name);
+  }
+  return reports;
+}
+
+Result<PruneReport> Prune(BlockingEngine& engine, Console& console,
+                          const std::function<bool(const std::vector<OldCopyReport>&)>& agrees) {
+  const auto before = ReadOldCopies(engine);
+  if (!before) return before.error();
+  if (before->empty()) return PruneReport();
+  if (!agrees(*before)) return Error{"cancelled; nothing was deleted"};
+  state::Request request{.command = state::Request::Command::kPrune};
+  std::ranges::transform(*before, std::back_inserter(request.copies), &OldCopyReport::id);
+  const auto answer =
+      AnswerOf<reconcilers::CopyAnswer>(ThroughSwarm(engine, console)->Ask(request, {}));
+  const auto after = answer ? ReadOldCopies(engine) : answer.error();
+  if (!after) return after.error();
+  PruneReport report{.warnings = answer->warnings};
+  for (const auto& old : *before) {
+    const auto left = std::ranges::find(*after, old.id, &OldCopyReport::id);
+    if (left == after->end()) {
+      report.deleted.push_back(old);
+    } else if (!old.pending.empty() && left->pending.empty()) {
+      report.warnings.push_back(fmt::format(
+          "the old copy of {} on {} has only now been set aside; the next prune deletes it",
+          fmt::join(old.volumes, ", "), Quote(old.node)));
+    }
+  }
+  return report;
+}
+
+}  // namespace swarmctl::operations
