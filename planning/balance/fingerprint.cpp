@@ -20,7 +20,7 @@ std::size_t HashOfResources(const state::Resources& resources) {
 std::size_t HashOfNode(const state::Node& node) {
   const auto& [id, version, created, updated, hostname, address, role, leader, availability,
                node_state, capacity, os, architecture, engine_version, labels, engine_labels,
-               plugins, opted_out, records, unreadable, reachable, turns_revoked] = node;
+               plugins, opted_out, records, unreadable, reachable, turns_revoked, opening] = node;
   return HashOf(id.text, hostname, address, role, node.Usable(), HashOfResources(capacity), os,
                 architecture, OperatorsLabels(node), engine_labels, plugins, opted_out);
 }
@@ -30,7 +30,7 @@ std::size_t HashOfService(const state::Service& service) {
                updated, needs, spread, most_per_node, reservation, host_ports, local_data, mounts,
                uses_slot, starts_first, restarts, rebalance_label, overlap_label, local_data_label,
                bad_label, lifecycle, rolls_back_on_failure, stored_differently_since, move,
-               rollback, unreadable, window, max_moving, local_data_setting, image, image_seen] =
+               rollback, unreadable, window, max_moving, local_data_setting, image, image_seen, temporary] =
       service;
   auto hash = HashOf(id.text, mode, replicas, needs.constraints, needs.plugins, spread,
                      most_per_node, HashOfResources(reservation), host_ports, local_data, uses_slot,

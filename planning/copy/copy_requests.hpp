@@ -1,6 +1,7 @@
 #pragma once
 
 #include "planning/copy/copy_plan.hpp"
+#include "planning/drain/options.hpp"
 #include "planning/drain/request.hpp"
 #include "state/request.hpp"
 

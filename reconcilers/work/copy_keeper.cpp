@@ -39,7 +39,7 @@ void CopyKeeper::Update(const Edit& edit, std::stop_token stop, Callback<void> t
     if (*next == record_) return std::optional<json::object>();
     auto fields = EncodeCopies(*next);
     // Times are stored less exactly than they are kept, and a later reading must show no change.
-    sent->emplace(DecodeCopies({.record = fields}).value(), config.version);
+    sent->emplace(state::DecodeCopies({.record = fields}).value(), config.version);
     return std::optional(std::move(fields));
   };
   writer_.UpdateRecord(state::kCopiesConfig, state::kCopiesLabel, change, scope_.Token(),

@@ -32,6 +32,9 @@ class SimSwarm {
   void RemoveNode(std::string_view node);
   void Upgrade(std::string_view node, std::string engine);
   void CrashTask(std::string_view service, std::int64_t serial);
+  void Log(const std::string& service_id, std::int64_t serial, std::string line) {
+    cluster_.EditService(service_id)->Task(serial)->log = std::move(line);
+  }
   int& RemovalsToMiss() { return cluster_.removals_to_miss; }
 
   // Nothing is committed between these two. Afterwards each node reads `unknown` for up to `blip`.

@@ -108,16 +108,16 @@ HttpResponse ListTasks(const ClusterState& view, ListReply list) {
   return list.Finish({"service", "node", "label"});
 }
 
-// A task's log has one line, which names it.
+// A task's log has one line, which by default names it.
 HttpResponse ReadTask(const ClusterState& view, const ApiRequest& request) {
   for (const auto& [id, service] : view.services) {
     for (const auto& [serial, task] : service.tasks) {
       if (request.id != fmt::format("task{}", serial)) continue;
       if (request.verb != "logs") return Found(TaskText(service, task));
-      const auto line = fmt::format("the log of {}\n", request.id);
+      const auto line = (task.log.empty() ? "the log of " + request.id : task.log) + "\n";
       if (task.revision->Task()["ContainerSpec"]["TTY"].Flag()) return Found(line);
       // A frame begins with its stream, three zeros, and its length in four bytes.
-      return Found(std::string{1, 0, 0, 0, 0, 0, 0, static_cast<char>(line.size())} + line);
+      return Found(std::string{1, 0, 0, 0, 0, 0, static_cast<char>(line.size() >> 8U), static_cast<char>(line.size())} + line);
     }
   }
   return Missing("task", request.id);
