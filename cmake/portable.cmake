@@ -22,6 +22,7 @@ endforeach()
 target_link_libraries(swarmctl_portable PRIVATE
   "${SWARMCTL_STATIC}/libprometheus-cpp-core.a" "${SWARMCTL_STATIC}/libspdlog.a" "${SWARMCTL_STATIC}/libfmt.a"
   -l:libboost_url.a -l:libboost_json.a -l:libboost_container.a -l:libyaml.a -l:libarchive.a -l:libz.a
+  -l:libzstd.a
   -l:libabsl_time.a -l:libabsl_time_zone.a -l:libabsl_civil_time.a -l:libabsl_int128.a
   -l:libabsl_strings.a -l:libabsl_strings_internal.a -l:libabsl_base.a -l:libabsl_raw_logging_internal.a
-  CURL::libcurl OpenSSL::Crypto Threads::Threads)
+  CURL::libcurl OpenSSL::SSL OpenSSL::Crypto Threads::Threads)
