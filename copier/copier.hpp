@@ -20,6 +20,8 @@ struct Options {
   std::string mount_table = "/proc/self/mountinfo";
   // How long the last pass waits for a writer to end.
   Duration writer_patience = std::chrono::seconds(20);
+  // A write sets a file's ctime before its data has landed, which is taken to need at most this.
+  Duration longest_write = std::chrono::seconds(10);
   // Called from any thread, but one call at a time.
   std::function<void(const state::CopyReport&)> report = PrintReport;
 };

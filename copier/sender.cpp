@@ -37,7 +37,7 @@ class Sender {
         memory_(memory),
         places_(OpenCheckedPlaces(job, options)),
         trees_(places_.size()),
-        outlet_{channel, 0, memory.began, [this] { Checkpoint(); }},
+        outlet_{channel, 0, memory.began, options.longest_write, [this] { Checkpoint(); }},
         report_(reporter.Get()) {}
 
   // Ends only by throwing.
@@ -223,7 +223,8 @@ class Sender {
     if (const double seconds = Seconds(told_at_ - rate_since_); seconds > 0.4) {
       const auto bytes =
           is_first ? outlet_.bytes_read - rate_read_ : outlet_.bytes_changed - rate_changed_;
-      report_.rate = static_cast<std::int64_t>(static_cast<double>(bytes) / seconds);
+      const auto rate = static_cast<std::int64_t>(static_cast<double>(bytes) / seconds);
+      report_.rate = report_.rate == 0 ? rate : (report_.rate + rate) / 2;
       rate_since_ = told_at_;
       rate_read_ = outlet_.bytes_read;
       rate_changed_ = outlet_.bytes_changed;

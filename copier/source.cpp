@@ -12,8 +12,6 @@ namespace {
 // A later write must get another ctime, and the kernel's clock for those ticks every 10 ms at most.
 constexpr auto kClockMargin = std::chrono::milliseconds(100);
 constexpr auto kWholeSecondsMargin = std::chrono::seconds(2);
-// A write sets the ctime first. It is taken to have landed after this long.
-constexpr auto kWriteMargin = std::chrono::seconds(10);
 // So much of a file is written back and hashed between two checkpoints.
 constexpr std::uint64_t kWindow = 16 << 20;
 
@@ -384,9 +382,9 @@ std::optional<Source::Opened> Source::Open(int fd, const char* name, const Stat&
 
 Trust Source::TrustIn(const Stat& stat) const {
   const auto age = std::chrono::system_clock::now() - CtimeOf(stat);
-  if (age > kWriteMargin) return Trust::kFull;
   const Duration margin = stat.st_ctim.tv_nsec == 0 ? kWholeSecondsMargin : kClockMargin;
-  return age > margin ? Trust::kUntilEvent : Trust::kNone;
+  if (age <= margin) return Trust::kNone;
+  return age > outlet_.longest_write ? Trust::kFull : Trust::kUntilEvent;
 }
 
 // A page that is dirty and mapped takes stores unseen. Once it is written back, the next one faults

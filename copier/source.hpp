@@ -24,6 +24,7 @@ struct Outlet {
   Channel& channel;
   std::uint64_t block;
   WallTime copy_began;
+  Duration longest_write;
   // Called often, where the tree and the messages agree. It throws to end the pass.
   std::function<void()> checkpoint;
   std::uint64_t bytes_read = 0;

@@ -1,3 +1,4 @@
-# A copier takes over its process, so the tests run each one in this small program.
-add_executable(copier_driver driver/main.cpp)
-target_link_libraries(copier_driver PRIVATE swarmctl::copier)
+swarmctl_test(copier swarmctl::copier)
+add_dependencies(copier_test copier_driver)
+set_source_files_properties(rig.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "COPIER_DRIVER=\"$<TARGET_FILE:copier_driver>\"")

@@ -1,6 +1,6 @@
 set(fuzzed swarmctl_base swarmctl_state swarmctl_planning swarmctl_compose swarmctl_clients
-           swarmctl_stack)
-add_library(fuzz_targets OBJECT targets.cpp)
+           swarmctl_stack swarmctl_copier)
+add_library(fuzz_targets OBJECT staging.cpp targets.cpp)
 target_link_libraries(fuzz_targets PUBLIC ${fuzzed})
 if(NOT SWARMCTL_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()

@@ -24,6 +24,7 @@
 #include "state/saved_spec.hpp"
 #include "state/store.hpp"
 #include "state/usage.hpp"
+#include "test/fuzz/staging.hpp"
 
 namespace swarmctl::test {
 namespace {
@@ -238,7 +239,8 @@ FuzzTarget ChooseFuzzTarget() {
       {"rollback", FuzzRollback},     {"reply", FuzzReply},
       {"record", FuzzRecord},         {"window", FuzzWindow},
       {"report", FuzzReport},         {"project", FuzzProject},
-      {"revision", FuzzRevision},     {"template", FuzzTemplate}};
+      {"revision", FuzzRevision},     {"template", FuzzTemplate},
+      {"staging", FuzzStaging}};
   const char* name = std::getenv("SWARMCTL_FUZZ");
   if (name != nullptr && targets.contains(name)) return targets.at(name);
   fmt::print(stderr, "Set SWARMCTL_FUZZ to the name of a file in test/fuzz/seeds.\n");

@@ -1,4 +1,4 @@
-// Usage: copier_driver JOB MOUNTS KEY_FILE PORT [MOUNT_TABLE [WRITER_PATIENCE]]
+// Usage: copier_driver JOB MOUNTS KEY_FILE PORT [MOUNT_TABLE WRITER_PATIENCE LONGEST_WRITE]
 
 #include <fmt/core.h>
 
@@ -15,7 +15,10 @@ int main(int argc, char** argv) {
                           .key_file = argv[3],
                           .port = static_cast<std::uint16_t>(std::stoi(argv[4])),
                           .listen_address = "127.0.0.1"};
-  if (argc > 5) options.mount_table = argv[5];
-  if (argc > 6) options.writer_patience = ParseDuration(argv[6]).value();
+  if (argc > 7) {
+    options.mount_table = argv[5];
+    options.writer_patience = ParseDuration(argv[6]).value();
+    options.longest_write = ParseDuration(argv[7]).value();
+  }
   return copier::Run(*job, options);
 }
