@@ -98,15 +98,10 @@ class CopyChooser {
   Choice Open() {
     for (const auto& [id, node] : facts_.store.Nodes()) {
       if (!node->unreadable.empty()) continue;
-      const auto verdict = NextOpening(*node, copiers_, facts_);
-      const bool marked = node->labels.contains(state::kOpenedLabel);
-      if (verdict.next != node->opening || (marked && !verdict.next))
-        return SetOpening{id, verdict.next};
-      opening_ = opening_ || (verdict.next && verdict.next->awaited);
-      for (const auto& copy : facts_.record.copies) {
-        if (copy.Open() && copy.from == id && !verdict.waits_for.empty())
-          waits_for_[copy.id] = verdict.waits_for;
-      }
+      const auto next = NextOpening(*node, copiers_, facts_);
+      if (next != node->opening || (!next && node->labels.contains(state::kOpenedLabel)))
+        return SetOpening{id, next};
+      open_ = open_ || (next && next->now == state::Availability::kActive);
     }
     return std::nullopt;
   }
@@ -116,7 +111,7 @@ class CopyChooser {
       if (!copy.Open()) continue;
       auto [next, waits_for] = NextCopyState(copy, facts_);
       if (next != copy) return SaveCopies{WithCopy(facts_.record, next, facts_.now)};
-      waits_for_.try_emplace(copy.id, std::move(waits_for));
+      waits_for_[copy.id] = std::move(waits_for);
     }
     return std::nullopt;
   }
@@ -185,7 +180,7 @@ class CopyChooser {
 
   std::optional<Duration> NextLook() const {
     const auto& record = facts_.record;
-    if (opening_ || std::ranges::any_of(record.copies, InPause)) return kLookInPause;
+    if (open_ || std::ranges::any_of(record.copies, InPause)) return kLookInPause;
     const auto awaited = [&](const state::OldCopy& old) {
       return old.duty && old.error.empty() && facts_.store.NodeIsUp(old.node);
     };
@@ -199,7 +194,7 @@ class CopyChooser {
   const state::Temporaries& existing_;
   std::vector<Copier> copiers_;
   std::map<std::string, std::string> waits_for_;
-  bool opening_ = false;
+  bool open_ = false;
 };
 
 }  // namespace

@@ -50,6 +50,15 @@ bool MustBeStopped(const state::Copy& copy, const state::Workload& workload) {
 
 }  // namespace
 
+bool CopyMayPin(const state::Service& service) {
+  if (service.mode != state::Mode::kReplicated || !service.unreadable.empty()) return false;
+  if (!service.move || service.Kept()) return true;
+  // A pin that has come off keeps its label until each task has a node, which may take days.
+  const auto& record = service.move->record;
+  return record.step == state::MoveStep::kRetire && record.kind == state::MoveKind::kPin &&
+         record.Written() == record.replicas;
+}
+
 std::optional<WriteMove> NextCopyPin(const state::Copy& copy, const state::Workload& workload,
                                      const state::Store& store) {
   const auto& service = workload.service;
@@ -101,6 +110,11 @@ bool IsSentOn(const state::Copy& copy, const state::Service& service) {
   return HasUntouchedPin(service, copy.id) && service.move->record.edits.pinned == copy.to;
 }
 
+bool NeverStarted(const state::Task& task) {
+  return task.state == state::TaskState::kRejected ||
+         (task.Failed() && task.error.starts_with("starting container failed"));
+}
+
 std::vector<const state::Task*> LaterWriters(const state::Copy& copy,
                                              const state::Workload& workload,
                                              const state::NodeId& node, const state::Store& store) {
@@ -109,7 +123,7 @@ std::vector<const state::Task*> LaterWriters(const state::Copy& copy,
     // A node that is cut off starts the tasks that it was given, and cannot say so.
     const bool unheard = !task.Stopped() && !store.NodeIsUp(node);
     if (task.node == node && !copy.Find(workload.service.name)->stopped.contains(task.id) &&
-        (MayHaveWritten(task) || unheard))
+        !NeverStarted(task) && (MayHaveWritten(task) || unheard))
       writers.push_back(&task);
   }
   return writers;
@@ -170,10 +184,10 @@ std::optional<WriteMove> NextOpeningPin(const state::Workload& workload,
   const auto& service = workload.service;
   const auto nodes = OpeningsToAvoid(workload, store);
   // A write would resume its owner's paused rollout, or cut a running one short.
-  const bool rolling = !service.Kept() && (service.rollout == state::Rollout::kRunning ||
+  const bool rolling = !service.move && (service.rollout == state::Rollout::kRunning ||
                                            service.rollout == state::Rollout::kPaused);
-  if (nodes.empty() || service.mode != state::Mode::kReplicated || !service.unreadable.empty() ||
-      (service.move && !service.Kept()) || rolling)
+  if (nodes.empty() ||
+      !CopyMayPin(service) || rolling)
     return std::nullopt;
   auto edits = service.Kept() ? service.move->record.edits : state::SpecEdits();
   for (const auto& node : nodes) Bar(node, edits);

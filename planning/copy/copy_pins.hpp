@@ -9,6 +9,9 @@
 // pin, and the service reconciler writes it.
 namespace swarmctl::planning {
 
+// No other move is open, and its labels can be read.
+bool CopyMayPin(const state::Service& service);
+
 // The pin that the copy's step asks for, if the service does not have it yet.
 std::optional<WriteMove> NextCopyPin(const state::Copy& copy, const state::Workload& workload,
                                      const state::Store& store);
@@ -21,6 +24,8 @@ bool StayedStopped(const state::Copy& copy, const state::Workload& workload);
 // Its pin sends it to the destination, and nobody has written to it since.
 bool IsSentOn(const state::Copy& copy, const state::Service& service);
 
+// It has ended, and its program surely never ran.
+bool NeverStarted(const state::Task& task);
 // The tasks that it has had on the node since it stopped, and that may have written there.
 std::vector<const state::Task*> LaterWriters(const state::Copy& copy,
                                              const state::Workload& workload,

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "planning/copy/copy_homes.hpp"
 #include "planning/copy/copy_pins.hpp"
+#include "planning/copy/openings.hpp"
 #include "planning/data/homes.hpp"
 #include "planning/health/assess.hpp"
 #include "planning/model/timing.hpp"
@@ -225,6 +226,8 @@ class CopyMachine {
     if (copy_.without_data) report.phase = CopyPhase::kReady;
     if (!FitsTheTime(report)) return End(kFailed, "it would not end before the node goes down");
     auto awaited = WhyNodeIsDown();
+    if (const auto& source = *store_.Find(copy_.from); source.opening && source.opening->awaited)
+      awaited = RivalFor(source, facts_);
     if (awaited.empty() && report.phase == CopyPhase::kStarting) awaited = report.error;
     if (facts_.stalled.at(copy_.id) >= kLongestStall) {
       return End(kFailed, fmt::format("nothing was copied for {}: {}", FormatDuration(kLongestStall),
@@ -286,7 +289,7 @@ class CopyMachine {
     if (!store_.NodeIsUp(copy_.to)) return Quote(copy_.to_hostname) + " is down";
     for (const auto* workload : members_) {
       for (const auto& task : workload->tasks) {
-        const bool rejected = task.node == copy_.to && task.state == state::TaskState::kRejected &&
+        const bool rejected = task.node == copy_.to && NeverStarted(task) &&
                               !copy_.Find(workload->service.name)->stopped.contains(task.id);
         const bool unplaced = task.Wanted() && task.node.Empty() && in_step_ >= kPatienceInPause;
         if (rejected || unplaced)

@@ -29,7 +29,7 @@ std::string RivalFor(const state::Node& node, const CopyFacts& facts) {
   return "";
 }
 
-OpeningVerdict NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
+std::optional<state::Opening> NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
                            const CopyFacts& facts) {
   using enum state::Availability;
   bool needed = false;
@@ -43,12 +43,11 @@ OpeningVerdict NextOpening(const state::Node& node, const std::vector<Copier>& c
   const auto was = node.availability;
   if (!awaited || node.state != state::NodeState::kReady) {
     if (was == kPause || !node.opening) return {};
-    return {state::Opening{was, kPause}};
+    return state::Opening{was, kPause};
   }
-  const auto rival = RivalFor(node, facts);
-  const bool open = node.opening && node.opening->awaited && rival.empty() &&
+  const bool open = node.opening && node.opening->awaited && RivalFor(node, facts).empty() &&
                     (node.opening->now == kActive || facts.opening_quiet_for >= kQuietBeforeOpening);
-  return {state::Opening{was, open ? kActive : kPause, true}, rival};
+  return state::Opening{was, open ? kActive : kPause, true};
 }
 
 }  // namespace swarmctl::planning

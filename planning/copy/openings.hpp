@@ -6,13 +6,8 @@
 // node. So it is made active for the moment that the copier needs, once no other task waits for it.
 namespace swarmctl::planning {
 
-struct OpeningVerdict {
-  std::optional<state::Opening> next;  // As the node should have it.
-  std::string waits_for;
-};
-
-// `copiers` are all that should run, on any node.
-OpeningVerdict NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
+// As the node should have it. `copiers` are all that should run, on any node.
+std::optional<state::Opening> NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
                            const CopyFacts& facts);
 
 // What would take the node too, if it were made active now. Empty if nothing would.

@@ -25,10 +25,7 @@ bool PinForCopy(const ServiceInputs& in, Pinner& pinner, const FreshService& fre
   const auto& service = fresh.Service();
   const auto* copy = in.copies.Record().Moving(service.name);
   if (copy != nullptr && copy->step == state::Copy::Step::kWaiting) copy = nullptr;
-  // Another move ends first. A service whose label cannot be read is never written.
-  if ((service.move && !service.Kept()) || !service.unreadable.empty() ||
-      service.mode != state::Mode::kReplicated)
-    return false;
+  if (!planning::CopyMayPin(service)) return false;
   std::optional<planning::WriteMove> write;
   if (copy == nullptr && service.HeldByCopy() && IsLetGo(in, fresh.workload)) {
     write = planning::HandBackPin(service);

@@ -66,7 +66,7 @@ std::string TaskText(const SimService& service, const SimTask& task) {
       R"("ContainerStatus":{{"ContainerID":"{:012x}"}}}},"DesiredState":"{}",)"
       R"("CreatedAt":"{}","NetworksAttachments":[{}]}})",
       task.serial, task.version, task.revision->task_text, service.id, task.slot, task.node,
-      task.reported_at, Name(task.state), task.error, task.serial, Name(task.desired),
+      task.reported_at, Name(task.state), task.error, task.has_no_container ? 0 : task.serial, Name(task.desired),
       task.created_at, task.networks);
 }
 

@@ -86,6 +86,7 @@ void Cluster::Report(SimService& service, SimTask& task, TaskState state, std::s
                      StopCause cause) {
   if (task.Stopped() || state < task.state || (state == task.state && error == task.error)) return;
   const bool served = task.Serving();
+  task.has_no_container = task.state < TaskState::kReady && state > TaskState::kRunning;
   task.state = state;
   task.error = std::move(error);
   task.changed = loop.Now();

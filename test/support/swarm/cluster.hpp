@@ -68,6 +68,7 @@ struct SimTask {
   // The truth, which the API does not show: it was called running before it was healthy, and is in
   // neither DNS nor the load balancer.
   bool started_in_failover = false;
+  bool has_no_container = false;  // It ended before its node had made one.
   std::string log;  // Its last line, if a test has given it one.
 
   bool Wanted() const { return desired <= TaskState::kRunning; }
