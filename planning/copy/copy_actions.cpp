@@ -13,7 +13,7 @@ namespace swarmctl::planning {
 namespace {
 
 using namespace std::chrono_literals;
-using Duty = state::CopyJob::Role;
+using Chore = state::CopyJob::Role;
 
 constexpr Duration kLookInPause = 25ms;
 constexpr Duration kLookAtCopy = 250ms;
@@ -24,11 +24,11 @@ std::optional<state::OldCopy> LeftBy(const state::Copy& copy, WallTime now) {
   if (copy.without_data || copy.serial == 0 || (copy.outcome == kBothKept && copy.complete))
     return std::nullopt;
   state::OldCopy old{copy.id, copy.to, copy.to_hostname, copy.places, copy.bytes, now};
-  old.duty = copy.ordered && copy.outcome == kFailed ? Duty::kSetAside : Duty::kDiscard;
+  old.duty = copy.ordered && copy.outcome == kFailed ? Chore::kSetAside : Chore::kDiscard;
   if (copy.outcome != kMoved) return old;
   old.node = copy.from;
   old.hostname = copy.from_hostname;
-  old.duty = Duty::kSetAside;
+  old.duty = Chore::kSetAside;
   // A path or a special volume may be more than ours to tidy.
   std::erase_if(old.places, [](const state::CopyPlace& place) { return place.included; });
   return old.places.empty() ? std::nullopt : std::optional(old);
@@ -47,7 +47,7 @@ state::Copies WithCopy(state::Copies record, const state::Copy& next, WallTime n
 // A receiver that has been removed may go on writing until its container has exited.
 bool CopierMayStillRun(const state::OldCopy& old, const CopyFacts& facts) {
   const auto& temporaries = facts.temporaries;
-  return temporaries.services.contains(CopierName(old.id, Duty::kReceive)) ||
+  return temporaries.services.contains(CopierName(old.id, Chore::kReceive)) ||
          std::ranges::any_of(temporaries.of_removed, [&](const state::Task& task) {
            return task.node == old.node && !task.Stopped();
          });
@@ -68,9 +68,9 @@ std::optional<state::OldCopy> NextOldCopy(state::OldCopy old, const CopyFacts& f
   const auto found = facts.temporaries.services.find(copier.name);
   const auto report = found == facts.temporaries.services.end() ? std::nullopt : found->second.report;
   if (report && report->phase == state::CopyReport::Phase::kDone) {
-    if (old.duty != Duty::kSetAside) return std::nullopt;
+    if (old.duty != Chore::kSetAside) return std::nullopt;
     old.duty.reset();
-  } else if (old.duty == Duty::kSetAside && IsInUse(old.places, old.node, facts.store)) {
+  } else if (old.duty == Chore::kSetAside && IsInUse(old.places, old.node, facts.store)) {
     old.error = "a service has come to use it";
   } else {
     old.error = WhyCopierFails(copier, facts);
@@ -207,7 +207,7 @@ std::vector<Copier> WantedCopiers(const CopyFacts& facts) {
     std::ranges::move(CopiersOf(copy, facts.store, facts.settings.copy_limit),
                       std::back_inserter(copiers));
   for (const auto& old : facts.record.old) {
-    const bool in_use = old.duty == Duty::kSetAside && IsInUse(old.places, old.node, facts.store);
+    const bool in_use = old.duty == Chore::kSetAside && IsInUse(old.places, old.node, facts.store);
     if (IsDue(old, facts) && !in_use) copiers.push_back(CopierOf(old));
   }
   return copiers;
@@ -241,7 +241,7 @@ std::string WhyNotPrune(const state::OldCopy& old, const state::Store& store) {
   if (!store.NodeIsUp(old.node)) return Quote(old.hostname) + " is down";
   for (const auto& entry : store.Data().entries) {
     const auto* workload = WorkloadCalled(store, entry.service);
-    if (workload == nullptr || old.duty == Duty::kDiscard ||
+    if (workload == nullptr || old.duty == Chore::kDiscard ||
         std::ranges::count(old.places, entry.name, &state::CopyPlace::name) == 0)
       continue;
     const auto& service = workload->service;
