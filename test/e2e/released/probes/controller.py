@@ -208,7 +208,7 @@ class Tour:
         self._await_hung_move()
         socket = self.controller.proxy.path
         hidden = socket.rename(socket.with_suffix(".hidden"))
-        self.status_when("the lease to end", lambda status: not status["leader"])
+        self.status_when("the lease to end", lambda status: status["state"] == "follower")
         self.worker_calls("POST")
         self.found.update(_metrics(self.controller.local("GET", "/metrics", token=None).text))
         self.found.add(f"SIGTERM exits {self.controller.stop()}")
