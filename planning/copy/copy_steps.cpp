@@ -354,6 +354,13 @@ class CopyMachine {
     if (!NoneRemoved()) return End(kBothKept, "a service was removed before it had proved itself");
     if (!store_.NodeIsUp(copy_.to))
       return End(kBothKept, Quote(copy_.to_hostname) + " went down after a task had started there");
+    // A change of leader makes Swarm call a starting task running, and leave it out of DNS for
+    // good. Nothing shows which tasks were still starting, so each is started again.
+    const auto sound = [](const state::Task& task) { return !task.Wanted() || !task.outlived_leader; };
+    if (!All([&](auto& one) { return std::ranges::all_of(one.tasks, sound); })) {
+      copy_.disturbed = true;
+      return Recall("");
+    }
     auto youngest = Duration::max();
     bool proven = true;
     for (const auto* workload : members_) {
