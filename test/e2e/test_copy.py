@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from harness import ROOT, Controller, await_clean, service_spec, wait_for
+from harness import ROOT, Controller, service_spec, wait_for
 from harness.copies import (
     OUR_IMAGE,
     TEMPORARY,
@@ -65,7 +65,7 @@ def test_after_an_install_one_command_moves_a_database_and_another_retires_its_n
     assert "Moved shop_db from w1 to w2" in operator.run("move", "shop_db", "--from", "w1")
     check_database(writer, "w2")
     assert [name[:14] for name in names_in(lab, "w1", "shop_data")] == [".swarmctl-old-"]
-    await_clean(lab, written)
+    wait_for("the pin to go", lambda: lab.specs()["shop_db"] == written["shop_db"])
     stack.apply()
     assert stack.writes == []
 
