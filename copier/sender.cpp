@@ -1,5 +1,6 @@
 #include "copier/sender.hpp"
 
+#include <algorithm>
 #include <deque>
 
 #include "copier/inventory.hpp"
@@ -12,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kMostPassesBeforeReady = 8;
+constexpr std::size_t kPassesPerEstimate = 5;
 constexpr Duration kShortPass = 200ms;
 // The service is usually stopped within this time of kReady.
 constexpr Duration kCloseBehind = 30s;
@@ -130,7 +132,13 @@ class Sender {
 
   // The last pass does what the latest one did, but for the limit, and may have to read everything.
   void Estimate() {
-    report_.last_pass = std::max(pass_time_, reading_all_ + pass_sending_) + saving_time_;
+    if (estimates_.size() == kPassesPerEstimate) estimates_.erase(estimates_.begin());
+    Duration time = std::max(pass_time_, reading_all_ + pass_sending_) + saving_time_;
+    for (const Source& source : sources_) time += source.PutOff();
+    estimates_.push_back(time);
+    auto sorted = estimates_;
+    std::ranges::sort(sorted);
+    report_.last_pass = sorted[sorted.size() / 2];
   }
 
   void Finish() {
@@ -262,6 +270,7 @@ class Sender {
   Duration pass_sending_{};
   Duration reading_all_{};
   Duration saving_time_{};
+  std::vector<Duration> estimates_;
   std::optional<Time> saving_since_;
 };
 

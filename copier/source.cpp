@@ -1,5 +1,6 @@
 #include "copier/source.hpp"
 
+#include <sys/uio.h>
 #include <algorithm>
 
 #include "copier/limits.hpp"
@@ -14,6 +15,7 @@ constexpr auto kClockMargin = std::chrono::milliseconds(100);
 constexpr auto kWholeSecondsMargin = std::chrono::seconds(2);
 // So much of a file is written back and hashed between two checkpoints.
 constexpr std::uint64_t kWindow = 16 << 20;
+constexpr int kFilesAhead = 64;
 
 WallTime CtimeOf(const Stat& stat) {
   constexpr std::int64_t kMostSeconds = 4'000'000'000;
@@ -26,6 +28,13 @@ bool HasHoles(int fd, const Stat& stat) {
   if (stat.st_size <= stat.st_blocks * 512 && stat.st_size <= 4096) return false;
   const off_t hole = lseek(fd, 0, SEEK_HOLE);
   return hole >= 0 && hole < stat.st_size;
+}
+
+// Whether reading its first byte would wait for the disk.
+bool IsCold(int fd) {
+  char byte = 0;
+  const iovec into{&byte, 1};
+  return preadv2(fd, &into, 1, 0, RWF_NOWAIT) < 0 && errno == EAGAIN;
 }
 
 void MarkPoolInUse(Tree& tree, const Folder& folder) {
@@ -46,47 +55,62 @@ Source::Source(const Place& place, Tree& tree, Outlet& outlet)
       next_survey_(Now()) {}
 
 void Source::LivePass() {
-  TakeEvents();
-  // With events, a survey that is needed serves the last pass too, which would only repeat it. The
-  // others find stores to mapped files, which cause no event until the file is closed.
-  if (needs_survey_ || Now() >= next_survey_) Survey(!needs_survey_ || !watcher_.IsOn());
+  const Events events = watcher_.Take();
+  Heed(events);
+  if (!events.complete || Now() >= next_survey_) {
+    // A store to a mapped file causes no event until the file is closed, so this is done anyway now
+    // and then.
+    Survey(outlet_.checkpoint);
+  } else if (needs_survey_ && !events.may_hide_writes) {
+    // This one spares the last pass its own, so the order does not end it. A new reason for one
+    // does.
+    struct InVain {};
+    try {
+      Survey([&] {
+        if (watcher_.MayHideWrites()) throw InVain{};
+      });
+    } catch (const InVain&) {
+      needs_survey_ = true;
+    }
+  }
   Pass();
 }
 
 void Source::LastPass() {
-  last_ = true;
-  TakeEvents();
+  // A pass that has to be repeated takes nothing for granted.
+  needs_survey_ |= std::exchange(last_, true);
+  Heed(watcher_.Take());
   if (LastPassReadsAll()) {
     Distrust(tree_, Trust::kFull);
   } else if (needs_survey_) {
-    Survey(true);
+    Survey(outlet_.checkpoint);
   }
   Pass();
 }
 
 std::optional<std::string> Source::FindWriter() {
   if (writer_) return writer_;
-  if (auto changed = TakeEvents()) return FindSuspect(tree_.top).value_or(*changed);
+  if (auto changed = Heed(watcher_.Take())) return FindSuspect(tree_.top).value_or(*changed);
   if (!needs_survey_) return std::nullopt;
-  Survey(true);
+  Survey(outlet_.checkpoint);
   if (auto changed = FindSuspect(tree_.top)) return changed;
   if (StampOf(StatOf(*place_.top)) != tree_.top.stamp) return ".";
   return std::nullopt;
 }
 
-std::optional<std::string> Source::TakeEvents() {
-  const Events events = watcher_.Take();
+std::optional<std::string> Source::Heed(const Events& events) {
   if (!events.complete) Distrust(tree_, Trust::kUntilEvent);
   const auto findings = SuspectByEvents(tree_, events);
-  needs_survey_ |= events.MayHideWrites() || findings.unexplained;
+  needs_survey_ |= !events.complete || events.may_hide_writes || findings.unexplained;
   return findings.changed;
 }
 
-void Source::Survey(bool may_yield) {
+void Source::Survey(const std::function<void()>& checkpoint) {
   const Time began = Now();
-  SuspectByStamps(tree_, *place_.top, may_yield ? outlet_.checkpoint : [] {});
+  SuspectByStamps(tree_, *place_.top, checkpoint);
   needs_survey_ = false;
-  next_survey_ = Now() + 20 * (Now() - began);
+  survey_time_ = Now() - began;
+  next_survey_ = Now() + 20 * survey_time_;
 }
 
 void Source::Pass() {
@@ -134,9 +158,11 @@ void Source::VisitFolder(int fd, Folder& folder) {
     settles = TrustIn(stat) != Trust::kNone;
     List(fd, folder);
   }
+  const Entry* asked_for = folder.entries.data();
   for (Entry& entry : folder.entries) {
     if (!entry.suspect || entry.kind == Kind::kGone) continue;
     outlet_.checkpoint();
+    if (reads_are_cold_ && &entry >= asked_for) asked_for = ReadAhead(fd, folder, entry);
     const char* name = folder.NameOf(entry);
     entry.suspect = !VisitEntry(fd, name, entry);
     if (entry.suspect) NoteWriter(name);
@@ -151,6 +177,23 @@ void Source::VisitFolder(int fd, Folder& folder) {
   if (!lists) return;
   folder.stamp = StampOf(stat);
   folder.settled = settles;
+}
+
+// The disk then works on many small files at once. Returns the entry after the last one asked for.
+const Entry* Source::ReadAhead(int fd, const Folder& folder, const Entry& from) {
+  const Entry* entry = &from;
+  reads_are_cold_ = false;
+  for (int left = kFilesAhead; left > 0 && entry < std::to_address(folder.entries.end()); ++entry) {
+    if (!entry->suspect || entry->trust != Trust::kNone || entry->folder) continue;
+    --left;
+    const auto stat = StatAt(fd, folder.NameOf(*entry));
+    if (!stat || !S_ISREG(stat->st_mode)) continue;
+    const Fd file = TryOpenFile(fd, folder.NameOf(*entry));
+    if (!file || !IsCold(*file)) continue;
+    reads_are_cold_ = true;
+    posix_fadvise(*file, 0, 256 << 10, POSIX_FADV_WILLNEED);
+  }
+  return entry;
 }
 
 void Source::List(int fd, Folder& folder) {
@@ -213,6 +256,7 @@ bool Source::VisitWhole(int fd, const char* name, const Stat& stat, Entry& entry
     std::optional<std::string> target;
     std::string_view content;
     if (file->fd) {
+      if (++files_read_ % kFilesAhead == 0) reads_are_cold_ |= IsCold(*file->fd);
       if (stat.st_size > 0) WriteBack(*file, 0, stat.st_size);
       content = BlockFile(*file->fd, name, stat.st_size, kMostBlock).Read(0, 1);
       outlet_.bytes_read += content.size();
@@ -296,6 +340,7 @@ bool Source::SendPooledFile(int fd, const char* name, const Stat& stat, std::uin
   };
   if (!known || size != file.size) begin();
 
+  posix_fadvise(*opened->fd, 0, 0, POSIX_FADV_SEQUENTIAL);
   BlockFile blocks(*opened->fd, name, size, block);
   for (std::uint64_t first = 0; first < file.blocks.size(); first += kWindow / block) {
     outlet_.checkpoint();

@@ -41,7 +41,8 @@ class Source {
   // After LastPass: a path that something has changed since that began, or may still change.
   std::optional<std::string> FindWriter();
 
-  // What a live pass over nothing but changes leaves out of the last one.
+  // How long the last pass would take over what the latest live pass has put off.
+  Duration PutOff() const { return needs_survey_ ? survey_time_ : Duration{}; }
   bool LastPassReadsAll() const { return !place_.keeps_ctime; }
 
  private:
@@ -56,9 +57,11 @@ class Source {
   };
 
   void Pass();
-  std::optional<std::string> TakeEvents();
-  void Survey(bool may_yield);
+  std::optional<std::string> Heed(const Events& events);
+  // Looks at every entry's stamp.
+  void Survey(const std::function<void()>& checkpoint);
   void VisitFolder(int fd, Folder& folder);
+  const Entry* ReadAhead(int fd, const Folder& folder, const Entry& from);
   void List(int fd, Folder& folder);
   // These return false if the entry has changed under their hands.
   bool VisitEntry(int fd, const char* name, Entry& entry);
@@ -89,8 +92,11 @@ class Source {
   Watcher watcher_;
   bool needs_survey_ = false;
   Time next_survey_;
+  Duration survey_time_{};
   bool skips_lost_and_found_ = false;
   bool kept_unused_ = false;
+  bool reads_are_cold_ = false;
+  std::uint64_t files_read_ = 0;
   int slow_write_backs_ = 0;
 
   // Of this pass.

@@ -10,7 +10,7 @@
 namespace swarmctl::copier {
 namespace {
 
-constexpr std::size_t kMostEventNames = 50'000;
+constexpr std::size_t kMostEventNames = 20'000;
 constexpr std::uint32_t kListingEvents = IN_CREATE | IN_DELETE | IN_MOVE;
 
 }  // namespace
@@ -48,7 +48,13 @@ Events Watcher::Take() {
   if (!IsOn()) return {.complete = false};
   const std::lock_guard lock(mutex_);
   Drain();
+  earlier_arrivals_ = std::exchange(arrivals_, {});
   return std::exchange(events_, {});
+}
+
+bool Watcher::MayHideWrites() {
+  const std::lock_guard lock(mutex_);
+  return !events_.complete || events_.may_hide_writes;
 }
 
 void Watcher::Drain() {
@@ -67,14 +73,20 @@ void Watcher::Drain() {
 
 void Watcher::Note(const inotify_event& event) {
   const auto is = [&](std::uint32_t mask) { return (event.mask & mask) != 0; };
-  if (is(IN_Q_OVERFLOW) || events_.names > kMostEventNames) events_ = {.complete = false};
+  if (is(IN_Q_OVERFLOW) || events_.count > kMostEventNames) events_ = {.complete = false};
   if (!events_.complete || is(IN_IGNORED)) return;
-  events_.created |= is(IN_CREATE);
-  events_.deleted |= is(IN_DELETE);
-  events_.moved |= is(IN_MOVE) || (is(IN_CREATE) && is(IN_ISDIR));
   FolderEvents& folder = events_.by_watch[event.wd];
   folder.itself |= event.len == 0 || is(kListingEvents);
-  if (event.len > 0 && folder.names.try_emplace(event.name, is(IN_CREATE)).second) ++events_.names;
+  if (event.len == 0) return;
+  const bool arrives = is(IN_CREATE | IN_MOVED_TO);
+  if (folder.names.try_emplace(event.name, arrives).second) ++events_.count;
+  if (!is(kListingEvents)) return;
+
+  std::pair<int, std::string> name(event.wd, event.name);
+  const bool was_new = arrivals_.erase(name) + earlier_arrivals_.erase(name) > 0;
+  // Nobody has watched a folder that arrives.
+  events_.may_hide_writes |= (was_new && is(IN_DELETE | IN_MOVED_TO)) || (arrives && is(IN_ISDIR));
+  if (arrives) arrivals_.insert(std::move(name));
 }
 
 }  // namespace swarmctl::copier

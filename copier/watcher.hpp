@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <unordered_map>
@@ -13,21 +14,19 @@ struct inotify_event;
 namespace swarmctl::copier {
 
 struct FolderEvents {
-  bool itself = false;                             // Its listing or its metadata has changed.
-  std::map<std::string, bool, std::less<>> names;  // True for one that was created.
+  bool itself = false;  // Its listing or its metadata has changed.
+  // True for a name whose first event brought it here.
+  std::map<std::string, bool, std::less<>> names;
 };
 
 struct Events {
   // Otherwise some were lost, or nothing is watched.
   bool complete = true;
-  bool created = false;
-  bool deleted = false;
-  bool moved = false;  // Or a folder was made, which nobody watched at first.
-  std::size_t names = 0;
+  // A name may have come and gone unseen. Had it been a hard link, a write through it would have
+  // changed a file that no event names.
+  bool may_hide_writes = false;
+  std::size_t count = 0;
   std::unordered_map<int, FolderEvents> by_watch;
-
-  // A file may have been written through a hard link that has come and gone.
-  bool MayHideWrites() const { return !complete || moved || (created && deleted); }
 };
 
 // Collects inotify's events on a thread of its own, since the kernel's queue is short.
@@ -40,6 +39,8 @@ class Watcher {
   int Watch(int folder);
   // All that has happened since the last call.
   Events Take();
+  // Whether the next Take will call for a look at every file, as far as is known yet.
+  bool MayHideWrites();
 
  private:
   void Drain();
@@ -49,6 +50,9 @@ class Watcher {
   std::int64_t most_watches_ = 0;
   std::mutex mutex_;
   Events events_;
+  // Names that have come since the last Take, and before it: a pass may not have got to those yet.
+  std::set<std::pair<int, std::string>> arrivals_;
+  std::set<std::pair<int, std::string>> earlier_arrivals_;
   std::jthread thread_;
 };
 

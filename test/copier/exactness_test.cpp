@@ -157,6 +157,8 @@ TEST_P(UnnamedWrite, Arrives) {
 INSTANTIATE_TEST_SUITE_P(LastPass, UnnamedWrite,
                          testing::Values("ln a/file b/link; echo new >b/link; rm b/link",
                                          "ln a/file b/link; echo new >b/link",
+                                         "ln a/file b/link; echo new >b/link; mv b/x b/link",
+                                         "mkdir c; ln a/file c/link; echo new >c/link; rm c/link",
                                          R"(exec 3>b/x 4>b/y
                        for i in $(seq $(cat /proc/sys/fs/inotify/max_queued_events)); do
                          echo >&3; echo >&4

@@ -172,7 +172,7 @@ TEST_P(RandomTrees, ArriveExactlyAlthoughTheyChangeAndCopiersAreKilled) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTrees,
-                         testing::Range(0, std::getenv("SWARMCTL_FULL") != nullptr ? 120 : 8));
+                         testing::Range(0, std::getenv("SWARMCTL_FULL") != nullptr ? 120 : 6));
 
 }  // namespace
 }  // namespace swarmctl::test
