@@ -1,6 +1,8 @@
 #include "copier/metadata.hpp"
 
 #include <linux/limits.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/xattr.h>
 #include <array>
 
@@ -63,6 +65,20 @@ void WriteXattrs(Inode inode, const Metadata& found, const Metadata& wanted) {
   }
 }
 
+// A mode's permissions are a view of the ACL.
+std::uint32_t ModeWithAcl(std::uint32_t mode, std::string_view acl) {
+  posix_acl_xattr_entry entry{};
+  for (auto at = sizeof(posix_acl_xattr_header); at + sizeof entry <= acl.size();
+       at += sizeof entry) {
+    std::memcpy(&entry, acl.data() + at, sizeof entry);
+    if (entry.e_tag == ACL_USER || entry.e_tag == ACL_GROUP) continue;
+    // The mask, if there is one, comes after the owning group and takes its place.
+    const int shift = entry.e_tag == ACL_USER_OBJ ? 6 : entry.e_tag == ACL_OTHER ? 0 : 3;
+    mode = (mode & ~(7U << shift)) | (entry.e_perm & 7U) << shift;
+  }
+  return mode;
+}
+
 Metadata ReadBack(Inode inode) {
   if (inode.is_open) return ReadMetadata(inode, StatOf(inode.fd));
   const auto stat = StatAt(inode.fd, inode.name);
@@ -81,13 +97,23 @@ std::string_view FirstDifference(const Metadata& a, const Metadata& b) {
 }  // namespace
 
 Metadata ReadMetadata(Inode inode, const Stat& stat) {
-  return {.mode = S_ISLNK(stat.st_mode) ? S_IFLNK | 0777 : stat.st_mode,
-          .user = stat.st_uid,
-          .group = stat.st_gid,
-          .seconds = stat.st_mtim.tv_sec,
-          .nanoseconds = stat.st_mtim.tv_nsec,
-          .device = S_ISCHR(stat.st_mode) || S_ISBLK(stat.st_mode) ? stat.st_rdev : 0,
-          .xattrs = ReadXattrs(inode)};
+  Metadata metadata{.mode = S_ISLNK(stat.st_mode) ? S_IFLNK | 0777 : stat.st_mode,
+                    .user = stat.st_uid,
+                    .group = stat.st_gid,
+                    .seconds = stat.st_mtim.tv_sec,
+                    .nanoseconds = stat.st_mtim.tv_nsec,
+                    .device = S_ISCHR(stat.st_mode) || S_ISBLK(stat.st_mode) ? stat.st_rdev : 0,
+                    .xattrs = ReadXattrs(inode)};
+  // The file may have changed since `stat`. A later pass sees that, but until then the parts must
+  // fit together, or no file system could store them.
+  if (!inode.is_open && !metadata.xattrs.empty()) {
+    const auto now = StatAt(inode.fd, inode.name);
+    if (!now || (now->st_mode & S_IFMT) != (stat.st_mode & S_IFMT)) metadata.xattrs.clear();
+  }
+  if (const auto acl = metadata.xattrs.find("system.posix_acl_access");
+      acl != metadata.xattrs.end())
+    metadata.mode = ModeWithAcl(metadata.mode, acl->second);
+  return metadata;
 }
 
 Metadata ApplyMetadata(Inode inode, const Metadata& wanted) {

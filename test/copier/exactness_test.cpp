@@ -3,6 +3,7 @@
 #include <sys/xattr.h>
 #include <csignal>
 
+#include "copier/metadata.hpp"
 #include "test/copier/rig.hpp"
 
 namespace swarmctl::test {
@@ -121,6 +122,20 @@ TEST_P(OnEachMedium, AWriterThatIsStillThereFailsTheCopy) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Copy, OnEachMedium, testing::Values(Medium::kDisk, Medium::kMemory));
+
+TEST(Metadata, OfAFileThatChangesWhileItIsReadCanBeStored) {
+  const Rig rig(Medium::kDisk);
+  Shell(rig.Source(), "touch file file-copy; mkfifo pipe pipe-copy; setfacl -m u:7:r file");
+  const auto top = copier::OpenFolder(AT_FDCWD, rig.Source().c_str());
+  for (const auto& [name, change] : {std::pair("file", "chmod 751 file"),
+                                     {"pipe", "rm pipe; touch pipe; setfattr -n user.a pipe"}}) {
+    const auto stat = copier::StatAt(*top, name).value();
+    Shell(rig.Source(), change);
+    const auto metadata = copier::ReadMetadata(copier::Inode::Named(*top, name), stat);
+    const auto copy = fmt::format("{}-copy", name);
+    EXPECT_NO_THROW(copier::ApplyMetadata(copier::Inode::Named(*top, copy.c_str()), metadata));
+  }
+}
 
 TEST(LastPass, WaitsForAWriterToEnd) {
   Rig rig(Medium::kDisk);

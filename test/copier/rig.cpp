@@ -140,7 +140,11 @@ void Copier::AwaitPasses() const {
   // A line may be a second old, so counting begins with a fresh one.
   for (const int more : {1, 4}) {
     const auto passes = Last().passes;
-    AwaitThat("more passes", [&] { return Last().passes >= passes + more; });
+    AwaitThat("more passes", [&] {
+      const auto report = Last();
+      if (report.phase == Phase::kFailed) throw std::runtime_error(report.error);
+      return report.passes >= passes + more;
+    });
   }
 }
 
