@@ -125,7 +125,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                publisher_.Wake();
              }}),
       copy_inputs_{loop_, settings, gate, dependencies.engine, cluster_, cluster_.Store(), writer_, events_,
-                   queues_, copies_, moves_, rounds_, [this] { return Synced(); },
+                   queues_, copies_, intents_, moves_, rounds_, [this] { return Synced(); },
                    [this] { return data_.Stored(); }, [this] { return OwnImage(); }, shutting_down_},
       publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
                   [&control] { return control.CurrentStatus(); }},

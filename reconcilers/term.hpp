@@ -73,7 +73,7 @@ class Term {
   SwarmWriter writer_;
   HistoryWriter history_;
   EventRecorder events_{log_, instruments_, history_};
-  MoveQueue intents_{queues_};
+  MoveQueue intents_{queues_, [this](const auto& move) { copy_desk_.ForPass(move); }};
   Drains drains_{queues_, intents_, cluster_.Store()};
   MovesUnderWay moves_{queues_, drains_};
   Holds holds_{queues_};

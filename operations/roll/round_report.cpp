@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include "planning/model/keeping.hpp"
 #include "planning/model/timing.hpp"
 #include "planning/round/readiness.hpp"
 
@@ -15,25 +16,29 @@ using EntryStep = state::RoundNode::Step;
 constexpr Duration kLongSoak = std::chrono::minutes(1);
 
 // Each is a service that will be interrupted, or with `certain` false may be.
-void AddInterruptions(const state::Store& store, const planning::Batch& batch, bool force,
+void AddInterruptions(const state::Store& store, const planning::Batch& batch, const state::Round& round,
                       RoundPreview& preview) {
   std::multimap<std::string_view, const planning::Move*> moves;
   for (const auto& move : batch.drain.plan.moves)
     moves.emplace(store.Find(move.service)->service.name, &move);
   for (const auto& risk : batch.drain.plan.skipped) {
     const bool job = risk.reason == planning::SkipReason::kJob;
-    if (job && !force) continue;
+    if (job && !round.force) continue;
     std::set<std::string> from;
     bool certain = false;
+    bool copied = false;
     for (auto [move, end] = moves.equal_range(risk.service); move != end; ++move) {
       from.insert(store.HostnameOf(move->second->from));
       certain = certain || move->second->stop_first;
+      const auto& service = store.Find(move->second->service)->service;
+      copied = planning::IsPlainToCopy(service) &&
+               planning::ChooseLocalData(service, round.local_data) == state::LocalData::kCopy;
     }
     if (from.empty()) from.insert(batch.nodes.front().hostname);
     const bool kept = risk.reason == planning::SkipReason::kKept;
     preview.interruptions.push_back({risk.service, fmt::to_string(fmt::join(from, ", ")), certain,
                                      std::string(Name(risk.reason)),
-                                     kept  ? "it waits for its node, with its data"
+                                     kept && copied ? "it is copied to another node with its data, and perhaps again from there" : kept  ? "it waits for its node, with its data"
                                      : job ? "a forced round does not wait for it to finish"
                                            : risk.advice});
   }
@@ -109,7 +114,7 @@ RoundPreview PreviewOf(const state::Store& store, const state::Round& round,
                                std::ranges::count(moves, entry.id, &planning::Move::from)});
     }
     preview.restarts += std::ssize(moves);
-    AddInterruptions(store, batch, round.force, preview);
+    AddInterruptions(store, batch, round, preview);
     std::ranges::copy(batch.obstacles, std::back_inserter(preview.refusals));
   }
   for (const auto& entry : round.nodes) {

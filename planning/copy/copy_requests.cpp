@@ -109,6 +109,19 @@ CopiesForDrain PlanRetirement(const state::Store& store, const state::Request& r
   return made;
 }
 
+Result<state::Copy> PlanCopyForPass(const state::Store& store, const Move& move) {
+  if (store.Find(move.from) == nullptr || store.Find(move.to) == nullptr)
+    return Error{"a node has been removed"};
+  const auto plan =
+      PlanCopies(store, {.from = {move.from}, .service = store.NameOf(move.service), .to = move.to});
+  if (!plan.refusals.empty()) return Error{plan.refusals.front()};
+  if (plan.copies.empty()) return Error{"it has changed since the pass was planned"};
+  const auto& copy = plan.copies.front();
+  if (copy.services.size() > 1 || !copy.labels.empty() || copy.services.front().names_host)
+    return Error{"it cannot move alone"};
+  return copy;
+}
+
 std::string Describe(const state::OldCopy& old) {
   std::string names;
   for (const auto& place : old.places) names += (names.empty() ? "" : ", ") + place.name;

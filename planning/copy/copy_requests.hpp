@@ -3,6 +3,7 @@
 #include "planning/copy/copy_plan.hpp"
 #include "planning/drain/options.hpp"
 #include "planning/drain/request.hpp"
+#include "planning/model/plan.hpp"
 #include "state/request.hpp"
 
 // What drains, retirements and moves by hand ask of copies. The commands and the leader ask the same.
@@ -30,6 +31,9 @@ CopiesForDrain PlanCopiesForDrain(const state::Store& store, const CopyWish& wis
 DrainOptions OptionsOf(const state::Request& request);
 // The obstacles are all the reasons against retiring the nodes, once their data has been copied.
 CopiesForDrain PlanRetirement(const state::Store& store, const state::Request& request);
+
+// A pass moves only the service that it has chosen, and changes no constraint and no label.
+Result<state::Copy> PlanCopyForPass(const state::Store& store, const Move& move);
 
 // As `the old copy of db on "w1"`.
 std::string Describe(const state::OldCopy& old);

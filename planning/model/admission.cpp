@@ -42,13 +42,22 @@ std::optional<SkipReason> WhyPassWaits(const Move& move, const AdmissionFacts& f
   return std::nullopt;
 }
 
+bool WouldBeCopied(const Move& move, const AdmissionFacts& facts) {
+  return facts.may_copy && facts.allow_interruption && move.reason != MoveReason::kDrain &&
+         move.reason != MoveReason::kForceUpdate && move.reason != MoveReason::kByHand &&
+         CopiedByPasses(facts.workload->service);
+}
+
 // What forbids any write of ours to the service, in a pass or in a drain.
-std::optional<SkipReason> WhyNotWrite(const state::Service& service) {
+std::optional<SkipReason> WhyNotWrite(const state::Service& service, bool copied) {
   if (service.mode == state::Mode::kGlobal) return SkipReason::kGlobal;
   if (service.mode == state::Mode::kJob) return SkipReason::kJob;
   if (!service.unreadable.empty()) return SkipReason::kUnreadableLabel;
   if (service.replicas == 0) return SkipReason::kNoReplicas;
-  if (service.Kept()) return SkipReason::kKept;
+  if (service.Kept()) {
+    if (!copied || service.HeldByCopy()) return SkipReason::kKept;
+    return service.rollout == state::Rollout::kRunning ? std::optional(SkipReason::kRolloutInProgress) : std::nullopt;
+  }
   // A paused rollout keeps an open move open, so it is the cause to name.
   if (InOwnersRollout(service) && service.rollout == state::Rollout::kPaused) {
     return SkipReason::kRolloutPaused;
@@ -64,7 +73,7 @@ std::optional<SkipReason> WhyNotWorthTheRisk(const Move& move, const AdmissionFa
   // `move` is about when its node is away. Only this label gives up its data for the sake of
   // balance.
   if (!service.local_data.empty() && service.rebalance_label != true &&
-      move.reason != MoveReason::kByHand)
+      move.reason != MoveReason::kByHand && !WouldBeCopied(move, facts))
     return SkipReason::kLocalData;
   if (facts.ready != service.replicas) return SkipReason::kDegraded;
   const auto no_overlap = WhyNotOverlap(service);
@@ -122,7 +131,7 @@ bool StillAsPlanned(const Move& move, const state::Workload& workload) {
 }  // namespace
 
 AdmissionFacts FactsFrom(const Settings& settings) {
-  return {.allow_interruption = settings.allow_interruption};
+  return {.allow_interruption = settings.allow_interruption, .may_copy = true};
 }
 
 std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
@@ -142,11 +151,12 @@ std::optional<SkipReason> Admit(const Move& move, const AdmissionFacts& facts) {
   }
   if (facts.failed_moves >= kMostFailedMoves) return SkipReason::kMovesFailed;
   if (!for_drain && service.rebalance_label == false) return SkipReason::kOptedOut;
-  if (!for_drain && service.Kept() && StaysWithData(ChooseLocalData(service, {})))
+  const bool copied = WouldBeCopied(move, facts);
+  if (!for_drain && !copied && service.Kept() && StaysWithData(ChooseLocalData(service, {})))
     return SkipReason::kLocalData;
-  if (const auto reason = WhyNotWrite(service)) return reason;
+  if (const auto reason = WhyNotWrite(service, copied)) return reason;
   if (!for_drain && !service.bad_label.empty()) return SkipReason::kBadLabel;
-  if (!for_drain && MindsItsData(service)) return SkipReason::kLocalData;
+  if (!for_drain && !copied && MindsItsData(service)) return SkipReason::kLocalData;
   if (for_drain && HasIdleSlotOn(*facts.workload, move.from)) return SkipReason::kRestartDelay;
   if (move.reason == MoveReason::kForceUpdate && HasSpareEndedSlot(*facts.workload))
     return SkipReason::kNeverRestarts;

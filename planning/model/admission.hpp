@@ -22,6 +22,7 @@ struct MoveBudget {
 struct AdmissionFacts {
   // For passes. A drain ignores these.
   bool allow_interruption = false;
+  bool may_copy = false;  // A move of a service that passes copy would be made as a copy.
   bool cancelled = false;
   bool draining = false;                // Some node is being drained.
   std::optional<AutomaticRules> rules;  // Given only if the pass is automatic.

@@ -61,6 +61,19 @@ bool MindsItsData(const state::Service& service) {
   return ChooseLocalData(service, std::nullopt) != state::LocalData::kMove;
 }
 
+bool IsPlainToCopy(const state::Service& service) {
+  const auto plain = [](const state::DataMount& mount) {
+    return mount.kind == state::DataMount::Kind::kVolume && mount.device.empty();
+  };
+  return service.mode == state::Mode::kReplicated && service.replicas == 1 &&
+         !service.mounts.empty() && std::ranges::all_of(service.mounts, plain);
+}
+
+bool CopiedByPasses(const state::Service& service) {
+  return service.local_data_label == state::LocalData::kCopy && service.overlap_label != true &&
+         IsPlainToCopy(service);
+}
+
 bool PinnedByOwner(const state::Service& service) {
   return std::ranges::any_of(service.needs.constraints, [](std::string_view constraint) {
     const auto equals = constraint.find("==");

@@ -25,6 +25,11 @@ bool Interchangeable(const state::Service& service);
 // SWARMCTL_LOCAL_DATA says that it may move.
 bool MindsItsData(const state::Service& service);
 
+// It has one replica and only plain named volumes, so a copy needs no more from an operator.
+bool IsPlainToCopy(const state::Service& service);
+// Its label also says `copy`, so a pass that may interrupt it moves it with its data.
+bool CopiedByPasses(const state::Service& service);
+
 // Its owner's constraints name one node, so it needs no pin of ours.
 bool PinnedByOwner(const state::Service& service);
 

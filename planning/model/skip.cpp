@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <array>
 
+#include "planning/model/keeping.hpp"
 #include "planning/model/proxy_advice.hpp"
 #include "planning/model/safety.hpp"
 #include "planning/model/staying.hpp"
@@ -153,6 +154,8 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
                                reason == SkipReason::kOverlapForbidden;
   if (forbids_overlap && MayConstrain(service)) {
     advice += ", or set REBALANCE_ALLOW_INTERRUPTION";
+  } else if (reason == SkipReason::kLocalData && CopiedByPasses(service)) {
+    advice = "to copy it with its data takes a pause, which REBALANCE_ALLOW_INTERRUPTION allows";
   } else if (reason == SkipReason::kLocalData &&
              StaysWithData(service.local_data_label)) {
     advice = fmt::format("its label swarmctl.local-data keeps it with its {}", service.local_data);

@@ -51,6 +51,7 @@ void ChooseForPass(const MoveIntent& intent, const IntentFacts& facts, IntentCho
   const bool force = move.reason == MoveReason::kForceUpdate;
   auto admission = WithTimelyFacts(facts.of_pass, facts,
                                    force || move.stop_first || !move.steering.Empty() ? 0 : 1);
+  admission.may_copy = false;
   admission.ready = CountServing(facts.workload, facts.store);
   // The pass has paid for this move already.
   if (admission.rules) admission.rules = WithoutBudget(std::move(*admission.rules));

@@ -58,7 +58,7 @@ std::optional<DataAtStake> DataOfLiveService(const state::Workload& workload,
                        service.replicas > 1
                            ? "drain the node with --local-data move first"
                            : fmt::format("move it first, with `swarmctl move {} --from {}`", service.name, Printable(node.hostname)),
-                       StaysWithData(service.local_data_label)};
+                       StaysWithData(service.local_data_label), IsPlainToCopy(service) && node.state != NodeState::kDown};
   }
   if (!unrecorded) return std::nullopt;
   return DataAtStake{service.name,

@@ -148,8 +148,12 @@ class Shrinker {
     if (!node.unreadable.empty()) return "its " + node.unreadable;
     if (nodes_may_return_)
       return "some nodes have yet to report to the leader; ask again in a few seconds";
-    if (const auto data = at_stake.On(node); !data.empty())
-      return fmt::format("{} (local_data): {}", data.front().service, data.front().what);
+    if (const auto data = at_stake.On(node); !data.empty()) {
+      const auto stays = std::ranges::find(data, false, &DataAtStake::plain);
+      const auto& named = stays == data.end() ? data.front() : *stays;
+      return fmt::format("{} (local_data): {}{}", named.service, named.what,
+                         named.plain ? "; swarmctl retire would copy that, with a pause" : "");
+    }
     if (settings_.drain_strategy == DrainStrategy::kSwarm &&
         Model().ReplicatedOn(*Model().Find(node.id)) > 0)
       return "with DRAIN_STRATEGY=swarm every task stops before its replacement starts";

@@ -247,6 +247,43 @@ void CopyDesk::Move(Visitor visit, const std::string& name, const state::Request
   });
 }
 
+void CopyDesk::ForPass(const planning::Move& move) {
+  const auto visit = Welcome({}, [this, move](const Refused& refusal) {
+    in_.intents.EndCopy(move.service, {IntentResult::Kind::kRefused, refusal.message});
+  });
+  const auto planned = [=, this](const Result<state::Copy>& copy) {
+    if (!copy || in_.image().empty())
+      return Refuse(visit, Refusal::kConflict, copy ? std::string(kNoOwnImage) : copy.error().message);
+    const auto add = [=, now = in_.loop.WallNow()](state::Copies record) {
+      return planning::WithCopiesAdded(std::move(record), {*copy}, now);
+    };
+    Store(visit, add, [=, this](const Result<void>& /*stored*/) { FollowForPass(visit, move); });
+  };
+  Relist(visit, [=, this](const Result<void>& listed) {
+    if (!listed) return Refuse(visit, Refusal::kUnavailable, listed.error().message);
+    const auto plan = [move, cluster = in_.store.Snap()] {
+      return planning::PlanCopyForPass(state::Store(cluster), move);
+    };
+    Compute(in_.loop, plan, visit->scope.Token(), planned);
+  });
+}
+
+void CopyDesk::FollowForPass(Visitor visit, const planning::Move& move) {
+  const auto name = in_.store.NameOf(move.service);
+  const auto* copy = in_.copies.Record().Moving(name);
+  if (copy == nullptr) return Refuse(visit, Refusal::kUnavailable, "the copy could not be stored");
+  visit->copies.insert(copy->id);
+  const auto end = [=, this] {
+    Conclude(visit, [=, this](const CopyAnswer& answer) {
+      const bool moved = !answer.copies.empty() && answer.copies.front().Moved();
+      in_.intents.EndCopy(move.service, {moved ? IntentResult::Kind::kDone : IntentResult::Kind::kFailed, "", move.to});
+    });
+  };
+  const auto over = [=, this] { return in_.copies.Record().Moving(name) == nullptr; };
+  Await(visit, [=, this] { return over() || in_.intents.Cancelled(); },
+        [=, this] { over() ? end() : Cancel(visit, name, end); });
+}
+
 void CopyDesk::Cancel(Visitor visit, const std::string& service, const std::function<void()>& then) {
   const auto* copy = in_.copies.Record().Moving(service);
   if (copy == nullptr)

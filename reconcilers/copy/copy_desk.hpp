@@ -28,6 +28,9 @@ class CopyDesk {
   void Serve(const std::string& name, const state::Request& request, const std::stop_token& caller,
              const Reply<std::optional<CopyAnswer>>& reply);
 
+  // Makes a move of a pass as a copy, and gives the pass its result.
+  void ForPass(const planning::Move& move);
+
   void CancelCopiesOff(const state::NodeId& node);
   void RefuseAll(const Refused& refusal);
 
@@ -51,6 +54,7 @@ class CopyDesk {
                     std::optional<WallTime> deadline, const std::function<void()>& then);
   void Move(Visitor visit, const std::string& name, const state::Request& request,
             const std::function<void(std::optional<CopyAnswer>)>& then);
+  void FollowForPass(Visitor visit, const planning::Move& move);
   void Cancel(Visitor visit, const std::string& service, const std::function<void()>& then);
   void Prune(Visitor visit, const std::vector<std::string>& ids, const std::function<void()>& then);
   void Relist(Visitor visit, const Callback<void>& then, int tries = 3);

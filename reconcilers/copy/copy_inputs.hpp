@@ -20,6 +20,7 @@ struct CopyInputs {
   const EventRecorder& events;
   Queues queues;
   CopyKeeper& copies;
+  MoveQueue& intents;
   const MovesUnderWay& moves;
   const Rounds& rounds;
   std::function<bool()> synced;

@@ -3,6 +3,7 @@
 
 #include "planning/balance/pass_pacing.hpp"
 #include "planning/balance/planner.hpp"
+#include "planning/model/keeping.hpp"
 #include "reconcilers/pass/pass.hpp"
 
 namespace swarmctl::reconcilers {
@@ -183,7 +184,8 @@ class MinimalPass final : public PassStrategy {
 
   void Give(const PlannerRun& run, std::size_t count) {
     for (const auto& move : std::span(run.chosen).first(count)) {
-      in_.intents.Give({move}, in_.loop.Now());
+      const auto* workload = in_.store.Find(move.service);
+      in_.intents.Give({.move = move, .with_data = workload != nullptr && planning::CopiedByPasses(workload->service)}, in_.loop.Now());
       listed_since_intent_ = false;
       if (run.policy.memory)
         earlier_.estimates.Begin(move, run.policy.memory->use, in_.store, in_.loop.Now());

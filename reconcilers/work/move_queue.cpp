@@ -6,8 +6,8 @@ void MoveQueue::Give(planning::MoveIntent intent, Time now) {
   const auto service = intent.move.service;
   intent.given = now;
   intent.deadline = now + kTimeToBegin;
-  of_pass_.emplace(service, OpenIntent{std::move(intent)});
-  queues_.Wake(service);
+  const auto& given = of_pass_.emplace(service, OpenIntent{std::move(intent)}).first->second;
+  given.with_data ? copy_(given.move) : queues_.Wake(service);
 }
 
 void MoveQueue::CancelPass() {
@@ -31,7 +31,7 @@ void MoveQueue::WithdrawAll(const state::NodeId& node) {
 
 std::vector<planning::MoveIntent> MoveQueue::For(const state::ServiceId& service) const {
   std::vector<planning::MoveIntent> intents;
-  if (of_pass_.contains(service))
+  if (of_pass_.contains(service) && !of_pass_.at(service).with_data)
     intents.push_back(static_cast<const planning::MoveIntent&>(of_pass_.at(service)));
   for (auto entry = of_drains_.lower_bound({service, {}});
        entry != of_drains_.end() && entry->first.first == service; ++entry)
@@ -50,6 +50,11 @@ void MoveQueue::NoteRetiring(const state::ServiceId& service) {
 }
 
 void MoveQueue::End(const state::ServiceId& service, IntentResult result) {
+  if (const auto* intent = Find(service); intent != nullptr && !intent->with_data)
+    EndCopy(service, std::move(result));
+}
+
+void MoveQueue::EndCopy(const state::ServiceId& service, IntentResult result) {
   auto intent = of_pass_.extract(service);
   if (intent.empty()) return;
   result.move = std::move(intent.mapped().move);

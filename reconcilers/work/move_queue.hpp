@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -28,7 +29,7 @@ struct IntentResult {
   std::vector<std::string> warnings;            // Likewise.
 };
 
-// All that anyone wants moved. Only the service reconciler takes from it.
+// All that anyone wants moved. The service reconciler takes from it all but the moves with data.
 //
 // A pass or an operator has one intent for a service at most, which leaves exactly one result. A
 // drain's intents stand until it withdraws them: it must outlast a leader, so it reads its result
@@ -38,7 +39,9 @@ class MoveQueue {
   // Swarm may reject every update of a service, as when a network that it names is gone.
   static constexpr Duration kTimeToBegin = std::chrono::seconds(10);
 
-  explicit MoveQueue(Queues queues) : queues_(queues) {}
+  // `copy` is given each move that is to be made with its data.
+  MoveQueue(Queues queues, std::function<void(const planning::Move&)> copy)
+      : queues_(queues), copy_(std::move(copy)) {}
 
   // For the pass.
   void BeginPass(planning::Trigger trigger) {
@@ -66,8 +69,12 @@ class MoveQueue {
   void NoteRetiring(const state::ServiceId& service);
   void End(const state::ServiceId& service, IntentResult result);
 
+  // For whoever was given a move with data.
+  void EndCopy(const state::ServiceId& service, IntentResult result);
+
  private:
   Queues queues_;
+  std::function<void(const planning::Move&)> copy_;
   std::map<state::ServiceId, OpenIntent> of_pass_;
   std::map<planning::ServiceOnNode, planning::MoveIntent> of_drains_;
   std::vector<IntentResult> results_;

@@ -264,6 +264,21 @@ TEST_F(Copying, ADrainWhoseCopyFailsDrainsNothing) {
   EXPECT_EQ(NodeOf("web"), "w1");
 }
 
+TEST_F(Copying, APassCopiesOnlyWhatIsLabelledSoAndMayBeInterrupted) {
+  const auto labelled = [](const char* name) { return Database(name).Label("swarmctl.local-data", "copy"); };
+  DeployOn("w1", {labelled("a"), labelled("b"), Database("c"), Database("d")});
+  for (const bool allowed : {false, true}) {
+    settings.allow_interruption = allowed;
+    Begin();
+    loop.RunFor(20s);
+    Leader().Controller().Rebalance();
+    ASSERT_TRUE(AwaitLog("rebalance complete", allowed ? 2 : 1));
+    EXPECT_EQ(swarm.Placement().at("w1"), allowed ? 2 : 4);
+  }
+  EXPECT_EQ(Leader().Controller().CurrentStatus().passes.at(0).moved, 2);
+  EXPECT_EQ(NodeOf("c") + NodeOf("d"), "w1w1");
+}
+
 class CopyingOffAClosedNode : public Copying, public testing::WithParamInterface<const char*> {};
 
 TEST_P(CopyingOffAClosedNode, NothingButTheCopiersLandsThere) {
