@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <array>
 #include <climits>
+#include <cmath>
 #include <cstdio>
 #include <memory>
 
@@ -142,7 +143,7 @@ void Usage::Add(const Stat& stat) {
   const std::uint64_t names = S_ISDIR(stat.st_mode) ? 1 : std::max<nlink_t>(stat.st_nlink, 1);
   ++files;
   linked_inodes_ += 1 / static_cast<double>(names);
-  inodes = static_cast<std::uint64_t>(linked_inodes_ + 0.5);
+  inodes = static_cast<std::uint64_t>(std::llround(linked_inodes_));
   const std::uint64_t size = stat.st_size;
   const auto stored = std::min<std::uint64_t>(size, stat.st_blocks * 512);
   disk += BlocksIn(stored, 4096) * 4096 / names;

@@ -1,7 +1,6 @@
 #include "copier/watcher.hpp"
 
 #include <poll.h>
-#include <sys/inotify.h>
 #include <array>
 
 #include "base/file.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/inotify.h>
 #include <map>
 #include <mutex>
 #include <set>
@@ -8,8 +9,6 @@
 #include <unordered_map>
 
 #include "copier/files.hpp"
-
-struct inotify_event;
 
 namespace swarmctl::copier {
 

@@ -92,7 +92,7 @@ TEST_P(OnEachMedium, AStoreToAPageThatWasAlreadyDirtyArrives) {
 
 TEST_P(OnEachMedium, TheLastPassReadsOnlyWhatItMust) {
   Rig rig(GetParam());
-  WriteFile(rig.Source() / "cold", std::string(40'000'000, 'c'));
+  Shell(rig.Source(), "head -c 40000000 /dev/zero >cold");
   WriteFile(rig.Source() / "hot", Noise(2'000'000, 2));
   WriteFile(rig.Source() / "log-1", Noise(1'000'000, 3));
   rig.StartBoth();

@@ -125,7 +125,7 @@ TEST(Limit, HoldsUntilTheOrder) {
 
 TEST(Limit, IsSpentOnCompressedData) {
   Rig rig;
-  WriteFile(rig.Source() / "file", std::string(10'000'000, 'a'));
+  Shell(rig.Source(), "yes | head -c 10000000 >file");
   rig.job.limit = 1'000'000;
   rig.StartBoth();
   rig.receiver->Await(Phase::kReady);
