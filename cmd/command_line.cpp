@@ -60,17 +60,16 @@ std::vector<const char*> WithEngineFlagsLast(std::span<const char* const> argume
 }
 
 std::vector<CLI::Option*> AddDrainOptions(CLI::App& command, planning::DrainOptions& options) {
-  return {
-      AddParsedOption(command, "--timeout", options.timeout, planning::ParseDrainTimeout,
-                      "How long to wait before the node is put back; 15m by default, or with "
-                      "--force DRAIN_TIMEOUT")
-          ->type_name("DURATION"),
-      command.add_flag("--force", options.purpose.force,
-                       "Drain even what cannot move, and stop whatever remains at the timeout"),
-      AddParsedOption(
-          command, "--local-data", options.local_data, state::ParseLocalData,
-          "Whether a service with local data moves with it, waits for its node, or starts elsewhere without it")
-          ->type_name("copy|keep|move")};
+  return {AddParsedOption(command, "--timeout", options.timeout, planning::ParseDrainTimeout,
+                          "How long to wait before the node is put back; 15m by default, or with "
+                          "--force DRAIN_TIMEOUT")
+              ->type_name("DURATION"),
+          command.add_flag("--force", options.purpose.force,
+                           "Drain even what cannot move, and stop whatever remains at the timeout"),
+          AddParsedOption(command, "--local-data", options.local_data, state::ParseLocalData,
+                          "Whether a service with local data moves with it, waits for its node, or "
+                          "starts elsewhere without it")
+              ->type_name("copy|keep|move")};
 }
 
 }  // namespace
@@ -175,7 +174,8 @@ int RunCommandLine(std::span<const char* const> arguments) {
       *retire, "--timeout", retirement.timeout, planning::ParseDrainTimeout,
       "How long to wait before the node is put back; 15m by default, or with --force DRAIN_TIMEOUT")
       ->type_name("DURATION");
-  AddNodeOption(*retire, "--to", retirement.to, "The node that local data is copied to; by default one is chosen");
+  AddNodeOption(*retire, "--to", retirement.to,
+                "The node that local data is copied to; by default one is chosen");
   retire->add_flag("--force", retirement.force,
                    "Abandon local data, and stop whatever remains at the timeout");
   retire->add_flag("-y,--yes", retirement.yes, "Do not ask first");

@@ -32,7 +32,8 @@ Result<state::Temporaries> DecodeTemporaries(const std::map<std::string_view, js
     }
   }
   for (const auto network : JsonView(lists.at("/networks")).Items()) {
-    if (state::IsTemporary(network)) found.networks[network["Name"].String()] = network["Id"].Text();
+    if (state::IsTemporary(network))
+      found.networks[network["Name"].String()] = network["Id"].Text();
   }
   for (const auto secret : JsonView(lists.at("/secrets")).Items()) {
     if (state::IsTemporary(secret["Spec"]))

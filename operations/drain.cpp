@@ -14,7 +14,8 @@ namespace {
 Error UndecidedError(const DataInPlan& data) {
   return {fmt::format(
       "nothing was drained: {}. With --local-data copy such a service moves together with its "
-      "data; with --local-data keep it stops, and waits for its node; with --local-data move it starts elsewhere, without the data. The label "
+      "data; with --local-data keep it stops, and waits for its node; with --local-data move it "
+      "starts elsewhere, without the data. The label "
       "swarmctl.local-data decides for one service, and SWARMCTL_LOCAL_DATA for all",
       fmt::join(data.undecided, "; "))};
 }
@@ -55,8 +56,8 @@ std::string Consequences(const state::Store& store, const std::set<state::NodeId
 }
 
 // The leader checks again. This gives every reason at once, and before the question.
-Result<state::Request> CheckRetirement(BlockingEngine& engine,
-                                                 const RetireCommand& command, Console& console) {
+Result<state::Request> CheckRetirement(BlockingEngine& engine, const RetireCommand& command,
+                                       Console& console) {
   const auto store = ReadStore(engine);
   if (!store) return store.error();
   std::set<state::NodeId> nodes;
@@ -73,7 +74,8 @@ Result<state::Request> CheckRetirement(BlockingEngine& engine,
                          .to = command.to};
   std::ranges::transform(nodes, std::back_inserter(request.nodes), &state::NodeId::text);
   const auto [plan, reasons] = planning::PlanRetirement(**store, request);
-  if (!reasons.empty()) return Error{fmt::format("nothing was retired: {}", fmt::join(reasons, ". "))};
+  if (!reasons.empty())
+    return Error{fmt::format("nothing was retired: {}", fmt::join(reasons, ". "))};
   if (command.yes) return request;
   std::string text;
   for (const auto& copy : plan.copies) {
@@ -123,8 +125,8 @@ Result<DrainAnswers> Drain(Leader& leader, DrainCommand command, Console& consol
                                               progress));
 }
 
-Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command,
-                            Console& console, const Progress& progress) {
+Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command, Console& console,
+                            const Progress& progress) {
   const auto request = CheckRetirement(engine, command, console);
   if (!request) return request.error();
   return AnswersFor(request->nodes, ThroughSwarm(engine, console)->Ask(*request, progress));

@@ -35,7 +35,8 @@ struct RetireCommand {
   std::string to;  // Where data goes.
 };
 
-Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command, Console& console, const Progress& progress = {});
+Result<DrainAnswers> Retire(BlockingEngine& engine, const RetireCommand& command, Console& console,
+                            const Progress& progress = {});
 
 // Its machine may be removed.
 inline bool IsRetired(const Result<reconcilers::DrainReport>& answer) {

@@ -163,7 +163,7 @@ void ListEmptyNodes(const state::Store& store, const std::set<state::NodeId>& le
 }
 
 Result<Preview> PreviewOfNodes(const state::Store& store, const planning::Settings& settings,
-                             const DrainToPreview& asked) {
+                               const DrainToPreview& asked) {
   std::set<state::NodeId> leaving;
   auto names = asked.nodes;
   std::ranges::copy(asked.options.with, std::back_inserter(names));
@@ -205,13 +205,14 @@ Result<Preview> PreviewDrain(const state::Store& store, const planning::Settings
   std::ranges::copy(asked.nodes, std::back_inserter(options.with));
   const auto wish = WishOfDrain(store, planning::Named{asked.nodes.front()}, options);
   const auto [copies, refusals] = wish ? PlanCopies(store, *wish) : planning::CopyPlan();
-  auto preview = copies.empty() ? PreviewOfNodes(store, settings, asked)
-                                : PreviewOfNodes(planning::AfterCopies(store, copies), settings, asked);
+  auto preview = copies.empty()
+                     ? PreviewOfNodes(store, settings, asked)
+                     : PreviewOfNodes(planning::AfterCopies(store, copies), settings, asked);
   if (!preview || !wish) return preview;
   for (const auto& copy : copies)
     std::ranges::move(planning::Consequences(copy), std::back_inserter(preview->copies));
-  std::ranges::copy(refusals,
-                    std::back_inserter(Insists(*wish, options) ? preview->refusals : preview->notes));
+  std::ranges::copy(
+      refusals, std::back_inserter(Insists(*wish, options) ? preview->refusals : preview->notes));
   preview->safe = *preview->safe && copies.empty() && refusals.empty();
   return preview;
 }

@@ -40,8 +40,8 @@ inline auto FieldRules(const Status::Drain& /*any*/) {
 }
 BOOST_DESCRIBE_STRUCT(Status::FinishedDrain, (), (time, node, hostname, status, moved, seconds))
 BOOST_DESCRIBE_STRUCT(Status::Copy, (),
-                      (id, services, volumes, from, to, step, result, problem, waits_for, notes, bytes,
-                       bytes_done, files, rate, first_pass, expected_pause, pause, age))
+                      (id, services, volumes, from, to, step, result, problem, waits_for, notes,
+                       bytes, bytes_done, files, rate, first_pass, expected_pause, pause, age))
 inline auto FieldRules(const Status::Copy& /*any*/) {
   using enum FieldForm;
   using Copy = Status::Copy;
@@ -75,12 +75,13 @@ inline auto FieldRules(const Status& /*any*/) {
 }
 
 BOOST_DESCRIBE_STRUCT(DrainReport, (),
-                      (node, hostname, status, moved, remaining, kept, warnings, in_round,
-                       put_back, copies))
+                      (node, hostname, status, moved, remaining, kept, warnings, in_round, put_back,
+                       copies))
 inline auto FieldRules(const DrainReport& /*any*/) {
   return std::tuple{Field{&DrainReport::status, FieldForm::kRequired},
                     Field{&DrainReport::in_round, FieldForm::kIfSet},
-                    Field{&DrainReport::put_back, FieldForm::kIfSet}, Field{&DrainReport::copies, FieldForm::kIfSet}};
+                    Field{&DrainReport::put_back, FieldForm::kIfSet},
+                    Field{&DrainReport::copies, FieldForm::kIfSet}};
 }
 BOOST_DESCRIBE_STRUCT(UndrainReport, (), (node, hostname, availability))
 
@@ -94,7 +95,8 @@ BOOST_DESCRIBE_STRUCT(Preview, (),
                       (moves, skipped, nodes, local_data, unchecked, retried, notes, safe, refusals,
                        held_by, copies))
 inline auto FieldRules(const Preview& /*any*/) {
-  return std::tuple{Field{&Preview::copies, FieldForm::kIfSet},Field{&Preview::unchecked, FieldForm::kUsual, "no_health_check"},
+  return std::tuple{Field{&Preview::copies, FieldForm::kIfSet},
+                    Field{&Preview::unchecked, FieldForm::kUsual, "no_health_check"},
                     Field{&Preview::retried, FieldForm::kUsual, "proxy_retries"}};
 }
 

@@ -110,7 +110,8 @@ struct Status {
 
   bool leader = false;
   std::string leader_hostname;  // Empty when no leader is known.
-  // "follower", "syncing", "idle", "stabilizing", "copying", "draining", "rebalancing" or "stopped".
+  // "follower", "syncing", "idle", "stabilizing", "copying", "draining", "rebalancing" or
+  // "stopped".
   std::string state;
   std::vector<Node> nodes;
   std::map<std::string, std::int64_t> queue_depths;

@@ -32,7 +32,7 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                       if (Synced()) nodes_.Notice();
                       if (Synced()) round_.Notice();
                       if (Synced()) services_.NoticePins();
- if (Synced()) copier_.Notice();
+                      if (Synced()) copier_.Notice();
                       MayHaveChanged();
                     },
                 .service_hinted =
@@ -124,9 +124,23 @@ Term::Term(const Dependencies& dependencies, const planning::Settings& settings,
                nodes_.Notice();
                publisher_.Wake();
              }}),
-      copy_inputs_{loop_, settings, gate, dependencies.engine, cluster_, cluster_.Store(), writer_, events_,
-                   queues_, copies_, intents_, moves_, rounds_, [this] { return Synced(); },
-                   [this] { return data_.Stored(); }, [this] { return OwnImage(); }, shutting_down_},
+      copy_inputs_{loop_,
+                   settings,
+                   gate,
+                   dependencies.engine,
+                   cluster_,
+                   cluster_.Store(),
+                   writer_,
+                   events_,
+                   queues_,
+                   copies_,
+                   intents_,
+                   moves_,
+                   rounds_,
+                   [this] { return Synced(); },
+                   [this] { return data_.Stored(); },
+                   [this] { return OwnImage(); },
+                   shutting_down_},
       publisher_({loop_, gate, cluster_, writer_, report_loop_.Queue(),
                   [&control] { return control.CurrentStatus(); }},
                  dependencies.author),
@@ -340,8 +354,8 @@ void Term::CollectMetrics() const {
   auto& gauges = instruments_;
   const auto& store = cluster_.Store();
   const auto now = loop_.Now();
-  for (const auto* loop :
-       {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &round_loop_, &copy_loop_, &report_loop_})
+  for (const auto* loop : {&node_loop_, &service_loop_, &pass_loop_, &request_loop_, &round_loop_,
+                           &copy_loop_, &report_loop_})
     loop->Queue().CollectMetrics();
   gauges.cache_age.Set(Seconds(now - cluster_.RelistedAt().value_or(started_)));
   gauges.unreadable_labels.Set(static_cast<double>(unreadable_.size()));

@@ -80,7 +80,9 @@ class Term {
   PendingWorkers pending_{queues_};
   Rounds rounds_{queues_};
   PacingKeeper pacing_{loop_, cluster_, writer_, queues_};
-  CopyKeeper copies_{loop_, cluster_, writer_,
+  CopyKeeper copies_{loop_,
+                     cluster_,
+                     writer_,
                      {.changed = [this] { CopiesChanged(); },
                       .wake = [this] { copy_loop_.Queue().Add(CopyReconciler::kKey); }}};
   bool shutting_down_ = false;

@@ -37,7 +37,8 @@ struct MoveLabel : MoveRecord {
 BOOST_DESCRIBE_STRUCT(MoveLabel, (),
                       (step, from, stop_first, since, deadline, owner_wrote, forced, why, edits,
                        replaced, count, on_source, replicas, extra, ready, writes, marks,
-                       proven_until, scaled_down, partial_surge, saved, engine, began, back_to, copy, copy_serial))
+                       proven_until, scaled_down, partial_surge, saved, engine, began, back_to,
+                       copy, copy_serial))
 auto FieldRules(const MoveLabel& /*any*/) {
   using enum FieldForm;
   using M = MoveLabel;
@@ -57,7 +58,9 @@ auto FieldRules(const MoveLabel& /*any*/) {
                     Field{&M::partial_surge, kIfSet, "wave"},
                     Field{&M::saved, kIfSet},
                     Field{&M::engine, kIfSet},
-                    Field{&M::back_to, kIfSet}, Field{&M::copy, kIfSet}, Field{&M::copy_serial, kIfSet}};
+                    Field{&M::back_to, kIfSet},
+                    Field{&M::copy, kIfSet},
+                    Field{&M::copy_serial, kIfSet}};
 }
 
 struct StoredMove {

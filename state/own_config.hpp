@@ -26,12 +26,12 @@ inline constexpr std::string_view kRevisionConfigPrefix = "swarmctl-revision-";
 // No stack file may use these names.
 inline constexpr std::array kOwnConfigs{
     kStatusConfig, kRoundConfig, kPacingConfig, kUsageConfig, kUsageConfirmationConfig,
-    kDataConfig, kCopiesConfig};
+    kDataConfig,   kCopiesConfig};
 
 // Every label that one of the controller's configs may have. `uninstall` removes those configs.
 inline constexpr std::array kOwnConfigLabels{kRollbackLabel, kStatusLabel, kEventsLabel,
                                              kRequestLabel,  kRoundLabel,  kPacingLabel,
-                                             kUsageLabel,    kDataLabel, kCopiesLabel};
+                                             kUsageLabel,    kDataLabel,   kCopiesLabel};
 
 // A Swarm config that carries one record of ours. The record is in a label, because Swarm lets a
 // config's labels change and not its data.

@@ -11,7 +11,8 @@ namespace swarmctl::state {
 namespace {
 
 constexpr std::array<std::string_view, 10> kCommandNames{
-    "drain", "undrain", "rebalance", "cancel-rebalance", "retire", "pause", "resume", "move", "cancel-copy", "prune"};
+    "drain", "undrain", "rebalance", "cancel-rebalance", "retire",
+    "pause", "resume",  "move",      "cancel-copy",      "prune"};
 
 }  // namespace
 
@@ -25,7 +26,8 @@ static auto FieldRules(const Request& /*any*/) {
   return std::tuple{Field{&Request::command, kRequired}, Field{&Request::force, kIfSet},
                     Field{&Request::service, kIfSet},    Field{&Request::pause_for, kUsual, "for"},
                     Field{&Request::withdrawn, kIfSet},  Field{&Request::detached, kIfSet},
-                    Field{&Request::pass, kIfSet}, Field{&Request::to, kIfSet}, Field{&Request::include, kIfSet}, Field{&Request::copies, kIfSet}};
+                    Field{&Request::pass, kIfSet},       Field{&Request::to, kIfSet},
+                    Field{&Request::include, kIfSet},    Field{&Request::copies, kIfSet}};
 }
 
 json::object EncodeRequest(const Request& request) { return Encode(request); }

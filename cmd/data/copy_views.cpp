@@ -32,15 +32,15 @@ std::string CopyProgressText(const reconcilers::Status::Copy& copy) {
 
 std::string CopyResultText(const Style& style, const reconcilers::Status::Copy& copy) {
   const auto outcome =
-      copy.Moved()
-          ? fmt::format("Moved {} from {} to {}{}, with a pause of {:.1f}s", Joined(copy.services),
-                        copy.from, copy.to,
-                        copy.files > 0 ? ", and " + SizeText(copy.bytes) + " of data" : "",
-                        Seconds(copy.pause))
-          : copy.problem;
+      copy.Moved() ? fmt::format("Moved {} from {} to {}{}, with a pause of {:.1f}s",
+                                 Joined(copy.services), copy.from, copy.to,
+                                 copy.files > 0 ? ", and " + SizeText(copy.bytes) + " of data" : "",
+                                 Seconds(copy.pause))
+                   : copy.problem;
   return Remarks(style, "Note:", copy.notes) +
-         (outcome.empty() ? ""
-                          : style.Paint(outcome, copy.Moved() ? Colour::kPlain : Colour::kRed) + "\n");
+         (outcome.empty()
+              ? ""
+              : style.Paint(outcome, copy.Moved() ? Colour::kPlain : Colour::kRed) + "\n");
 }
 
 std::string OldCopiesTable(const Style& style, const std::vector<operations::OldCopyReport>& old) {

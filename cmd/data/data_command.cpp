@@ -120,9 +120,10 @@ void AddDataCommand(CLI::App& app, int& exit_code) {
     AddEngineOptions(*command, arguments->engine);
   }
   list->callback([=, &exit_code] {
-    exit_code = prune->parsed() ? RunPrune(*arguments) : RunData(*arguments, use->parsed()      ? operations::UseCopy
-                                    : forget->parsed() ? operations::ForgetCopies
-                                                       : nullptr);
+    exit_code = prune->parsed() ? RunPrune(*arguments)
+                                : RunData(*arguments, use->parsed()      ? operations::UseCopy
+                                                      : forget->parsed() ? operations::ForgetCopies
+                                                                         : nullptr);
   });
 }
 

@@ -41,7 +41,8 @@ int ShowMovedTask(const Invocation& call, const state::Request& request,
 
 // `wanted` is the result that counts as success.
 int ShowCopy(const Invocation& call, const CopyAnswer& answer, std::string_view wanted) {
-  if (answer.copies.empty()) return FailMove(call, {"the copy's result is lost; see swarmctl events"});
+  if (answer.copies.empty())
+    return FailMove(call, {"the copy's result is lost; see swarmctl events"});
   const auto& copy = answer.copies.front();
   if (copy.result != wanted) {
     if (!call.as_json) Print(Remarks(call.Look(), "Warning:", answer.warnings));
@@ -63,8 +64,8 @@ int RunMove(const Invocation& call, const MoveArguments& given) {
       return answer ? ShowCopy(call, *answer, "failed") : FailMove(call, answer.error());
     }
     CopyProgress progress(terminal);
-    const auto answer = operations::Move(engine, command, terminal,
-                                         {[&](const auto& status) { progress.Show(status.copies); }});
+    const auto answer = operations::Move(
+        engine, command, terminal, {[&](const auto& status) { progress.Show(status.copies); }});
     progress.EndLine();
     if (!answer) return FailMove(call, answer.error());
     const Overloaded show{
@@ -76,7 +77,9 @@ int RunMove(const Invocation& call, const MoveArguments& given) {
           });
           return kExitSuccess;
         },
-        [&](const reconcilers::Status::Pass& pass) { return ShowMovedTask(call, command.request, pass); },
+        [&](const reconcilers::Status::Pass& pass) {
+          return ShowMovedTask(call, command.request, pass);
+        },
         [&](const CopyAnswer& copied) { return ShowCopy(call, copied, "moved"); }};
     return std::visit(show, *answer);
   });
@@ -87,8 +90,11 @@ int RunMove(const Invocation& call, const MoveArguments& given) {
 void AddMoveCommands(CLI::App& app, int& exit_code) {
   const auto given = std::make_shared<MoveArguments>();
   auto& request = given->command.request;
-  auto& move = *app.add_subcommand("move", "Move a service's task off a node, with its data, and wait");
-  AddNodeOption(move, "service", request.service, "Its name or ID")->type_name("SERVICE")->required();
+  auto& move =
+      *app.add_subcommand("move", "Move a service's task off a node, with its data, and wait");
+  AddNodeOption(move, "service", request.service, "Its name or ID")
+      ->type_name("SERVICE")
+      ->required();
   const std::array of_a_move{
       AddNodeOption(move, "--from", given->from, "The node's hostname or ID"),
       AddNodeOption(move, "--to", request.to, "The node that it goes to; by default one is chosen"),
@@ -100,8 +106,10 @@ void AddMoveCommands(CLI::App& app, int& exit_code) {
           ->type_name("NAME")
           ->allow_extra_args(false),
       move.add_flag("--force", request.force, "Accept the loss of its anonymous volumes"),
-      move.add_flag("--dry-run", given->command.dry_run, "Only show what would be copied, and where")};
-  auto* cancel = move.add_flag("--cancel", given->cancel, "End its copy, and leave it where it was");
+      move.add_flag("--dry-run", given->command.dry_run,
+                    "Only show what would be copied, and where")};
+  auto* cancel =
+      move.add_flag("--cancel", given->cancel, "End its copy, and leave it where it was");
   for (auto* option : of_a_move) cancel->excludes(option);
   move.add_flag("-y,--yes", given->command.yes, "Do not ask first");
   move.add_flag("--json", given->json, "Print JSON");

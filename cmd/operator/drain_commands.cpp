@@ -102,7 +102,8 @@ int RunUndrain(const Invocation& call, const std::string& node) {
 int RunRetire(const Invocation& call, const operations::RetireCommand& command) {
   return call.WithEngine([&](auto& engine, Terminal& terminal) {
     CopyProgress copies(terminal);
-    const auto answers = operations::Retire(engine, command, terminal, {[&](const Status& status) { copies.Show(status.copies); }});
+    const auto answers = operations::Retire(
+        engine, command, terminal, {[&](const Status& status) { copies.Show(status.copies); }});
     copies.EndLine();
     if (!answers) {
       if (call.as_json)

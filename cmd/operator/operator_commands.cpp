@@ -123,8 +123,6 @@ int RunPause(const Invocation& call, std::optional<Duration> span) {
   return AskForPause(call, {.command = Command::kPause, .pause_for = span});
 }
 
-int RunResume(const Invocation& call) {
-  return AskForPause(call, {Command::kResume});
-}
+int RunResume(const Invocation& call) { return AskForPause(call, {Command::kResume}); }
 
 }  // namespace swarmctl::cmd

@@ -134,7 +134,8 @@ Row PlannedMoveRow(const Preview::Move& move) {
 }
 
 std::string PlanSummary(const Preview& plan) {
-  if (plan.moves.empty()) return plan.copies.empty() ? "Nothing to move.\n" : "Nothing else to move.\n";
+  if (plan.moves.empty())
+    return plan.copies.empty() ? "Nothing to move.\n" : "Nothing else to move.\n";
   const auto stops = std::ranges::count_if(plan.moves, &Preview::Move::interrupts);
   const auto at_risk = plan.safe ? std::ssize(plan.skipped) : 0;
   auto outlook = stops > 0     ? Counted(stops, "interruption")
@@ -178,8 +179,9 @@ std::string PlanText(const Style& style, const Preview& plan) {
        TableOf(style, plan.moves, {"MOVE", "FROM", "TO", "INTERRUPTS", "REASON"}, PlannedMoveRow),
        // A drain leaves nothing alone: these are the services that it cannot move cleanly.
        SkippedTable(style, plan.skipped, plan.safe ? "AT RISK" : "SKIPPED"),
-       Remarks(style, "First:", plan.copies) + Remarks(style, "Note:", plan.notes) + Remarks(style, "Refused:", plan.refusals) +
-           UndecidedText(plan) + PlanSummary(plan) + Verdict(style, plan.safe)});
+       Remarks(style, "First:", plan.copies) + Remarks(style, "Note:", plan.notes) +
+           Remarks(style, "Refused:", plan.refusals) + UndecidedText(plan) + PlanSummary(plan) +
+           Verdict(style, plan.safe)});
 }
 
 std::string StatusText(const Style& style, const operations::StatusReport& report) {
@@ -189,7 +191,8 @@ std::string StatusText(const Style& style, const operations::StatusReport& repor
        TableOf(style, status.moves, {"MOVING", "FROM", "TO", "STEP", "FOR"}, MoveInFlightRow),
        TableOf(style, status.copies, {"COPYING", "FROM", "TO", "STEP", "FOR"},
                [](const Status::Copy& copy) {
-                 return Row{Joined(copy.services), copy.from, copy.to, CopyProgressText(copy), SecondsCell(Seconds(copy.age))};
+                 return Row{Joined(copy.services), copy.from, copy.to, CopyProgressText(copy),
+                            SecondsCell(Seconds(copy.age))};
                }),
        TableOf(style, status.drains, {"DRAINING", "STEP", "TASKS LEFT", "FOR", "WAITS FOR"},
                DrainInFlightRow),

@@ -98,7 +98,8 @@ void AddRollCommand(CLI::App& app, int& exit_code) {
                "How long a node may take to empty, or to come back"),
       duration("--exec-timeout", request.runner.command_timeout, "How long the command may run"),
       AddParsedOption(roll, "--local-data", request.settings.local_data, state::ParseLocalData,
-                      "Whether a service with local data moves with it, waits for its node, or starts elsewhere without it")
+                      "Whether a service with local data moves with it, waits for its node, or "
+                      "starts elsewhere without it")
           ->type_name("copy|keep|move"),
       roll.add_flag("--force", request.settings.force,
                     "Stop jobs, and tasks that have nowhere to run, cannot be moved, or have a "

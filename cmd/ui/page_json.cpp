@@ -33,8 +33,9 @@ json::object StatusForPage(JsonView status) {
   page["queue_depths"] = Pick(status["queue_depths"], {"node", "service", "pass"});
   page["nodes"] = PickEach(status["nodes"], {"id", "memory_percent"});
   page["moves"] = PickEach(status["moves"], {"service", "from", "to", "step", "age_seconds"});
-  page["copies"] = PickEach(status["copies"], {"services", "from", "to", "step", "bytes", "bytes_done",
-                                               "bytes_per_second", "expected_pause_seconds", "waits_for", "age_seconds"});
+  page["copies"] = PickEach(
+      status["copies"], {"services", "from", "to", "step", "bytes", "bytes_done",
+                         "bytes_per_second", "expected_pause_seconds", "waits_for", "age_seconds"});
   page["drains"] = PickEach(status["drains"],
                             {"node", "hostname", "step", "tasks_left", "age_seconds", "rollouts"});
   page["kept"] = PickEach(status["kept"], {"service", "nodes"});

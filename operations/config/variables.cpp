@@ -1,6 +1,5 @@
 #include "operations/config/variables.hpp"
 
-#include <cmath>
 #include <fmt/core.h>
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>

@@ -1,5 +1,5 @@
-#include "clients/digest.hpp"
 #include "operations/install/installer.hpp"
+#include "clients/digest.hpp"
 
 #include <fmt/format.h>
 #include <algorithm>

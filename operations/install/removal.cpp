@@ -89,8 +89,9 @@ void FindServiceObstacles(const stack::Live& live, const stack::Cluster& cluster
   if (!service.unreadable.empty()) {
     obstacles.lasting.push_back(fmt::format("on the service {}, {}", name, service.unreadable));
   } else if (service.HeldByCopy()) {
-    obstacles.lasting.push_back(fmt::format(
-        "the service {} is being copied; wait, or run `swarmctl move {} --cancel`", name, Printable(service.name)));
+    obstacles.lasting.push_back(
+        fmt::format("the service {} is being copied; wait, or run `swarmctl move {} --cancel`",
+                    name, Printable(service.name)));
   } else if (const auto node = AwaitedNode(workload, store)) {
     obstacles.lasting.push_back(WaitsForNode(service, *node, store));
   } else if (service.Kept() && PinIsInUse(service.move->record, cluster.stack_tasks.read_at)) {

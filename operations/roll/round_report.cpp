@@ -16,8 +16,8 @@ using EntryStep = state::RoundNode::Step;
 constexpr Duration kLongSoak = std::chrono::minutes(1);
 
 // Each is a service that will be interrupted, or with `certain` false may be.
-void AddInterruptions(const state::Store& store, const planning::Batch& batch, const state::Round& round,
-                      RoundPreview& preview) {
+void AddInterruptions(const state::Store& store, const planning::Batch& batch,
+                      const state::Round& round, RoundPreview& preview) {
   std::multimap<std::string_view, const planning::Move*> moves;
   for (const auto& move : batch.drain.plan.moves)
     moves.emplace(store.Find(move.service)->service.name, &move);
@@ -36,11 +36,13 @@ void AddInterruptions(const state::Store& store, const planning::Batch& batch, c
     }
     if (from.empty()) from.insert(batch.nodes.front().hostname);
     const bool kept = risk.reason == planning::SkipReason::kKept;
-    preview.interruptions.push_back({risk.service, fmt::to_string(fmt::join(from, ", ")), certain,
-                                     std::string(Name(risk.reason)),
-                                     kept && copied ? "it is copied to another node with its data, and perhaps again from there" : kept  ? "it waits for its node, with its data"
-                                     : job ? "a forced round does not wait for it to finish"
-                                           : risk.advice});
+    preview.interruptions.push_back(
+        {risk.service, fmt::to_string(fmt::join(from, ", ")), certain,
+         std::string(Name(risk.reason)),
+         kept && copied ? "it is copied to another node with its data, and perhaps again from there"
+         : kept         ? "it waits for its node, with its data"
+         : job          ? "a forced round does not wait for it to finish"
+                        : risk.advice});
   }
 }
 

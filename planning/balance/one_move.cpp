@@ -21,7 +21,8 @@ const state::Workload* WorkloadNamed(const state::Store& store, const std::strin
 }  // namespace
 
 Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
-                            const std::string& node, const std::string& destination, const PassPolicy& policy) {
+                            const std::string& node, const std::string& destination,
+                            const PassPolicy& policy) {
   const auto* workload = WorkloadNamed(store, name);
   if (workload == nullptr) return Error{"no service has the name " + Quote(name)};
   const auto found = ResolveTarget(store, Named{node});
@@ -69,10 +70,11 @@ Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
       unwanted != candidates.end()) {
     const auto steered = MayConstrain(spec) ? model.Steer(service, {}, wanted) : std::nullopt;
     if (!steered && chosen) {
-      return Error{fmt::format(
-          "Swarm cannot be made to put the new task of {} on {}: that node must be active, have room, "
-          "and have fewer of its replicas than the others that run it",
-          spec.name, Quote(destination))};
+      return Error{
+          fmt::format("Swarm cannot be made to put the new task of {} on {}: that node must be "
+                      "active, have room, "
+                      "and have fewer of its replicas than the others that run it",
+                      spec.name, Quote(destination))};
     }
     if (!steered) return refuse(*why_not(*unwanted));
     edits = *steered;

@@ -13,6 +13,7 @@ struct OneMove {
 // `swarmctl move`. It need not even anything out, but obeys every rule of a manual pass. The error
 // says why the task cannot move. With an empty `destination`, any node will do.
 Result<OneMove> PlanOneMove(const state::Store& store, const std::string& service,
-                            const std::string& node, const std::string& destination, const PassPolicy& policy);
+                            const std::string& node, const std::string& destination,
+                            const PassPolicy& policy);
 
 }  // namespace swarmctl::planning

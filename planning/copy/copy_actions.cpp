@@ -66,7 +66,8 @@ std::optional<state::OldCopy> NextOldCopy(state::OldCopy old, const CopyFacts& f
   if (!old.duty || !old.error.empty()) return old;
   const auto copier = CopierOf(old);
   const auto found = facts.temporaries.services.find(copier.name);
-  const auto report = found == facts.temporaries.services.end() ? std::nullopt : found->second.report;
+  const auto report =
+      found == facts.temporaries.services.end() ? std::nullopt : found->second.report;
   if (report && report->phase == state::CopyReport::Phase::kDone) {
     if (old.duty != Chore::kSetAside) return std::nullopt;
     old.duty.reset();
@@ -121,7 +122,8 @@ class CopyChooser {
     for (const auto& copy : facts_.record.copies) {
       for (const auto& id : {copy.arrived ? copy.from : copy.to, copy.Home()}) {
         const auto* node = facts_.store.Find(id);
-        auto changes = copy.Open() && node != nullptr ? LabelChangesOf(copy, *node) : LabelChanges();
+        auto changes =
+            copy.Open() && node != nullptr ? LabelChangesOf(copy, *node) : LabelChanges();
         if (!changes.empty()) return SetLabels{id, std::move(changes)};
       }
     }
@@ -228,7 +230,8 @@ Result<state::Copies> WithCopiesAdded(state::Copies record, std::vector<state::C
     copy.began = now;
     record.copies.push_back(std::move(copy));
   }
-  const auto open = static_cast<std::size_t>(std::ranges::count_if(record.copies, &state::Copy::Open));
+  const auto open =
+      static_cast<std::size_t>(std::ranges::count_if(record.copies, &state::Copy::Open));
   if (open > state::Copies::kMostOpen)
     return Error{fmt::format("{} copies can be open at most", state::Copies::kMostOpen)};
   if (open + record.old.size() > state::Copies::kMostOld)
@@ -245,7 +248,8 @@ std::string WhyNotPrune(const state::OldCopy& old, const state::Store& store) {
         std::ranges::count(old.places, entry.name, &state::CopyPlace::name) == 0)
       continue;
     const auto& service = workload->service;
-    if (service.mode == state::Mode::kReplicated && CountServing(*workload, store) < service.replicas)
+    if (service.mode == state::Mode::kReplicated &&
+        CountServing(*workload, store) < service.replicas)
       return service.name + " does not run just now, and this may be the last good copy";
   }
   return "";

@@ -32,8 +32,8 @@ class CopyGroup {
         const auto tie = copy_.Find(name) == nullptr ? TieOf(*workload) : "";
         if (tie.empty() || FollowsByItself(*workload)) continue;
         if (auto added = Add(*workload); !added)
-          return Error{fmt::format("{} {}, and cannot go with it: {}", name, tie,
-                                   added.error().message)};
+          return Error{
+              fmt::format("{} {}, and cannot go with it: {}", name, tie, added.error().message)};
         grown = true;
       }
     }
@@ -126,10 +126,11 @@ class CopyGroup {
       return Error{"its label or SWARMCTL_LOCAL_DATA keeps it with its data"};
     if (!wish_.force && !copy_.without_data && !AnonymousData(service).empty() &&
         choice != state::LocalData::kMove) {
-      return Error{fmt::format(
-          "its {} cannot be copied, since each new task gets an empty one; `swarmctl move {} --from "
-          "{} --force` copies the rest",
-          AnonymousData(service), service.name, Printable(source_.hostname))};
+      return Error{
+          fmt::format("its {} cannot be copied, since each new task gets an empty one; `swarmctl "
+                      "move {} --from "
+                      "{} --force` copies the rest",
+                      AnonymousData(service), service.name, Printable(source_.hostname))};
     }
     return {};
   }
@@ -155,7 +156,8 @@ class CopyGroup {
     if (place.name.find("{{") != std::string::npos)
       return Error{fmt::format("its {} has another name on each node", what)};
     if (IsCopied(place.name))
-      return Error{fmt::format("its {} lies within another path that is copied, or around it", what)};
+      return Error{
+          fmt::format("its {} lies within another path that is copied, or around it", what)};
     if (place.included || (mount.kind == state::DataMount::Kind::kVolume && mount.device.empty()))
       return {};
     return Error{fmt::format(

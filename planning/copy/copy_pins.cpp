@@ -138,7 +138,8 @@ json::object WithHostFollowing(json::object owner_spec, const state::Copy& copy,
   json::array constraints;
   for (auto& text : JsonView(placement)["Constraints"].Strings()) {
     const auto old = ParseConstraint(text);
-    if (old && NamesHost(*old, on ? copy.from : copy.to, on ? copy.from_hostname : copy.to_hostname)) {
+    if (old &&
+        NamesHost(*old, on ? copy.from : copy.to, on ? copy.from_hostname : copy.to_hostname)) {
       const auto& hostname = on ? copy.to_hostname : copy.from_hostname;
       // Swarm ignores every constraint of a service if one does not parse.
       const bool by_name = !EqualsIgnoringCase(old->key, "node.id") &&
@@ -185,10 +186,8 @@ std::optional<WriteMove> NextOpeningPin(const state::Workload& workload,
   const auto nodes = OpeningsToAvoid(workload, store);
   // A write would resume its owner's paused rollout, or cut a running one short.
   const bool rolling = !service.move && (service.rollout == state::Rollout::kRunning ||
-                                           service.rollout == state::Rollout::kPaused);
-  if (nodes.empty() ||
-      !CopyMayPin(service) || rolling)
-    return std::nullopt;
+                                         service.rollout == state::Rollout::kPaused);
+  if (nodes.empty() || !CopyMayPin(service) || rolling) return std::nullopt;
   auto edits = service.Kept() ? service.move->record.edits : state::SpecEdits();
   for (const auto& node : nodes) Bar(node, edits);
   if (service.Kept() && edits == service.move->record.edits) return std::nullopt;
@@ -198,8 +197,7 @@ std::optional<WriteMove> NextOpeningPin(const state::Workload& workload,
 
 WriteMove HandBackPin(const state::Service& service) {
   auto record = service.move->record;
-  const bool never_pinned =
-      record.edits.pinned.Empty() && !record.edits.most_per_node.has_value();
+  const bool never_pinned = record.edits.pinned.Empty() && !record.edits.most_per_node.has_value();
   record.copy.clear();
   record.copy_serial = 0;
   record.owner_wrote = service.move->OwnerWrote();

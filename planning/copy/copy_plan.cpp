@@ -141,7 +141,8 @@ Result<state::Copy> PlanCopy(const state::Store& store, const CopyWish& wish,
   copy->to = *to;
   copy->to_hostname = destination.hostname;
   for (const auto& [name, value] : copy->labels) {
-    if (destination.labels.contains(name)) copy->labels_replaced[name] = destination.labels.at(name);
+    if (destination.labels.contains(name))
+      copy->labels_replaced[name] = destination.labels.at(name);
   }
   return copy;
 }
@@ -203,10 +204,9 @@ state::Store AfterCopies(const state::Store& store, const std::vector<state::Cop
 std::vector<std::string> Consequences(const state::Copy& copy) {
   std::string places;
   for (const auto& place : copy.places) places += (places.empty() ? "" : ", ") + place.name;
-  std::vector said{fmt::format("{} will move from {} to {} {} {}, with a pause",
-                               copy.ServiceNames(), copy.from_hostname, copy.to_hostname,
-                               copy.without_data ? "WITHOUT the data in" : "with the data in",
-                               places)};
+  std::vector said{fmt::format(
+      "{} will move from {} to {} {} {}, with a pause", copy.ServiceNames(), copy.from_hostname,
+      copy.to_hostname, copy.without_data ? "WITHOUT the data in" : "with the data in", places)};
   for (const auto& [name, value] : copy.labels)
     said.push_back(fmt::format("the node label {}={} moves to {}", name, value, copy.to_hostname));
   for (const auto& member : copy.services) {

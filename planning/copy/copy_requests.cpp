@@ -61,8 +61,8 @@ Result<CopyWish> WishOfMove(const state::Store& store, const state::Request& req
 }
 
 bool Insists(const CopyWish& wish, const DrainOptions& options) {
-  return wish.by_default || (options.local_data == state::LocalData::kCopy &&
-                             Waits(options, wish.local_data.by_node));
+  return wish.by_default ||
+         (options.local_data == state::LocalData::kCopy && Waits(options, wish.local_data.by_node));
 }
 
 CopiesForDrain PlanCopiesForDrain(const state::Store& store, const CopyWish& wish,
@@ -112,8 +112,8 @@ CopiesForDrain PlanRetirement(const state::Store& store, const state::Request& r
 Result<state::Copy> PlanCopyForPass(const state::Store& store, const Move& move) {
   if (store.Find(move.from) == nullptr || store.Find(move.to) == nullptr)
     return Error{"a node has been removed"};
-  const auto plan =
-      PlanCopies(store, {.from = {move.from}, .service = store.NameOf(move.service), .to = move.to});
+  const auto plan = PlanCopies(
+      store, {.from = {move.from}, .service = store.NameOf(move.service), .to = move.to});
   if (!plan.refusals.empty()) return Error{plan.refusals.front()};
   if (plan.copies.empty()) return Error{"it has changed since the pass was planned"};
   const auto& copy = plan.copies.front();

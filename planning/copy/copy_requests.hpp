@@ -6,7 +6,8 @@
 #include "planning/model/plan.hpp"
 #include "state/request.hpp"
 
-// What drains, retirements and moves by hand ask of copies. The commands and the leader ask the same.
+// What drains, retirements and moves by hand ask of copies. The commands and the leader ask the
+// same.
 namespace swarmctl::planning {
 
 // Each fails if a name is unknown.

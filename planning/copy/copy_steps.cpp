@@ -155,7 +155,8 @@ class CopyMachine {
       const auto& service = workload->service;
       if (service.replicas > std::max<std::int64_t>(copy_.Find(service.name)->replicas, 1))
         return service.name + " was scaled up meanwhile";
-      if (const auto homes = HomesOf(service, store_); !homes.empty() && !homes.contains(copy_.from))
+      if (const auto homes = HomesOf(service, store_);
+          !homes.empty() && !homes.contains(copy_.from))
         return service.name + " has been given another node meanwhile";
       for (const auto& mount : service.mounts) {
         if (mount.Lasts() && !service.uses_slot &&
@@ -230,11 +231,12 @@ class CopyMachine {
       awaited = RivalFor(source, facts_);
     if (awaited.empty() && report.phase == CopyPhase::kStarting) awaited = report.error;
     if (facts_.stalled.at(copy_.id) >= kLongestStall) {
-      return End(kFailed, fmt::format("nothing was copied for {}: {}", FormatDuration(kLongestStall),
-                                      awaited.empty() ? "a copier does not run" : awaited));
+      return End(kFailed,
+                 fmt::format("nothing was copied for {}: {}", FormatDuration(kLongestStall),
+                             awaited.empty() ? "a copier does not run" : awaited));
     }
     if (!awaited.empty() || report.phase != CopyPhase::kReady || store_.NodesMayReturn() ||
- facts_.shutting_down || !Pinned())
+        facts_.shutting_down || !Pinned())
       return Wait(std::move(awaited));
     if (auto image = AwaitImages(); !image.empty()) return Wait(std::move(image));
     copy_.first_pass = report.first_pass;
@@ -270,7 +272,8 @@ class CopyMachine {
     if (copy_.complete) {
       copy_.bytes = report.bytes;
       copy_.files = report.files;
-      copy_.disturbed = !NoneRemoved() || !All([&](auto& one) { return StayedStopped(copy_, one); });
+      copy_.disturbed =
+          !NoneRemoved() || !All([&](auto& one) { return StayedStopped(copy_, one); });
       if (copy_.disturbed) return Recall("");
       copy_.arrived = true;
       return Go(kStarting);
@@ -279,7 +282,8 @@ class CopyMachine {
       if (!why.empty()) return Recall(std::move(why));
     }
     if (in_step_ >= 3 * copy_.expected_pause + kPatienceInPause)
-      return Recall("the last pass took too long" + (report.error.empty() ? "" : ": " + report.error));
+      return Recall("the last pass took too long" +
+                    (report.error.empty() ? "" : ": " + report.error));
     return Wait(report.error);
   }
 
@@ -342,8 +346,10 @@ class CopyMachine {
       if (last == nullptr || last->created < task.created) last = &task;
     }
     const bool spent = crashes > 0 && std::ranges::none_of(workload.tasks, &state::Task::Wanted);
-    const bool crashing = (spent || crashes >= kCrashesOfBadStart) && in_step_ >= kPatienceWithCrashes;
-    if (!crashing && in_step_ < facts_.settings.move_timeout + kPatienceWithCrashes + SoakTime(service))
+    const bool crashing =
+        (spent || crashes >= kCrashesOfBadStart) && in_step_ >= kPatienceWithCrashes;
+    if (!crashing &&
+        in_step_ < facts_.settings.move_timeout + kPatienceWithCrashes + SoakTime(service))
       return "";
     return fmt::format("{} does not stay up on {}{}", service.name, Quote(copy_.to_hostname),
                        last == nullptr || last->error.empty() ? "" : ": " + last->error);
@@ -356,7 +362,9 @@ class CopyMachine {
       return End(kBothKept, Quote(copy_.to_hostname) + " went down after a task had started there");
     // A change of leader makes Swarm call a starting task running, and leave it out of DNS for
     // good. Nothing shows which tasks were still starting, so each is started again.
-    const auto sound = [](const state::Task& task) { return !task.Wanted() || !task.outlived_leader; };
+    const auto sound = [](const state::Task& task) {
+      return !task.Wanted() || !task.outlived_leader;
+    };
     if (!All([&](auto& one) { return std::ranges::all_of(one.tasks, sound); })) {
       copy_.disturbed = true;
       return Recall("");
@@ -371,10 +379,12 @@ class CopyMachine {
         youngest = std::min(youngest, up->second);
         return up->second >= SoakTime(service);
       });
-      if (soaked >= std::min(service.replicas, std::max<std::int64_t>(copy_.Find(service.name)->replicas, 1)))
+      if (soaked >=
+          std::min(service.replicas, std::max<std::int64_t>(copy_.Find(service.name)->replicas, 1)))
         continue;
       proven = false;
-      if (auto why = WhyItFailsThere(*workload); !why.empty()) return End(kBothKept, std::move(why));
+      if (auto why = WhyItFailsThere(*workload); !why.empty())
+        return End(kBothKept, std::move(why));
     }
     if (!proven) return Wait();
     if (youngest != Duration::max())

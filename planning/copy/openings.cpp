@@ -29,8 +29,9 @@ std::string RivalFor(const state::Node& node, const CopyFacts& facts) {
   return "";
 }
 
-std::optional<state::Opening> NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
-                           const CopyFacts& facts) {
+std::optional<state::Opening> NextOpening(const state::Node& node,
+                                          const std::vector<Copier>& copiers,
+                                          const CopyFacts& facts) {
   using enum state::Availability;
   bool needed = false;
   bool awaited = false;
@@ -45,8 +46,9 @@ std::optional<state::Opening> NextOpening(const state::Node& node, const std::ve
     if (was == kPause || !node.opening) return {};
     return state::Opening{was, kPause};
   }
-  const bool open = node.opening && node.opening->awaited && RivalFor(node, facts).empty() &&
-                    (node.opening->now == kActive || facts.opening_quiet_for >= kQuietBeforeOpening);
+  const bool open =
+      node.opening && node.opening->awaited && RivalFor(node, facts).empty() &&
+      (node.opening->now == kActive || facts.opening_quiet_for >= kQuietBeforeOpening);
   return state::Opening{was, open ? kActive : kPause, true};
 }
 

@@ -7,8 +7,9 @@
 namespace swarmctl::planning {
 
 // As the node should have it. `copiers` are all that should run, on any node.
-std::optional<state::Opening> NextOpening(const state::Node& node, const std::vector<Copier>& copiers,
-                           const CopyFacts& facts);
+std::optional<state::Opening> NextOpening(const state::Node& node,
+                                          const std::vector<Copier>& copiers,
+                                          const CopyFacts& facts);
 
 // What would take the node too, if it were made active now. Empty if nothing would.
 std::string RivalFor(const state::Node& node, const CopyFacts& facts);

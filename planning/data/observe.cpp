@@ -287,8 +287,8 @@ bool MayHaveWritten(const state::Task& task) {
 }
 
 bool IsAgent(const state::Service& service, const state::Store& store) {
-  return service.mode == state::Mode::kGlobal &&
-         !StaysWithData(service.local_data_label) && !TiedToItsNodes(service, store);
+  return service.mode == state::Mode::kGlobal && !StaysWithData(service.local_data_label) &&
+         !TiedToItsNodes(service, store);
 }
 
 state::DataMap ObserveData(const state::DataMap& known, const state::Store& store,

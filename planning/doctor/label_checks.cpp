@@ -15,7 +15,8 @@ constexpr std::string_view kLabelPrefix = "swarmctl.";
 constexpr std::array kOwnersLabels{state::kRebalanceLabel, state::kOverlapLabel,
                                    state::kSoakLabel,      state::kLocalDataLabel,
                                    state::kWindowLabel,    state::kMaxMovingLabel};
-constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel, state::kTemporaryLabel};
+constexpr std::array kServiceRecordLabels{state::kMoveLabel, state::kRollbackLabel,
+                                          state::kTemporaryLabel};
 
 bool HasOurPrefix(std::string_view name) {
   return EqualsIgnoringCase(name.substr(0, kLabelPrefix.size()), kLabelPrefix);

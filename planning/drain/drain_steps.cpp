@@ -72,7 +72,8 @@ bool MustGiveUp(const DrainFacts& facts, bool drained) {
 // The node is paused, and its services are moving.
 DrainAction WhilePaused(const DrainFacts& facts) {
   const bool start_first = facts.strategy == DrainStrategy::kStartFirst;
-  if (!start_first && (AwaitsJobs(facts) || (facts.copying && facts.now < facts.schedule.Cutoff()))) return {Kind::kWait, kDrainPoll};
+  if (!start_first && (AwaitsJobs(facts) || (facts.copying && facts.now < facts.schedule.Cutoff())))
+    return {Kind::kWait, kDrainPoll};
   std::vector<Harm> warnings;
   const auto warn = [&](const ServiceLeaving& service, std::string_view what) {
     warnings.push_back(

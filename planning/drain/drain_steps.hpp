@@ -46,7 +46,7 @@ struct DrainFacts {
   bool others_draining = false;
   bool others_need_room = false;  // Another drain has a task that it may yet move.
   bool jobs_run = false;          // On the node.
-  bool copying = false;  // Off the node. To set it to drain would stop the copier.
+  bool copying = false;           // Off the node. To set it to drain would stop the copier.
 
   // For a drain that waits.
   bool nodes_may_return = false;      // As after a failover, when a replacement would have no node.

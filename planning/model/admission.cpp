@@ -56,7 +56,9 @@ std::optional<SkipReason> WhyNotWrite(const state::Service& service, bool copied
   if (service.replicas == 0) return SkipReason::kNoReplicas;
   if (service.Kept()) {
     if (!copied || service.HeldByCopy()) return SkipReason::kKept;
-    return service.rollout == state::Rollout::kRunning ? std::optional(SkipReason::kRolloutInProgress) : std::nullopt;
+    return service.rollout == state::Rollout::kRunning
+               ? std::optional(SkipReason::kRolloutInProgress)
+               : std::nullopt;
   }
   // A paused rollout keeps an open move open, so it is the cause to name.
   if (InOwnersRollout(service) && service.rollout == state::Rollout::kPaused) {

@@ -44,8 +44,9 @@ std::optional<state::LocalData> ChooseLocalData(const state::Service& service,
 bool Keeps(const state::Service& service, const state::DataRequest& request) {
   const auto choice = ChooseLocalData(service, request);
   // A pin that stands comes off only if this very request, or a label, says so.
-  const bool by_setting = (!request.choice || request.choice == state::LocalData::kCopy) && choice == service.local_data_setting &&
-                          !service.local_data_label && service.rebalance_label != true;
+  const bool by_setting = (!request.choice || request.choice == state::LocalData::kCopy) &&
+                          choice == service.local_data_setting && !service.local_data_label &&
+                          service.rebalance_label != true;
   if (service.Kept() && !service.local_data.empty() && (!choice || by_setting)) return true;
   if (choice) return StaysWithData(choice);
   return !request.by_node || !Interchangeable(service);

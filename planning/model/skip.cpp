@@ -156,8 +156,7 @@ Skip MakeSkip(const state::Service& service, SkipReason reason) {
     advice += ", or set REBALANCE_ALLOW_INTERRUPTION";
   } else if (reason == SkipReason::kLocalData && CopiedByPasses(service)) {
     advice = "to copy it with its data takes a pause, which REBALANCE_ALLOW_INTERRUPTION allows";
-  } else if (reason == SkipReason::kLocalData &&
-             StaysWithData(service.local_data_label)) {
+  } else if (reason == SkipReason::kLocalData && StaysWithData(service.local_data_label)) {
     advice = fmt::format("its label swarmctl.local-data keeps it with its {}", service.local_data);
   } else if (reason == SkipReason::kLocalData) {
     advice = fmt::format("its {} does not follow a task, {}", service.local_data, advice);

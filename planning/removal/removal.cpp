@@ -57,8 +57,10 @@ std::optional<DataAtStake> DataOfLiveService(const state::Workload& workload,
     return DataAtStake{service.name, fmt::format("its {} is on {}", service.local_data, name),
                        service.replicas > 1
                            ? "drain the node with --local-data move first"
-                           : fmt::format("move it first, with `swarmctl move {} --from {}`", service.name, Printable(node.hostname)),
-                       StaysWithData(service.local_data_label), IsPlainToCopy(service) && node.state != NodeState::kDown};
+                           : fmt::format("move it first, with `swarmctl move {} --from {}`",
+                                         service.name, Printable(node.hostname)),
+                       StaysWithData(service.local_data_label),
+                       IsPlainToCopy(service) && node.state != NodeState::kDown};
   }
   if (!unrecorded) return std::nullopt;
   return DataAtStake{service.name,

@@ -17,7 +17,7 @@ struct DataAtStake {
   std::string what;     // As `its local volume "db" is on "w1"`.
   std::string way_out;
   bool pinned_by_label = false;  // No request can make it leave the node.
-  bool plain = false;  // `retire` would copy it.
+  bool plain = false;            // `retire` would copy it.
 };
 std::vector<DataAtStake> DataOn(const state::Store& store, const state::Node& node);
 

@@ -263,7 +263,8 @@ Result<std::vector<state::RoundNode>> OrderNodes(const state::Store& store,
 DrainPolicy RoundPolicy(const state::Round& round) {
   // The round cancels a drain that outlasts its own timeout. The drain's deadline, which would stop
   // the tasks, must not come first.
-  DrainPolicy policy{.timeout = std::chrono::hours(24), .local_data = round.local_data, .must_leave = round.force};
+  DrainPolicy policy{
+      .timeout = std::chrono::hours(24), .local_data = round.local_data, .must_leave = round.force};
   for (const auto& entry : round.nodes) {
     if (entry.step == Step::kWaiting) policy.avoid.insert(entry.id);
   }

@@ -179,9 +179,12 @@ void CopyDesk::PlanForDrain(Visitor visit, planning::CopyWish wish, const DrainO
     if (made.plan.copies.empty()) return stored({});
     if (in_.image().empty()) return fail(Refusal::kConflict, std::string(kNoOwnImage));
     for (auto& copy : made.plan.copies) copy.deadline = deadline;
-    Store(visit, [=, now = in_.loop.WallNow()](state::Copies record) {
-      return planning::WithCopiesAdded(std::move(record), made.plan.copies, now);
-    }, stored);
+    Store(
+        visit,
+        [=, now = in_.loop.WallNow()](state::Copies record) {
+          return planning::WithCopiesAdded(std::move(record), made.plan.copies, now);
+        },
+        stored);
   };
   Relist(visit, [=, this](const Result<void>& listed) {
     if (!listed) return fail(Refusal::kUnavailable, listed.error().message);
@@ -200,7 +203,8 @@ void CopyDesk::Serve(const std::string& name, const state::Request& request,
   const auto conclude = [=, this] { Conclude(visit, answer); };
   Relist(visit, [=, this](const Result<void>& listed) {
     if (!listed) return Refuse(visit, Refusal::kUnavailable, listed.error().message);
-    if (request.command == state::Request::Command::kMove) return Move(visit, name, request, answer);
+    if (request.command == state::Request::Command::kMove)
+      return Move(visit, name, request, answer);
     if (request.command == state::Request::Command::kPrune)
       return Prune(visit, request.copies, conclude);
     Cancel(visit, request.service, conclude);
@@ -253,7 +257,8 @@ void CopyDesk::ForPass(const planning::Move& move) {
   });
   const auto planned = [=, this](const Result<state::Copy>& copy) {
     if (!copy || in_.image().empty())
-      return Refuse(visit, Refusal::kConflict, copy ? std::string(kNoOwnImage) : copy.error().message);
+      return Refuse(visit, Refusal::kConflict,
+                    copy ? std::string(kNoOwnImage) : copy.error().message);
     const auto add = [=, now = in_.loop.WallNow()](state::Copies record) {
       return planning::WithCopiesAdded(std::move(record), {*copy}, now);
     };
@@ -276,15 +281,19 @@ void CopyDesk::FollowForPass(Visitor visit, const planning::Move& move) {
   const auto end = [=, this] {
     Conclude(visit, [=, this](const CopyAnswer& answer) {
       const bool moved = !answer.copies.empty() && answer.copies.front().Moved();
-      in_.intents.EndCopy(move.service, {moved ? IntentResult::Kind::kDone : IntentResult::Kind::kFailed, "", move.to});
+      in_.intents.EndCopy(
+          move.service,
+          {moved ? IntentResult::Kind::kDone : IntentResult::Kind::kFailed, "", move.to});
     });
   };
   const auto over = [=, this] { return in_.copies.Record().Moving(name) == nullptr; };
-  Await(visit, [=, this] { return over() || in_.intents.Cancelled(); },
-        [=, this] { over() ? end() : Cancel(visit, name, end); });
+  Await(
+      visit, [=, this] { return over() || in_.intents.Cancelled(); },
+      [=, this] { over() ? end() : Cancel(visit, name, end); });
 }
 
-void CopyDesk::Cancel(Visitor visit, const std::string& service, const std::function<void()>& then) {
+void CopyDesk::Cancel(Visitor visit, const std::string& service,
+                      const std::function<void()>& then) {
   const auto* copy = in_.copies.Record().Moving(service);
   if (copy == nullptr)
     return Refuse(visit, Refusal::kConflict, Quote(service) + " is not being copied");

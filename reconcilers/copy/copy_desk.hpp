@@ -58,7 +58,8 @@ class CopyDesk {
   void Cancel(Visitor visit, const std::string& service, const std::function<void()>& then);
   void Prune(Visitor visit, const std::vector<std::string>& ids, const std::function<void()>& then);
   void Relist(Visitor visit, const Callback<void>& then, int tries = 3);
-  void Store(Visitor visit, const CopyKeeper::Edit& edit, const Callback<void>& then, int tries = 5);
+  void Store(Visitor visit, const CopyKeeper::Edit& edit, const Callback<void>& then,
+             int tries = 5);
   void Await(Visitor visit, const std::function<bool()>& done, const std::function<void()>& then);
   void AwaitEnd(Visitor visit, const std::function<void()>& then);
   bool IsTidying(const Visit& visit) const;

@@ -49,7 +49,8 @@ void CopyReconciler::Notice() const {
 
 void CopyReconciler::Reconcile(const Finish& finish) {
   const Finish soon = [this, finish](const Outcome& outcome) {
-    finish(std::holds_alternative<Retry>(outcome) && Busy() ? RequeueAfter{kRetryInPause} : outcome);
+    finish(std::holds_alternative<Retry>(outcome) && Busy() ? RequeueAfter{kRetryInPause}
+                                                            : outcome);
   };
   in_.copies.Read(scope_.Token(), [=, this](const Result<void>& read) {
     if (!read) return soon(Retry{read.error()});
@@ -68,7 +69,8 @@ void CopyReconciler::ReadCluster(const Finish& finish) {
     });
   };
   const bool about_to_open = std::ranges::any_of(in_.store.Nodes(), [](const auto& entry) {
-    return AwaitsOpening(*entry.second) && entry.second->opening->now != state::Availability::kActive;
+    return AwaitsOpening(*entry.second) &&
+           entry.second->opening->now != state::Availability::kActive;
   });
   if (!about_to_open || in_.loop.Now() < *in_.cluster.RelistedAt() + kRelistBeforeOpening)
     return list({});
@@ -152,7 +154,9 @@ planning::CopyFacts CopyReconciler::GatherFacts() {
     if (std::exchange(watch.step, step) != step || watch.step_began == Time())
       watch.step_began = watch.progressed = now;
     if (const auto report = planning::ProgressOf(copy, temporaries_)) {
-      const auto done = [](const auto& one) { return std::tie(one.files, one.bytes_done, one.passes); };
+      const auto done = [](const auto& one) {
+        return std::tie(one.files, one.bytes_done, one.passes);
+      };
       if (done(*report) != done(watch.report) || report->phase == state::CopyReport::Phase::kReady)
         watch.progressed = now;
       watch.report = *report;
@@ -172,7 +176,8 @@ void CopyReconciler::WatchTasks(planning::CopyFacts& facts) {
     const auto* workload = in_.store.Find(id);
     const auto* copy = workload == nullptr ? nullptr : facts.record.Moving(workload->service.name);
     if (copy == nullptr) continue;
-    if (copy->step != state::Copy::Step::kWaiting && planning::NextCopyPin(*copy, *workload, in_.store))
+    if (copy->step != state::Copy::Step::kWaiting &&
+        planning::NextCopyPin(*copy, *workload, in_.store))
       in_.queues.Wake(id);
     for (const auto& task : workload->tasks) {
       if (!planning::Serves(task, in_.store)) continue;
@@ -214,7 +219,9 @@ void CopyReconciler::Act(const planning::CopyAction& action, const Finish& finis
         in_.writer.Create("secrets", LinkSecretSpec(link.copy, key), stop, written);
       },
       [&](const CreateCopier& create) { Create(create.copier, finish); },
-      [&](const RemoveTemporary& remove) { in_.writer.Remove(remove.kind, remove.id, stop, written); },
+      [&](const RemoveTemporary& remove) {
+        in_.writer.Remove(remove.kind, remove.id, stop, written);
+      },
       [&](const SetOpening& set) {
         const auto edit = [set, seen = *in_.store.Find(set.node)](const state::Node& node,
                                                                   json::object& spec) {
@@ -285,7 +292,8 @@ Status::Copy CopyReconciler::Describe(const state::Copy& copy) const {
   described.bytes_done = report.bytes_done;
   described.files = report.files;
   described.rate = report.rate;
-  if (report.passes > 0) described.expected_pause = planning::ExpectedPause(copy, report, in_.store);
+  if (report.passes > 0)
+    described.expected_pause = planning::ExpectedPause(copy, report, in_.store);
   return described;
 }
 

@@ -102,7 +102,8 @@ HistoryEntry CopyEntry(const Event& event) {
   // The record of a copy outlasts a leader, so its start needs no mark for the next one.
   auto entry = Info(event.subject + (ended ? "" : "/begun"), "copy", details["what"].String());
   entry.warning = event.needs_person;
-  entry.details = {{"from", details["from"].Text()}, {"to", details["to"].Text()}, {"reason", event.result}};
+  entry.details = {
+      {"from", details["from"].Text()}, {"to", details["to"].Text()}, {"reason", event.result}};
   return entry;
 }
 

@@ -63,7 +63,8 @@ Instruments::Instruments(telemetry::Metrics& metrics)
 }
 
 prometheus::Counter& Instruments::Copies(std::string_view result) {
-  return metrics_.Counter("swarmctl_copies_total", "Moves of services with their data that have ended.",
+  return metrics_.Counter("swarmctl_copies_total",
+                          "Moves of services with their data that have ended.",
                           {{"result", std::string(result)}});
 }
 

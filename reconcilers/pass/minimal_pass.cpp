@@ -185,7 +185,10 @@ class MinimalPass final : public PassStrategy {
   void Give(const PlannerRun& run, std::size_t count) {
     for (const auto& move : std::span(run.chosen).first(count)) {
       const auto* workload = in_.store.Find(move.service);
-      in_.intents.Give({.move = move, .with_data = workload != nullptr && planning::CopiedByPasses(workload->service)}, in_.loop.Now());
+      in_.intents.Give(
+          {.move = move,
+           .with_data = workload != nullptr && planning::CopiedByPasses(workload->service)},
+          in_.loop.Now());
       listed_since_intent_ = false;
       if (run.policy.memory)
         earlier_.estimates.Begin(move, run.policy.memory->use, in_.store, in_.loop.Now());

@@ -17,8 +17,8 @@ class OneMovePass final : public PassStrategy {
     if (!in_.intents.OfPass().empty()) return finish(Done());
     planning::PassPolicy policy{.admission = in_.Facts()};
     AddAvoidance(in_, earlier_, pass_.trigger, {}, policy);
-    auto planned =
-        planning::PlanOneMove(in_.store, pass_.by_hand.service, pass_.by_hand.node, pass_.by_hand.to, policy);
+    auto planned = planning::PlanOneMove(in_.store, pass_.by_hand.service, pass_.by_hand.node,
+                                         pass_.by_hand.to, policy);
     if (planned && in_.settings.dry_run)
       planned = Error{"nothing moves, since REBALANCE_DRY_RUN is set"};
     if (!planned) {

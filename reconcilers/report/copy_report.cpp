@@ -18,7 +18,8 @@ std::string ProblemOf(const state::Copy& copy) {
   const auto& other = copy.arrived ? copy.from_hostname : copy.to_hostname;
   return fmt::format(
       "{0} was copied from {1} to {2}, but {3}. Both copies are kept, since either may have writes "
-      "that the other lacks. It stays with the one on {4}; `swarmctl data use {5} --node {6}` sends "
+      "that the other lacks. It stays with the one on {4}; `swarmctl data use {5} --node {6}` "
+      "sends "
       "it to the other",
       names, copy.from_hostname, copy.to_hostname, copy.error, home, copy.services.front().name,
       other);

@@ -26,7 +26,8 @@ struct RequestInputs {
   std::function<Answer<PassNumber>(MoveByHand)> move;
   // See CopyDesk::Serve.
   std::function<void(const std::string& name, const state::Request&, const std::stop_token&,
-                     const Reply<std::optional<CopyAnswer>>&)> copy;
+                     const Reply<std::optional<CopyAnswer>>&)>
+      copy;
   const bool& shutting_down;
 };
 

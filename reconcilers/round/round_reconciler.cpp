@@ -173,7 +173,7 @@ void RoundReconciler::EmptyAndPutBack() {
       continue;
     const auto policy = planning::RoundPolicy(*round);
     const DrainOptions options{.timeout = policy.timeout,
- .local_data = round->local_data,
+                               .local_data = round->local_data,
                                .purpose = {planning::DrainPurpose::Kind::kRound, round->force}};
     in_.control.Drain(planning::InRound{id}, options, emptying_[id].Token(),
                       [this, id](const Answer<DrainReport>& answer) {

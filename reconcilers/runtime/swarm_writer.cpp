@@ -48,8 +48,9 @@ void SwarmWriter::Create(std::string_view kind, json::object spec, std::stop_tok
 void SwarmWriter::Remove(std::string_view kind, std::string_view name, std::stop_token stop,
                          Callback<void> then) {
   if (const auto allowed = MayWrite(); !allowed) return then(allowed);
-  engine_.Call({.method = "DELETE", .path = fmt::format("/{}/{}", kind, clients::PercentEncode(name))},
-               std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));
+  engine_.Call(
+      {.method = "DELETE", .path = fmt::format("/{}/{}", kind, clients::PercentEncode(name))},
+      std::move(stop), Tolerating(ErrorKind::kNotFound, std::move(then)));
 }
 
 void SwarmWriter::RemoveNode(const state::NodeId& id, std::stop_token stop, Callback<void> then) {
@@ -84,7 +85,8 @@ void SwarmWriter::UpdateRecord(
 void SwarmWriter::WriteNode(const state::NodeId& id, NodeChoice choose, std::stop_token stop,
                             Callback<void> then) {
   const auto edit = [choose = std::move(choose)](
-                        const state::Node& node, JsonView read) -> Result<std::optional<json::object>> {
+                        const state::Node& node,
+                        JsonView read) -> Result<std::optional<json::object>> {
     const auto wanted = choose(node);
     if (wanted == planning::SpecOf(node)) return std::optional<json::object>();
     if (!node.unreadable.empty()) return Error{"the node's " + node.unreadable};

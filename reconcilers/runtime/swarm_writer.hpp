@@ -41,7 +41,8 @@ class SwarmWriter {
   }
   // `kind` is as in the Engine's paths: "services".
   void Create(std::string_view kind, json::object spec, std::stop_token stop, Callback<void> then);
-  void Remove(std::string_view kind, std::string_view name, std::stop_token stop, Callback<void> then);
+  void Remove(std::string_view kind, std::string_view name, std::stop_token stop,
+              Callback<void> then);
 
   // Succeeds only if the config is still as it was read, or still missing.
   void WriteConfig(const state::OwnConfig& read, std::string_view label, const json::object& record,
@@ -58,8 +59,10 @@ class SwarmWriter {
 
  private:
   Result<void> MayWrite() const;
-  using SpecEdit = std::function<Result<std::optional<json::object>>(const state::Node&, JsonView spec)>;
-  void UpdateNode(const state::NodeId& id, SpecEdit edit, std::stop_token stop, Callback<void> then);
+  using SpecEdit =
+      std::function<Result<std::optional<json::object>>(const state::Node&, JsonView spec)>;
+  void UpdateNode(const state::NodeId& id, SpecEdit edit, std::stop_token stop,
+                  Callback<void> then);
 
   clients::Engine& engine_;
   const LeaderGate& gate_;

@@ -19,7 +19,8 @@ class Pinner {
   // For a service with no move open: the write that gives it the pin that it should have, or how
   // long to wait for the moment to write. Nothing if it needs no pin.
   std::optional<planning::MoveAction> NextStandingPin(const state::Workload& workload) const;
-  void Write(const FreshService& fresh, planning::WriteMove write, const state::Copy* copy = nullptr);
+  void Write(const FreshService& fresh, planning::WriteMove write,
+             const state::Copy* copy = nullptr);
   // For a service that is kept. Says whether it now only waits for its tasks.
   bool Continue(const FreshService& fresh);
   // It is looking after the pin in this very version of the service.

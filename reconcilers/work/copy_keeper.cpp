@@ -20,7 +20,8 @@ void CopyKeeper::Read(std::stop_token stop, Callback<void> then) {
   cluster_.ReadOwnConfig(state::kCopiesConfig, state::kCopiesLabel, scope_.Token(),
                          [=, this, began = loop_.WallNow(), before = oldest_true_](auto config) {
                            // A write of ours has overtaken the reading, and so is the newer.
-                           const auto taken = before == oldest_true_ ? Take(config) : Result<void>();
+                           const auto taken =
+                               before == oldest_true_ ? Take(config) : Result<void>();
                            if (taken) read_at_ = began;
                            if (!std::exchange(tried_, true)) hooks_.changed();
                            if (!stop.stop_requested()) then(taken);

@@ -44,7 +44,9 @@ std::optional<state::MoveRecord> EditsOn(JsonView service) {
   }
   const auto move = state::ReadMove(service);
   // The pin of a copy is a move under way, and a deploy waits for its end.
-  if (!move || !*move || (*move)->record.step != state::MoveStep::kKeep || !(*move)->record.copy.empty()) return std::nullopt;
+  if (!move || !*move || (*move)->record.step != state::MoveStep::kKeep ||
+      !(*move)->record.copy.empty())
+    return std::nullopt;
   return (*move)->record;
 }
 

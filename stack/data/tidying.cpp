@@ -23,8 +23,8 @@ bool HasTaskToExit(const Live& service, const StackTasks& stack_tasks, bool all)
 bool EditsStay(const Live& service, const state::MoveRecord& record, const TidyingTerms& terms) {
   if (ModeOf(service.Spec()) != "Replicated") return true;
   const auto owners = ServiceOfSpec(service.Name(), WithoutEdits(service).value(), terms.rules);
-  return StaysWithData(planning::ChooseLocalData(owners, {})) &&
-         Confines(record.edits) && record.scaled_down == 0;
+  return StaysWithData(planning::ChooseLocalData(owners, {})) && Confines(record.edits) &&
+         record.scaled_down == 0;
 }
 
 }  // namespace

@@ -24,8 +24,9 @@ std::set<std::string_view> ReservedLabels() {
 }
 
 // The names of the controller's secrets and configs begin with one of these.
-constexpr auto kReservedPrefixes = std::to_array<std::string_view>(
-    {"swarmctl-rollback-", state::kRequestConfigPrefix, state::kRevisionConfigPrefix, state::kTemporaryPrefix});
+constexpr auto kReservedPrefixes =
+    std::to_array<std::string_view>({"swarmctl-rollback-", state::kRequestConfigPrefix,
+                                     state::kRevisionConfigPrefix, state::kTemporaryPrefix});
 
 void CheckReservedLabels(const compose::Resource& resource, JsonView labels, Planning& planning) {
   for (const auto label : ReservedLabels()) {

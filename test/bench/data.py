@@ -136,7 +136,12 @@ class Race:
             ):
                 try:
                     peaks += [megabytes(int(pid), "VmHWM") for pid in group.read_text().split()[:1]]
-                except (AssertionError, OSError, KeyError, ValueError):  # It is no copier, or has just ended.
+                except (
+                    AssertionError,
+                    OSError,
+                    KeyError,
+                    ValueError,
+                ):  # It is no copier, or has just ended.
                     continue
 
     def ours(self) -> Run:

@@ -111,7 +111,9 @@ class Postgres(Load):
         wait_for(
             "PostgreSQL", lambda: query(self.lab.hub, self.serving, "create table t (n int)") == ""
         )
-        made = subprocess.run(self._client("pgbench", "-iq", "-s", self.scale, "postgres"), capture_output=True)
+        made = subprocess.run(
+            self._client("pgbench", "-iq", "-s", self.scale, "postgres"), capture_output=True
+        )
         assert made.returncode == 0, made.stderr.decode()
 
     def _await_ready(self, connection: socket.socket) -> None:
@@ -144,7 +146,9 @@ class Postgres(Load):
     def work(self) -> None:
         while not self.stopped.wait(0.2):
             if self.answers and time.monotonic() - self.answers[-1] < 0.2:
-                subprocess.run(self._client("pgbench", "-n", "-c", 4, "-T", 5, "postgres"), capture_output=True)
+                subprocess.run(
+                    self._client("pgbench", "-n", "-c", 4, "-T", 5, "postgres"), capture_output=True
+                )
 
     def check(self) -> str:
         rows = set(map(int, (query(self.lab.hub, self.serving, "select n from t") or "").split()))

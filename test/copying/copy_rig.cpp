@@ -24,7 +24,8 @@ std::string Said(const Result<operations::DrainAnswers>& answers) {
 Spec Database(std::string_view name, std::string_view volume) {
   return Spec(name).NoHealthCheck().Append(
       "TaskTemplate/ContainerSpec/Mounts",
-      json::object{{"Type", "volume"}, {"Source", volume.empty() ? name : volume}, {"Target", "/d"}});
+      json::object{
+          {"Type", "volume"}, {"Source", volume.empty() ? name : volume}, {"Target", "/d"}});
 }
 
 CopyRig::CopyRig(std::uint64_t seed) : Rig({.managers = 3, .seed = seed}) {
@@ -35,8 +36,11 @@ CopyRig::CopyRig(std::uint64_t seed) : Rig({.managers = 3, .seed = seed}) {
   swarm.SetConduct([this](const SimService& service, const SimTask& task) {
     const auto& hostname = swarm.Node(task.node).machine.hostname;
     if (service.current->Task()["ContainerSpec"]["Image"].Text() == settings.image)
-      return Conduct{lacks_our_image.contains(hostname) ? Conduct::Fate::kRejected : Conduct::Fate::kRuns, 300ms};
-    return conduct_on.contains(hostname) ? conduct_on.at(hostname) : Conduct{.start = 500ms, .stop = 2s};
+      return Conduct{
+          lacks_our_image.contains(hostname) ? Conduct::Fate::kRejected : Conduct::Fate::kRuns,
+          300ms};
+    return conduct_on.contains(hostname) ? conduct_on.at(hostname)
+                                         : Conduct{.start = 500ms, .stop = 2s};
   });
 }
 

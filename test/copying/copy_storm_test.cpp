@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 // One copy, asked for in one of the ways that there are, and a few blows at any of its steps.
 class CopyStorm {
  public:
-  CopyStorm(std::uint64_t seed, Findings& findings) : random_(seed), rig_(seed), findings_(findings) {}
+  CopyStorm(std::uint64_t seed, Findings& findings)
+      : random_(seed), rig_(seed), findings_(findings) {}
 
   void Run() {
     Build();
@@ -35,7 +36,8 @@ class CopyStorm {
   void Build() {
     // A service that nobody has decided on is not pinned outside a copy, and Swarm starts it
     // anywhere. The other storms have that.
-    rig_.settings.data.choice = random_.Percent(50) ? state::LocalData::kKeep : state::LocalData::kCopy;
+    rig_.settings.data.choice =
+        random_.Percent(50) ? state::LocalData::kKeep : state::LocalData::kCopy;
     rig_.disks.size = random_.Between(1, 6) * SimVolumes::kRate;
     std::vector<json::object> specs;
     const bool labelled = random_.Percent(25);
@@ -116,7 +118,8 @@ class CopyStorm {
     const std::string node = random_.Percent(50) ? "w1" : "w2";
     if (blow < 2) {
       KillCopier();
-    } else if (blow < 4 && rig_.swarm.State().Node(node) != nullptr && rig_.swarm.Node(node).alive) {
+    } else if (blow < 4 && rig_.swarm.State().Node(node) != nullptr &&
+               rig_.swarm.Node(node).alive) {
       Count("fault: lost nodes");
       rig_.swarm.Kill(node);
       Later(5s, 90s, [=, this] {
@@ -175,7 +178,8 @@ class CopyStorm {
     const auto over = [&] {
       const auto record = rig_.Record();
       return std::ranges::none_of(record.copies, &state::Copy::Open) &&
-             std::ranges::none_of(record.old, [](auto& old) { return old.duty && old.error.empty(); });
+             std::ranges::none_of(record.old,
+                                  [](auto& old) { return old.duty && old.error.empty(); });
     };
     for (int looks = 0; looks < 200 && !over(); ++looks) rig_.loop.RunFor(3s);
     rig_.loop.RunFor(leaving_ ? 45s : 3s);
@@ -193,7 +197,8 @@ class CopyStorm {
   }
 
   void Judge() {
-    for (const auto& copy : rig_.Record().copies) Count(fmt::format("work: {}", Name(copy.outcome)));
+    for (const auto& copy : rig_.Record().copies)
+      Count(fmt::format("work: {}", Name(copy.outcome)));
     if (!rig_.disks.NothingIsLost()) Violate("a write is on no disk");
     for (const auto& start : rig_.disks.stale_starts) {
       if (!start.pinned_there && deployed_) {
@@ -201,7 +206,8 @@ class CopyStorm {
       } else if (deployed_ && WasTold()) {
         findings_.Excuse("after such a deploy each copy lacked writes of the other");
       } else {
-        Violate(fmt::format("{} started on an incomplete copy on {}", start.service, start.hostname));
+        Violate(
+            fmt::format("{} started on an incomplete copy on {}", start.service, start.hostname));
       }
     }
   }

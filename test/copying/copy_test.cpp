@@ -34,7 +34,8 @@ class Copying : public testing::Test, public CopyRig {
   // As "w1 home".
   std::vector<std::string> Roles() const {
     std::vector<std::string> roles;
-    for (const auto& copy : state::DecodeDataMap(Configs(state::kDataLabel).at(0)).entries.at(0).copies)
+    for (const auto& copy :
+         state::DecodeDataMap(Configs(state::kDataLabel).at(0)).entries.at(0).copies)
       roles.push_back(fmt::format("{} {}", copy.hostname, Name(copy.role)));
     return roles;
   }
@@ -45,7 +46,8 @@ class Copying : public testing::Test, public CopyRig {
     }
     return messages;
   }
-  reconcilers::DrainReport Leave(planning::DrainOptions options = {.local_data = LocalData::kCopy}) {
+  reconcilers::DrainReport Leave(planning::DrainOptions options = {
+                                     .local_data = LocalData::kCopy}) {
     const auto drain = Leader().Drain(CallerAt("w1"), options);
     EXPECT_TRUE(loop.RunUntil([&] { return drain->answer.has_value(); }));
     EXPECT_LE(drain->took, settings.drain_timeout + 1s);
@@ -144,14 +146,17 @@ TEST_F(Copying, WhatCannotBeCopiedIsRefusedBeforeAnythingChanges) {
   EXPECT_THAT(move("anonymous"), HasSubstr("--force"));
   EXPECT_THAT(move("many"), HasSubstr("cannot send one replica"));
   EXPECT_THAT(Await(StartRetire({{"w1"}})), HasSubstr("nothing was retired"));
-  EXPECT_THAT(Await(StartDrain("w1", {.local_data = LocalData::kCopy})), HasSubstr("nothing was drained"));
+  EXPECT_THAT(Await(StartDrain("w1", {.local_data = LocalData::kCopy})),
+              HasSubstr("nothing was drained"));
   EXPECT_THAT(Record().copies, IsEmpty());
 }
 
 TEST_F(Copying, APathThatIsNamedIsCopiedAndItsSourceLeftAlone) {
-  BeginWith({Database("db").Append("TaskTemplate/ContainerSpec/Mounts",
-                                   json::object{{"Type", "bind"}, {"Source", "/srv"}, {"Target", "/s"}})});
-  EXPECT_EQ(Await(StartMove({.nodes = {"w1"}, .service = "db", .to = "w2", .include = {"/srv"}})), "ok");
+  BeginWith({Database("db").Append(
+      "TaskTemplate/ContainerSpec/Mounts",
+      json::object{{"Type", "bind"}, {"Source", "/srv"}, {"Target", "/s"}})});
+  EXPECT_EQ(Await(StartMove({.nodes = {"w1"}, .service = "db", .to = "w2", .include = {"/srv"}})),
+            "ok");
   EXPECT_EQ(Await(StartPrune()), "ok");
   EXPECT_TRUE(disks.IsComplete("w2", "/srv"));
   EXPECT_FALSE(disks.At("w1", "/srv").visible.empty());
@@ -159,7 +164,8 @@ TEST_F(Copying, APathThatIsNamedIsCopiedAndItsSourceLeftAlone) {
 
 TEST_F(Copying, WithMoveItGoesWithoutItsData) {
   BeginWith({Database("db")});
-  EXPECT_EQ(Await(StartMove({.nodes = {"w1"}, .local_data = LocalData::kMove, .service = "db"})), "ok");
+  EXPECT_EQ(Await(StartMove({.nodes = {"w1"}, .local_data = LocalData::kMove, .service = "db"})),
+            "ok");
   stale_starts = 1;
   EXPECT_EQ(disks.bytes_sent, 0);
   EXPECT_THAT(Roles(), ElementsAre("w1 spare", "w2 home"));
@@ -177,7 +183,8 @@ TEST_F(Copying, ACopyThatCannotBeginNeverStopsTheService) {
   EXPECT_THAT(MoveToW2(), HasSubstr("swarmctl install --worker ssh://w2"));
   lacks_our_image.clear();
   disks.full = {"w3"};
-  EXPECT_THAT(Await(StartMove({.nodes = {"w1"}, .service = "db", .to = "w3"})), HasSubstr("no space"));
+  EXPECT_THAT(Await(StartMove({.nodes = {"w1"}, .service = "db", .to = "w3"})),
+              HasSubstr("no space"));
   disks.At("w2", "db").visible = {-1};
   EXPECT_THAT(MoveToW2(), HasSubstr("other data"));
   EXPECT_THAT(disks.At("w2", "db").visible, ElementsAre(-1));
@@ -210,7 +217,8 @@ TEST_F(Copying, AFailoverAndKilledCopiersDoNotStartItFromNothing) {
   Failover("m2");
   for (const auto* role : {"send", "receive"}) {
     loop.RunFor(20s);
-    const auto& copier = swarm.Service(fmt::format("swarmctl-copy-{}-{}", Record().copies[0].id, role));
+    const auto& copier =
+        swarm.Service(fmt::format("swarmctl-copy-{}-{}", Record().copies[0].id, role));
     swarm.CrashTask(copier.id, copier.tasks.rbegin()->first);
   }
   EXPECT_EQ(Await(move), "ok");
@@ -240,7 +248,8 @@ TEST_F(Copying, IfItRanThereAndFailedBothCopiesAreKept) {
 }
 
 TEST_F(Copying, RetireCopiesAllAndSetsItAsideBeforeItDrains) {
-  BeginWith({Database("db"), Database("cache").Label("swarmctl.local-data", "keep"), Spec("web", 2)});
+  BeginWith(
+      {Database("db"), Database("cache").Label("swarmctl.local-data", "keep"), Spec("web", 2)});
   EXPECT_EQ(Await(StartRetire({.nodes = {"w1"}, .to = "w3"})), "ok");
   EXPECT_EQ(NodeOf("db"), "w3");
   EXPECT_EQ(NodeOf("cache"), "w3");
@@ -260,12 +269,15 @@ TEST_F(Copying, ADrainCopiesWhatItIsToldToAndNeverWhatIsLabelledKeep) {
 TEST_F(Copying, ADrainWhoseCopyFailsDrainsNothing) {
   BeginWith({Database("db"), Spec("web", 2)});
   disks.full = {"w2"};
-  EXPECT_THAT(Await(StartDrain("w1", {.local_data = LocalData::kCopy})), HasSubstr("nothing was drained"));
+  EXPECT_THAT(Await(StartDrain("w1", {.local_data = LocalData::kCopy})),
+              HasSubstr("nothing was drained"));
   EXPECT_EQ(NodeOf("web"), "w1");
 }
 
 TEST_F(Copying, APassCopiesOnlyWhatIsLabelledSoAndMayBeInterrupted) {
-  const auto labelled = [](const char* name) { return Database(name).Label("swarmctl.local-data", "copy"); };
+  const auto labelled = [](const char* name) {
+    return Database(name).Label("swarmctl.local-data", "copy");
+  };
   DeployOn("w1", {labelled("a"), labelled("b"), Database("c"), Database("d")});
   for (const bool allowed : {false, true}) {
     settings.allow_interruption = allowed;
@@ -338,17 +350,21 @@ TEST_F(Copying, AMachineThatLeavesKeepsWhatDoesNotFit) {
 TEST_F(Copying, AWorkerNeverMovesALabelOverridesKeepOrNamesANode) {
   Label("w1", "db", "yes");
   DeployOn("w2", {Database("elsewhere")});
-  BeginWith({Database("db").Constraint("node.labels.db==yes"), Database("named").Constraint("node.hostname==w1"),
-             Database("kept").Label("swarmctl.local-data", "keep"), Database("sharer", "kept"),
-             Spec("path").Append("TaskTemplate/ContainerSpec/Mounts",
-                                 json::object{{"Type", "bind"}, {"Source", "/srv"}, {"Target", "/s"}})});
+  BeginWith(
+      {Database("db").Constraint("node.labels.db==yes"),
+       Database("named").Constraint("node.hostname==w1"),
+       Database("kept").Label("swarmctl.local-data", "keep"), Database("sharer", "kept"),
+       Spec("path").Append("TaskTemplate/ContainerSpec/Mounts",
+                           json::object{{"Type", "bind"}, {"Source", "/srv"}, {"Target", "/s"}})});
   EXPECT_EQ(Leave({.local_data = LocalData::kCopy, .with = {"w2"}, .to = "w3"}).kept.size(), 5);
   EXPECT_THAT(Record().copies, IsEmpty());
   swarm.SetAvailability("w1", "active");
 }
 
 TEST_F(Copying, ATemporaryServiceThatNoCopyNeedsIsRemovedButNotOneOfAStack) {
-  const auto fake = [](const char* name) { return Spec(name).Label("swarmctl.temporary", R"({"v":1})"); };
+  const auto fake = [](const char* name) {
+    return Spec(name).Label("swarmctl.temporary", R"({"v":1})");
+  };
   Deploy({fake("swarmctl-copy-1-send"), fake("mine"),
           fake("swarmctl-copy-2").Label("com.docker.stack.namespace", "shop")});
   Begin();

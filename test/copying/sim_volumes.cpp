@@ -32,8 +32,9 @@ bool SimVolumes::NothingIsLost() const {
   auto missing = all_;
   for (const auto& [key, volume] : volumes_) {
     std::erase_if(missing, [&, &held = volume](std::int64_t write) {
-      return held.visible.contains(write) ||
-             std::ranges::any_of(held.set_aside, [&](auto& old) { return old.second.contains(write); });
+      return held.visible.contains(write) || std::ranges::any_of(held.set_aside, [&](auto& old) {
+               return old.second.contains(write);
+             });
     });
   }
   return missing.empty();
@@ -53,7 +54,8 @@ void SimVolumes::Notice(const Change& change) {
       Start(service, task);
   } else if (task.Stopped()) {
     // One that was lost with its machine wrote nothing more.
-    if (task.state == TaskState::kShutdown && rig_.swarm.Node(task.node).boots == writer->second.boots)
+    if (task.state == TaskState::kShutdown &&
+        rig_.swarm.Node(task.node).boots == writer->second.boots)
       Write(writer->second);
     writers_.erase(writer);
   } else if (change.action == "remove") {
@@ -70,8 +72,8 @@ void SimVolumes::Start(const SimService& service, const SimTask& task) {
     if (IsComplete(task.node, name)) {
       writer.complete.insert(name);
     } else {
-      const bool pinned = task.revision->sender.name != Sender().name &&
-                          task.revision->Placement()["MaxReplicas"];
+      const bool pinned =
+          task.revision->sender.name != Sender().name && task.revision->Placement()["MaxReplicas"];
       stale_starts.push_back({service.name, node.machine.hostname, pinned});
       rig_.Trace(service.name + " starts on an incomplete copy");
     }

@@ -15,7 +15,7 @@ class SimVolumes {
   using Writes = std::set<std::int64_t>;
   struct Volume {
     Writes visible;
-    std::map<std::string, Writes> set_aside;   // By the ID of the copy.
+    std::map<std::string, Writes> set_aside;     // By the ID of the copy.
     std::map<std::string, std::int64_t> staged;  // Bytes, likewise.
     std::string order;
   };

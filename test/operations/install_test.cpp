@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "clients/streams.hpp"
 #include "clients/digest.hpp"
+#include "clients/streams.hpp"
 #include "operations/install/containers.hpp"
 #include "operations/install/installer.hpp"
 #include "operations/install/local_data.hpp"

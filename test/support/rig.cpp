@@ -268,7 +268,8 @@ std::vector<std::string> Rig::Leftovers() const {
     const auto labels = service.current->View()["Labels"];
     const auto choice = labels[state::kLocalDataLabel].Text();
     if (labels[state::kMoveLabel].Text().find(R"("step":"keep")") != std::string_view::npos &&
-        (choice == "keep" || choice == "copy" || (choice.empty() && StaysWithData(settings.data.choice))))
+        (choice == "keep" || choice == "copy" ||
+         (choice.empty() && StaysWithData(settings.data.choice))))
       continue;
     if (moving(service.current)) found.push_back(service.name + " has a move");
     if (service.current->View()["Labels"][state::kRollbackLabel])

@@ -66,8 +66,8 @@ std::string TaskText(const SimService& service, const SimTask& task) {
       R"("ContainerStatus":{{"ContainerID":"{:012x}"}}}},"DesiredState":"{}",)"
       R"("CreatedAt":"{}","NetworksAttachments":[{}]}})",
       task.serial, task.version, task.revision->task_text, service.id, task.slot, task.node,
-      task.reported_at, Name(task.state), task.error, task.has_no_container ? 0 : task.serial, Name(task.desired),
-      task.created_at, task.networks);
+      task.reported_at, Name(task.state), task.error, task.has_no_container ? 0 : task.serial,
+      Name(task.desired), task.created_at, task.networks);
 }
 
 HttpResponse ListNodes(const ClusterState& view, ListReply list) {
@@ -117,7 +117,9 @@ HttpResponse ReadTask(const ClusterState& view, const ApiRequest& request) {
       const auto line = (task.log.empty() ? "the log of " + request.id : task.log) + "\n";
       if (task.revision->Task()["ContainerSpec"]["TTY"].Flag()) return Found(line);
       // A frame begins with its stream, three zeros, and its length in four bytes.
-      return Found(std::string{1, 0, 0, 0, 0, 0, static_cast<char>(line.size() >> 8U), static_cast<char>(line.size())} + line);
+      return Found(std::string{1, 0, 0, 0, 0, 0, static_cast<char>(line.size() >> 8U),
+                               static_cast<char>(line.size())} +
+                   line);
     }
   }
   return Missing("task", request.id);

@@ -69,7 +69,7 @@ struct SimTask {
   // neither DNS nor the load balancer.
   bool started_in_failover = false;
   bool has_no_container = false;  // It ended before its node had made one.
-  std::string log;  // Its last line, if a test has given it one.
+  std::string log;                // Its last line, if a test has given it one.
 
   bool Wanted() const { return desired <= TaskState::kRunning; }
   bool Stopped() const { return state > TaskState::kRunning; }
