@@ -99,8 +99,11 @@ DrainOptions OptionsOf(const state::Request& request) {
 CopiesForDrain PlanRetirement(const state::Store& store, const state::Request& request) {
   const auto wish = WishOfDrain(store, Named{request.nodes.front()}, OptionsOf(request));
   if (!wish) return {{}, {wish.error().message}};
-  // A forced retirement has a deadline, so it cannot count on a copy.
-  CopiesForDrain made{request.force ? CopyPlan() : PlanCopies(store, *wish)};
+  // A forced retirement has a deadline, so it cannot count on a copy. Nor can a dead node.
+  const bool down = std::ranges::any_of(wish->from, [&](const state::NodeId& id) {
+    return store.Find(id)->state == state::NodeState::kDown;
+  });
+  CopiesForDrain made{request.force || down ? CopyPlan() : PlanCopies(store, *wish)};
   made.obstacles = made.plan.refusals;
   const auto reasons = made.plan.copies.empty()
                            ? WhyNotRetire(store, wish->from, request.force)

@@ -74,6 +74,15 @@ void ChooseForPass(const MoveIntent& intent, const IntentFacts& facts, IntentCho
 }
 
 void ChooseReturn(const MoveIntent& intent, const IntentFacts& facts, IntentChoice& choice) {
+  // A failing slot is on no node between two tries, and the move must know which nodes to leave.
+  const auto being_placed = [](const state::Task& task) {
+    return task.Wanted() && task.node.Empty() && task.error.empty();
+  };
+  if (std::ranges::any_of(facts.workload.tasks, being_placed)) {
+    if (choice.action == IntentChoice::Action::kNothing)
+      choice.action = IntentChoice::Action::kWait;
+    return;
+  }
   auto write = BeginMoveBack(facts.workload, facts.store, intent.move.from,
                              Timed({.stop_first = true}, facts));
   choice.cannot_return = !write;

@@ -54,13 +54,14 @@ std::optional<DataAtStake> DataOfLiveService(const state::Workload& workload,
   const auto name = Quote(node.hostname);
   const auto use = fmt::format("`swarmctl data use {} --node NODE`", service.name);
   if (WaitsFor(service, node.id) || (MindsItsData(service) && workload.WantedOn(node.id))) {
+    const bool down = node.state == NodeState::kDown;
+    auto way_out = fmt::format("move it first, with `swarmctl move {} --from {}`", service.name,
+                               Printable(node.hostname));
+    if (down) way_out = "bring the node back, or restore the data elsewhere and run " + use;
+    if (service.replicas > 1) way_out = "drain the node with --local-data move first";
     return DataAtStake{service.name, fmt::format("its {} is on {}", service.local_data, name),
-                       service.replicas > 1
-                           ? "drain the node with --local-data move first"
-                           : fmt::format("move it first, with `swarmctl move {} --from {}`",
-                                         service.name, Printable(node.hostname)),
-                       StaysWithData(service.local_data_label),
-                       IsPlainToCopy(service) && node.state != NodeState::kDown};
+                       std::move(way_out), StaysWithData(service.local_data_label),
+                       IsPlainToCopy(service) && !down};
   }
   if (!unrecorded) return std::nullopt;
   return DataAtStake{service.name,

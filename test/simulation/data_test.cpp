@@ -297,7 +297,7 @@ TEST_F(Data, DataThatWasCopiedByHandLetsTheOldNodeRetire) {
   DeployOn("w1", {KeptDatabase()});
   Begin();
   loop.RunFor(5s);
-  EXPECT_THAT(WhyNotRetire("w1"), ElementsAre(HasSubstr("swarmctl data use db --node NODE")));
+  EXPECT_THAT(WhyNotRetire("w1"), ElementsAre(HasSubstr("swarmctl move db --from w1")));
   Scale(0);
   Use("w3");
   Scale(1);

@@ -146,7 +146,7 @@ TEST_F(Imbalance, AMoveByHandExplainsARefusal) {
   DeployOn("w1", {Spec("db").LocalVolume(), Spec("one"),
                   Spec("pinned", 2).Constraint("node.hostname==w1")});
   Begin();
-  EXPECT_THAT(Move("db", "w1"), HasSubstr("(local_data)"));
+  EXPECT_THAT(Move("db", "w1"), HasSubstr("set SWARMCTL_IMAGE"));
   EXPECT_THAT(Move("one", "w1"), HasSubstr("(single_replica)"));
   EXPECT_THAT(Move("pinned", "w1"), HasSubstr("(placement_constraints)"));
   EXPECT_THAT(Move("pinned", "w2"), HasSubstr("has no task on"));

@@ -212,6 +212,22 @@ INSTANTIATE_TEST_SUITE_P(
                                Conduct::Fate::kRejected}),
     [](const auto& one) { return one.param.name; });
 
+// The drain may give up just as Swarm has made the next try, which is on no node yet.
+class TimeOfGivingUp : public OperatorsDrain, public testing::WithParamInterface<int> {};
+
+TEST_P(TimeOfGivingUp, DoesNotDecideWhetherTheServiceGoesBack) {
+  DeployOn("w1",
+           {Spec("app", 2).UsesSlot(), Spec("db").LocalVolume(), Spec("files").LocalVolume()});
+  FailAwayFromW1(Conduct::Fate::kRejected, "app");
+  Begin();
+  loop.RunFor(GetParam() * 13ms);
+  EXPECT_TRUE(Drain({.timeout = 2min}).put_back);
+  loop.RunFor(15s);
+  EXPECT_EQ(swarm.Placement("app"), (Counts{{"w1", 2}}));
+}
+
+INSTANTIATE_TEST_SUITE_P(, TimeOfGivingUp, testing::Range(0, 8));
+
 class SlowToStop : public OperatorsDrain {
  protected:
   SlowToStop() {

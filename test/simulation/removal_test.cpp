@@ -59,7 +59,7 @@ TEST_F(Removals, RetiringRefusesToLoseDataOrRoomAndThenTouchesNoNode) {
   DeployOn("w2", {Spec("pinned").Constraint("node.hostname==w2")});
   DeployOn("w3", {Spec("vault").LocalVolume().Label("swarmctl.local-data", "keep")});
   Begin();
-  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("db: its local volume"));
+  EXPECT_THAT(Retire({"w4", "w1"}), HasSubstr("set SWARMCTL_IMAGE"));
   EXPECT_THAT(Retire({"w4", "w2"}), HasSubstr("pinned would have nowhere to run"));
   EXPECT_THAT(Retire({"w3"}, true), HasSubstr("remove its label"));
   EXPECT_THAT(Retire({"m2"}, true), HasSubstr("is a manager"));
