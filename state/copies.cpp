@@ -21,8 +21,8 @@ BOOST_DESCRIBE_STRUCT(CopiedService, (), (name, replicas, names_host, stopped, p
 BOOST_DESCRIBE_STRUCT(Copy, (),
                       (id, request, from, to, from_hostname, to_hostname, services, places,
                        without_data, labels, labels_replaced, began, deadline, step, serial,
-                       cancelled, ordered, complete, disturbed, arrived, outcome, error, notes,
-                       bytes, files, first_pass, expected_pause, stopped_at, pause))
+                       cancelled, untouched, ordered, complete, disturbed, arrived, outcome, error,
+                       notes, bytes, files, first_pass, expected_pause, stopped_at, pause))
 static auto FieldRules(const Copy& /*any*/) {
   using enum FieldForm;
   return std::tuple{Field{&Copy::id, kRequired}, Field{&Copy::from, kRequired},

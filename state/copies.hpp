@@ -62,6 +62,7 @@ struct Copy {
   // its record is out of date.
   std::int64_t serial = 0;
   bool cancelled = false;
+  bool untouched = false;  // It failed before a receiver could start, so nothing is left there.
   bool ordered = false;    // The last pass has been asked for.
   bool complete = false;   // It has ended, so the destination has the same data.
   bool disturbed = false;  // Someone else wrote to a service while it had to stay stopped.

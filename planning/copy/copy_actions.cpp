@@ -21,7 +21,8 @@ constexpr Duration kLookAtCopy = 250ms;
 // What the copy leaves on the node that does not run its services.
 std::optional<state::OldCopy> LeftBy(const state::Copy& copy, WallTime now) {
   using enum state::Copy::Outcome;
-  if (copy.without_data || copy.serial == 0 || (copy.outcome == kBothKept && copy.complete))
+  if (copy.without_data || copy.serial == 0 || copy.untouched ||
+      (copy.outcome == kBothKept && copy.complete))
     return std::nullopt;
   state::OldCopy old{copy.id, copy.to, copy.to_hostname, copy.places, copy.bytes, now};
   old.duty = copy.ordered && copy.outcome == kFailed ? Chore::kSetAside : Chore::kDiscard;

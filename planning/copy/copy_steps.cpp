@@ -26,6 +26,7 @@ constexpr Duration kPatienceInPause = 45s;
 // A server may crash for a while because another of the group is not up yet.
 constexpr Duration kPatienceWithCrashes = 1min;
 constexpr int kCrashesOfBadStart = 3;
+constexpr int kUsualHistory = 5;  // Tasks that Swarm keeps of a slot.
 
 class CopyMachine {
  public:
@@ -219,9 +220,25 @@ class CopyMachine {
     return facts_.now + needed < *copy_.deadline;
   }
 
+  // As on a node that lacks our image. With a longer history, Swarm may have dropped a task that
+  // ran.
+  bool ReceiverWasRejected() const {
+    const auto& services = facts_.temporaries.services;
+    const auto found = services.find(CopierName(copy_.id, state::CopyJob::Role::kReceive));
+    if (found == services.end() || found->second.report) return false;
+    const auto& tasks = found->second.tasks;
+    const auto rejected = std::ranges::count_if(tasks, NeverStarted);
+    const auto started = [](const state::Task& task) {
+      return task.Started() && !NeverStarted(task);
+    };
+    return rejected > 0 && rejected < kUsualHistory && std::ranges::none_of(tasks, started);
+  }
+
   CopyVerdict WhileCopying() {
     for (auto why : {WhyGiveUp(), WhyOutdated()}) {
-      if (!why.empty()) return End(kFailed, std::move(why));
+      if (why.empty()) continue;
+      copy_.untouched = ReceiverWasRejected();
+      return End(kFailed, std::move(why));
     }
     auto report = ProgressOf(copy_, facts_.temporaries).value_or(state::CopyReport());
     if (copy_.without_data) report.phase = CopyPhase::kReady;

@@ -34,7 +34,8 @@ DAEMON = (
 @dataclass
 class Run:
     pause: float
-    first_pass: float = 0
+    first_pass: float = 0  # Until it is on the destination's disk.
+    unsaved: float = 0  # Until rsync had ended, which does not wait for the disk.
     expected: float = 0
     megabytes: float = 0
 
@@ -113,6 +114,8 @@ class Race:
         wait_for("the daemon", lambda: run("--list-only --exclude='*'"))
         started = time.monotonic()
         assert run("--whole-file")
+        unsaved = time.monotonic() - started
+        flush()
         first_pass = time.monotonic() - started
         assert run("--whole-file")
         flush()
@@ -127,7 +130,7 @@ class Race:
         for node in self.here, self.there:
             self.lab[node].docker("rm", "-f", f"rsync-{node}")
         self.here, self.there = self.there, self.here
-        return Run(pause, first_pass)
+        return Run(pause, first_pass, unsaved)
 
     def _peak_of_copiers(self, over: threading.Event, peaks: list[float]) -> None:
         while not over.wait(1):
@@ -163,7 +166,7 @@ class Race:
         for record in "swarmctl-data", "swarmctl-copies":
             self.lab.api.delete(f"/configs/{record}")
         self.here, self.there = self.there, self.here
-        return Run(pause, copy["first_pass_seconds"], copy["expected_pause_seconds"], max(peaks))
+        return Run(pause, copy["first_pass_seconds"], 0, copy["expected_pause_seconds"], max(peaks))
 
 
 def measure(make: Callable[[Lab], Load], runs: int) -> list[str]:
@@ -186,13 +189,15 @@ def measure(make: Callable[[Lab], Load], runs: int) -> list[str]:
         load.stop()
         print(f"\n{load.name}: {load.check()}")
     print(
-        f"{'':<20}{'first pass s':>13}{'pause s':>9}{'expected s':>12}{'copier MB':>11}   each pause"
+        f"{'':<20}{'first pass s':>13}{'unsaved s':>11}{'pause s':>9}"
+        f"{'expected s':>12}{'copier MB':>11}   each pause"
     )
     pause = {name: median(run.pause for run in done) for name, done in results.items()}
     first = {name: median(run.first_pass for run in done) for name, done in results.items()}
     for name, done in results.items():
         cells = [
             (first[name], 13),
+            (median(run.unsaved for run in done), 11),
             (pause[name], 9),
             (median(run.expected for run in done), 12),
             (max(run.megabytes for run in done), 11),

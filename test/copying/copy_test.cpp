@@ -181,6 +181,7 @@ TEST_F(Copying, ACopyThatCannotBeginNeverStopsTheService) {
   BeginWith({Database("db")});
   lacks_our_image = {"w2"};
   EXPECT_THAT(MoveToW2(), HasSubstr("swarmctl install --worker ssh://w2"));
+  EXPECT_THAT(Record().old, IsEmpty());
   lacks_our_image.clear();
   disks.full = {"w3"};
   EXPECT_THAT(Await(StartMove({.nodes = {"w1"}, .service = "db", .to = "w3"})),
