@@ -12,8 +12,7 @@ namespace {
 constexpr const char* kDecisionFile = "placing";
 
 [[noreturn]] void RefuseOccupied(const Place& place, std::string_view name) {
-  throw Fatal(fmt::format("{} already has other data on the destination, such as {}",
-                          Quote(place.name), Quote(name)));
+  throw Fatal(fmt::format("{} already has other data, such as {}", Quote(place.name), Quote(name)));
 }
 
 Usage StagedIn(int staging) {

@@ -96,7 +96,8 @@ void AddMoveCommands(CLI::App& app, int& exit_code) {
       ->type_name("SERVICE")
       ->required();
   const std::array of_a_move{
-      AddNodeOption(move, "--from", given->from, "The node's hostname or ID"),
+      AddNodeOption(move, "--from", given->from,
+                    "The node's hostname or ID; required, except with --cancel"),
       AddNodeOption(move, "--to", request.to, "The node that it goes to; by default one is chosen"),
       AddParsedOption(move, "--local-data", request.local_data, state::ParseLocalData,
                       "With move, it starts there without its data")

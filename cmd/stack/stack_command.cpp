@@ -22,7 +22,7 @@ void AddManifestOptions(CLI::App& command, StackArguments& arguments) {
       ->type_name("FILE");
   command
       .add_option("--env-file", arguments.files.env_files,
-                  "operations::Variables to interpolate; the environment overrides them")
+                  "Variables to interpolate; the environment overrides them")
       ->allow_extra_args(false)
       ->type_name("FILE");
   command

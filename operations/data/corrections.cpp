@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "operations/data/move.hpp"
 #include "operations/inspect/store.hpp"
 #include "operations/leader/published.hpp"
 #include "planning/data/corrections.hpp"
@@ -105,6 +106,27 @@ Result<void> AwaitServiceAt(BlockingEngine& engine, const state::ServiceId& serv
   }
 }
 
+// What a move has set aside is out of a task's sight, and a person may not expect that.
+void WarnOfOldCopies(BlockingEngine& engine, const state::Service& service, const state::Node& node,
+                     std::vector<std::string>& said) {
+  const auto copies = ReadOldCopies(engine);
+  if (!copies) return said.push_back("The old copies cannot be listed: " + copies.error().message);
+  for (const auto& old : *copies) {
+    const auto mounted = [&](const state::DataMount& mount) {
+      return std::ranges::count(old.volumes, planning::NameForSlot(mount, service.name, 1)) > 0;
+    };
+    if (old.node != node.hostname || !old.pending.empty() ||
+        std::ranges::none_of(service.mounts, mounted))
+      continue;
+    said.push_back(
+        fmt::format("The copy on {} was set aside in the volume's folder {}, and lacks all that "
+                    "was written since. "
+                    "No task sees it until you move that folder's contents up. To take the current "
+                    "data there, use swarmctl move.",
+                    node.hostname, old.folder));
+  }
+}
+
 }  // namespace
 
 Corrected UseCopy(BlockingEngine& engine, const DataCorrection& asked, Console& console) {
@@ -121,7 +143,9 @@ Corrected UseCopy(BlockingEngine& engine, const DataCorrection& asked, Console& 
       if (id.text != asked.service && names.back() != asked.service) continue;
       service = workload->service;
       earlier_homes = planning::HomesOf(service, store);
-      return planning::UseData(store, *workload, node);
+      auto correction = planning::UseData(store, *workload, node);
+      if (correction) WarnOfOldCopies(engine, service, node, correction->consequences);
+      return correction;
     }
     return Error{fmt::format("no service is called {}{}", Quote(asked.service),
                              Suggestion(asked.service, names))};

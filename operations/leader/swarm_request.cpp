@@ -20,13 +20,14 @@ constexpr int kUnheardBeforeAccepted = 7;
 constexpr int kUnheardOnceAccepted = 60;
 constexpr Duration kLongestEngineOutage = std::chrono::minutes(2);
 
-std::string_view WhatGoesOn(const state::Request& request) {
+std::string WhatGoesOn(const state::Request& request) {
   if (!request.Accepted()) return "nothing was done";
   if (request.command == Command::kDrain || request.command == Command::kRetire)
     return "a copy or a drain that has begun goes on under the leader's controller; swarmctl "
            "undrain ends it";
   if (request.command == Command::kMove)
-    return "a move that has begun goes on; `swarmctl move SERVICE --cancel` ends a copy";
+    return fmt::format("a move that has begun goes on; `swarmctl move {} --cancel` ends a copy",
+                       Printable(request.service));
   return "it had been accepted; see swarmctl status";
 }
 

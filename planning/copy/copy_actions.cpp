@@ -54,9 +54,20 @@ bool CopierMayStillRun(const state::OldCopy& old, const CopyFacts& facts) {
          });
 }
 
+// What would be set aside may by now be a later copy, which no task has begun to use.
+bool IsOvertaken(const state::OldCopy& old, const state::Copies& record) {
+  return old.duty == Chore::kSetAside && std::ranges::any_of(record.copies, [&](auto& copy) {
+           const auto shared = [&](const state::CopyPlace& place) {
+             return copy.HasPlace(place.name);
+           };
+           return copy.Open() && copy.step != state::Copy::Step::kWaiting && copy.to == old.node &&
+                  std::ranges::any_of(old.places, shared);
+         });
+}
+
 bool IsDue(const state::OldCopy& old, const CopyFacts& facts) {
-  return old.duty && old.error.empty() && facts.store.NodeIsUp(old.node) &&
-         facts.store.Data().unreadable.empty() &&
+  return old.duty && old.error.empty() && !IsOvertaken(old, facts.record) &&
+         facts.store.NodeIsUp(old.node) && facts.store.Data().unreadable.empty() &&
          (facts.temporaries.services.contains(CopierOf(old).name) ||
           !CopierMayStillRun(old, facts));
 }
@@ -229,6 +240,10 @@ Result<state::Copies> WithCopiesAdded(state::Copies record, std::vector<state::C
     };
     while (copy.id.empty() || taken()) copy.id = fmt::format("{:x}", number++);
     copy.began = now;
+    // What could not be tidied there is tried again, since it may be in the way.
+    for (auto& old : record.old) {
+      if (old.node == copy.to) old.error.clear();
+    }
     record.copies.push_back(std::move(copy));
   }
   const auto open =
@@ -239,6 +254,15 @@ Result<state::Copies> WithCopiesAdded(state::Copies record, std::vector<state::C
     return Error{fmt::format("{} old copies are remembered at most; run `swarmctl data prune`",
                              state::Copies::kMostOld)};
   return record;
+}
+
+std::set<state::NodeId> FailedDestinations(const state::Copies& record) {
+  std::set<state::NodeId> failed;
+  for (const auto& copy : record.copies) {
+    if (copy.outcome == state::Copy::Outcome::kMoved) failed.erase(copy.to);
+    if (copy.outcome == state::Copy::Outcome::kFailed && !copy.cancelled) failed.insert(copy.to);
+  }
+  return failed;
 }
 
 std::string WhyNotPrune(const state::OldCopy& old, const state::Store& store) {

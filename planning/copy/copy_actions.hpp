@@ -49,6 +49,9 @@ std::vector<Copier> WantedCopiers(const CopyFacts& facts);
 Result<state::Copies> WithCopiesAdded(state::Copies record, std::vector<state::Copy> planned,
                                       WallTime now);
 
+// The nodes where the latest copy to them has failed.
+std::set<state::NodeId> FailedDestinations(const state::Copies& record);
+
 // Why the old copy had better stay for now. Empty if it may go.
 std::string WhyNotPrune(const state::OldCopy& old, const state::Store& store);
 

@@ -68,6 +68,11 @@ bool IsInUse(const std::vector<state::CopyPlace>& places, const state::NodeId& n
       return true;
   }
   return std::ranges::any_of(store.WorkloadsOn(node), [&](const state::Workload* workload) {
+    // Swarm goes on wanting a rejected task until its restart delay is over.
+    const auto lives = [&](const state::Task& task) {
+      return task.node == node && !task.Stopped();
+    };
+    if (std::ranges::none_of(workload->tasks, lives)) return false;
     return std::ranges::any_of(workload->service.mounts, [&](const state::DataMount& mount) {
       return mount.writable && Lists(places, NameForSlot(mount, workload->service.name, 1));
     });

@@ -20,7 +20,7 @@ struct CopyWish {
   bool by_default = false;
   std::vector<std::string> include;  // The paths and special volumes that an operator has named.
   bool force = false;                // Anonymous volumes may be lost.
-  std::set<state::NodeId> avoid;     // A round has yet to restart these.
+  std::set<state::NodeId> avoid;  // Chosen last: a round has yet to restart them, or a copy failed.
 };
 
 struct CopyPlan {

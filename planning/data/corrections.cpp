@@ -86,8 +86,8 @@ Result<Correction> UseData(const state::Store& store, const state::Workload& wor
     auto& entry = EntryFor(correction.map, service, mount);
     if (entry.On(node.id) == nullptr) {
       said.push_back(
-          fmt::format("No task of {} is known to have run on the node {}. Unless its {} is there, "
-                      "it starts with no data.",
+          fmt::format("No data of {} is known to be on the node {}. Unless its {} is there, it "
+                      "starts with no data.",
                       service.name, node.hostname, entry.Describe()));
     }
     std::erase_if(entry.copies, [&](const state::DataCopy& copy) { return copy.node == node.id; });

@@ -47,7 +47,9 @@ void CopyDesk::Conclude(Visitor visit, const std::function<void(CopyAnswer)>& th
     if (const auto* copy = record.Find(id)) answer.copies.push_back(reconciler_.Describe(*copy));
   }
   for (const auto& old : record.old) {
-    if (visit->copies.contains(old.id) && old.duty && old.duty != state::CopyJob::Role::kDiscard)
+    // A partial copy is in nobody's way, so only a prune tells of it.
+    const bool matters = old.duty != state::CopyJob::Role::kDiscard || visit->prunes;
+    if (visit->copies.contains(old.id) && old.duty && matters)
       answer.warnings.push_back(planning::DescribeUndone(old));
   }
   const bool waits = !visit->caller.stop_requested();
@@ -110,6 +112,7 @@ void CopyDesk::BeforeDrain(const Target& target, const DrainOptions& options,
   if (!wish && options.to.empty()) return drain(options, {});
   if (!wish) return refuse({Refusal::kConflict, "nothing was drained: " + wish.error().message});
   wish->avoid = in_.rounds.Waiting();
+  wish->avoid.merge(planning::FailedDestinations(in_.copies.Record()));
   const bool under_way = std::ranges::any_of(
       wish->from, [&](const auto& node) { return !in_.copies.Leaving(node).empty(); });
   const bool hurried = by_itself || (options.purpose.force &&
@@ -320,6 +323,7 @@ void CopyDesk::CancelCopiesOff(const state::NodeId& node) {
 
 void CopyDesk::Prune(Visitor visit, const std::vector<std::string>& ids,
                      const std::function<void()>& then) {
+  visit->prunes = true;
   for (const auto& old : in_.copies.Record().old) {
     if (std::ranges::count(ids, old.id) == 0) continue;
     if (auto why = planning::WhyNotPrune(old, in_.store); !why.empty()) {

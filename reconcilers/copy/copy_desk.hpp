@@ -40,6 +40,7 @@ class CopyDesk {
     std::stop_token caller;
     std::function<void(Refused)> refuse;
     std::set<std::string> copies;
+    bool prunes = false;
     CopyAnswer answer;
     Scope scope;
   };

@@ -218,6 +218,7 @@ class Served:
     busy: str  # The worker with the most tasks.
     database: str  # A service with a volume.
     home: str  # Its node.
+    stateless: str  # A service with none.
 
     @property
     def socket(self) -> Path:
@@ -238,6 +239,11 @@ def describe(swarm: Swarm, engine: Engine, folder: Path) -> Served:
         f"node-{busy.number:05}",
         names[first["ServiceID"]],
         hostnames[first["NodeID"]],
+        next(
+            names[t["ServiceID"]]
+            for t in swarm.tasks
+            if t["Slot"] and "Mounts" not in t["Spec"]["ContainerSpec"]
+        ),
     )
 
 

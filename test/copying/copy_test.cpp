@@ -193,6 +193,14 @@ TEST_F(Copying, ACopyThatCannotBeginNeverStopsTheService) {
   EXPECT_FALSE(disks.AnythingStaged());
 }
 
+TEST_F(Copying, ADestinationThatHasFailedIsChosenLast) {
+  BeginWith({Database("db")});
+  disks.At("w2", "db").visible = {-1};
+  EXPECT_THAT(Await(StartRetire({{"w1"}})), HasSubstr("other data"));
+  EXPECT_EQ(Await(StartRetire({{"w1"}})), "ok");
+  EXPECT_EQ(NodeOf("db"), "w3");
+}
+
 TEST_F(Copying, ItCanBeCancelled) {
   disks.size *= 100;
   BeginWith({Database("db")});

@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from harness import ROOT, Controller, service_spec, wait_for
+from harness import IMAGE, ROOT, Controller, service_spec, wait_for
 from harness.copies import (
     OUR_IMAGE,
     TEMPORARY,
@@ -183,6 +183,36 @@ def test_a_machine_that_leaves_hands_over_redis_and_sqlite(lab, control, tmp_pat
     for name, (_, _, select) in STORES.items():
         assert lab.placement(name) == {"w2": 1}
         assert acknowledged[name] <= set(map(int, run(name, select).stdout.split()))
+
+
+def test_a_move_to_a_node_without_the_services_image_works_once_that_is_there(
+    lab, control, tmp_path
+):
+    load_our_image(lab)
+    spec, laptop = postgres_spec(), Laptop(lab["m1"], tmp_path)
+    image = spec["TaskTemplate"]["ContainerSpec"]["Image"] = "lab.invalid/rare"
+    lab["w1"].docker("tag", IMAGE, image)
+    with lab.only_on("w1"):
+        lab.deploy(spec)
+    writer = Writer(lab)
+    writer.await_row()
+    control(SWARMCTL_IMAGE=OUR_IMAGE)
+    wrong = laptop.run("move", "db", "--from", "w2", "--dry-run", check=False)
+    assert wrong.returncode == 1 and 'no task on "w2"' in wrong.stderr
+
+    failed = laptop.run("move", "db", "--from", "w1", "--to", "w2", check=False)
+    assert failed.returncode == 1 and "No such image" in failed.stderr
+    assert [name[:14] for name in names_in(lab, "w2", "db-data")] == [
+        ".swarmctl-old-"
+    ], failed.stdout
+    lab["w2"].docker("tag", IMAGE, image)
+    laptop.run("move", "db", "--from", "w1", "--to", "w2")
+    check_database(writer, "w2")
+
+    lab.update_service("db", lambda live: live["Mode"]["Replicated"].update(Replicas=0))
+    wait_for("it to stop", lambda: not lab.containers("db"))
+    said = laptop.run("data", "use", "db", "--node", "w1", "--yes").stdout
+    assert "was set aside in the volume's folder .swarmctl-old-" in said
 
 
 @pytest.mark.full

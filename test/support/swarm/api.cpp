@@ -81,11 +81,13 @@ HttpResponse ListNodes(const ClusterState& view, ListReply list) {
 
 HttpResponse ListServices(const ClusterState& view, ListReply list) {
   for (const auto& [id, service] : view.services) {
-    if (list.Admits("id", id) && list.AdmitsLabelsOf(service.current->View())) {
+    const auto spec = service.current->View();
+    if (list.Admits("id", id) && list.Admits("name", spec["Name"].Text()) &&
+        list.AdmitsLabelsOf(spec)) {
       list.Add(ServiceText(service));
     }
   }
-  return list.Finish({"id", "label"});
+  return list.Finish({"id", "name", "label"});
 }
 
 HttpResponse ListTasks(const ClusterState& view, ListReply list) {
