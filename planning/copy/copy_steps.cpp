@@ -107,6 +107,21 @@ class CopyMachine {
     });
   }
 
+  // A change of leader makes Swarm call a starting task running, and leave it out of DNS for good.
+  // Nothing shows which tasks were still starting, so each is started again.
+  bool MetFailover() const {
+    const auto sound = [](const state::Task& task) {
+      return !task.Wanted() || !task.outlived_leader;
+    };
+    return !All([&](auto& one) { return std::ranges::all_of(one.tasks, sound); });
+  }
+
+  // The services were stopped in vain, and their old node can run them again.
+  bool GoesBack() const {
+    return copy_.outcome == kFailed && copy_.ordered && !copy_.deadline &&
+           store_.NodeIsUp(copy_.from) && store_.Find(copy_.from)->MeantActive();
+  }
+
   // When the newest task that may have written there since the stop was created.
   std::optional<WallTime> RanOn(const state::NodeId& node) const {
     std::optional<WallTime> latest;
@@ -377,12 +392,7 @@ class CopyMachine {
     if (!NoneRemoved()) return End(kBothKept, "a service was removed before it had proved itself");
     if (!store_.NodeIsUp(copy_.to))
       return End(kBothKept, Quote(copy_.to_hostname) + " went down after a task had started there");
-    // A change of leader makes Swarm call a starting task running, and leave it out of DNS for
-    // good. Nothing shows which tasks were still starting, so each is started again.
-    const auto sound = [](const state::Task& task) {
-      return !task.Wanted() || !task.outlived_leader;
-    };
-    if (!All([&](auto& one) { return std::ranges::all_of(one.tasks, sound); })) {
+    if (MetFailover()) {
       copy_.disturbed = true;
       return Recall("");
     }
@@ -419,6 +429,15 @@ class CopyMachine {
       return store_.Find(id) == nullptr || LabelChangesOf(copy_, *store_.Find(id)).empty();
     };
     if (!Pinned() || !relabelled(copy_.from) || !relabelled(copy_.to)) return Wait();
+    if (GoesBack() && MetFailover()) {
+      copy_.outcome = kOpen;
+      return Recall(copy_.error);
+    }
+    const auto serves = [&](auto& one) {
+      return CountServing(one, store_) >= one.service.replicas;
+    };
+    if (GoesBack() && in_step_ < kPatienceInPause && !All(serves))
+      return Wait("its tasks to start again");
     if (!facts_.homes_stored || homes != store_.Data()) return Wait("the record of where data is");
     for (auto& member : copy_.services) member.stopped.clear();
     return Go(kEnded);

@@ -203,8 +203,6 @@ class CopyStorm {
     for (const auto& start : rig_.disks.stale_starts) {
       if (!start.pinned_there && deployed_) {
         findings_.Excuse("an owner's deploy started a task away from its data");
-      } else if (deployed_ && WasTold()) {
-        findings_.Excuse("after such a deploy each copy lacked writes of the other");
       } else {
         Violate(
             fmt::format("{} started on an incomplete copy on {}", start.service, start.hostname));
@@ -231,12 +229,15 @@ Findings RunCopyStorm(std::uint64_t seed) {
   return findings;
 }
 
+TEST(CopyStorm, ATaskThatGoesBackDuringAFailoverIsStartedAgain) {
+  EXPECT_THAT(RunCopyStorm(4000).violations, testing::IsEmpty());
+}
+
 TEST(CopyStorm, NoWriteIsLostAndTheServiceEndsOnACompleteCopy) {
   RunSweep({RunCopyStorm,
             12,
             10'000,
-            {{"an owner's deploy started a task away from its data", 60},
-             {"after such a deploy each copy lacked writes of the other", 10}},
+            {{"an owner's deploy started a task away from its data", 5}},
             {"fault: killed copiers", "fault: lost nodes", "fault: controller crashes",
              "fault: failovers", "fault: full disks", "fault: whole-spec deploys", "fault: updates",
              "fault: cancellations", "fault: rollbacks", "fault: failed requests", "work: moved",

@@ -34,8 +34,8 @@ class Copying : public testing::Test, public CopyRig {
   // As "w1 home".
   std::vector<std::string> Roles() const {
     std::vector<std::string> roles;
-    for (const auto& copy :
-         state::DecodeDataMap(Configs(state::kDataLabel).at(0)).entries.at(0).copies)
+    const auto map = state::DecodeDataMap(Configs(state::kDataLabel).at(0));
+    for (const auto& copy : map.entries.at(0).copies)
       roles.push_back(fmt::format("{} {}", copy.hostname, Name(copy.role)));
     return roles;
   }
