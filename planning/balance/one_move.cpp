@@ -47,7 +47,7 @@ Result<OneMove> PlanOneMove(const state::Store& store, const std::string& name,
   if (!destination.empty()) {
     const auto named = ResolveTarget(store, Named{destination});
     if (const auto* refusal = std::get_if<Refused>(&named)) return Error{refusal->message};
-    chosen = *model.Find(std::get<state::NodeId>(named));
+    chosen = model.Find(std::get<state::NodeId>(named));
   }
   const auto why_not = [&](NodeIndex to) -> std::optional<SkipReason> {
     if (chosen && to != chosen) return SkipReason::kNoOtherNode;

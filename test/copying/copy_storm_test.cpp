@@ -156,7 +156,8 @@ class CopyStorm {
     for (const auto& [name, file] : files_) {
       const auto node = rig_.NodeOf(name);
       if (node.empty()) return name + " does not run";
-      if (!rig_.disks.IsComplete(node, "db") && !WasTold()) return name + " lacks data on " + node;
+      if (!rig_.disks.IsComplete(node, "db") && !WasTold())
+        return fmt::format("{} lacks data on {}", name, node);
     }
     return "";
   }
