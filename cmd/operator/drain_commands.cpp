@@ -119,7 +119,11 @@ int RunRetire(const Invocation& call, const operations::RetireCommand& command) 
         Print(DrainText(call.Look(), *answer).append(AfterRetirement(*answer)));
     }
     const bool retired = std::ranges::all_of(*answers, operations::IsRetired);
-    if (call.as_json) PrintJson({{"retired", retired}, {"nodes", std::move(reports)}});
+    json::object result{{"retired", retired}, {"nodes", std::move(reports)}};
+    // A refusal reads the same whether the command or the leader has found its cause.
+    if (!answers->empty() && std::ranges::none_of(*answers, [](auto& one) { return bool(one); }))
+      result["error"] = answers->front().error().message;
+    if (call.as_json) PrintJson(result);
     return retired ? kExitSuccess : kExitFailure;
   });
 }

@@ -173,8 +173,9 @@ std::vector<state::NodeId> OpeningsToAvoid(const state::Workload& workload,
   for (const auto& [id, node] : store.Nodes()) {
     // To exclude a node on which it runs would stop that task.
     if (!node->opening || !node->opening->awaited || workload.WantedOn(id)) continue;
+    // A pin that has just been handed back still has the exclusion, but is about to lose it.
     const bool barred =
-        service.HeldByCopy() && std::ranges::count(service.move->record.edits.excluded, id) > 0;
+        service.Kept() && std::ranges::count(service.move->record.edits.excluded, id) > 0;
     if (barred || CouldLandOn(workload, *node)) nodes.push_back(id);
   }
   return nodes;
@@ -190,7 +191,7 @@ std::optional<WriteMove> NextOpeningPin(const state::Workload& workload,
   if (nodes.empty() || !CopyMayPin(service) || rolling) return std::nullopt;
   auto edits = service.Kept() ? service.move->record.edits : state::SpecEdits();
   for (const auto& node : nodes) Bar(node, edits);
-  if (service.Kept() && edits == service.move->record.edits) return std::nullopt;
+  if (service.HeldByCopy() && edits == service.move->record.edits) return std::nullopt;
   return PinOf(kHeldForOpening, workload, store, service.Kept() ? service.move->record.from : nodes,
                std::move(edits));
 }

@@ -21,6 +21,11 @@ std::string Sentences(const std::vector<std::string>& parts) {
   return fmt::to_string(fmt::join(parts, ". "));
 }
 
+std::string NoImageFor(const state::Copy& copy) {
+  return fmt::format("{} cannot be copied with {}: {}", copy.ServiceNames(),
+                     Quote(copy.places.front().name), kNoOwnImage);
+}
+
 }  // namespace
 
 CopyDesk::Visitor CopyDesk::Welcome(std::stop_token caller, std::function<void(Refused)> refuse) {
@@ -180,7 +185,7 @@ void CopyDesk::PlanForDrain(Visitor visit, planning::CopyWish wish, const DrainO
     if (!made.obstacles.empty()) return fail(Refusal::kConflict, Sentences(made.obstacles));
     visit->answer.warnings = made.plan.refusals;
     if (made.plan.copies.empty()) return stored({});
-    if (in_.image().empty()) return fail(Refusal::kConflict, std::string(kNoOwnImage));
+    if (in_.image().empty()) return fail(Refusal::kConflict, NoImageFor(made.plan.copies.front()));
     for (auto& copy : made.plan.copies) copy.deadline = deadline;
     Store(
         visit,
@@ -242,7 +247,8 @@ void CopyDesk::Move(Visitor visit, const std::string& name, const state::Request
     if (!made.refusals.empty()) return Refuse(visit, Refusal::kConflict, Sentences(made.refusals));
     if (made.copies.empty())
       return Conclude(visit, [then](const CopyAnswer& /*empty*/) { then(std::nullopt); });
-    if (in_.image().empty()) return Refuse(visit, Refusal::kConflict, std::string(kNoOwnImage));
+    if (in_.image().empty())
+      return Refuse(visit, Refusal::kConflict, NoImageFor(made.copies.front()));
     made.copies.front().request = name;
     const auto add = [=, now = in_.loop.WallNow()](state::Copies record) {
       return planning::WithCopiesAdded(std::move(record), made.copies, now);

@@ -233,7 +233,7 @@ def test_data_that_was_copied_by_hand_lets_the_old_node_retire(lab, control, tmp
     laptop = Laptop(lab["m1"], tmp_path)
     control()
     await_pin(lab, "db")
-    assert "swarmctl data use db --node" in laptop.run("retire", "w1", check=False).stderr
+    assert "db cannot be copied" in laptop.run("retire", "w1", check=False).stderr
     for arguments, cause in [
         ("use dn --node w2", 'did you mean "db"'),
         ("use db --node w9", "no node has"),

@@ -62,7 +62,7 @@ def test_the_settings_for_local_data_are_checked_and_passed_on(tmp_path):
     deployer = Deployer(tmp_path)
     deployer.settings["environment"] = {"SWARMCTL_LOCAL_DATA": "stay", "SWARMCTL_SHARED_PATHS": "/"}
     printed = deployer.run("--image-tag=v1", expect=1)
-    assert "neither keep nor move" in printed and "every bind mount" in printed
+    assert "not keep, copy or move" in printed and "every bind mount" in printed
 
 
 def test_what_is_exported_overrides_the_file_but_for_googles_own_variable(tmp_path):

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 SONAMES = r"lib(c|m)\.so\.6|libresolv\.so\.2|ld-linux.*|libgcc_s\.so\.1|libstdc\+\+\.so\.6"
-SONAMES += r"|libcurl\.so\.4|libcrypto\.so\.3"
+SONAMES += r"|libcurl\.so\.4|lib(crypto|ssl)\.so\.3"
 NEWEST_SYMBOLS = {
     "GLIBC": "2.35",
     "GLIBCXX": "3.4.30",
