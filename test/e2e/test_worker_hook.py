@@ -292,7 +292,7 @@ def test_each_request_asks_for_no_more_than_is_left(worker):
     assert worker.run("stop") == 0
     first, _, last = (int(query.pop("timeout").removesuffix("s")) for query in worker.queries)
     assert 50 < last <= first - 2 and first <= 66
-    assert worker.queries == [{"at_most": "true"}] * 3
+    assert worker.queries == [{"at_most": "true", "leaving": "true"}] * 3
 
 
 @pytest.mark.parametrize(
@@ -303,7 +303,7 @@ def test_a_chosen_budget_sets_the_timeouts_of_the_drain_and_the_unit(worker, bud
     stub_program(worker.folder, "systemd-notify", f'echo "$@" >{worker.folder}/notified')
     assert worker.run("stop", SWARMCTL_HOOK_BUDGET=str(budget), NOTIFY_SOCKET="stub") == 0
     (query,) = worker.queries
-    assert list(query) == ["timeout"] and least <= int(query["timeout"][:-1]) <= most
+    assert list(query) == ["timeout", "leaving"] and least <= int(query["timeout"][:-1]) <= most
     name, microseconds = (worker.folder / "notified").read_text().split("=")
     assert name == "EXTEND_TIMEOUT_USEC" and budget < int(microseconds) / 1e6 <= budget + 10
 
