@@ -153,6 +153,9 @@ class Race:
             self.lab["m1"], SWARMCTL_IMAGE=OUR_IMAGE, REBALANCE_POLL_INTERVAL="30s"
         )
         controller.await_leading()
+        # Swarm's history may show a task there, although the volume is about to be emptied.
+        forget = controller.command("data", "forget", "--node", self.there, "--yes")
+        controller.host.run(*forget, check=False)
         began, over, peaks = self._rest(), threading.Event(), [0.0]
         threading.Thread(target=self._peak_of_copiers, args=(over, peaks), daemon=True).start()
         move = controller.command("move", "db", "--from", self.here, "--to", self.there, "--json")
